@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public benchmark instances, which belong to their authors."""
+    if not DATA.is_dir():
+        pytest.skip("the public instances are not in ../shared/data")
+    return DATA
