@@ -14,8 +14,7 @@ from heritable.theory.dynamics import Landscape
 from heritable.theory.gain import mutant_fitness, plain_model
 from heritable.theory.model import Model
 
-TIE = 1e-9  # Mean fitnesses this close, relatively, count as equal.
-ROUNDING = 1e-12
+ROUNDING = 1e-12  # Relative differences below this count as none.
 
 # The search is over sqrt(p) and p_c: good mutation rates are often small, and their peaks narrow.
 GRID = (np.linspace(0, 1, 17).tolist(), np.linspace(0, 1, 5).tolist())
@@ -44,9 +43,10 @@ def mean_field_mutation(frequencies: Floats) -> float:
 
 
 def _best(scores: dict[tuple[float, float], float]) -> tuple[float, float]:
-    """The rates with the top score; among ties, the lowest."""
+    """The rates with the top score; among ties, the least crossover and then mutation."""
     top = max(scores.values())
-    return min(rates for rates, score in scores.items() if score >= top - TIE * abs(top))
+    tied = [rates for rates, score in scores.items() if score >= top - ROUNDING * abs(top)]
+    return min(tied, key=lambda rates: rates[::-1])
 
 
 def best_rates(frequencies: ArrayLike, fitness: ArrayLike) -> BestRates:
