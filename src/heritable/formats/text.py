@@ -29,15 +29,19 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
-def to_numbers(lines: list[str], separator: str | None = None) -> Floats | None:
-    """The table that the lines hold, or None if it is ragged or not all usable numbers."""
+def to_numbers(lines: list[str], separator: str | None = None, gaps: bool = False) -> Floats | None:
+    """The table that the lines hold, or None if it is ragged or not all usable numbers.
+
+    With `gaps`, "nan" is let through.
+    """
     if not any(map(str.strip, lines)):
         return None
     try:
         table = np.loadtxt(lines, delimiter=separator, comments=None, ndmin=2)
     except ValueError:
         return None
-    return table if np.abs(table).max() <= MAX_MAGNITUDE else None
+    largest = (np.fmax if gaps else np.maximum).reduce(np.abs(table), axis=None, initial=0)
+    return table if largest <= MAX_MAGNITUDE else None
 
 
 def not_a_number(word: str) -> str:

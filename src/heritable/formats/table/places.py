@@ -1,0 +1,136 @@
+"""A list of places, one to a row, under headings that name the coordinates."""
+
+import re
+from itertools import chain, pairwise
+
+import numpy as np
+
+from heritable.formats.limits import MAX_ROWS
+from heritable.formats.records import Cities, Floats, Label
+from heritable.formats.table.decimals import JOINT, read_decimals
+from heritable.formats.table.sheet import Row, Sheet
+from heritable.formats.text import quoted
+
+Cells = tuple[str, ...]
+
+_AXES = {
+    **dict.fromkeys(["x", "easting"], "x"),
+    **dict.fromkeys(["y", "northing"], "y"),
+    "z": "z",
+    **dict.fromkeys(["latitude", "lat"], "latitude"),
+    **dict.fromkeys(["longitude", "lon", "long", "lng"], "longitude"),
+}
+_PLANE, _GLOBE = ("x", "y"), ("latitude", "longitude")
+_RANGES = (-90, 90), (-180, 360)
+# In order of preference.
+_NAMES = ["name", "label", "place", "city", "town", "location", "site", "stop", "address"]
+_NUMBERS = ["id", "node", "number", "no", "index"]
+_SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
+# What a heading may add without changing its meaning, as in "x_coord" and "Latitude (deg)".
+_TRIMMING = re.compile(r"\([^()]*\)|coord(?:inate)?s?|pos(?:ition)?|deg(?:rees)?|_k?m$|[\W_]")
+
+
+def read_places(sheet: Sheet, header: Row) -> Cities:
+    axes = _coordinate_columns(sheet, header)
+    lines, rows = _rows_below(sheet, header)
+    _refuse_lookalikes(sheet, header, lines, rows)
+    runs = []
+    for axis, column in axes.items():
+        cells = _column(rows, column)
+        if "" in cells:
+            raise sheet.file.error(f"this row has no {axis}", lines[cells.index("")])
+        runs.append(JOINT.join(cells))
+    globe = "latitude" in axes
+    values = read_decimals(sheet, runs, lambda _, cell: lines[cell], small=globe)
+    if globe:
+        _check_degrees(sheet, values, lines)
+
+    labels: tuple[Label, ...] = tuple(range(1, len(lines) + 1))
+    if (named := _name_column(header, rows[0], axes)) is not None:
+        names = zip(_column(rows, named), lines, labels, strict=True)
+        labels = tuple(sheet.label(name, line) or str(number) for name, line, number in names)
+    metric = "GREAT_CIRCLE" if globe else "EUCLIDEAN"
+    return Cities(sheet.file.path.stem, metric, np.column_stack(values), labels=labels)
+
+
+def _plain(heading: str) -> str:
+    return _TRIMMING.sub("", heading.lower())
+
+
+def find_headings(sheet: Sheet) -> Row | None:
+    """The row that names a pair of coordinates, if there is one."""
+    for row, below in pairwise([*sheet.top, Row(0, [""])]):
+        words = (cell for cell in row.cells if not cell[:1].isdigit())
+        axes = {_AXES.get(_plain(word)) for word in words}
+        if axes.issuperset(_PLANE) or axes.issuperset(_GLOBE):
+            # A matrix may have cities called X and Y. Its first row then repeats a heading.
+            return None if below.cells[0] and below.cells[0] in row.cells[:2] else row
+    return None
+
+
+def _coordinate_columns(sheet: Sheet, header: Row) -> dict[str, int]:
+    axes = [_AXES.get(_plain(cell)) for cell in header.cells]
+    plane, globe = set(_PLANE).issubset(axes), set(_GLOBE).issubset(axes)
+    if plane and globe:
+        cause = "there are columns for x and y and for latitude and longitude: remove one pair"
+        raise sheet.file.error(cause, header.line)
+    wanted = _GLOBE if globe else (*_PLANE, "z") if "z" in axes else _PLANE
+    for axis in wanted:
+        if axes.count(axis) > 1:
+            raise sheet.file.error(f"more than one column is headed {axis}", header.line)
+    return {axis: axes.index(axis) for axis in wanted}
+
+
+def _name_column(header: Row, first: Cells, axes: dict[str, int]) -> int | None:
+    others = {i: _plain(cell) for i, cell in enumerate(header.cells) if i not in axes.values()}
+    candidates = chain(
+        (i for name in _NAMES for i in others if others[i] == name),
+        (i for i in others if others[i].endswith("name")),
+        (i for i in others if others[i] in _NUMBERS),
+        (i for i, cell in enumerate(first) if i in others and any(map(str.isalpha, cell))),
+    )
+    return next(candidates, None)
+
+
+def _rows_below(sheet: Sheet, header: Row) -> tuple[list[int], list[Cells]]:
+    lines: list[int] = []
+    rows = []
+    for line, cells in sheet.rows():
+        if line <= header.line or cells == header.cells:
+            continue
+        if len(cells) > len(header.cells):
+            raise sheet.file.error(
+                f"{quoted(cells[-1])} has no heading: add one, or put quotation marks "
+                f"round any cell that holds {sheet.separator!r}",
+                line,
+            )
+        if len(lines) == MAX_ROWS:
+            raise sheet.file.error(f"there are more places than the limit of {MAX_ROWS:,}", line)
+        lines.append(line)
+        rows.append(tuple(cells))
+    if not lines:
+        raise sheet.file.error("there are no places below the headings", header.line)
+    return lines, rows
+
+
+def _column(rows: list[Cells], column: int) -> list[str]:
+    return [row[column] if column < len(row) else "" for row in rows]
+
+
+def _refuse_lookalikes(sheet: Sheet, header: Row, lines: list[int], rows: list[Cells]) -> None:
+    square = len(header.cells) == len(rows) > 2
+    if square and len({row[i : i + 1] for i, row in enumerate(rows)}) == 1:
+        cause = "this could be places or a distance matrix: add a first column of names"
+        raise sheet.file.error(cause, header.line)
+    for cell in rows[-1]:
+        if _plain(cell) in _SUMMARIES:
+            cause = f"{quoted(cell)} looks like a summary, not a place: remove or rename it"
+            raise sheet.file.error(cause, lines[-1])
+
+
+def _check_degrees(sheet: Sheet, columns: list[Floats], lines: list[int]) -> None:
+    for axis, (low, high), values in zip(_GLOBE, _RANGES, columns, strict=True):
+        if (outside := (values < low) | (values > high)).any():
+            row = int(outside.argmax())
+            cause = f"{axis} {values[row]:g} is not between {low} and {high} degrees"
+            raise sheet.file.error(cause, lines[row])

@@ -1,0 +1,70 @@
+"""A CSV file as rows of cells."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from heritable.formats.text import FormatError, Passage, quoted
+
+# The later ones also occur inside cells, so they are tried last.
+_SEPARATORS = "\t;|, "
+_TOP_ROWS = 50
+_BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+_LINE = re.compile(r".*\n?")
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file, read with one separator."""
+
+    file: Passage
+    separator: str
+
+    def rows(self) -> Iterator[Row]:
+        """The rows that are neither empty nor a remark, without their trailing empty cells."""
+        lines = (match[0] for match in _LINE.finditer(self.file.text))
+        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+        line = 1
+        try:
+            for raw in reader:
+                cells = list(map(str.strip, raw))
+                while cells and not cells[-1]:
+                    cells.pop()
+                if cells and not (len(cells) == 1 and cells[0].startswith("#")):
+                    yield Row(line, cells)
+                line = reader.line_num + 1
+        except csv.Error as error:
+            cause = f"a quotation mark is unmatched or a cell is too long ({quoted(str(error))})"
+            raise self.file.error(cause, line) from None
+
+    @cached_property
+    def top(self) -> list[Row]:
+        """The first rows, as far as they can be read: the separator may be the wrong one."""
+        top = []
+        with suppress(FormatError):
+            for row in islice(self.rows(), _TOP_ROWS):
+                top.append(row)
+        return top
+
+    def label(self, cell: str, line: int) -> str:
+        """A city's name, on one line and without control characters."""
+        if "\ufffd" in cell:
+            cause = f"the name {quoted(cell)} is not UTF-8: save the file as CSV UTF-8"
+            raise self.file.error(cause, line)
+        return _BLANKS.sub(" ", cell).strip()
+
+
+def readings(file: Passage) -> list[Sheet]:
+    """The file under each separator that it could have, likeliest first."""
+    present = [separator for separator in _SEPARATORS if separator in file.text]
+    return [Sheet(file, separator) for separator in present or ","]

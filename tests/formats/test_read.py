@@ -1,0 +1,101 @@
+"""The QAPLIB and knapsack readers, and the choice among all the readers."""
+
+import random
+
+import numpy as np
+import pytest
+
+from heritable import formats
+from heritable.formats import Assignment, Cities, FormatError, Items
+
+QAP = "2\n\n0 1\n2 0\n\n0 3 4\n5\n"
+KNAPSACK = "3 10\n1 2\n3 4\n5 6\n0 1 1\n"
+SAMPLES = [
+    (QAP, Assignment),
+    (KNAPSACK, Items),
+    ("dimension: 2\nedge_weight_type: att\nnode_coord_section\n1 0 0\n2 3 4\n", Cities),
+    ("name,lat,lon\nA,1.5,2\nB,3,4\n", Cities),
+    (";A;B;C\nA;0;1,5;2\nB;;0;3\nC;;;0\n", Cities),
+    ("0 5\n5 0\n", Cities),
+    ("0\n5 0\n3 4 0\n", Cities),
+]
+
+
+@pytest.mark.parametrize(("text", "kind"), SAMPLES)
+def test_content_chooses_the_reader(saved, text, kind):
+    assert isinstance(formats.read(saved("\ufeff\r\n" + text.replace("\n", "\r\n"))), kind)
+
+
+def test_qaplib(saved):
+    problem = formats.qaplib.read(saved(QAP, "tiny.dat"))
+    assert problem.name == "tiny"
+    assert problem.flows.tolist() == [[0, 1], [2, 0]]
+    assert problem.distances.tolist() == [[0, 3], [4, 5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "profits", "weights"),
+    [
+        (KNAPSACK, [1, 3, 5], [2, 4, 6]),
+        ("2 10\n5 6\n1 1", [5, 1], [6, 1]),
+        ("2 10\n5 6\n1 1\n1 0", [5, 1], [6, 1]),
+    ],
+)
+def test_knapsack(saved, text, profits, weights):
+    items = formats.knapsack.read(saved(text))
+    assert (items.profits.tolist(), items.weights.tolist(), items.capacity) == (
+        profits,
+        weights,
+        10,
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1000000000\n1", "line 1: .*above the limit"),
+        ("1000000000 5\n1 1", "line 1: .*above the limit"),
+        (QAP + "6", "line 8: expected 8 numbers .* found 9"),
+        (KNAPSACK.replace("3 4\n", ""), "line 3: expected 3 lines"),
+        (KNAPSACK.replace("3 4", "3 -4"), "line 3: the weight is negative"),
+    ],
+)
+def test_refusals(saved, text, message):
+    with pytest.raises(FormatError, match=message):
+        formats.read(saved(text))
+
+
+@pytest.mark.parametrize(("text", "kind"), SAMPLES)
+def test_damage_gives_finite_data_or_one_line(saved, text, kind):
+    rng = random.Random(0)
+    for _ in range(200):
+        at = rng.randrange(len(text))
+        damage = rng.choice([*'\n\t ,;".-0\x1c\u2028é', "", "nan", "1e999"])
+        try:
+            problem = formats.read(saved(text[:at] + damage + text[at + rng.randrange(4) :]))
+        except FormatError as error:
+            lines = str(error).splitlines()
+        else:
+            lines = ["no error"]
+            arrays = [part for part in vars(problem).values() if isinstance(part, np.ndarray)]
+            assert all(np.isfinite(array).all() for array in arrays)
+        assert len(lines) == 1
+
+
+def test_public_assignments_have_their_published_costs(data):
+    solutions = list(data.glob("qaplib/*.sln"))
+    assert solutions
+    for solution in solutions:
+        _, cost, *order = map(int, solution.read_text().split())
+        places = np.array(order) - 1
+        problem = formats.read(solution.with_suffix(".dat"))
+        assert (problem.flows * problem.distances[np.ix_(places, places)]).sum() == cost
+
+
+@pytest.mark.parametrize(("name", "optimum"), [("1_100", 9147), ("3_2000", 28919)])
+def test_public_knapsacks_have_their_published_optima(data, name, optimum):
+    path = data / "knapsack" / f"knapPI_{name}_1000_1.txt"
+    items = formats.read(path)
+    chosen = np.array(path.read_text().split()[-len(items.profits) :], dtype=int)
+    assert items.profits @ chosen == optimum
+    assert items.weights @ chosen <= items.capacity
