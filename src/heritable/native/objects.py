@@ -1,0 +1,97 @@
+"""Python objects, by address, for compiled code that holds the GIL."""
+
+import ctypes
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from heritable.native import Ints, Struct, compiled
+from heritable.native.machine import array_at
+
+_TYPE_CELL = object.__basicsize__ // 8 - 1
+_ARRAY_CELLS = np.ndarray.__basicsize__ // 8
+
+
+def object_at(address: int) -> Any:
+    return ctypes.cast(address, ctypes.py_object).value
+
+
+@compiled(inline=True)
+def type_of(address: int) -> int:
+    return array_at(address, _TYPE_CELL + 1, np.int64)[_TYPE_CELL]
+
+
+@intrinsic
+def call_object(typingctx: Any, function: Any, argument: Any) -> Any:
+    """`function(argument)` as a new reference; its exception passes through."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        api = context.get_python_api(builder)
+        kind = ir.FunctionType(api.pyobj, [api.pyobj] * 2)
+        call = cgutils.get_or_insert_function(builder.module, kind, "PyObject_CallOneArg")
+        result = builder.call(call, [builder.inttoptr(arg, api.pyobj) for arg in args])
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+            context.call_conv.return_exc(builder)
+        return builder.ptrtoint(result, args[0].type)
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def take_float(typingctx: Any, number: Any) -> Any:
+    """`float(number)`, giving up the reference."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        api = context.get_python_api(builder)
+        pointer = builder.inttoptr(args[0], api.pyobj)
+        value = api.float_as_double(pointer)
+        api.decref(pointer)
+        maybe_failed = builder.fcmp_ordered("==", value, value.type(-1))
+        with builder.if_then(maybe_failed), builder.if_then(api.c_api_error()):
+            context.call_conv.return_exc(builder)
+        return value
+
+    return types.float64(types.int64), generate
+
+
+class Loan(Struct):
+    """An array that is lent to a user's function, and used again only if it comes back untouched.
+
+    Making an array costs more than breeding a child. Keeping the array or a view of it raises its
+    reference count, and changing its shape, type or flags alters its header: comparing the
+    object's own bytes catches both. It does not own its memory, so it cannot be resized.
+    """
+
+    address: int
+    data: int
+    header: Ints
+
+    def __init__(self) -> None:
+        self.header = np.zeros(_ARRAY_CELLS, np.int64)
+
+    def renew(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
+        # Over a bytearray, views name this array as their base; over an array, they would skip it.
+        memory = bytearray(math.prod(shape) * dtype.itemsize)
+        self.array = np.ndarray(shape, dtype, memory)
+        self.address = id(self.array)
+        self.data = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+
+    @compiled(inline=True)
+    def remember(self) -> None:
+        cells = array_at(self.address, _ARRAY_CELLS, np.int64)
+        for i in range(_ARRAY_CELLS):
+            self.header[i] = cells[i]
+
+    @compiled(inline=True)
+    def is_untouched(self) -> bool:
+        if not self.address:
+            return False
+        cells, differences = array_at(self.address, _ARRAY_CELLS, np.int64), 0
+        for i in range(_ARRAY_CELLS):
+            differences |= self.header[i] ^ cells[i]
+        return differences == 0

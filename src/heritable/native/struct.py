@@ -1,0 +1,131 @@
+"""Objects whose annotated fields live in one block of memory that compiled code can reach."""
+
+import inspect
+from array import array
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numba import types
+from numba.np.numpy_support import as_dtype
+
+from heritable.native.functions import Declared, Virtual, require_array
+from heritable.native.kinds import StructType, numba_type
+from heritable.native.lowering import METHODS_CELL, OBJECT_CELL, register_method
+
+_HEADER_CELLS = 2
+_PADDING_CELLS = 8  # a cache line, so that threads writing to different structs never share one
+
+
+class _Field:
+    """A field of 8-byte cells: a number, a struct's address, or an array's address and shape."""
+
+    def __init__(self, name: str, kind: Any, cell: int) -> None:
+        self.name, self.kind, self.cell = name, kind, cell
+        self.cells = 1 + getattr(kind, "ndim", 0)
+
+
+class _Number(_Field):
+    def __get__(self, struct: Any, owner: Any) -> Any:
+        if struct is None:
+            return self
+        if self.kind is types.float64:
+            return struct._floats[self.cell]
+        value = struct._cells[self.cell]
+        if self.kind is types.uint64:
+            return value % 2**64
+        return bool(value) if self.kind is types.boolean else value
+
+    def __set__(self, struct: Any, value: Any) -> None:
+        if self.kind is types.float64:
+            struct._floats[self.cell] = value
+        elif self.kind is types.uint64:
+            struct._cells[self.cell] = (int(value) + 2**63) % 2**64 - 2**63
+        else:
+            struct._cells[self.cell] = int(value) if self.kind is types.boolean else value
+
+
+class _Reference(_Field):
+    """Has no `__get__`: the object is read from the instance's dict, which also keeps it alive."""
+
+    def __set__(self, struct: Any, value: Any) -> None:
+        if isinstance(self.kind, StructType):
+            cells = [value._address]
+        elif isinstance(self.kind.dtype, StructType):
+            addresses = array("q", [item._address for item in value])
+            struct._kept[self.name] = addresses
+            cells = list(addresses.buffer_info())
+        else:
+            require_array(value, as_dtype(self.kind.dtype), self.kind.ndim)
+            cells = [value.ctypes.data, *value.shape]
+        struct._cells[self.cell : self.cell + self.cells] = array("q", cells)
+        struct.__dict__[self.name] = value
+
+
+class Struct:
+    """Base of every compiled class.
+
+    Annotated attributes that are numbers, arrays, structs or lists of structs become fields; the
+    rest stay plain Python attributes. Compiled code may assign to numbers and write into arrays.
+    Numbers start at zero and arrays empty. Lists are read when assigned, so assign them whole.
+    """
+
+    _fields: ClassVar[dict[str, _Field]] = {}
+    _slots: ClassVar[list[str]] = []
+    _size: ClassVar[int] = _HEADER_CELLS
+
+    def __init_subclass__(cls) -> None:
+        cls._fields, cls._slots = dict(cls._fields), list(cls._slots)
+        for name, annotation in inspect.get_annotations(cls).items():
+            kind = numba_type(annotation)
+            is_number = isinstance(kind, types.Number | types.Boolean)
+            if is_number or isinstance(kind, types.Array | StructType):
+                # Declaring a field again narrows its type and keeps its place.
+                cell = cls._fields[name].cell if name in cls._fields else cls._size
+                field = (_Number if is_number else _Reference)(name, kind, cell)
+                cls._fields[name] = field
+                cls._size = max(cls._size, cell + field.cells)
+                setattr(cls, name, field)
+        for name, member in vars(cls).items():
+            if isinstance(member, Declared):
+                register_method(name)
+            if isinstance(member, Virtual):
+                cls._slots.append(name)
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        self = super().__new__(cls)
+        cells = array("q", bytes(8 * (cls._size + _PADDING_CELLS)))
+        cells[OBJECT_CELL] = id(self)
+        self.__dict__.update(_cells=cells, _floats=np.frombuffer(cells).data, _kept={})
+        return self
+
+    _cells: "array[int]"
+
+    @property
+    def _address(self) -> int:
+        """Where compiled code finds this struct. Handing it out compiles its virtual methods."""
+        cells = self._cells
+        if not cells[METHODS_CELL]:
+            cls: Any = type(self)
+            cells[METHODS_CELL] = _method_table(cls)
+        return cells.buffer_info()[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        numbers = {n: getattr(self, n) for n, f in self._fields.items() if isinstance(f, _Number)}
+        memory = ("_cells", "_floats", "_kept")
+        return {name: value for name, value in vars(self).items() if name not in memory} | numbers
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            setattr(self, name, value)
+
+
+_tables: list["array[int]"] = []  # never freed: structs point into them
+
+
+@cache
+def _method_table(cls: Any) -> int:
+    entries = [getattr(cls, name).entry(cls) for name in cls._slots]
+    addresses = [e.library.get_pointer_to_function(e.fndesc.llvm_func_name) for e in entries]
+    _tables.append(table := array("q", [*addresses, 0]))
+    return table.buffer_info()[0]
