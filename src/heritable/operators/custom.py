@@ -1,0 +1,281 @@
+"""Users' own operators, as plain or Numba functions."""
+
+import inspect
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, ClassVar, Self
+
+import numba
+import numpy as np
+from numba import types
+
+from heritable.checks import instance
+from heritable.native import Ints, Struct, Words, compiled, python
+from heritable.native.adapters import (
+    Adapter,
+    generator_addresses,
+    generator_at,
+    is_compiled,
+    point_type,
+    result_type,
+)
+from heritable.native.machine import address_of, array_at, call_function
+from heritable.operators.population import Population
+from heritable.operators.selection import Selection
+from heritable.operators.stage import Block
+from heritable.operators.variation import Crossover, Limits, Mutation, RateSource, gene_limits
+from heritable.pool import COST
+from heritable.rates import RateSetting
+from heritable.rng import Rng
+from heritable.spaces.base import INVALID, Space
+
+# The cells of a call's frame: two points' addresses, the rate, and the generator's addresses.
+_FIRST, _SECOND, _RATE, _GENERATOR, _FRAME_CELLS = 0, 1, 2, 3, 7
+
+
+class _Generator(Struct):
+    """The NumPy generator that users' functions get. Reseeding keeps it free of lasting state."""
+
+    state: int
+
+    def __init__(self) -> None:
+        self.numpy = np.random.Generator(np.random.SFC64(0))
+        self.state = self.numpy.bit_generator.ctypes.state_address
+
+    @compiled
+    def reseed(self, rng: Rng) -> None:
+        words = array_at(self.state, 5, np.uint64)
+        for i in range(4):
+            words[i] = rng.word()
+        words[4] = 0  # SFC64's flag for a buffered half word
+
+
+class _Call(Struct):
+    """Hands one or two points to a user's function and takes its answer back."""
+
+    space: Space
+    generator: _Generator
+    frame: Ints
+    adapter: int
+
+    def __init__(
+        self, function: Callable[..., Any], space: Space, parents: int, rate: bool
+    ) -> None:
+        self.function, self.space, self.parents, self.takes_rate = function, space, parents, rate
+        self.generator = _Generator()
+        self._points = np.zeros(2, space.dtype)
+        first = self._points.ctypes.data
+        cells = [first, first + space.point_bytes, 0, *generator_addresses(self.generator.numpy)]
+        self.frame = np.array(cells)
+        if is_compiled(function) and space.is_array:
+            self._adapter = _adapt(function, space.dtype, parents, rate)
+            self.adapter = self._adapter.address
+
+    @compiled
+    def run(self, a: Words, b: Words, c: Words, d: Words, rate: float, rng: Rng) -> None:
+        """From genomes `a` and `b` to `c` and `d`; `b` and `d` are empty for a mutation."""
+        space, frame = self.space, self.frame
+        self.generator.reseed(rng)
+        space.unpack(a, frame[_FIRST])
+        if len(b):
+            space.unpack(b, frame[_SECOND])
+        if self.adapter:
+            array_at(address_of(frame), _FRAME_CELLS, np.float64)[_RATE] = rate
+            call_function(self.adapter, address_of(frame))
+        else:
+            self._run_plain(rate)
+        if space.pack(frame[_FIRST], c) == INVALID:
+            self._refuse(0)
+        if len(d) and space.pack(frame[_SECOND], d) == INVALID:
+            self._refuse(1)
+
+    @python
+    def _run_plain(self, rate: float) -> None:
+        points = [self.space.present(flat) for flat in self._points[: self.parents].copy()]
+        returned = self.function(*points, *[rate] * self.takes_rate, self.generator.numpy)
+        if returned is not None:
+            points = [returned] if self.parents == 1 else returned
+        try:
+            if not hasattr(points, "__len__") or len(points) != self.parents:
+                raise ValueError("a crossover returns two children")
+            self._points[: self.parents] = self.space.flatten(points)
+        except ValueError as error:
+            raise ValueError(f"{self._complaint(returned)}: {error}") from None
+
+    @python
+    def _refuse(self, child: int) -> None:
+        raise ValueError(self._complaint(self._points[child]))
+
+    def _complaint(self, returned: Any) -> str:
+        name = getattr(self.function, "__name__", repr(self.function))
+        return f"the operator {name} made {returned!r}, which is not in {self.space!r}"
+
+
+@lru_cache(maxsize=64)
+def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) -> Adapter:
+    length, item = dtype.shape[0], dtype.base.type
+    arguments = [point_type(dtype)] * parents + [types.float64] * takes_rate
+    generator_type = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
+    in_place = result_type(function, *arguments, generator_type) == types.none
+    call = _CALLS[parents, takes_rate]
+    store = _store_nothing if in_place else _STORES[parents]
+
+    def body(address: int) -> float:
+        frame = array_at(address, _FRAME_CELLS, np.int64)
+        a, b = array_at(frame[_FIRST], length, item), array_at(frame[_SECOND], length, item)
+        rate = array_at(address, _FRAME_CELLS, np.float64)[_RATE]
+        store(call(function, a, b, rate, generator_at(frame[_GENERATOR:])), a, b)
+        return 0.0
+
+    return Adapter(body)
+
+
+@compiled(allocates=True)
+def _store_nothing(returned: Any, a: Any, b: Any) -> None:
+    pass
+
+
+@compiled(allocates=True)
+def _store_one(returned: Any, a: Any, b: Any) -> None:
+    if len(returned) != len(a):
+        raise ValueError("an operator made a point of the wrong length")
+    for i in range(len(a)):
+        a[i] = returned[i]
+
+
+@compiled(allocates=True)
+def _store_two(returned: Any, a: Any, b: Any) -> None:
+    first, second = returned
+    second = second.copy()  # it may be `a` itself
+    _store_one(first, a, b)
+    _store_one(second, b, a)
+
+
+_STORES = {1: _store_one, 2: _store_two}
+_CALLS = {
+    (1, False): numba.njit(lambda f, a, b, rate, rng: f(a, rng)),
+    (1, True): numba.njit(lambda f, a, b, rate, rng: f(a, rate, rng)),
+    (2, False): numba.njit(lambda f, a, b, rate, rng: f(a, b, rng)),
+}
+
+
+def _argument_count(name: str, function: Any, forms: dict[int, str]) -> int:
+    instance(name, function, Callable, "a function")
+    parameters = inspect.signature(getattr(function, "py_func", function)).parameters.values()
+    count = sum(p.default is p.empty and p.kind < p.VAR_POSITIONAL for p in parameters)
+    if count not in forms:
+        raise TypeError(f"{name} must take {' or '.join(forms.values())}, not {count} arguments")
+    return count
+
+
+class CustomMutation(Mutation):
+    """Your own mutation, which changes `x` in place or returns the new point.
+
+    `function(x, rng)` is applied to a child with probability `rate`. `function(x, rate, rng)` is
+    applied to every child and given that child's rate, meant as a probability per gene. `rng` is
+    a NumPy generator. Numbers that leave their bounds are clipped.
+    """
+
+    call: _Call
+    takes_rate: bool
+
+    single_threaded: ClassVar[bool] = True
+
+    def __init__(self, function: Callable[..., Any], rate: RateSetting | None = None) -> None:
+        super().__init__(_single(rate))
+        forms = {2: "(x, rng)", 3: "(x, rate, rng)"}
+        self.function, self.takes_rate = function, _argument_count("mutation", function, forms) == 3
+
+    def suits(self, space: Space) -> bool:
+        return True
+
+    def limits(self) -> Limits:
+        return gene_limits(self.space.length) if self.takes_rate else super().limits()
+
+    def prepare(self, rates: RateSource) -> None:
+        self.call = _Call(self.function, self.space, 1, self.takes_rate)
+
+    @compiled
+    def apply(self, block: Block) -> None:
+        for i in range(block.count):
+            row = block.children[i]
+            genome, rate = self.genome(block, row), self.chance.of(block.pool, row)
+            if self.takes_rate or block.rng.uniform() < rate:
+                self.call.run(genome, genome[:0], genome, genome[:0], rate, block.rng)
+
+
+class CustomCrossover(Crossover):
+    """Your own crossover: `function(a, b, rng)` changes both in place or returns two children."""
+
+    call: _Call
+
+    single_threaded: ClassVar[bool] = True
+
+    def __init__(self, function: Callable[..., Any], rate: RateSetting | None = None) -> None:
+        super().__init__(_single(rate))
+        _argument_count("crossover", function, {3: "(a, b, rng)"})
+        self.function = function
+
+    def suits(self, space: Space) -> bool:
+        return True
+
+    def prepare(self, rates: RateSource) -> None:
+        self.call = _Call(self.function, self.space, 2, False)
+
+    @compiled(inline=True)
+    def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
+        self.call.run(a, b, c, d, 1.0, block.rng)
+        return True
+
+
+def _single(rate: Any) -> Any:
+    if np.ndim(rate):
+        raise TypeError("the rate of your own operator cannot be a sequence")
+    return rate
+
+
+class CustomSelection(Selection):
+    """Your own selection: `function(costs, count, rng)` returns `count` members' indices.
+
+    Lower costs are better, whichever way the run goes; they are infinite for unscored members.
+    """
+
+    generator: _Generator
+    picks: Ints
+    wanted: int
+    taken: int
+
+    single_threaded: ClassVar[bool] = True
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        _argument_count("selection", function, {3: "(costs, count, rng)"})
+        self.function = function
+
+    def bind(self, population: Population, maximizing: bool) -> Self:
+        bound = super().bind(population, maximizing)
+        bound.generator = _Generator()
+        return bound
+
+    @compiled
+    def prepare(self, count: int) -> None:
+        self.wanted, self.taken = count, 0
+
+    @compiled
+    def apply(self, block: Block) -> None:
+        if self.taken == 0:
+            self.generator.reseed(block.rng)
+            self._pick()
+        for i in range(block.parent_count()):
+            block.parents[i] = self.population.rows[self.picks[self.taken + i]]
+        self.taken += block.parent_count()
+
+    @python
+    def _pick(self) -> None:
+        costs = self.population.keys[:, COST].copy()
+        picks = np.asarray(self.function(costs, self.wanted, self.generator.numpy))
+        is_index = picks.dtype.kind in "iu" and ((picks >= 0) & (picks < len(costs))).all()
+        if picks.shape != (self.wanted,) or not is_index:
+            raise ValueError(
+                f"selection must return {self.wanted} indices below {len(costs)}, not {picks!r}"
+            )
+        self.picks = picks.astype(np.int64)

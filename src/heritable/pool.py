@@ -1,0 +1,122 @@
+"""The memory of a search: one row of words and one row of scores per individual.
+
+Strategies hold row numbers and exchange them, so surviving never copies a genome. A row is the
+space's genome followed by whatever columns the strategy claims, such as rate genes.
+"""
+
+import numpy as np
+from numba import uint64
+
+from heritable.native import FloatRows, Floats, Ints, Struct, WordRows, Words, compiled
+from heritable.native.machine import view
+from heritable.spaces.base import Space
+
+# Columns of scores. A cost is a fitness with its sign set so that lower is better. A point that
+# has no usable fitness has an infinite violation and cost.
+VIOLATION, COST, TIMES_EVALUATED = 0, 1, 2
+
+MOST_BYTES = 16 * 2**30
+_LINE_WORDS = 8
+
+
+@compiled(inline=True)
+def ahead(violation: float, cost: float, other_violation: float, other_cost: float) -> bool:
+    """The one ordering of scores: less violation wins, and then less cost."""
+    return (violation < other_violation) | ((violation == other_violation) & (cost < other_cost))
+
+
+@compiled(inline=True)
+def copy_words(source: Words, target: Words) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+class Pool(Struct):
+    """Claim rows and columns while building a strategy; the search then calls `allocate`."""
+
+    space: Space
+    words: WordRows
+    scores: FloatRows
+    best: int  # the row holding a copy of the best point scored so far
+
+    def __init__(self, space: Space) -> None:
+        self.space, self.row_count, self.column_count = space, 0, space.width
+        self.best = int(self.claim_rows(1)[0])
+
+    def claim_rows(self, count: int) -> Ints:
+        self.row_count += count
+        self._check_size()
+        return np.arange(self.row_count - count, self.row_count)
+
+    def claim_columns(self, count: int) -> int:
+        """Returns the first of the columns. They start at zero and travel with the genome."""
+        self.column_count += count
+        self._check_size()
+        return self.column_count - count
+
+    def _check_size(self) -> None:
+        if (size := 8 * self.row_count * self.column_count) > MOST_BYTES:
+            raise ValueError(
+                f"the population needs {size / 2**30:,.0f} GiB or more for {self.space!r}, "
+                f"and the limit is {MOST_BYTES // 2**30} GiB"
+            )
+
+    def allocate(self) -> None:
+        size = self.row_count * self.column_count
+        memory = np.zeros(size + _LINE_WORDS, np.uint64)
+        aligned = -(memory.ctypes.data // 8) % _LINE_WORDS
+        self.words = memory[aligned : aligned + size].reshape(self.row_count, self.column_count)
+        self.scores = np.full((self.row_count, 3), (np.inf, np.inf, 0))
+
+    @compiled(inline=True)
+    def columns(self, row: int, first: int, count: int) -> Words:
+        return view(self.words, row * self.words.shape[1] + first, count, np.uint64)
+
+    @compiled(inline=True)
+    def genome(self, row: int) -> Words:
+        """The row's point, without the strategy's columns."""
+        return self.columns(row, 0, self.space.width)
+
+    @compiled(inline=True)
+    def floats(self, row: int) -> Floats:
+        """The whole row, read as float64."""
+        width = self.words.shape[1]
+        return view(self.words, row * width, width, np.float64)
+
+    @compiled(inline=True)
+    def cost(self, row: int) -> float:
+        return self.scores[uint64(row), COST]
+
+    @compiled(inline=True)
+    def better(self, row: int, other: int) -> bool:
+        scores, a, b = self.scores, uint64(row), uint64(other)
+        return ahead(scores[a, VIOLATION], scores[a, COST], scores[b, VIOLATION], scores[b, COST])
+
+    @compiled
+    def copy(self, source: int, target: int) -> None:
+        """Copy a whole row with its scores."""
+        width = self.words.shape[1]
+        copy_words(self.columns(source, 0, width), self.columns(target, 0, width))
+        for column in range(self.scores.shape[1]):
+            self.scores[target, column] = self.scores[source, column]
+
+
+class Batch(Struct):
+    """Candidates between `ask` and `tell`: the first `count` of `rows`.
+
+    The rows belong to the batch. A strategy keeps a candidate by copying it, or by giving the
+    batch one of its own rows in exchange.
+    """
+
+    rows: Ints
+    count: int
+
+    def __init__(self, pool: Pool, capacity: int) -> None:
+        self.rows = pool.claim_rows(capacity)
+
+    @compiled(inline=True)
+    def exchange(self, index: int, row: int) -> int:
+        """Take candidate `index`'s row, leaving `row` in its place."""
+        taken = self.rows[uint64(index)]
+        self.rows[uint64(index)] = row
+        return taken

@@ -1,0 +1,20 @@
+"""Search spaces: what a fitness receives, and how it is stored in a genome."""
+
+from heritable.spaces.base import Space
+from heritable.spaces.bits import BinaryCoded, Bits
+from heritable.spaces.box import Box, Choice, Integers, Reals
+from heritable.spaces.named import Named, as_space
+from heritable.spaces.permutation import Permutation
+
+__all__ = [
+    "BinaryCoded",
+    "Bits",
+    "Box",
+    "Choice",
+    "Integers",
+    "Named",
+    "Permutation",
+    "Reals",
+    "Space",
+    "as_space",
+]

@@ -1,0 +1,101 @@
+"""A dict of spaces: one genome made of several parts."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heritable.checks import instance
+from heritable.native import Ints, Words, compiled
+from heritable.native.machine import view
+from heritable.rng import Rng
+from heritable.spaces.base import INSIDE, Part, Space
+
+_EXAMPLE = "a space such as Reals(0, 1, size=3), Bits(20) or Permutation(10)"
+
+
+class Named(Space):
+    """What a dict of spaces becomes. Its flat form is a NumPy record."""
+
+    spaces: list[Space]
+    word_offsets: Ints
+    byte_offsets: Ints
+
+    def __init__(self, spaces: Mapping[str, Space]) -> None:
+        if not spaces:
+            raise ValueError("space is an empty dict")
+        self.names = [instance("a name in space", name, str, "text") for name in spaces]
+        self.spaces = [instance(f"space[{n!r}]", spaces[n], Space, _EXAMPLE) for n in self.names]
+        fields = [(f"f{i}", space.dtype) for i, space in enumerate(self.spaces)]
+        self.dtype = np.dtype(fields, align=True)
+        self.word_offsets = np.array([0, *accumulate(space.width for space in self.spaces)])
+        self.byte_offsets = np.array([field[1] for field in (self.dtype.fields or {}).values()])
+        self.length = sum(space.length for space in self.spaces)
+        self.width, self.point_bytes = int(self.word_offsets[-1]), self.dtype.itemsize
+
+    def __repr__(self) -> str:
+        return repr(dict(zip(self.names, self.spaces, strict=True)))
+
+    @compiled(inline=True)
+    def _part(self, genome: Words, i: int) -> Words:
+        return view(genome, self.word_offsets[i], self.spaces[i].width, np.uint64)
+
+    @compiled
+    def sample(self, genome: Words, rng: Rng) -> None:
+        for i in range(len(self.spaces)):
+            self.spaces[i].sample(self._part(genome, i), rng)
+
+    @compiled
+    def unpack(self, genome: Words, flat: int) -> None:
+        for i in range(len(self.spaces)):
+            self.spaces[i].unpack(self._part(genome, i), flat + self.byte_offsets[i])
+
+    @compiled
+    def pack(self, flat: int, genome: Words) -> int:
+        found = INSIDE
+        for i in range(len(self.spaces)):
+            part = self._part(genome, i)
+            found = max(found, self.spaces[i].pack(flat + self.byte_offsets[i], part))
+        return found
+
+    @property
+    def parts(self) -> list[Part]:
+        return list(map(Part, self.names, self.spaces, self.word_offsets.tolist()))
+
+    @property
+    def is_numeric(self) -> bool:
+        return False
+
+    def _fields_of(self, flats: Any) -> list[tuple[str, Space, Any]]:
+        return [(self.names[i], space, flats[f"f{i}"]) for i, space in enumerate(self.spaces)]
+
+    def present(self, flat: Any) -> Any:
+        return {name: space.present(field) for name, space, field in self._fields_of(flat)}
+
+    def present_batch(self, flats: NDArray[Any]) -> Any:
+        return {name: space.present_batch(field) for name, space, field in self._fields_of(flats)}
+
+    def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
+        if not all(isinstance(p, Mapping) and set(p) == set(self.names) for p in points):
+            raise ValueError(f"it is not a dict with the keys {self.names}")
+        flats = np.zeros(len(points), self.dtype)
+        for name, space, field in self._fields_of(flats):
+            field[...] = space.flatten([point[name] for point in points])
+        return flats
+
+    def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
+        adopted = self.random_points(len(flats), rng)
+        before = instance("the old space", old, Named, "a dict")._fields_of(flats)
+        sources = {name: (space, field) for name, space, field in before}
+        for name, space, field in self._fields_of(adopted):
+            if name in sources and type(sources[name][0]) is type(space):
+                field[...] = space.adopt(sources[name][1].copy(), sources[name][0], rng)
+        return adopted
+
+
+def as_space(space: Space | Mapping[str, Space]) -> Space:
+    if isinstance(space, Mapping):
+        return Named(space)
+    return instance("space", space, Space, f"{_EXAMPLE}, or a dict of spaces")

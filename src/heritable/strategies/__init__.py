@@ -1,0 +1,1 @@
+"""Search strategies: each an ask/tell pair over a state made only of arrays."""

@@ -1,0 +1,92 @@
+"""The contract between the engine and a search strategy."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from heritable.native import Ints, Struct, WordRows, compiled, virtual
+from heritable.operators.stage import Rate, Settings
+from heritable.pool import Batch, Pool
+from heritable.rng import Rng
+from heritable.spaces.base import Space
+
+EVALUATIONS_PER_GENERATION = 50
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a strategy is told when it starts."""
+
+    pool: Pool
+    seed: int
+    maximizing: bool
+    initial: WordRows  # genomes to start from, perhaps with the columns of an earlier pool
+    batch_size: int | None  # candidates wanted per ask, or None for what suits the strategy
+    budget: int | None  # evaluations, if known: a hint only, as a run may be continued
+    threads: int
+    structure: Any  # what a built-in problem offers besides scores, such as `Distances`; or None
+
+    @property
+    def space(self) -> Space:
+        return self.pool.space
+
+    def rng(self, *purpose: int) -> Rng:
+        return Rng(self.seed, *purpose)
+
+
+class Strategy(Struct):
+    """Proposes candidates and learns from their scores.
+
+    The engine counts evaluations, keeps the best point (row `pool.best`) and orders scores
+    (`pool.better`). All that a strategy knows lives in its fields and in the pool.
+
+    Candidates must be self-contained: whatever `tell` needs to know of one, such as its rate genes
+    or its parent, goes in columns of its row. `ask` may be called again before `tell`, and `tell`
+    may get candidates of several asks, as many as the last ask made, or never hear of some.
+    """
+
+    generation: int  # counted by the strategy, from 0 for its first scored population
+    largest_batch: int
+    rates: dict[str, Rate]  # for the history, which records their means over the members
+
+    @virtual
+    def ask(self, batch: Batch) -> None:
+        """Write one or more candidates into `batch.rows`, and set `batch.count`."""
+        raise NotImplementedError
+
+    @virtual
+    def tell(self, batch: Batch) -> None:
+        """Take in candidates whose scores are now in the pool."""
+        raise NotImplementedError
+
+    @virtual
+    def forget_scores(self) -> None:
+        """The fitness has changed: ask for whatever must be scored again."""
+        raise NotImplementedError
+
+    @virtual
+    def members(self, rows: Ints) -> int:
+        """List the rows of the present, scored population, and return how many there are."""
+        raise NotImplementedError
+
+
+class Streaming(Strategy):
+    """A strategy with no generations of its own, which counts one per so many evaluations.
+
+    That keeps `max_generations`, `patience` and the history meaning much the same everywhere.
+    """
+
+    told: int
+
+    @compiled(inline=True)
+    def count_told(self, count: int) -> None:
+        self.told += count
+        if self.told >= EVALUATIONS_PER_GENERATION:
+            self.generation, self.told = self.generation + 1, 0
+
+
+class Algorithm(Settings):
+    """What `algorithm=` takes: settings that can start any number of runs."""
+
+    def start(self, task: Task) -> Strategy:
+        """Claim rows and columns of the pool, which has no memory yet, and build the strategy."""
+        raise NotImplementedError

@@ -1,0 +1,186 @@
+"""The genetic algorithm, assembled from operators."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from heritable.checks import instance, whole
+from heritable.native import Ints, WordRows, compiled
+from heritable.operators.crossover import Blend, Uniform
+from heritable.operators.custom import CustomCrossover, CustomMutation, CustomSelection
+from heritable.operators.heredity import Heredity, ScheduledRate
+from heritable.operators.mutation import BitFlip, Gaussian, Reset
+from heritable.operators.permutation import Inversion, Order
+from heritable.operators.population import Population
+from heritable.operators.selection import Selection, Tournament
+from heritable.operators.stage import Stage
+from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
+from heritable.operators.variation import Mutation, Variation
+from heritable.pool import Batch, Pool, copy_words
+from heritable.rng import Rng
+from heritable.spaces import Bits, Choice, Integers, Permutation, Reals, Space
+from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.breeder import Breeder
+
+# The crossover and mutation for a space, by the first kind that it is.
+_USUAL_OPERATORS: list[tuple[type[Space], type[Variation], type[Mutation]]] = [
+    (Bits, Uniform, BitFlip),
+    (Choice, Uniform, Reset),
+    (Integers, Uniform, Gaussian),
+    (Reals, Blend, Gaussian),
+    (Permutation, Order, Inversion),
+]
+
+
+class GA(Algorithm):
+    """A genetic algorithm that runs exactly as written.
+
+    Operators that are left out are chosen for the space, with evolving rates; selection is then
+    `Tournament(2)` and survival `Plus()`. `crossover` also takes a one-parent operator. On a dict
+    of spaces, `crossover` and `mutation` may be dicts with an operator for some of the names. A
+    bare function stands for `CustomSelection`, `CustomCrossover` or `CustomMutation` of it.
+    """
+
+    def __init__(
+        self,
+        population: int = 50,
+        selection: Any = None,
+        crossover: Any = None,
+        mutation: Any = None,
+        survival: Survival | None = None,
+    ) -> None:
+        self.population = whole("population", population, 1, MOST_MEMBERS)
+        selection = Tournament(2) if selection is None else selection
+        self.selection = _operator("selection", selection, Selection, CustomSelection)
+        self.crossover = _per_part("crossover", crossover, Variation, CustomCrossover)
+        self.mutation = _per_part("mutation", mutation, Mutation, CustomMutation)
+        survival = Plus() if survival is None else survival
+        self.survival = instance("survival", survival, Survival, _EXAMPLES["survival"])
+
+    def start(self, task: Task) -> Strategy:
+        if len(task.initial) > self.population:
+            raise ValueError(
+                f"initial has {len(task.initial)} points, but the population is {self.population}"
+            )
+        return _Generations(self, task)
+
+    def operators_for(self, space: Space) -> list[tuple[Variation, Variation]]:
+        """The crossover and mutation of each part of a space."""
+        names = [part.name for part in space.parts]
+        slots = {"crossover": self.crossover, "mutation": self.mutation}
+        for slot, given in slots.items():
+            if isinstance(given, Mapping) and (unknown := [n for n in given if n not in names]):
+                raise ValueError(f"{slot} names {unknown[0]!r}, which is not a part of the space")
+        pairs = []
+        for part in space.parts:
+            usual = next(kinds for kind, *kinds in _USUAL_OPERATORS if isinstance(part.space, kind))
+            chosen = (s.get(part.name) if isinstance(s, Mapping) else s for s in slots.values())
+            crossover, mutation = (
+                given or kind() for given, kind in zip(chosen, usual, strict=True)
+            )
+            pairs.append((crossover, mutation))
+        return pairs
+
+
+_EXAMPLES = {
+    "selection": "a selection such as Tournament(3), or a function",
+    "crossover": "an operator such as OnePoint(), or a function",
+    "mutation": "a one-parent operator such as BitFlip(), or a function",
+    "survival": "a scheme such as Generational(elitism=1)",
+}
+
+
+def _operator(slot: str, given: Any, kind: type, custom: Any) -> Any:
+    if callable(given) and not isinstance(given, type):
+        return custom(given)
+    return instance(slot, given, kind, _EXAMPLES[slot])
+
+
+def _per_part(slot: str, given: Any, kind: type, custom: Any) -> Any:
+    if isinstance(given, Mapping):
+        return {name: _operator(slot, one, kind, custom) for name, one in given.items()}
+    return None if given is None else _operator(slot, given, kind, custom)
+
+
+_FOUNDING, _RESCORING, _BREEDING = range(3)
+
+
+class _Generations(Strategy):
+    pool: Pool
+    population: Population
+    selection: Selection
+    replacement: Replacement
+    founder: Breeder
+    breeder: Breeder
+    schedules: list[ScheduledRate]
+    initial: WordRows
+    initial_left: int
+    rng: Rng
+    phase: int
+
+    def __init__(self, ga: GA, task: Task) -> None:
+        self.pool = pool = task.pool
+        self.population = Population(pool, ga.population)
+        self.selection = ga.selection.bind(self.population, task.maximizing)
+        self.replacement = ga.survival.bind(self.population)
+        self.largest_batch = max(ga.population, self.replacement.offspring)
+        self.initial, self.initial_left, self.rng = task.initial, len(task.initial), task.rng(0)
+
+        founding: list[Stage] = []
+        breeding: list[Stage] = [self.selection]
+        self.rates = {}
+        for part, operators in zip(task.space.parts, ga.operators_for(task.space), strict=True):
+            heredity = Heredity(pool, part, *operators)
+            founding += heredity.founding
+            breeding += heredity.breeding
+            prefix = "" if part.name is None else f"{part.name}."
+            self.rates |= {prefix + name: rate for name, rate in heredity.rates.items()}
+        self.schedules = [rate for rate in self.rates.values() if isinstance(rate, ScheduledRate)]
+        serial = any(getattr(stage, "single_threaded", False) for stage in breeding)
+        self.founder = Breeder(founding, pool, task.rng(1), ga.population, 1)
+        self.breeder = Breeder(
+            breeding, pool, task.rng(2), self.replacement.offspring, 1 if serial else task.threads
+        )
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        pool, members = self.pool, self.population.rows
+        if self.phase == _BREEDING:
+            count = self.replacement.offspring
+            for schedule in self.schedules:
+                schedule.update(self.generation)
+            self.selection.prepare(count + (count & 1))
+            self.population.changed_count = 0
+            self.breeder.fill(batch, count)
+        elif self.phase == _RESCORING:
+            batch.count = len(members)
+            for i in range(len(members)):
+                pool.copy(members[i], batch.rows[i])
+        else:
+            self.founder.fill(batch, len(members))
+            columns = min(self.initial.shape[1], pool.words.shape[1])
+            for i in range(self.initial_left):
+                copy_words(self.initial[i, :columns], pool.columns(batch.rows[i], 0, columns))
+            self.initial_left = 0
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        if self.phase == _BREEDING:
+            self.replacement.apply(batch, self.rng)
+            self.generation += 1
+        else:
+            self.replacement.found(batch)
+            self.phase = _BREEDING
+
+    @compiled
+    def forget_scores(self) -> None:
+        if self.phase == _FOUNDING:
+            self.initial_left = len(self.initial)
+        else:
+            self.phase = _RESCORING
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        members = self.population.rows
+        for i in range(len(members)):
+            rows[i] = members[i]
+        return len(members) if self.phase == _BREEDING else 0
