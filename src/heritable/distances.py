@@ -1,0 +1,116 @@
+"""Distances between cities: the structure that a tour problem offers to a strategy."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numba import uint64
+
+from heritable.native import FloatRows, Int32s, Struct, compiled
+
+# TSPLIB's weight types, which round to whole numbers, and two unrounded ones.
+METRICS = {
+    "EXPLICIT": 0,
+    "EUCLIDEAN": 1,
+    "EUC_2D": 2,
+    "EUC_3D": 2,
+    "CEIL_2D": 3,
+    "ATT": 4,
+    "MAN_2D": 5,
+    "MAN_3D": 5,
+    "MAX_2D": 6,
+    "MAX_3D": 6,
+    "GEO": 7,
+    "GEOM": 8,
+    "GREAT_CIRCLE": 9,
+}
+_, _EXACT, _ROUNDED, _CEILING, _ATT, _MANHATTAN, _MAXIMUM, _GEO, _GEOM, _GREAT_CIRCLE = range(10)
+
+_MOST_TABULATED = 1000  # cities; a larger table leaves the cache and is slower than computing
+_TSPLIB_PI, _TSPLIB_RADIUS, _MEAN_RADIUS = 3.141592, 6378.388, 6371.0088  # radii in km
+
+
+class Distances(Struct):
+    """Given as a matrix, or by coordinates and a metric."""
+
+    count: int
+    formula: int
+    points: FloatRows  # (x, y, z), or (latitude, longitude, 0) in radians; empty for a matrix
+    matrix: FloatRows  # empty if distances are computed as needed
+
+    def __init__(self, values: FloatRows, metric: str) -> None:
+        self.count, self.formula = len(values), METRICS[metric]
+        self.points, self.matrix = np.zeros((0, 3)), np.zeros((0, 0))
+        if metric == "EXPLICIT":
+            self.matrix = values
+            return
+        if metric == "GEO":  # degrees.minutes
+            degrees = np.trunc(values)
+            values = _TSPLIB_PI * (degrees + 5 * (values - degrees) / 3) / 180
+        elif self.on_sphere:
+            values = np.radians(values)
+        self.points = np.zeros((self.count, 3))
+        self.points[:, : values.shape[1]] = values
+        if self.count <= _MOST_TABULATED:
+            self.matrix = self.table()
+
+    @property
+    def on_sphere(self) -> bool:
+        return self.formula >= _GEO
+
+    @cached_property
+    def symmetric(self) -> bool:
+        return bool(len(self.points)) or np.array_equal(self.matrix, self.matrix.T)
+
+    def table(self) -> FloatRows:
+        """All distances, as a matrix."""
+        if len(self.matrix):
+            return self.matrix.copy()
+        matrix = np.zeros((self.count, self.count))
+        self._tabulate(matrix)
+        return matrix
+
+    @compiled
+    def _tabulate(self, matrix: FloatRows) -> None:
+        for i in range(self.count):
+            for j in range(i):
+                matrix[i, j] = matrix[j, i] = self.between(i, j)
+
+    @compiled(inline=True)
+    def between(self, start: int, end: int) -> float:
+        i, j, p = uint64(start), uint64(end), self.points
+        if len(self.matrix):
+            return self.matrix[i, j]
+        dx, dy, dz = p[i, 0] - p[j, 0], p[i, 1] - p[j, 1], p[i, 2] - p[j, 2]
+        if self.formula > _CEILING:
+            return self._unusual(dx, dy, dz, p[i, 0] + p[j, 0]) if i != j else 0.0
+        length = math.sqrt(dx * dx + dy * dy + dz * dz)
+        if self.formula == _EXACT:
+            return length
+        return np.floor(length + 0.5) if self.formula == _ROUNDED else np.ceil(length)
+
+    @compiled
+    def _unusual(self, dx: float, dy: float, dz: float, latitude_sum: float) -> float:
+        if self.formula == _ATT:
+            return np.ceil(math.sqrt((dx * dx + dy * dy) / 10))
+        if self.formula == _MANHATTAN:
+            return np.floor(abs(dx) + abs(dy) + abs(dz) + 0.5)
+        if self.formula == _MAXIMUM:
+            return np.floor(max(abs(dx), abs(dy), abs(dz)) + 0.5)
+        if self.formula == _GEO:  # as TSPLIB prints it, since its roundings define the optima
+            q1, q2, q3 = math.cos(dy), math.cos(dx), math.cos(latitude_sum)
+            cosine = min(max(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1.0), 1.0)
+            return np.floor(_TSPLIB_RADIUS * math.acos(cosine) + 1)
+        cosines = (math.cos(dx) + math.cos(latitude_sum)) / 2  # of both latitudes, multiplied
+        haversine = math.sin(dx / 2) ** 2 + cosines * math.sin(dy / 2) ** 2
+        angle = 2 * math.asin(math.sqrt(min(max(haversine, 0.0), 1.0)))
+        if self.formula == _GEOM:
+            return np.floor(1000 * _TSPLIB_RADIUS * angle + 1)
+        return _MEAN_RADIUS * angle
+
+    @compiled(inline=True)
+    def tour_length(self, tour: Int32s) -> float:
+        total = self.between(tour[len(tour) - 1], tour[0])
+        for i in range(len(tour) - 1):
+            total += self.between(tour[i], tour[i + 1])
+        return total

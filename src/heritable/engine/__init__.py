@@ -1,0 +1,1 @@
+"""The one loop of ask, evaluate and tell, with stopping, history and progress."""

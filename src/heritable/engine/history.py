@@ -1,0 +1,130 @@
+"""Statistics of the population over a run, in bounded memory."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python
+from heritable.operators.stage import Rate
+from heritable.pool import Pool
+from heritable.strategies.base import Strategy
+
+MOST_ROWS = 10_000
+_COUNTS = ("generation", "nfev", "invalid", "changes")
+_SCORES = ("best", "leader", "mean")
+_COLUMNS = (*_COUNTS, *_SCORES, "std")
+_GENERATION, _NFEV, _INVALID, _CHANGES, _BEST, _LEADER, _MEAN, _STD, _RATES = range(9)
+
+
+class History(Struct):
+    """A row per generation, within two limits.
+
+    A row costs a pass over the population, so it waits for a quarter of a population's worth of
+    evaluations. At MOST_ROWS, every other row is dropped and rows come half as often.
+    """
+
+    pool: Pool
+    strategy: Strategy
+    rates: list[Rate]
+    members: Ints
+    table: FloatRows  # rows are only appended, and thinning makes a new table, so views stay true
+    latest: Floats
+    count: int
+    spacing: int
+    due_generation: int
+    due_nfev: int
+    changes: int
+
+    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+        self.pool, self.strategy = pool, strategy
+        self.names, self.rates = [*_COLUMNS, *strategy.rates], list(strategy.rates.values())
+        self.members = np.zeros(pool.row_count, np.int64)
+        self.table, self.latest = np.zeros((256, len(self.names))), np.zeros(len(self.names))
+        self.spacing = 1
+
+    def continue_from(self, earlier: "History") -> None:
+        """Take over the rows of a search whose space has changed."""
+        self.table = np.zeros((len(earlier.table), len(self.names)))
+        for column, name in enumerate(self.names):
+            if name in earlier.names:
+                self.table[:, column] = earlier.table[:, earlier.names.index(name)]
+        self.count, self.spacing, self.changes = earlier.count, earlier.spacing, earlier.changes
+
+    def mark_change(self) -> None:
+        self.changes += 1
+        self.due_generation = self.due_nfev = 0
+
+    @compiled(inline=True)
+    def note(self, nfev: int, invalid: int) -> None:
+        """Add a row if one is due."""
+        if self.strategy.generation >= self.due_generation and nfev >= self.due_nfev:
+            self._append(nfev, invalid)
+
+    @compiled
+    def _append(self, nfev: int, invalid: int) -> None:
+        if self.pool.cost(self.pool.best) == math.inf:
+            return
+        if self.count == len(self.table):
+            self._make_room()
+        size = self.measure(nfev, invalid)
+        for column in range(len(self.latest)):
+            self.table[self.count, column] = self.latest[column]
+        self.count += 1
+        self.due_generation = self.strategy.generation + self.spacing
+        self.due_nfev = nfev + self.spacing * size // 4
+
+    @python
+    def _make_room(self) -> None:
+        kept = self.table
+        if self.count == MOST_ROWS:
+            kept, self.spacing = kept[::2], 2 * self.spacing
+        table = np.zeros((min(4 * len(kept), MOST_ROWS), kept.shape[1]))
+        table[: len(kept)] = kept
+        self.table, self.count = table, len(kept)
+
+    @compiled
+    def measure(self, nfev: int, invalid: int) -> int:
+        """Describe the present in `latest`, as costs; returns the size of the population."""
+        pool, members, row = self.pool, self.members, self.latest
+        size = self.strategy.members(members)
+        row[_GENERATION], row[_NFEV] = self.strategy.generation, nfev
+        row[_INVALID], row[_CHANGES], row[_BEST] = invalid, self.changes, pool.cost(pool.best)
+        # Distances from the best keep the variance precise in one pass.
+        origin = row[_BEST] if abs(row[_BEST]) < math.inf else 0.0
+        scored, leader, total, squares = 0, math.inf, 0.0, 0.0
+        for i in range(size):
+            cost = pool.cost(members[i])
+            if abs(cost) < math.inf:
+                scored, leader = scored + 1, min(leader, cost)
+                distance = min(max(cost - origin, -1e140), 1e140)  # so that squares stay finite
+                total, squares = total + distance, squares + distance * distance
+        row[_LEADER], row[_MEAN], row[_STD] = origin, origin, 0.0
+        if scored:
+            row[_LEADER], row[_MEAN] = leader, origin + total / scored
+            row[_STD] = math.sqrt(max(squares / scored - (total / scored) ** 2, 0.0))
+        for k in range(len(self.rates)):
+            rate, total = self.rates[k], 0.0
+            if not rate.column:
+                row[_RATES + k] = rate.value
+            elif size:
+                for i in range(size):
+                    total += rate.of(pool, members[i])
+                row[_RATES + k] = total / size
+        return size
+
+
+def history_columns(
+    names: list[str], rows: FloatRows, latest: Floats | None, sign: float
+) -> dict[str, NDArray[Any]]:
+    """The history as users see it. It ends with `latest` unless the rows already do."""
+    if latest is not None and not (len(rows) and rows[-1, _NFEV] == latest[_NFEV]):
+        rows = np.vstack([rows, latest])
+    columns: dict[str, NDArray[Any]] = dict(zip(names, rows.T.copy(), strict=True))
+    columns |= {name: columns[name].astype(np.int64) for name in _COUNTS}
+    columns |= {name: sign * columns[name] + 0.0 for name in _SCORES}
+    for rate in ("mutation_rate", "crossover_rate"):
+        parts = [column for name, column in columns.items() if name.endswith(f".{rate}")]
+        columns.setdefault(rate, np.mean(parts, axis=0) if parts else np.zeros(len(rows)))
+    return columns

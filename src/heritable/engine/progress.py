@@ -1,0 +1,33 @@
+"""A progress bar on standard error, for runs that last."""
+
+import sys
+from typing import Any
+
+_DELAY = 1.0  # seconds before a bar appears
+
+
+class Progress:
+    """Shown if `wanted`; if that is None, in terminals and notebooks only."""
+
+    def __init__(self, wanted: bool | None) -> None:
+        in_terminal = sys.stderr is not None and sys.stderr.isatty()
+        self._shown = in_terminal or "ipykernel" in sys.modules if wanted is None else wanted
+        self._bar: Any = None
+
+    def update(self, seconds: float, share: float | None, status: str) -> None:
+        """`share` is how much of the run is done, if that can be known."""
+        if not self._shown or seconds < _DELAY:
+            return
+        if self._bar is None:
+            from tqdm import tqdm  # short runs never pay for the import
+
+            meter = "" if share is None else "{percentage:3.0f}%|{bar}| {remaining} left, "
+            self._bar = tqdm(
+                desc=status, total=1, initial=share or 0, bar_format=meter + "{desc}", miniters=0
+            )
+        self._bar.set_description_str(status, refresh=False)
+        self._bar.update(min(share or 0, 1) - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

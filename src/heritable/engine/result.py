@@ -1,0 +1,78 @@
+"""What a run found."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heritable.engine.history import history_columns
+from heritable.engine.search import Search
+from heritable.native import Floats
+from heritable.pool import COST, VIOLATION
+
+
+class Result:
+    """A search as it stood at one moment. Reading it never calls the fitness.
+
+    x, fun: the best point evaluated and its fitness; None and NaN if nothing has scored.
+    nfev, nit: evaluations and generations.
+    invalid: evaluations that failed, or gave NaN or an infinitely bad score.
+    success: false if nothing scored, the run was cut off, or it missed its target.
+    message: why the run ended.
+    seed: repeats the run.
+    """
+
+    def __init__(self, search: Search, seed: int, message: str, success: bool) -> None:
+        pool, history = search.pool, search.history
+        self.seed, self.message, self.success = seed, message, success and search.has_best
+        self.nfev, self.nit, self.invalid = search.nfev, search.strategy.generation, search.invalid
+        self.feasible = bool(pool.scores[pool.best, VIOLATION] == 0)
+        self.direction = "min" if search.sign > 0 else "max"
+        self.space, self._sign = pool.space, search.sign
+        self.fun = math.nan
+        self._best = self._latest = None
+        members = history.members[: history.measure(search.nfev, search.invalid)]
+        if search.has_best:
+            self.fun = search.sign * float(pool.scores[pool.best, COST]) + 0.0
+            self._best, self._latest = pool.words[[pool.best]], history.latest.copy()
+        # Genomes stay packed until asked for: unpacked bits take eight times the memory.
+        self._genomes, self._costs = pool.words.take(members, 0), pool.scores[members, COST]
+        self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
+        self._names, self._rows = history.names, history.table[: history.count]
+
+    @cached_property
+    def x(self) -> Any:
+        return None if self._best is None else self.space.present(self.space.decode(self._best)[0])
+
+    @cached_property
+    def population(self) -> Any:
+        """The members' points: an array with a row each, or a list for dicts and choices."""
+        flats = self.space.decode(self._genomes)
+        return flats if self.space.is_numeric else [self.space.present(flat) for flat in flats]
+
+    @cached_property
+    def scores(self) -> Floats:
+        """The members' fitness; NaN where it was unusable."""
+        return np.where(self._costs < np.inf, self._sign * self._costs + 0.0, np.nan)
+
+    @cached_property
+    def rates(self) -> dict[str, Floats]:
+        """The members' own rates, by the names that `history` gives their means."""
+        floats = self._genomes.view(np.float64)
+        return {
+            name: floats[:, column].copy() if column else np.full(len(floats), value)
+            for name, (column, value) in self._rates.items()
+        }
+
+    @cached_property
+    def history(self) -> dict[str, NDArray[Any]]:
+        """Columns by name, with a row per generation; long runs are thinned evenly."""
+        return history_columns(self._names, self._rows, self._latest, self._sign)
+
+    def __repr__(self) -> str:
+        names = ("message", "success", "fun", "x", "nfev", "nit", "seed")
+        with np.printoptions(threshold=100):
+            shown = {name: str(getattr(self, name)).replace("\n", "\n" + " " * 9) for name in names}
+        return "\n".join(f"{name:>7}: {value}" for name, value in shown.items())

@@ -1,0 +1,83 @@
+"""The state of a search, and the steps that every way of driving it shares."""
+
+import math
+
+import numpy as np
+from numba import uint64
+
+from heritable.engine.history import History
+from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
+from heritable.native import Struct, compiled
+from heritable.pool import COST, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
+from heritable.strategies.base import Algorithm, Strategy, Task
+
+
+class Search(Struct):
+    pool: Pool
+    strategy: Strategy
+    batch: Batch
+    sheet: Sheet
+    history: History
+    sign: float  # fitness times this is cost
+    nfev: int
+    invalid: int  # evaluations that gave no usable score
+    recorded: int  # the candidates of the batch before this one are all recorded
+    last_gain: int  # the generation that found the best point
+    improved: bool
+    settled: bool  # whether the strategy has been told anything of the present fitness
+
+    def __init__(self, algorithm: Algorithm, task: Task) -> None:
+        self.pool, self.strategy = task.pool, algorithm.start(task)
+        self.batch = Batch(task.pool, self.strategy.largest_batch)
+        task.pool.allocate()
+        self.sheet, self.history = Sheet(task.pool, self.batch), History(task.pool, self.strategy)
+        self.sign = -1.0 if task.maximizing else 1.0
+
+    @property
+    def has_best(self) -> bool:
+        return bool(self.pool.scores[self.pool.best, COST] < np.inf)
+
+    @compiled
+    def ask(self) -> None:
+        self.strategy.ask(self.batch)
+        self.recorded = 0
+        states = self.sheet.states
+        for i in range(self.batch.count):
+            states[i] = WAITING
+
+    @compiled
+    def record(self, start: int, stop: int) -> None:
+        """Turn the new fitness values in a range of the batch into scores, and count them."""
+        pool, rows, scores = self.pool, self.batch.rows, self.pool.scores
+        states, values, sign = self.sheet.states, self.sheet.values, self.sign
+        best, count, invalid = pool.best, 0, 0
+        least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
+        for i in range(uint64(start), uint64(stop)):
+            if states[i] == SCORED:
+                row, violation, cost = uint64(rows[i]), 0.0, sign * values[i]
+                if not cost < math.inf:  # NaN, or infinitely bad
+                    violation, cost, invalid = math.inf, math.inf, invalid + 1
+                scores[row, VIOLATION], scores[row, COST] = violation, cost
+                scores[row, TIMES_EVALUATED], states[i], count = 1, RECORDED, count + 1
+                if ahead(violation, cost, least_violation, least_cost):
+                    best, least_violation, least_cost = rows[i], violation, cost
+        self.nfev, self.invalid = self.nfev + count, self.invalid + invalid
+        if best != pool.best:
+            pool.copy(best, pool.best)
+            self.improved = True
+
+    @compiled
+    def tell(self) -> None:
+        self.strategy.tell(self.batch)
+        self.batch.count = self.recorded = 0
+        if self.improved:
+            self.last_gain, self.improved = self.strategy.generation, False
+        self.settled = True
+        self.history.note(self.nfev, self.invalid)
+
+    def forget_scores(self) -> None:
+        self.strategy.forget_scores()
+        self.pool.scores[self.pool.best] = np.inf, np.inf, 0
+        self.batch.count = self.recorded = 0
+        self.settled = False
+        self.history.mark_change()

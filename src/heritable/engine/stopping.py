@@ -1,0 +1,92 @@
+"""When a run ends."""
+
+import math
+from dataclasses import dataclass
+
+from heritable.checks import number, whole
+from heritable.engine.search import Search
+from heritable.native import Struct, compiled
+from heritable.pool import COST, VIOLATION
+
+_NEVER = 2**62
+GOING_ON, TARGET, MAX_EVALS, MAX_GENERATIONS, PATIENCE, MAX_TIME, CALLBACK = range(7)
+
+
+@dataclass
+class Rules:
+    """The stopping rules as the user gave them."""
+
+    max_evals: int | None = None
+    max_generations: int | None = None
+    max_time: float | None = None
+    target: float | None = None
+    patience: int | None = None
+
+    def __post_init__(self) -> None:
+        for name, least in (("max_evals", 1), ("max_generations", 0), ("patience", 1)):
+            if getattr(self, name) is not None:
+                setattr(self, name, whole(name, getattr(self, name), least, _NEVER // 2))
+        if self.max_time is not None and self.max_time != math.inf:
+            self.max_time = number("max_time", self.max_time, 0)
+        if self.target is not None:
+            self.target = number("target", self.target)
+
+    @property
+    def are_open_ended(self) -> bool:
+        return (self.max_evals, self.max_generations, self.max_time, self.patience) == (None,) * 4
+
+    def budget(self, genes: int, batch: int) -> int | None:
+        """`max_evals`, or the default that ends a run which nothing else is sure to end."""
+        if not self.are_open_ended:
+            return self.max_evals
+        usual = max(20_000, min(200 * genes, 1_000_000), 100 * batch)
+        return usual if self.target is None else 100 * usual
+
+
+class Limits(Struct):
+    """The rules for one call, counted from where the search stands."""
+
+    nfev: int
+    generation: int
+    cost: float
+    patience: int
+
+    def __init__(self, rules: Rules, search: Search) -> None:
+        self.rules = rules
+        self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
+        self.nfev = search.nfev + (self.budget or _NEVER)
+        generations = _NEVER if rules.max_generations is None else rules.max_generations
+        self.generation = search.strategy.generation + generations
+        self.cost = -math.inf if rules.target is None else search.sign * rules.target
+        self.patience = rules.patience or _NEVER
+
+    @compiled(inline=True)
+    def reached(self, search: Search) -> int:
+        """Only `max_evals` cuts a batch short, so no rule depends on how a batch is evaluated."""
+        scores, best, generation = search.pool.scores, search.pool.best, search.strategy.generation
+        spent = search.nfev >= self.nfev
+        if search.batch.count and not spent:
+            return GOING_ON
+        if scores[best, VIOLATION] == 0 and scores[best, COST] <= self.cost:
+            return TARGET
+        if spent:
+            return MAX_EVALS
+        if search.settled and generation >= self.generation:
+            return MAX_GENERATIONS
+        if search.settled and generation - search.last_gain >= self.patience:
+            return PATIENCE
+        return GOING_ON
+
+    def explain(self, reason: int) -> str:
+        rules = self.rules
+        kind = "the default budget of" if rules.are_open_ended else "max_evals:"
+        messages = {
+            TARGET: "reached the target" if rules.target is not None else "found an infinite score",
+            MAX_EVALS: f"used {kind} {self.budget or 0:,} evaluations",
+            MAX_GENERATIONS: f"ran max_generations: {rules.max_generations}",
+            PATIENCE: f"ran out of patience: no gain in {rules.patience} generations",
+            MAX_TIME: f"used max_time: {rules.max_time} s",
+            CALLBACK: "stopped by the callback",
+        }
+        missed = rules.target is not None and reason != TARGET
+        return messages[reason] + ", short of the target" * missed

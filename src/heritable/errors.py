@@ -1,0 +1,20 @@
+"""The errors that end a run. Each carries the result so far."""
+
+from typing import Any
+
+
+class FitnessError(Exception):
+    """The fitness failed at `x` (a batch of points, if it is vectorised), or never gave a score."""
+
+    x: Any = None
+    result: Any = None
+
+
+class ScoreError(FitnessError, TypeError):
+    """The fitness returned something that is not a score. `on_error="skip"` does not skip this."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended the run."""
+
+    result: Any = None

@@ -1,0 +1,33 @@
+"""Built-in problems, for `solve`."""
+
+from heritable import formats
+from heritable.formats.text import FilePath
+from heritable.problems.base import Problem
+from heritable.problems.bits import NK, Knapsack, LeadingOnes, OneMax, Trap
+from heritable.problems.orders import QAP, TSP
+from heritable.problems.reals import Rastrigin, Rosenbrock, Sphere
+
+__all__ = [
+    "NK",
+    "QAP",
+    "TSP",
+    "Knapsack",
+    "LeadingOnes",
+    "OneMax",
+    "Problem",
+    "Rastrigin",
+    "Rosenbrock",
+    "Sphere",
+    "Trap",
+    "read",
+]
+
+
+def read(path: FilePath) -> TSP | QAP | Knapsack:
+    """The problem in a TSPLIB, CSV, QAPLIB or knapsack file."""
+    record = formats.read(path)
+    if isinstance(record, formats.Cities):
+        return TSP.from_record(record)
+    if isinstance(record, formats.Assignment):
+        return QAP.from_record(record)
+    return Knapsack.from_record(record)

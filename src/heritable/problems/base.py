@@ -1,0 +1,51 @@
+"""What a built-in problem is."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from heritable.native import Struct, Words, virtual
+from heritable.spaces.base import Space
+from heritable.spaces.bits import Bits
+from heritable.spaces.box import Reals
+
+
+class Problem(Struct):
+    """A compiled fitness that knows its space and direction, for `solve`.
+
+    It is also a function of one point, or of an array of points. `optimum` is the best score
+    there is, where that is known.
+    """
+
+    space: Space
+    structure: Any = None  # what a strategy may use besides scores, such as `Distances`
+    optimum: float | None = None
+    direction: ClassVar[str] = "max"
+
+    @virtual
+    def score(self, genome: Words) -> float:
+        raise NotImplementedError
+
+    def reads(self, space: Space) -> bool:
+        """Whether `score` understands the genomes of a space."""
+        same_kind = type(space) is type(self.space) and space.length == self.space.length
+        return same_kind and not (isinstance(space, Reals) and space.log)
+
+    def _genomes(self, points: Any) -> Any:
+        return self.space.encode(points, "x")
+
+    def __call__(self, x: Any) -> Any:
+        if np.ndim(x) == 2:
+            return np.array([self.score(genome) for genome in self._genomes(x)])
+        return self.score(self._genomes([x])[0])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.space.length})"
+
+
+class BitProblem(Problem):
+    space: Bits
+
+    def __init__(self, n: int) -> None:
+        self.space = Bits(n)
+        self.optimum = float(self.space.length)
