@@ -1,0 +1,1 @@
+"""Measurements behind the tables in the docs. Run them with `python -m benchmarks`."""
