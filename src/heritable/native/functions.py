@@ -6,7 +6,7 @@ annotated `Any` takes the caller's type instead; such a function serves compiled
 
 import inspect
 from collections.abc import Callable
-from functools import cached_property, partial, update_wrapper
+from functools import cached_property, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast, get_type_hints, overload
 
@@ -169,8 +169,10 @@ def compiled(function: Any = None, /, **options: bool) -> Any:
     nogil: release the GIL when Python calls it.
     reorder: floating-point sums may be reordered, so that they vectorise.
     """
-    chosen: dict[str, Any] = _DEFAULTS | options
-    decorate = partial(Compiled, **chosen)
+
+    def decorate(function: Callable[..., Any]) -> Compiled:
+        return Compiled(function, **(_DEFAULTS | options))
+
     return decorate(function) if function else decorate
 
 
