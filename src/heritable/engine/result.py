@@ -71,6 +71,12 @@ class Result:
         """Columns by name, with a row per generation; long runs are thinned evenly."""
         return history_columns(self._names, self._rows, self._latest, self._sign)
 
+    def plot(self, problem: Any = None) -> Any:
+        """A Matplotlib figure of progress and rates, and of the route if given the `TSP`."""
+        from heritable.plots.run import plot_run  # Matplotlib loads only when it is needed
+
+        return plot_run(self, problem)
+
     def __repr__(self) -> str:
         names = ("message", "success", "fun", "x", "nfev", "nit", "seed")
         with np.printoptions(threshold=100):

@@ -1,0 +1,14 @@
+"""The `heritable` command."""
+
+import click
+
+from heritable.cli.solve import solve
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="heritable")
+def main() -> None:
+    """Genetic algorithms with nothing to tune."""
+
+
+main.add_command(solve)

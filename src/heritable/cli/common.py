@@ -1,0 +1,58 @@
+"""What the commands share: errors in one line, output files, and Ctrl-C that loses nothing."""
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from heritable.engine.result import Result
+from heritable.errors import FitnessError, Interrupted
+
+INTERRUPTED_STATUS = 130
+
+
+class OutputFile(click.Path):
+    """A file to write after the search, checked before it so that no search is wasted."""
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(dir_okay=False, writable=True, path_type=Path)
+        self.suffixes = suffixes
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+            self.fail(f"{path.parent} is not a folder that can be written to", param, ctx)
+        if self.suffixes and path.suffix.lower() not in self.suffixes:
+            self.fail(f"{path.name} must end in {' or '.join(self.suffixes)}", param, ctx)
+        return path
+
+
+@contextlib.contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError, FitnessError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+def until_interrupted(search: Callable[[], Result]) -> tuple[Result, int]:
+    """The result, even after Ctrl-C, and the status to exit with."""
+    try:
+        return search(), 0
+    except Interrupted as stop:
+        if stop.result.x is None:
+            raise
+        return stop.result, INTERRUPTED_STATUS
+
+
+def show(text: str) -> None:
+    """Print text whatever the terminal's encoding can spell."""
+    click.echo(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+
+
+def plain_number(value: float) -> float | int:
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value

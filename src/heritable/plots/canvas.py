@@ -1,0 +1,26 @@
+"""Figures that need no display and leave pyplot's global state alone."""
+
+from typing import Any
+
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers; dashes do the same in print.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+DASHES = ["-", "--", "-.", ":", "-", "--", "-."]
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, panel: tuple[float, float] = (4.6, 3.6)
+) -> tuple[Figure, list[Any]]:
+    """A figure with panels of the given size in inches, and its axes in reading order."""
+    figure = Figure((columns * panel[0], rows * panel[1]), dpi=130, layout="constrained")
+    panels = list(figure.subplots(rows, columns, squeeze=False).flat)
+    for axes in panels:
+        axes.set_prop_cycle(color=COLOURS, linestyle=DASHES)
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, panels
+
+
+def literal(text: object) -> str:
+    """Text that Matplotlib shows as it is, without reading `$` as the start of a formula."""
+    return str(text).replace("$", r"\$")

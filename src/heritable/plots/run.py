@@ -1,0 +1,73 @@
+"""A run's progress, its rates, and the route that it found."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from heritable.engine.result import Result
+from heritable.plots.canvas import literal, new_figure
+from heritable.problems.orders import TSP
+
+_MOST_LABELLED, _MOST_DOTTED = 40, 3000  # cities
+
+
+def plot_run(result: Result, problem: Any = None) -> Figure:
+    """Progress and rates, after the route if `problem` is a `TSP` whose cities have places."""
+    has_route = isinstance(problem, TSP) and problem.display is not None and result.x is not None
+    figure, panels = new_figure(1, 2 + has_route)
+    if has_route:
+        draw_route(panels[0], problem, result.x)
+    draw_progress(panels[-2], result)
+    draw_rates(panels[-1], result)
+    return figure
+
+
+def _over_evaluations(axes: Any, result: Result, title: str) -> None:
+    history = result.history
+    for nfev in history["nfev"][1:][np.diff(history["changes"]) > 0]:
+        axes.axvline(nfev, color="0.8", linewidth=0.8, linestyle="-", zorder=0)
+    axes.set(title=title, xlabel="evaluations")
+    axes.ticklabel_format(axis="x", scilimits=(-3, 4))
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(frameon=False)
+
+
+def draw_progress(axes: Any, result: Result) -> None:
+    history = result.history
+    marker = "o" if len(history["nfev"]) == 1 else None
+    axes.plot(history["nfev"], history["best"], label="best so far", marker=marker, zorder=3)
+    axes.plot(history["nfev"], history["mean"], label="population mean", linewidth=1)
+    values = np.concatenate([history["best"], history["mean"]])
+    if len(values) and 0 < 100 * values.min() < values.max():
+        axes.set_yscale("log")
+    axes.set_ylabel("fitness")
+    _over_evaluations(axes, result, "Progress")
+
+
+def draw_rates(axes: Any, result: Result) -> None:
+    history = result.history
+    means = {name: history[name] for name in result.rates if history[name].any()}
+    for name, mean in means.items():
+        axes.plot(history["nfev"], mean, label=literal(name.replace("_", " ")), linewidth=1)
+    used = np.concatenate([mean[mean > 0] for mean in means.values()] or [[1.0]])
+    if 30 * used.min() < used.max():
+        axes.set_yscale("log", nonpositive="mask")
+    axes.set_ylabel("population mean")
+    _over_evaluations(axes, result, "Rates")
+
+
+def draw_route(axes: Any, problem: TSP, tour: Any) -> None:
+    places = np.asarray(problem.display)[:, :2]
+    on_map = problem.structure.on_sphere and problem.display is problem.coordinates
+    if on_map:
+        places = places[:, ::-1]
+    closed = places[np.append(tour, tour[0])]
+    few = len(tour) <= _MOST_DOTTED
+    axes.plot(*closed.T, linewidth=1 if few else 0.2, marker="." if few else None, markersize=4)
+    if len(tour) <= _MOST_LABELLED:
+        for label, place in zip(problem.labels, places, strict=True):
+            axes.annotate(literal(label), place, (3, 3), textcoords="offset points", fontsize=7)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xlabel="longitude" if on_map else "x", ylabel="latitude" if on_map else "y")
+    axes.set_title(f"{literal(problem.name)}: length {problem(tour):,.10g}")
