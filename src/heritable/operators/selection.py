@@ -87,7 +87,8 @@ class LinearRank(Selection):
 
 
 # A node of the roulette's tree describes the scored members below it.
-_COUNT, _WORST, _SUM = 0, 1, 2  # _SUM adds up their distances from _WORST
+_COUNT, _WORST, _SUM, _BEST = range(4)  # _SUM adds up their distances from _WORST
+_MOST_TRIES = 4  # per parent, on average, beyond which the tree is quicker than rejection
 
 
 class Roulette(Selection):
@@ -112,7 +113,7 @@ class Roulette(Selection):
             goal = "maximising" if maximizing else "minimising"
             raise ValueError(f"Roulette(weights={self.weights!r}) favours the worst when {goal}")
         bound = super().bind(population, maximizing)
-        bound.tree = np.zeros((2 * len(population.rows), 3))
+        bound.tree = np.zeros((2 * len(population.rows), 4))
         bound.inverse = self.weights == "inverse"
         bound.strict = self.weights in ("fitness", "inverse")
         bound.from_zero = bound.strict or (maximizing and self.weights == "auto")
@@ -130,11 +131,13 @@ class Roulette(Selection):
         scored, cost = keys[place, VIOLATION] == 0, keys[place, COST]
         self.tree[node, _COUNT] = scored
         self.tree[node, _WORST] = (-1 / cost if self.inverse else cost) if scored else -math.inf
+        self.tree[node, _BEST] = self.tree[node, _WORST] if scored else math.inf
 
     @compiled(inline=True)
     def _merge(self, node: int) -> None:
         tree, k, left, right = self.tree, uint64(node), uint64(2 * node), uint64(2 * node + 1)
         tree[k, _WORST] = worst = max(tree[left, _WORST], tree[right, _WORST])
+        tree[k, _BEST] = min(tree[left, _BEST], tree[right, _BEST])
         tree[k, _COUNT] = tree[left, _COUNT] + tree[right, _COUNT]
         tree[k, _SUM] = self._weight(left, worst) + self._weight(right, worst)
 
@@ -166,6 +169,15 @@ class Roulette(Selection):
         total = self._weight(1, base)
         if not 0 < total < math.inf:  # nothing has scored, or a weight is infinite
             _hold_tournaments(self.population, 2, block)
+            return
+        heaviest = base - self.tree[1, _BEST]
+        if heaviest * len(rows) <= _MOST_TRIES * total:
+            # Weights are even enough to accept a random member with chance weight / heaviest.
+            rng, parents, accepted = block.rng, block.parents, 0
+            while accepted < count:
+                place = rng.below(len(rows))
+                parents[uint64(accepted)] = rows[uint64(place)]
+                accepted += rng.uniform() * heaviest < self._weight(len(rows) + place, base)
             return
         # The children's cuts are not drawn yet, so their memory holds the spins.
         nodes, spins = block.parents, view(block.cuts, 0, count, np.float64)
