@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from heritable.evaluators.base import RUNNING, SCORED, Evaluator, Sheet
+from heritable.evaluators.base import RUNNING, SCORED, WAITING, Evaluator, Sheet
 from heritable.evaluators.scores import NUMBERS, as_score, as_scores
 from heritable.native import Words, compiled, python
 from heritable.native.objects import Loan, call_object, object_at, take_float, type_of
@@ -64,6 +64,8 @@ class BatchEvaluator(Evaluator):
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
         sheet, points, pool = self.sheet, self.points, self.sheet.pool
+        if sheet.states[start] != WAITING:  # a lone point whose failure has been recorded
+            return
         if self.count != stop - start or not points.is_untouched():
             self._renew(stop - start)
             points.remember()

@@ -50,7 +50,7 @@ def draw_rates(axes: Any, result: Result) -> None:
     means = {name: history[name] for name in result.rates if history[name].any()}
     for name, mean in means.items():
         axes.plot(history["nfev"], mean, label=literal(name.replace("_", " ")), linewidth=1)
-    used = np.concatenate([mean[mean > 0] for mean in means.values()] or [[1.0]])
+    used = np.concatenate([mean[mean > 0] for mean in means.values()] or [np.ones(1)])
     if 30 * used.min() < used.max():
         axes.set_yscale("log", nonpositive="mask")
     axes.set_ylabel("population mean")

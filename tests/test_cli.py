@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import heritable as hb
+from heritable.cli import main
+
+HEXAGON = """NAME: hexagon $x^
+TYPE: TSP
+DIMENSION: 6
+EDGE_WEIGHT_TYPE: EUC_2D
+NODE_COORD_SECTION
+1 0 0
+2 70 40
+3 30 -40
+4 100 0
+5 30 40
+6 70 -40
+"""
+
+
+@pytest.fixture
+def hexagon(tmp_path):
+    path = tmp_path / "hexagon.tsp"
+    path.write_text(HEXAGON)
+    return path
+
+
+def heritable(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+def test_solve_prints_the_shortest_tour_and_writes_its_files(hexagon, tmp_path):
+    tour, plot = tmp_path / "best.tour", tmp_path / "run.png"
+    run = heritable("solve", hexagon, "--time", 0.1, "--json", "--tour", tour, "--plot", plot)
+    report = json.loads(run.stdout)
+    assert run.exit_code == 0
+    assert report["length"] == 280
+    assert report["tour"] in ([1, 5, 2, 4, 6, 3], [1, 3, 6, 4, 2, 5])
+    assert (hb.problems.TSP.read(hexagon).read_tour(tour) + 1).tolist() == report["tour"]
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_seed_and_a_count_repeat_a_run():
+    runs = [heritable("solve", "--random", 40, "--evals", 30, "--seed", 3) for _ in range(2)]
+    assert "length: " in runs[0].stdout
+    assert runs[0].stdout == runs[1].stdout
+
+
+def test_places_keep_their_names(tmp_path):
+    path = tmp_path / "places.csv"
+    path.write_text("name;lat;lon\nA;0,0;0,0\nB;0,0;90,0\nC;90,0;0,0\n")
+    report = json.loads(heritable("solve", path, "--evals", 5, "--json").stdout)
+    assert sorted(report["tour"]) == ["A", "B", "C"]
+    assert report["length"] == pytest.approx(3 * np.pi / 2 * 6371.0088)
+
+
+def test_a_knapsack_lists_its_items(tmp_path):
+    path = tmp_path / "items.txt"
+    path.write_text("4 10\n10 5\n40 4\n30 6\n50 3\n")
+    report = json.loads(heritable("solve", path, "--evals", 500, "--json").stdout)
+    assert (report["profit"], report["weight"], report["items"]) == (90, 7, [2, 4])
+
+
+def test_an_assignment_counts_from_one(data):
+    path = data / "qaplib" / "nug12.dat"
+    report = json.loads(heritable("solve", path, "--evals", 2000, "--json").stdout)
+    problem, places = hb.problems.QAP.read(path), np.array(report["assignment"]) - 1
+    assert report["cost"] == (problem.flows * problem.distances[np.ix_(places, places)]).sum()
+
+
+def test_a_malformed_file_gets_one_line(hexagon):
+    hexagon.write_text(HEXAGON.replace("100 0", "100 zero"))
+    run = heritable("solve", hexagon)
+    assert run.exit_code == 1
+    assert run.stdout == ""
+    assert len(run.stderr.splitlines()) == 1
+    assert all(clue in run.stderr for clue in ("hexagon.tsp", "line 9", "zero"))
+
+
+@pytest.mark.parametrize(
+    ("options", "clue"),
+    [
+        (["--tour", "nowhere/x.tour"], "nowhere"),
+        (["--plot", "x.doc"], ".png"),
+        (["--time", -1], "-1"),
+    ],
+)
+def test_bad_options_are_refused_before_the_search(hexagon, options, clue):
+    run = heritable("solve", hexagon, *options)
+    assert (run.exit_code, run.stdout) == (2, "")
+    assert clue in run.stderr
+
+
+def test_the_input_is_never_overwritten(hexagon):
+    assert heritable("solve", hexagon, "--tour", hexagon).exit_code == 2
+    assert hexagon.read_text() == HEXAGON
