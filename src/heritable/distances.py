@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import uint64
 
-from heritable.native import FloatRows, Int32s, Struct, compiled
+from heritable.native import FloatRows, Int32s, IntRows, Ints, Struct, compiled
 
 # TSPLIB's weight types, which round to whole numbers, and two unrounded ones.
 METRICS = {
@@ -27,6 +27,8 @@ METRICS = {
 _, _EXACT, _ROUNDED, _CEILING, _ATT, _MANHATTAN, _MAXIMUM, _GEO, _GEOM, _GREAT_CIRCLE = range(10)
 
 _MOST_TABULATED = 1000  # cities; a larger table leaves the cache and is slower than computing
+_MOST_SCANNED = 300  # cities; up to here a scan of the table is quicker than importing a k-d tree
+_ROWS_PER_SCAN = 256
 _TSPLIB_PI, _TSPLIB_RADIUS, _MEAN_RADIUS = 3.141592, 6378.388, 6371.0088  # radii in km
 
 
@@ -69,6 +71,60 @@ class Distances(Struct):
         matrix = np.zeros((self.count, self.count))
         self._tabulate(matrix)
         return matrix
+
+    def from_each(self, starts: Ints, ends: IntRows) -> FloatRows:
+        """The distances from each start to its own row of ends."""
+        lengths = np.zeros(ends.shape)
+        self._measure(starts, np.ascontiguousarray(ends), lengths)
+        return lengths
+
+    def nearest(self, starts: Ints, among: Ints, count: int) -> IntRows:
+        """For each start, the `count` nearest other cities of `among`, if each has that many."""
+        count = min(count, len(among) - int(np.isin(starts, among).any()))
+        sought = min(count + 1, len(among))
+        if len(self.points) > _MOST_SCANNED:
+            found = self._search_tree(starts, among, sought)
+        else:
+            blocks = np.array_split(starts, len(starts) // _ROWS_PER_SCAN + 1)
+            found = np.vstack([self._scan(block, among, sought) for block in blocks])
+        itself_last = (found == starts[:, None]).argsort(axis=1, kind="stable")
+        return np.take_along_axis(found, itself_last[:, :count], axis=1)
+
+    def _scan(self, starts: Ints, among: Ints, count: int) -> IntRows:
+        lengths = self.matrix[starts][:, among]
+        # A stable sort, since the order of ties from a partition depends on the processor.
+        bound = np.partition(lengths, count - 1, axis=1)[:, [count - 1]]
+        ranked = np.where(lengths <= bound, lengths, np.inf).argsort(axis=1, kind="stable")
+        return among[ranked[:, :count]]
+
+    def _search_tree(self, starts: Ints, among: Ints, count: int) -> IntRows:
+        from scipy.spatial import KDTree
+
+        points, norm = self._embedded, {_MANHATTAN: 1, _MAXIMUM: np.inf}.get(self.formula, 2)
+        _, found = KDTree(points[among]).query(points[starts], range(1, count + 1), p=norm)
+        return among[found]
+
+    @cached_property
+    def _embedded(self) -> FloatRows:
+        """Points of space that are near when the cities are.
+
+        They are shaken a little, as a tree cannot divide coincident points, and would offer all of
+        them the same few neighbours.
+        """
+        points = self.points
+        if self.on_sphere:
+            latitude, longitude, _ = points.T
+            around = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
+            points = np.column_stack([*around, np.sin(latitude)])
+        points = points - points[0]
+        shake = np.random.default_rng(0).uniform(-1e-12, 1e-12, points.shape)
+        return points + shake * (abs(points).max() or 1.0)
+
+    @compiled
+    def _measure(self, starts: Ints, ends: IntRows, lengths: FloatRows) -> None:
+        for i in range(len(starts)):
+            for j in range(ends.shape[1]):
+                lengths[i, j] = self.between(starts[i], ends[i, j])
 
     @compiled
     def _tabulate(self, matrix: FloatRows) -> None:

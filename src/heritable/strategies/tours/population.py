@@ -1,0 +1,101 @@
+"""A population of tours in which each child competes only with its first parent."""
+
+import numpy as np
+
+from heritable.native import Int32s, Ints, Struct, compiled, virtual
+from heritable.pool import Batch, Pool
+from heritable.rng import Rng
+from heritable.strategies.tours.census import Census
+from heritable.strategies.tours.crossover import EdgeAssembly
+from heritable.strategies.tours.founders import Founders
+from heritable.native.machine import view
+
+# What a candidate is, if not the child of the member in some place.
+FOUNDER, OUTSIDER, NOTHING = -1, -2, -3
+
+_BARREN_ROUNDS = 2
+
+
+@compiled(inline=True)
+def tour_in(pool: Pool, row: int) -> Int32s:
+    return view(pool.genome(row), 0, pool.space.length, np.int32)
+
+
+class TourPopulation(Struct):
+    """When its members no longer improve, it starts afresh with twice as many.
+
+    The champion stands outside. It takes edges from the members and gives none, since they would
+    all soon copy it.
+    """
+
+    pool: Pool
+    founders: Founders
+    crossover: EdgeAssembly
+    census: Census
+    rng: Rng
+    rows: Ints
+    size: int
+    first_size: int
+    wanted: int
+    era: int  # counts the fresh starts
+    turns: Ints  # the members' places in the order of mating, each with the next
+    turn: int
+    barren: int  # matings since a child last replaced its parent
+    stall: float
+    growth: float
+    champ: bool
+
+    def __init__(
+        self, pool: Pool, founders: Founders, crossover: EdgeAssembly, sizes: tuple[int, int]
+    ) -> None:
+        """`sizes` are the first and the largest."""
+        self.pool, self.founders, self.crossover = pool, founders, crossover
+        self.census, self.rng = crossover.census, crossover.rng
+        self.rows, self.turns = pool.claim_rows(sizes[1]), np.zeros(sizes[1], np.int64)
+        self.first_size = self.wanted = min(sizes)
+        self.stall, self.growth, self.champ = _BARREN_ROUNDS, 2, True
+
+    @virtual
+    def breed(self, champion: int, tour: Int32s) -> int:
+        """Make a founder or try one mating, and return what is now in `tour`."""
+        pool, rows, turns, turn = self.pool, self.rows, self.turns, self.turn
+        if self.size == self.wanted and self.barren >= self.stall * self.size:
+            self.disband(min(int(self.growth * self.wanted), len(rows)))
+        if self.size < self.wanted:
+            self.founders.make(tour)
+            return FOUNDER
+        self.turn = (turn + 1) % (self.size + 1)
+        if turn == self.size:
+            self.rng.shuffle(turns[: self.size])
+            role, parent, mate = OUTSIDER, champion, turns[0]
+            if not self.champ:
+                return NOTHING
+        else:
+            role, parent, mate = turns[turn], rows[turns[turn]], turns[(turn + 1) % self.size]
+            self.barren += 1
+        born = self.crossover.mate(
+            tour_in(pool, parent), tour_in(pool, rows[mate]), tour, role != OUTSIDER
+        )
+        return role if born else NOTHING
+
+    @virtual
+    def admit(self, batch: Batch, index: int, role: int) -> None:
+        """Consider a scored candidate of this era."""
+        pool, rows, row, place = self.pool, self.rows, batch.rows[index], role
+        if role == FOUNDER and self.size < self.wanted:
+            place = self.turns[self.size] = self.size
+            self.size += 1
+        elif role >= 0 and pool.better(row, rows[place]):
+            self.census.count(tour_in(pool, rows[place]), -1)
+            self.barren = 0
+        else:
+            return
+        self.census.count(tour_in(pool, row), 1)
+        rows[place] = batch.exchange(index, rows[place])
+
+    @virtual
+    def disband(self, wanted: int) -> None:
+        for place in range(self.size):
+            self.census.count(tour_in(self.pool, self.rows[place]), -1)
+        self.size = self.barren = self.turn = 0
+        self.wanted, self.era = wanted, self.era + 1

@@ -1,0 +1,185 @@
+"""The order of work: opening tours, kicks on the best of them, then ever larger populations."""
+
+import numpy as np
+
+from heritable.checks import one_of, whole
+from heritable.distances import Distances
+from heritable.native import Int32s, Ints, WordRows, compiled
+from heritable.operators.stage import Rate
+from heritable.pool import Batch, Pool, copy_words
+from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.tours.census import Census
+from heritable.strategies.tours.chains import MOST_LINKS
+from heritable.strategies.tours.crossover import EdgeAssembly
+from heritable.strategies.tours.founders import Founders
+from heritable.strategies.tours.greedy import greedy_tour
+from heritable.strategies.tours.local_search import FEWEST_CITIES, LocalSearch
+from heritable.strategies.tours.neighbours import Neighbours
+from heritable.strategies.tours.population import NOTHING, OUTSIDER, TourPopulation, tour_in
+
+_MOST_CITIES_TO_BREED = 20_000
+_MOST_MEMBERS, _MOST_STORED_CITIES = 1000, 4_000_000
+_KICKING_PER_CANDIDATE = 20  # work per city
+_MOST_WORK_PER_ASK, _MOST_CITIES_MATED_PER_ASK = 500_000, 200_000
+_OPENER = NOTHING - 1
+
+
+class Tours(Algorithm):
+    """Edge assembly crossover and Lin-Kernighan search: the default for a `TSP`.
+
+    population: the size of the first population, which doubles at each restart; 0 for only kicks.
+    children: the most that one mating compares.
+    kicking: the work spent on a single tour before breeding begins, in moves looked at per city.
+    links: the most 3-opt moves in one chain, while kicking.
+    keeps_diversity: choose a child by its gain per loss of edge entropy, not by its gain alone.
+    """
+
+    def __init__(
+        self,
+        population: int = 30,
+        children: int = 15,
+        kicking: int = 1000,
+        links: int = 5,
+        keeps_diversity: bool = True,
+    ) -> None:
+        self.population = whole("population", population, 0, _MOST_MEMBERS)
+        self.children = whole("children", children, 1, 1000)
+        self.kicking = whole("kicking", kicking, 0, 10**9)
+        self.links = whole("links", links, 1, MOST_LINKS)
+        self.keeps_diversity = one_of("keeps_diversity", keeps_diversity, (True, False))
+
+    @staticmethod
+    def suits(task: Task) -> bool:
+        return isinstance(task.structure, Distances) and not task.maximizing
+
+    def start(self, task: Task) -> Strategy:
+        if not self.suits(task):
+            raise ValueError("algorithm Tours() needs a TSP problem to minimise")
+        return _TourSearch(self, task)
+
+
+class _TourSearch(Streaming):
+    """Distances decide what is worth asking for, and scores decide what is kept."""
+
+    pool: Pool
+    search: LocalSearch
+    population: TourPopulation
+    links: int
+    kicking: int
+    label: int  # the first of two columns: a candidate's role, and the era it was asked in
+    mutation: Rate
+    crossing: Rate
+    initial: WordRows
+    opener: Int32s  # the greedy tour, or the champion from before a change
+    opened: int  # counts the opening candidates
+    champion: int  # the row of the best tour
+    has_champion: bool
+    kicks_champion: bool  # whether the local search started from the best opening tour
+    kicked: int  # work
+
+    def __init__(self, settings: Tours, task: Task) -> None:
+        self.pool, self.largest_batch = task.pool, task.batch_size or 1
+        pool, rng, count = task.pool, task.rng(0), task.space.length
+        neighbours = Neighbours(task.structure, np.random.default_rng(rng.key).permutation(count))
+        self.initial, self.opener = task.initial, greedy_tour(neighbours)
+        self.search = LocalSearch(neighbours, rng)
+        self.links, self.kicking = settings.links, settings.kicking * count
+
+        breeds = settings.population > 0 and count <= _MOST_CITIES_TO_BREED
+        most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // count) * breeds
+        census = Census(count * breeds, most, neighbours.symmetric)
+        crossover = EdgeAssembly(
+            neighbours, census, rng, settings.children, settings.keeps_diversity
+        )
+        founders = Founders(self.search, self.opener.copy(), rng)
+        self.population = TourPopulation(pool, founders, crossover, (settings.population, most))
+        self.champion, self.label = int(pool.claim_rows(1)[0]), pool.claim_columns(2)
+        self.mutation, self.crossing = Rate(1.0), Rate(0.0)
+        self.rates = {"mutation_rate": self.mutation, "crossover_rate": self.crossing}
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        pool, population = self.pool, self.population
+        batch.count = self.largest_batch
+        for row in batch.rows:
+            role = OUTSIDER
+            if self.opened <= 2 * len(self.initial):
+                role = self._open(row)
+            elif pool.space.length < FEWEST_CITIES:  # which have at most six tours
+                pool.space.sample(pool.genome(row), self.search.rng)
+            elif self.kicked < self.kicking or not (len(population.rows) and self.has_champion):
+                self._kick(row)
+            else:
+                role = self._breed(row)
+            pool.floats(row)[self.label], pool.floats(row)[self.label + 1] = role, population.era
+
+    @compiled(inline=True)
+    def _open(self, row: int) -> int:
+        """Each initial tour as given, then each with its stray cities moved, then the opener."""
+        given, tour = len(self.initial), tour_in(self.pool, row)
+        if self.opened < 2 * given:
+            genome = self.initial[self.opened % given, : self.pool.space.width]
+            copy_words(genome, self.pool.genome(row))
+            self.search.load(tour)
+            if self.opened >= given and len(tour) >= FEWEST_CITIES:
+                self.search.relocate()
+        else:
+            self.search.load(self.opener)
+        self.search.ring.store(tour)
+        self.opened += 1
+        return _OPENER
+
+    @compiled(inline=True)
+    def _kick(self, row: int) -> None:
+        tour = tour_in(self.pool, row)
+        if self.has_champion and not self.kicks_champion:
+            self.search.load(tour_in(self.pool, self.champion))
+            self.kicks_champion = True
+        work = min(_KICKING_PER_CANDIDATE * len(tour), _MOST_WORK_PER_ASK // self.largest_batch + 1)
+        self.search.iterate(self.links, work)
+        self.search.ring.store(tour)
+        self.kicked += work
+
+    @compiled(inline=True)
+    def _breed(self, row: int) -> int:
+        tour = tour_in(self.pool, row)
+        self.mutation.value, self.crossing.value = 0.0, 1.0
+        for _ in range(_MOST_CITIES_MATED_PER_ASK // (len(tour) * self.largest_batch) + 1):
+            role = self.population.breed(self.champion, tour)
+            if role != NOTHING:
+                return role
+        # There is nothing new, but the engine must get to look at its clock.
+        copy_words(self.pool.genome(self.champion), self.pool.genome(row))
+        return OUTSIDER
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        pool = self.pool
+        for i in range(batch.count):
+            row = batch.rows[i]
+            role, era = int(pool.floats(row)[self.label]), pool.floats(row)[self.label + 1]
+            if not self.has_champion or pool.better(row, self.champion):
+                pool.copy(row, self.champion)
+                self.has_champion = True
+                self.kicks_champion &= role != _OPENER
+            if era == self.population.era:
+                self.population.admit(batch, i, role)
+        self.count_told(batch.count)
+
+    @compiled
+    def forget_scores(self) -> None:
+        self.population.disband(self.population.first_size)
+        self.opened = self.kicked = 0
+        if self.has_champion:
+            champion, self.opened = tour_in(self.pool, self.champion), 2 * len(self.initial)
+            for i in range(len(champion)):
+                self.opener[i] = champion[i]
+        self.has_champion = self.kicks_champion = False
+        self.mutation.value, self.crossing.value = 1.0, 0.0
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        rows[0] = self.champion
+        for place in range(self.population.size):
+            rows[place + 1] = self.population.rows[place]
+        return self.population.size + self.has_champion
