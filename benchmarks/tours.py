@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-import heritable as hb
 from heritable.problems import TSP
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

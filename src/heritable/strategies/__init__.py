@@ -1,1 +1,5 @@
 """Search strategies: each an ask/tell pair over a state made only of arrays."""
+
+from heritable.strategies.tours.strategy import Tours
+
+__all__ = ["Tours"]

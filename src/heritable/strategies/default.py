@@ -2,10 +2,13 @@
 
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.ga import GA
+from heritable.strategies.tours.strategy import Tours
 
 
 class Default(Algorithm):
     """Chooses a search for the space."""
 
     def start(self, task: Task) -> Strategy:
+        if Tours.suits(task):
+            return Tours().start(task)
         return GA(population=max(task.batch_size or 50, len(task.initial))).start(task)

@@ -25,7 +25,7 @@ class Census(Struct):
     def _slot(self, start: int, end: int) -> int:
         if self.symmetric:
             start, end = min(start, end), max(start, end)
-        return (start << _SLOT_BITS) + np.int64(uint64(end) * _SCRAMBLE >> uint64(64 - _SLOT_BITS))
+        return uint64(start << _SLOT_BITS) + (uint64(end) * _SCRAMBLE >> uint64(64 - _SLOT_BITS))
 
     @virtual
     def count(self, tour: Int32s, change: int) -> None:

@@ -64,7 +64,7 @@ class Chains(Struct):
         most, best, work = -math.inf, (-1, -1, -1, -1), 1
         self.closed = True
         for i in range(cities.shape[1]):
-            t3, g1 = np.int64(cities[uint64(t2), i]), gain - lengths[uint64(t2), i]
+            t3, g1 = cities[uint64(t2), i], gain - lengths[uint64(t2), i]
             if g1 <= least:
                 break
             to_t3 = ring.steps(t2, t3, way)
@@ -80,12 +80,12 @@ class Chains(Struct):
                         return saved
                 fresh = stamps[uint64(t3)] != stamp or stamps[uint64(t4)] != stamp
                 for j in range(min(cities.shape[1], _BREADTH)):
-                    t5, g3 = np.int64(cities[uint64(t4), j]), g2 - lengths[uint64(t4), j]
+                    t5, g3 = cities[uint64(t4), j], g2 - lengths[uint64(t4), j]
                     if g3 <= least:
                         break
                     to_t5 = ring.steps(t2, t5, way)
                     inside = to_t5 < to_t3
-                    if t5 == t3 or t5 == t1 or (side > 0 and not inside):
+                    if t5 == t3 or t5 == t1 or (side > 0 and not inside):  # noqa: SIM109
                         continue
                     far = dear or _REACH < to_t5 < beyond
                     for turn in range(1 + (side > 0 and symmetric and t5 != t2)):

@@ -24,7 +24,9 @@ class EdgeAssembly(Struct):
     children: int
     keeps_diversity: bool
 
-    def __init__(self, neighbours: Neighbours, census: Census, rng: Rng, children: int, keeps_diversity: bool) -> None:
+    def __init__(
+        self, neighbours: Neighbours, census: Census, rng: Rng, children: int, keeps_diversity: bool
+    ) -> None:
         self.children, self.keeps_diversity = children, keeps_diversity
         count = neighbours.distances.count
         self.neighbours, self.census, self.rng = neighbours, census, rng

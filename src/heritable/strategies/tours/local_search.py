@@ -103,7 +103,7 @@ class LocalSearch(Struct):
         ring, distances, count = self.ring, self.neighbours.distances, len(self.queue)
         longest = min(_LONGEST_STRETCH, (count - 2) // 3)
         self.site = (self.site + 1 + self.rng.below(2 * longest)) % count  # near, so still cached
-        before = np.int64(ring.order[self.site])
+        before = ring.order[self.site]
         first = last = ring.after(before, 1)
         loss = -distances.between(before, first)
         for stretch in range(3):  # each goes to the front in turn

@@ -3,12 +3,12 @@
 import numpy as np
 
 from heritable.native import Int32s, Ints, Struct, compiled, virtual
+from heritable.native.machine import view
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.crossover import EdgeAssembly
 from heritable.strategies.tours.founders import Founders
-from heritable.native.machine import view
 
 # What a candidate is, if not the child of the member in some place.
 FOUNDER, OUTSIDER, NOTHING = -1, -2, -3

@@ -55,7 +55,7 @@ class Ring(Struct):
         self.flips += 1
         order, places, count = self.order, self.places, len(self.order)
         length = self.steps(first, last, way) + 1
-        low, high = np.int64(places[first]), np.int64(places[last])
+        low, high = places[first], places[last]
         if way != self.sense:
             low, high = high, low
         if 2 * length > count:  # reversing all the rest is the same, read backwards
