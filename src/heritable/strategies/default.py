@@ -2,6 +2,8 @@
 
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.ga import GA
+from heritable.strategies.numeric.algorithms import NumericSearch
+from heritable.strategies.numeric.genes import boxes_of
 from heritable.strategies.tours.strategy import Tours
 
 
@@ -11,4 +13,6 @@ class Default(Algorithm):
     def start(self, task: Task) -> Strategy:
         if Tours.suits(task):
             return Tours().start(task)
+        if boxes_of(task.space):
+            return NumericSearch().start(task)
         return GA(population=max(task.batch_size or 50, len(task.initial))).start(task)

@@ -1,0 +1,1 @@
+"""The default search for reals and integers, and its parts."""

@@ -1,0 +1,80 @@
+"""The search for numbers, and each of its parts alone, as values for `algorithm=`."""
+
+from heritable.checks import instance
+from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.numeric.cma import Adaptation
+from heritable.strategies.numeric.descent import Descent
+from heritable.strategies.numeric.differential import RATES, Differential
+from heritable.strategies.numeric.exploring import Exploring
+from heritable.strategies.numeric.genes import Genes, boxes_of
+from heritable.strategies.numeric.portfolio import Portfolio
+from heritable.strategies.numeric.schedule import Schedule
+from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.numeric.sweep import Sweep
+
+_LARGEST_POPULATION, _LARGEST_FOR_BATCHES = 512, 4096
+
+
+class NumericSearch(Algorithm):
+    """The default for `Reals`, `Integers` and dicts of them. Any part can be left out.
+
+    cma, differential: the populations that explore; at least one is needed.
+    descent, sweep: quasi-Newton steps, and searches of one variable at a time.
+    evolving: False freezes the rate genes of differential evolution.
+    """
+
+    def __init__(
+        self,
+        cma: bool = True,
+        differential: bool = True,
+        descent: bool = True,
+        sweep: bool = True,
+        evolving: bool = True,
+    ) -> None:
+        self.cma = instance("cma", cma, bool, "True or False")
+        self.differential = instance("differential", differential, bool, "True or False")
+        self.descent = instance("descent", descent, bool, "True or False")
+        self.sweep = instance("sweep", sweep, bool, "True or False")
+        self.evolving = instance("evolving", evolving, bool, "True or False")
+        if not (cma or differential):
+            raise ValueError("cma and differential cannot both be False")
+
+    def start(self, task: Task) -> Strategy:
+        boxes = boxes_of(task.space)
+        if not boxes:
+            raise ValueError(
+                f"algorithm {self!r} needs Reals, Integers or a dict of them, not {task.space!r}"
+            )
+        pool, batch_size = task.pool, task.batch_size or 1
+        genes, champion = Genes(pool, boxes), int(pool.claim_rows(1)[0])
+        rate_column = pool.claim_columns(len(RATES))
+        most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
+        cma = differential = descent = sweep = None
+        if self.cma:
+            cma = Adaptation(genes, champion, task.rng(1), most)
+        if self.differential:
+            differential = Differential(
+                genes, champion, task.rng(2), most, rate_column, self.evolving
+            )
+        if self.descent and not genes.grain.all():
+            descent = Descent(genes, champion, task.rng(3), batch_size)
+        if self.sweep:
+            sweep = Sweep(genes, champion, task.rng(4))
+        searchers: list[Searcher] = [part for part in (cma, differential, descent, sweep) if part]
+        exploring = Exploring(cma, differential, batch_size)
+        schedule = Schedule(searchers, exploring, descent, sweep, task.budget, task.rng(0).key)
+        return Portfolio(task, schedule, champion, rate_column)
+
+
+class CMAES(NumericSearch):
+    """Active CMA-ES alone, with restarts."""
+
+    def __init__(self) -> None:
+        super().__init__(differential=False, descent=False, sweep=False)
+
+
+class DifferentialEvolution(NumericSearch):
+    """Differential evolution alone, with restarts. Its rates are genes, unless not `evolving`."""
+
+    def __init__(self, evolving: bool = True) -> None:
+        super().__init__(cma=False, descent=False, sweep=False, evolving=evolving)

@@ -1,0 +1,151 @@
+"""CMA-ES with active updates (Hansen, 2016), at the rates of Akimoto and Hansen (2020)."""
+
+import math
+
+import numpy as np
+
+from heritable.native import Floats, compiled, python
+from heritable.rng import Rng
+from heritable.strategies.numeric.explorer import MOST_CORRELATED, Explorer, close_generation
+from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.shapes import Diagonal, Shape, Triangular
+from heritable.strategies.numeric.vectors import blend, dot
+
+_NARROWEST, _WIDEST = 1e-17, 0.5  # standard deviations, as positions
+
+
+def usual_offspring(count: int) -> int:
+    return 4 + int(3 * math.log(count))
+
+
+class Adaptation(Explorer):
+    """A generation is whatever has arrived when a batch ends with at least `offspring` in hand.
+
+    Steps are worked out again from positions, so a candidate that arrives late is still of use.
+    """
+
+    shape: Shape
+    mean: Floats
+    sigma: float
+    offspring: int
+    arrived: int
+    unlearnt: int  # evaluations since the shape was last updated
+    forgotten: float
+    least_width: Floats  # keeps whole genes from freezing
+    sigma_path: Floats
+    shape_path: Floats
+    shift: Floats
+    scratch: Floats
+    # These follow from the size of a generation.
+    weighed: int
+    weights: Floats
+    mass: float  # the effective number of parents
+    sigma_rate: float
+    damping: float
+    path_rate: float
+    rank_one_rate: float
+    rank_mu_rate: float
+
+    def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int) -> None:
+        super().__init__(genes, champion, rng, wanted)
+        count = genes.count
+        self.shape = Triangular(count) if count <= MOST_CORRELATED else Diagonal(count)
+        self.rows, self.weights = self.pool.claim_rows(self.capacity), np.zeros(self.capacity)
+        self.mean, self.sigma_path, self.shape_path = np.zeros((3, count))
+        self.shift, self.scratch, self.least_width = np.zeros((3, count))
+
+    def begin_at(self, mean: Floats, sigma: float, offspring: int, keeps_shape: bool) -> None:
+        self.begin()
+        if keeps_shape:
+            sigma /= self.shape.widths.max()
+        else:
+            self.shape.reset()
+        self.mean[:], self.sigma_path[:], self.shape_path[:] = mean, 0, 0
+        self.sigma, self.offspring = sigma, min(offspring, self.capacity)
+        self.arrived = self.unlearnt = self.forgotten = 0
+        self.patience = 20 + 60 * len(mean) // self.offspring
+        self.least_width[:] = self.genes.grain * min(0.25, 0.1 + 1.5 / len(mean))
+
+    @python
+    def _weigh(self) -> None:
+        n, size = self.genes.count, self.size
+        raw = math.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
+        good, bad = raw[: size // 2], raw[size // 2 :]
+        mass, bad_mass = (float(side.sum() ** 2 / (side @ side)) for side in (good, bad))
+        one = 1 / (2 * (self.shape.freedom / n + 1) * (n + 1) ** 0.75 + mass / 2)
+        many = min((mass + 1 / mass - 2 + size / (2 * size + 10)) * one, 1 - one)
+        against = min(1 + one / many, 1 + 2 * bad_mass / (mass + 2))
+        self.weights[:size] = np.concatenate([good / good.sum(), -against * bad / bad.sum()])
+        self.weighed, self.mass, self.rank_one_rate, self.rank_mu_rate = size, mass, one, many
+        self.sigma_rate, self.path_rate = (mass + 2) / (n + mass + 5), math.sqrt(mass * one) / 2
+        self.damping = 1 + self.sigma_rate + 2 * max(0, math.sqrt((mass - 1) / (n + 1)) - 1)
+
+    @compiled
+    def propose(self, row: int) -> int:
+        position = self.genes.position(row)
+        for i in range(len(position)):
+            position[i] = self.rng.normal()
+        self.shape.stretch(position)
+        blend(position, self.sigma, self.mean, 1.0, len(position))
+        return 0
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        if self.arrived < self.capacity:
+            self.pool.copy(row, self.rows[self.arrived])
+            self.arrived += 1
+
+    @compiled
+    def digest(self) -> None:
+        if self.arrived < self.offspring:
+            return
+        self.size, self.arrived = self.arrived, 0
+        if self.size != self.weighed:
+            self._weigh()
+        close_generation(self)
+        shape, mean, shift, white = self.shape, self.mean, self.shift, self.scratch
+        n = len(mean)
+
+        longest = math.sqrt(n) + 2 * n / (n + 2)  # only a late candidate is much longer
+        for i in range(n):
+            shift[i] = 0.0
+        for rank in range(self.size):
+            position, weight = self.genes.position(self.rows[rank]), self.weights[rank]
+            for i in range(n):
+                white[i] = (position[i] - mean[i]) / self.sigma
+            shape.whiten(white)
+            length = math.sqrt(dot(white, white, n)) + 1e-100
+            scale = min(longest / length, 1.0) if weight > 0 else math.sqrt(n) / length
+            blend(shift, 1.0, white, max(weight, 0.0) * scale, n)
+            shape.learn(white, self.rank_mu_rate * weight * scale * scale)
+            self.forgotten += self.rank_mu_rate * weight
+
+        rate = self.sigma_rate
+        blend(self.sigma_path, 1 - rate, shift, math.sqrt(rate * (2 - rate) * self.mass), n)
+        travelled = math.sqrt(dot(self.sigma_path, self.sigma_path, n) / n)
+        shape.stretch(shift)
+        blend(mean, 1.0, shift, self.sigma, n)
+        expected = 1 - 1 / (4 * n) + 1 / (21 * n * n)
+        self.sigma *= math.exp(min(rate / self.damping * (travelled / expected - 1), 1.0))
+
+        # While sigma is far too small, the path would lengthen the shape in its place.
+        rate, steady = self.path_rate, travelled * travelled < 2 + 4 / (n + 1)
+        blend(
+            self.shape_path, 1 - rate, shift, steady * math.sqrt(rate * (2 - rate) * self.mass), n
+        )
+        blend(white, 0.0, self.shape_path, 1.0, n)
+        shape.whiten(white)
+        shape.learn(white, self.rank_one_rate)
+        self.forgotten += self.rank_one_rate
+
+        self.unlearnt += self.size
+        if self.unlearnt * n >= shape.freedom:  # so the update costs no more than the sampling
+            blend(white, 0.0, self.least_width, 1 / self.sigma, n)
+            shape.update(self.forgotten, white)
+            self.unlearnt, self.forgotten = 0, 0.0
+        widest = 0.0
+        for i in range(n):
+            widest = max(widest, shape.widths[i])
+        self.sigma = min(self.sigma, _WIDEST / widest)
+        if not self.sigma * widest > _NARROWEST:
+            self.running = False

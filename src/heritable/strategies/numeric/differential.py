@@ -1,0 +1,140 @@
+"""Differential evolution whose rates are genes.
+
+The mutation is current-to-pbest/1 with an archive (Zhang and Sanderson, 2009), in a population
+that shrinks as the run goes on (Tanabe and Fukunaga, 2014).
+"""
+
+import numpy as np
+
+from heritable.native import FloatRows, Floats, compiled, python
+from heritable.rng import Rng
+from heritable.strategies.numeric.explorer import MOST_CORRELATED, Explorer, close_generation
+from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.vectors import blend, dot
+
+# The rate genes, with their least, first and greatest values: the factor F of the differences,
+# the chance CR of taking each gene from the mutant, and the chance of crossing along the
+# population's principal axes in place of the genes.
+RATES = {
+    "mutation_rate": (0.4, 0.6, 1.0),
+    "crossover_rate": (0.0, 0.7, 1.0),
+    "rotation_rate": (0.05, 0.5, 0.95),
+}
+_LIMITS = tuple(RATES.values())
+FIRST_RATES = tuple(first for _, first, _ in _LIMITS)
+_ELITE = 0.11
+_BETWEEN_AXES = 100  # evaluations, at least, since finding the axes takes a call to NumPy
+
+
+class Differential(Explorer):
+    rate_column: int
+    rate_step: float
+    founders: int
+    fewest: int
+    allowance: int  # evaluations over which the population shrinks
+    archive: FloatRows  # positions of members that were replaced
+    archived: int
+    target: int
+    arrived: int
+    axes: FloatRows
+    axes_due: int
+    move: Floats
+
+    def __init__(
+        self, genes: Genes, champion: int, rng: Rng, wanted: int, rate_column: int, evolving: bool
+    ) -> None:
+        super().__init__(genes, champion, rng, wanted)
+        count = genes.count
+        self.rate_column, self.rate_step = rate_column, 0.1 * evolving
+        self.rows = self.pool.claim_rows(self.capacity)
+        self.archive, self.move = np.zeros((self.capacity, count)), np.zeros(count)
+        self.axes = np.eye(count if count <= MOST_CORRELATED else 0)
+
+    def begin_with(self, founders: int, fewest: int, allowance: int, warm: bool) -> None:
+        """If `warm`, the champion is one of the founders."""
+        self.begin()
+        if warm and self.has_champion:
+            self.copy_champion(self.rows[0])
+            self.size = 1
+        self.founders = min(max(founders, fewest), self.capacity)
+        self.fewest, self.allowance = min(fewest, self.founders), allowance
+        self.archived = self.target = self.arrived = self.axes_due = 0
+        self.patience = 40 + 2 * self.genes.count
+
+    @python
+    def _find_axes(self) -> None:
+        first, count = self.genes.column, self.genes.count
+        members = self.rows[: max(self.size // 2, min(self.size, 2 * count))]
+        positions = self.pool.words[members, first : first + count].view(np.float64)
+        positions -= positions.sum(0) / len(members)
+        self.axes[:] = np.linalg.eigh(positions.T @ positions)[1].T
+        self.axes_due = self.spent + max(_BETWEEN_AXES, 5 * count)
+
+    @compiled
+    def propose(self, row: int) -> int:
+        genes, rng, rows, size, move = self.genes, self.rng, self.rows, self.size, self.move
+        trial, rates, column = genes.position(row), self.pool.floats(row), self.rate_column
+        n = len(trial)
+        if not self.generations:
+            for i in range(n):
+                trial[i] = genes.floor[i] + rng.uniform()
+            for k in range(len(_LIMITS)):
+                rates[column + k] = FIRST_RATES[k]
+            return 0
+        self.target = target = (self.target + 1) % size
+        inherited = self.pool.floats(rows[rng.below(size // 2)])
+        for k in range(len(_LIMITS)):
+            rate = inherited[column + k] + self.rate_step * rng.normal()
+            rates[column + k] = min(max(rate, _LIMITS[k][0]), _LIMITS[k][2])
+        factor, crossing = rates[column], rates[column + 1]
+
+        parent = genes.position(rows[target])
+        elite = genes.position(rows[rng.below(max(int(_ELITE * size + 0.5), 2))])
+        one = rng.other_than(target, size)
+        other = rng.other_than(one, size + self.archived)
+        plus = genes.position(rows[one])
+        minus = genes.position(rows[other]) if other < size else self.archive[other - size]
+        for i in range(n):
+            trial[i], move[i] = parent[i], factor * (elite[i] - parent[i] + plus[i] - minus[i])
+        rotated, certain = rng.uniform() < rates[column + 2] and len(self.axes) > 0, rng.below(n)
+        for i in range(n):
+            if rng.uniform() < crossing or i == certain:
+                if rotated:
+                    blend(trial, 1.0, self.axes[i], dot(self.axes[i], move, n), n)
+                else:
+                    trial[i] += move[i]
+        for i in range(n):
+            inside = min(max(trial[i], genes.floor[i]), genes.ceiling[i])
+            if inside != trial[i]:
+                trial[i] = (inside + parent[i]) / 2
+        return target + 1
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        """Slot 0 is a founder's; any other is one more than the place of the trial's parent."""
+        self.arrived += 1
+        if not self.generations:
+            if self.size < self.capacity:
+                self.pool.copy(row, self.rows[self.size])
+                self.size += 1
+            return
+        parent = self.rows[slot - 1 if 0 < slot <= self.size else self.size - 1]
+        if not self.pool.better(parent, row):
+            place = self.archived if self.archived < self.size else self.rng.below(self.size)
+            self.archived = max(self.archived, place + 1)
+            blend(self.archive[place], 0.0, self.genes.position(parent), 1.0, self.genes.count)
+            self.pool.copy(row, parent)
+
+    @compiled
+    def digest(self) -> None:
+        if self.arrived < (self.size if self.generations else self.founders):
+            return
+        self.arrived = 0
+        close_generation(self)
+        left = max(1 - self.spent / self.allowance, 0.0)
+        self.size = self.fewest + int(left * (self.founders - self.fewest))
+        self.archived = min(self.archived, self.size)
+        if len(self.axes) and self.spent >= self.axes_due:
+            self._find_axes()
+        if self.spent > 2 * self.allowance:
+            self.running = False

@@ -1,0 +1,82 @@
+"""Which population explores next, from where and how large. It is asked between runs only."""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from heritable.native import Floats, Ints, Struct
+from heritable.strategies.numeric.cma import Adaptation, usual_offspring
+from heritable.strategies.numeric.differential import Differential
+from heritable.strategies.numeric.searcher import Searcher
+
+# CMA-ES over the whole box, CMA-ES around the champion, and differential evolution.
+_WIDE, _NEAR, _DIFFERENTIAL = range(3)
+_WIDE_SIGMA, _NEAR_SIGMA, _NEAR_DECADES = 0.15, 0.1, 0.7
+_GENERATIONS_PER_GENE = 20  # that the horizon must leave for a run of CMA-ES
+_MOST_TIMES_USUAL = 6  # offspring in its first run; the limit then doubles
+_FOUNDERS, _TRIALS_PER_FOUNDER = 12, 50  # each times the square root of the number of genes
+
+
+class Exploring(Struct):
+    """Takes the kind of run that has had the fewest evaluations for each time it has paid."""
+
+    kind: int
+    runs: Ints
+    wins: Ints
+    spent: Floats
+
+    def __init__(
+        self, cma: Adaptation | None, differential: Differential | None, batch_size: int
+    ) -> None:
+        self.cma, self.differential, self.batch_size = cma, differential, batch_size
+        self.runs, self.wins = np.zeros((2, 3), np.int64)
+        self.spent = np.zeros(3)
+
+    def start_over(self) -> None:
+        self.runs[:] = self.wins[:] = 0
+        self.spent[:] = [
+            0 if part else math.inf for part in (self.cma, self.cma, self.differential)
+        ]
+
+    def note(self, ended: Searcher, won: bool) -> None:
+        self.spent[self.kind] += ended.spent
+        self.wins[self.kind] += won and self.runs.sum() > 1  # the first run had no rival
+
+    def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> Searcher:
+        """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
+        self.kind = _NEAR if warm and self.cma else int(np.argmin(self.spent / (1 + self.wins)))
+        earlier = min(int(self.runs[self.kind]), 20)
+        self.runs[self.kind] += 1
+        if self.kind == _DIFFERENTIAL:
+            return self._begin_differential(horizon, earlier, warm)
+        return self._begin_cma(horizon, earlier, rng)
+
+    def _begin_cma(self, horizon: int, earlier: int, rng: np.random.Generator) -> Searcher:
+        cma = cast(Adaptation, self.cma)
+        genes, first = cma.genes, self.runs.sum() == 1
+        usual = usual_offspring(genes.count)
+        growth = 2 ** (earlier if self.kind == _WIDE else earlier // 2)
+        affordable = horizon // (_GENERATIONS_PER_GENE * genes.count)
+        offspring = max(min(affordable, _MOST_TIMES_USUAL * usual * growth), usual)
+        if self.kind == _NEAR and cma.has_champion:
+            sigma = _NEAR_SIGMA * 10 ** (-_NEAR_DECADES * rng.random())
+            cma.begin_at(
+                genes.positions()[cma.champion],
+                sigma,
+                offspring,
+                keeps_shape=not first and not earlier % 2,
+            )
+        else:
+            offset = (rng.random(genes.count) - 0.5) * (0.1 if first else 0.6)
+            cma.begin_at(genes.floor + 0.5 + offset, _WIDE_SIGMA, offspring, keeps_shape=False)
+        return cma
+
+    def _begin_differential(self, horizon: int, earlier: int, warm: bool) -> Searcher:
+        differential = cast(Differential, self.differential)
+        root = math.sqrt(differential.genes.count)
+        per_member = _TRIALS_PER_FOUNDER * root
+        founders = max(min(_FOUNDERS * root * 1.5**earlier, horizon / per_member), 10)
+        allowance = int(min(founders, differential.capacity) * per_member)
+        differential.begin_with(int(founders), max(5, self.batch_size // 2), allowance, warm)
+        return differential

@@ -1,0 +1,135 @@
+"""The strategy that deals candidates to the searchers, and their scores back."""
+
+import math
+
+import numpy as np
+
+from heritable.native import Ints, WordRows, compiled, python
+from heritable.operators.stage import Rate
+from heritable.pool import Batch, Pool, copy_words
+from heritable.strategies.base import Streaming, Task
+from heritable.strategies.numeric.differential import FIRST_RATES, RATES
+from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.schedule import NOBODY, Schedule
+from heritable.strategies.numeric.searcher import Searcher
+
+_OWNER, _STAMP, _SLOT = range(3)  # the columns of a candidate's label
+_LEADING_SHARE = 0.9  # of the evaluations, for a refiner that holds the champion
+_LOST_AFTER = 1000  # evaluations, beyond ten batches, that a refiner may wait for a score
+
+
+class Portfolio(Streaming):
+    """Whenever the refiner is waiting for scores, the explorer fills the batch."""
+
+    pool: Pool
+    genes: Genes
+    schedule: Schedule
+    searchers: list[Searcher]
+    champion: int
+    label: int
+    rate_column: int
+    initial: WordRows
+    initial_sent: int
+    remembers: bool  # whether the champion's row holds a point, scored or not
+    rescoring: bool
+    credit: float  # at 0 or more, it is the refiner's turn
+    waited: int
+
+    def __init__(self, task: Task, schedule: Schedule, champion: int, rate_column: int) -> None:
+        self.pool, self.largest_batch = task.pool, task.batch_size or 1
+        self.schedule, self.searchers, self.genes = schedule, schedule.searchers, schedule.genes
+        self.champion, self.rate_column = champion, rate_column
+        self.label = task.pool.claim_columns(3)
+        self.rates = {name: Rate(column=rate_column + k) for k, name in enumerate(RATES)}
+        self.initial = np.ascontiguousarray(task.initial[:, : task.space.width])
+        schedule.start_over(len(self.initial))
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        pool, schedule = self.pool, self.schedule
+        if schedule.is_due:
+            schedule.plan()
+        refiner, share = schedule.refiner, schedule.share
+        if refiner == NOBODY:
+            share = 0.0
+        elif not pool.better(self.champion, self.searchers[refiner].best):
+            share = _LEADING_SHARE
+        batch.count = self.largest_batch
+        inherited = pool.floats(self.champion)
+        for i in range(batch.count):
+            row, owner, slot = batch.rows[i], NOBODY, -1
+            columns = pool.floats(row)
+            for k in range(len(FIRST_RATES)):
+                column = self.rate_column + k
+                columns[column] = inherited[column] if self.remembers else FIRST_RATES[k]
+            if self.rescoring:
+                copy_words(pool.genome(self.champion), pool.genome(row))
+                self.rescoring = False
+            elif self.initial_sent < len(self.initial):
+                copy_words(self.initial[self.initial_sent], pool.genome(row))
+                self.initial_sent += 1
+            else:
+                if refiner != NOBODY and self.credit >= 0:
+                    owner, slot = refiner, self.searchers[refiner].propose(row)
+                if slot < 0:
+                    owner = schedule.explorer
+                    slot = self.searchers[owner].propose(row)
+                self.credit = min(self.credit + share - (owner == refiner), float(batch.count))
+                self.genes.express(row)
+                columns[self.label + _STAMP] = self.searchers[owner].stamp
+            columns[self.label + _OWNER], columns[self.label + _SLOT] = owner, slot
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        pool, schedule, refiner = self.pool, self.schedule, self.schedule.refiner
+        self.waited = 0 if refiner == NOBODY else self.waited + batch.count
+        for i in range(batch.count):
+            row = batch.rows[i]
+            columns = pool.floats(row)
+            owner = int(columns[self.label + _OWNER])
+            if pool.better(row, self.champion):
+                pool.copy(row, self.champion)
+                self.genes.locate(self.champion)
+                schedule.holder, self.remembers = owner, True
+            if owner != NOBODY:
+                searcher = self.searchers[owner]
+                if searcher.running and searcher.stamp == columns[self.label + _STAMP]:
+                    searcher.spent += 1
+                    searcher.receive(row, int(columns[self.label + _SLOT]))
+                    if owner == refiner:
+                        self.waited = 0
+        if self.waited > _LOST_AFTER + 10 * self.largest_batch:
+            self.searchers[refiner].running, self.waited = False, 0
+        schedule.told += batch.count
+        schedule.is_due |= schedule.told >= schedule.alarm
+        for owner in (schedule.explorer, refiner):
+            if owner != NOBODY:
+                searcher = self.searchers[owner]
+                if searcher.running:
+                    searcher.digest()
+                schedule.is_due |= not searcher.running
+        self.count_told(batch.count)
+
+    @compiled
+    def forget_scores(self) -> None:
+        self._start_over()
+
+    @python
+    def _start_over(self) -> None:
+        self.rescoring = self.remembers
+        if not self.remembers:
+            self.initial_sent = 0
+        self.pool.scores[self.champion] = math.inf
+        self.schedule.start_over(self.rescoring + len(self.initial) - self.initial_sent)
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        """The champion, and the explorer's population without its own copy of it."""
+        explorer = self.searchers[self.schedule.explorer]
+        rows[0], count, met = self.champion, 1, False
+        for i in range(explorer.size):
+            if met or self.pool.better(self.champion, explorer.rows[i]):
+                rows[count], count = explorer.rows[i], count + 1
+            else:
+                met = True
+        return count if self.pool.cost(self.champion) < math.inf else 0

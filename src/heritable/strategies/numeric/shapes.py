@@ -1,0 +1,129 @@
+"""The covariance of an evolution strategy, kept as a factor A with covariance A A'."""
+
+import math
+
+import numpy as np
+
+from heritable.native import FloatRows, Floats, Struct, compiled, virtual
+from heritable.strategies.numeric.vectors import blend, dot
+
+_LEAST_KEPT = 0.25  # of the variance in any direction, by one update
+
+
+class Shape(Struct):
+    """A step is A times a *white* vector, whose items are independent standard normals."""
+
+    freedom: int  # how many numbers there are to learn
+    widths: Floats  # the standard deviation of each gene
+
+    def reset(self) -> None:
+        raise NotImplementedError
+
+    @virtual
+    def stretch(self, vector: Floats) -> None:
+        """Turn a white vector into a step, in place."""
+        raise NotImplementedError
+
+    @virtual
+    def whiten(self, vector: Floats) -> None:
+        """The inverse of `stretch`."""
+        raise NotImplementedError
+
+    @virtual
+    def learn(self, white: Floats, weight: float) -> None:
+        """Note that there should be more variance along a vector, or less if `weight` < 0."""
+        raise NotImplementedError
+
+    @virtual
+    def update(self, forgotten: float, least: Floats) -> None:
+        """Apply what was noted, less a share of the old variance; keep widths above `least`."""
+        raise NotImplementedError
+
+
+class Diagonal(Shape):
+    """Independent genes, in linear time (Ros and Hansen, 2008)."""
+
+    noted: Floats
+
+    def __init__(self, count: int) -> None:
+        self.freedom, self.widths, self.noted = count, np.ones(count), np.zeros(count)
+
+    def reset(self) -> None:
+        self.widths[:], self.noted[:] = 1, 0
+
+    @compiled
+    def stretch(self, vector: Floats) -> None:
+        widths = self.widths
+        for i in range(len(vector)):
+            vector[i] *= widths[i]
+
+    @compiled
+    def whiten(self, vector: Floats) -> None:
+        widths = self.widths
+        for i in range(len(vector)):
+            vector[i] /= widths[i]
+
+    @compiled
+    def learn(self, white: Floats, weight: float) -> None:
+        noted = self.noted
+        for i in range(len(white)):
+            noted[i] += weight * white[i] * white[i]
+
+    @compiled
+    def update(self, forgotten: float, least: Floats) -> None:
+        for i in range(len(least)):
+            factor = math.sqrt(max(1 + self.noted[i] - forgotten, _LEAST_KEPT))
+            self.widths[i], self.noted[i] = max(self.widths[i] * factor, least[i]), 0.0
+
+
+class Triangular(Shape):
+    """Any correlations. A is lower triangular, so it needs no eigenvectors."""
+
+    factor: FloatRows
+    noted: FloatRows  # lower triangle, in white coordinates
+    root: FloatRows
+
+    def __init__(self, count: int) -> None:
+        self.freedom, self.widths = count * (count + 1) // 2, np.ones(count)
+        self.factor, self.noted, self.root = np.zeros((3, count, count))
+
+    def reset(self) -> None:
+        self.widths[:], self.factor[:], self.noted[:] = 1, np.eye(len(self.widths)), 0
+
+    @compiled
+    def stretch(self, vector: Floats) -> None:
+        for i in range(len(vector) - 1, -1, -1):
+            vector[i] = dot(self.factor[i], vector, i + 1)
+
+    @compiled
+    def whiten(self, vector: Floats) -> None:
+        for i in range(len(vector)):
+            row = self.factor[i]
+            vector[i] = (vector[i] - dot(row, vector, i)) / row[i]
+
+    @compiled
+    def learn(self, white: Floats, weight: float) -> None:
+        for i in range(len(white)):
+            blend(self.noted[i], 1.0, white, weight * white[i], i + 1)
+
+    @compiled
+    def update(self, forgotten: float, least: Floats) -> None:
+        """A becomes A R, where R R' = I + noted - forgotten I, found by Cholesky's method."""
+        root, count = self.root, len(least)
+        trust, i = 1.0, 0
+        while i < count:
+            row, noted = root[i], self.noted[i]
+            for j in range(i):
+                row[j] = (trust * noted[j] - dot(row, root[j], j)) / root[j, j]
+            square = 1 + trust * (noted[i] - forgotten) - dot(row, row, i)
+            row[i], i = math.sqrt(square), i + 1
+            if square < _LEAST_KEPT:
+                trust, i = trust / 2, 0
+        for i in range(count):
+            row, noted = self.factor[i], self.noted[i]
+            for j in range(i + 1):
+                weight, row[j], noted[j] = row[j], 0.0, 0.0
+                blend(row, 1.0, root[j], weight, j + 1)
+            width = math.sqrt(dot(row, row, i + 1))
+            self.widths[i] = max(width, least[i])
+            blend(row, self.widths[i] / width, row, 0.0, i + 1)

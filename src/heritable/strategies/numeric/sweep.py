@@ -1,0 +1,93 @@
+"""A search of the whole range of one gene at a time, for genes that hardly interact."""
+
+import numpy as np
+
+from heritable.native import compiled
+from heritable.rng import Rng
+from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.refiner import (
+    Refiner,
+    open_line,
+    plan_step,
+    record_probe,
+    sort_line,
+    vertex,
+)
+from heritable.strategies.numeric.vectors import blend
+
+_SCAN = 16  # probes on each side of the gene's value
+_DIPS, _DEPTH = 6, 5  # dips followed up after the scan, one fewer in each of so many rounds
+_REWARD = 3  # genes that a leap pays for
+_LEAP = 0.002  # a move at least this long is taken to have reached another valley
+
+
+class Sweep(Refiner):
+    """Scans a gene, more finely near its present value, then closes in on the deepest dips."""
+
+    gene: int
+    credit: float  # how many more genes it may scan in vain
+    leaps: int
+
+    def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
+        super().__init__(genes, champion, rng, 0)
+
+    def begin(self) -> None:
+        super().begin()
+        self.leaps, self.credit = 0, min(self.genes.count, 6)
+
+    @compiled
+    def propose(self, row: int) -> int:
+        slot, genes = self.sent, self.genes
+        if self.planned == 0:
+            self._open()
+            slot = self.sent
+        if slot == self.planned:
+            return -1
+        self.sent += 1
+        position, i = genes.position(row), self.gene
+        blend(position, 0.0, genes.position(self.base), 1.0, len(position))
+        position[i] += self.steps[slot]
+        return slot
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        record_probe(self, row, slot)
+
+    @compiled
+    def _plan(self, step: float) -> None:
+        genes, i = self.genes, self.gene
+        at, grain = genes.position(self.base)[i], genes.grain[i]
+        step = min(max(step, genes.floor[i] + grain / 2 - at), genes.ceiling[i] - grain / 2 - at)
+        plan_step(self, np.rint(step / grain) * grain if grain else step)
+
+    @compiled
+    def _open(self) -> None:
+        self.pool.copy(self.best, self.base)
+        self.gene = (self.gene + 1) % self.genes.count
+        open_line(self)
+        for k in range(2 * _SCAN):
+            reach = (k // 2 + self.rng.uniform()) / _SCAN
+            reach = max(0.6 * reach * reach, self.genes.grain[self.gene])
+            self._plan(reach if k & 1 else -reach)
+
+    @compiled
+    def digest(self) -> None:
+        if self.heard < self.planned or not self.planned:
+            return
+        lowest, rises = sort_line(self), self.rises
+        below = -np.inf
+        for _ in range(max(_DIPS + 1 - self.rounds, 1) if self.rounds <= _DEPTH else 0):
+            deepest, aim = np.inf, 0.0
+            for place in range(1, self.heard - 1):
+                if rises[place - 1] > rises[place] <= rises[place + 1]:
+                    step, height = vertex(self, place)
+                    settled = rises[place] - height <= 0.01 * (rises[place] - rises[lowest])
+                    if below < height < deepest and not settled:
+                        deepest, aim = height, step
+            self._plan(aim)
+            below = deepest
+        if self.heard == self.planned:
+            leapt = abs(self.steps[lowest]) > _LEAP and rises[lowest] < 0
+            self.leaps += leapt
+            self.credit = min(self.credit + (_REWARD if leapt else -1), 3 * self.genes.count)
+            self.running, self.planned = self.credit > 0, 0
