@@ -1,6 +1,29 @@
-import numpy as np
+import math
 
+import numpy as np
+import pytest
+
+from heritable.native import Floats, compiled
 from heritable.rng import Rng
+
+
+@compiled
+def draw(rng: Rng, normals: Floats, exponentials: Floats) -> None:
+    for i in range(len(normals)):
+        normals[i], exponentials[i] = rng.normal(), rng.exponential()
+
+
+def test_normal_and_exponential_draws_have_their_distributions():
+    """Counts in bins that reach into the tails lie within 4.5 standard errors."""
+    normals, exponentials = np.zeros((2, 10_000_000))
+    draw(Rng(1), normals, exponentials)
+    for draws, edges, cdf in [
+        (normals, np.linspace(-4.4, 4.4, 89), lambda x: math.erf(x / math.sqrt(2)) / 2),
+        (exponentials, np.linspace(0, 11, 111), lambda x: -math.exp(-x)),
+    ]:
+        expected = len(draws) * np.diff([cdf(edge) for edge in edges])
+        errors = (np.histogram(draws, edges)[0] - expected) / np.sqrt(expected)
+        assert errors == pytest.approx(0, abs=4.5)
 
 
 def test_the_words_are_splitmix64():

@@ -4,6 +4,8 @@ Strategies hold row numbers and exchange them, so surviving never copies a genom
 space's genome followed by whatever columns the strategy claims, such as rate genes.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import uint64
 
@@ -20,7 +22,7 @@ _LINE_WORDS = 8
 
 
 @compiled(inline=True)
-def ahead(violation: float, cost: float, other_violation: float, other_cost: float) -> bool:
+def ahead(violation: Any, cost: Any, other_violation: Any, other_cost: Any) -> bool:
     """The one ordering of scores: less violation wins, and then less cost."""
     return (violation < other_violation) | ((violation == other_violation) & (cost < other_cost))
 

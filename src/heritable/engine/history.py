@@ -21,8 +21,8 @@ _GENERATION, _NFEV, _INVALID, _CHANGES, _BEST, _LEADER, _MEAN, _STD, _RATES = ra
 class History(Struct):
     """A row per generation, within two limits.
 
-    A row costs a pass over the population, so it waits for a quarter of a population's worth of
-    evaluations. At MOST_ROWS, every other row is dropped and rows come half as often.
+    A row costs a pass over the population, so if a generation is less than a quarter of it, rows
+    come once per population's worth of evaluations. At MOST_ROWS, every other row is dropped and rows come half as often.
     """
 
     pool: Pool
@@ -33,6 +33,7 @@ class History(Struct):
     latest: Floats
     count: int
     spacing: int
+    size: int  # of the population, at the last row
     due_generation: int
     due_nfev: int
     changes: int
@@ -57,9 +58,11 @@ class History(Struct):
         self.due_generation = self.due_nfev = 0
 
     @compiled(inline=True)
-    def note(self, nfev: int, invalid: int) -> None:
-        """Add a row if one is due."""
-        if self.strategy.generation >= self.due_generation and nfev >= self.due_nfev:
+    def note(self, told: int, nfev: int, invalid: int) -> None:
+        """Add a row if one is due, now that `told` more candidates have been told."""
+        if self.strategy.generation >= self.due_generation and (
+            nfev >= self.due_nfev or 4 * told >= self.size
+        ):
             self._append(nfev, invalid)
 
     @compiled
@@ -68,12 +71,12 @@ class History(Struct):
             return
         if self.count == len(self.table):
             self._make_room()
-        size = self.measure(nfev, invalid)
+        self.size = self.measure(nfev, invalid)
         for column in range(len(self.latest)):
             self.table[self.count, column] = self.latest[column]
         self.count += 1
         self.due_generation = self.strategy.generation + self.spacing
-        self.due_nfev = nfev + self.spacing * size // 4
+        self.due_nfev = nfev + self.spacing * self.size
 
     @python
     def _make_room(self) -> None:

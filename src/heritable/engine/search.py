@@ -69,11 +69,11 @@ class Search(Struct):
     @compiled
     def tell(self) -> None:
         self.strategy.tell(self.batch)
-        self.batch.count = self.recorded = 0
         if self.improved:
             self.last_gain, self.improved = self.strategy.generation, False
         self.settled = True
-        self.history.note(self.nfev, self.invalid)
+        self.history.note(self.batch.count, self.nfev, self.invalid)
+        self.batch.count = self.recorded = 0
 
     def forget_scores(self) -> None:
         self.strategy.forget_scores()

@@ -6,9 +6,9 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.errors import ScoreError
-from heritable.native import Floats
 
 NUMBERS = (Real, Decimal, np.bool_)
 
@@ -18,14 +18,15 @@ def _describe(returned: Any) -> str:
     return f"an array of shape {tuple(shape)}" if shape else reprlib.repr(returned)
 
 
-def _as_numbers(returned: Any) -> Floats | None:
+def _as_numbers(returned: Any) -> NDArray[Any] | None:
     try:
         values = np.asarray(returned)
     except ValueError:  # rows of different lengths
         return None
-    kind = values.dtype.kind
-    if kind in "biuf" or (kind == "O" and all(isinstance(v, NUMBERS) for v in values.flat)):
-        return values.astype(np.float64, copy=False)
+    if values.dtype.kind in "biuf":
+        return values
+    if values.dtype.kind == "O" and all(isinstance(value, NUMBERS) for value in values.flat):
+        return values.astype(np.float64)
     return None
 
 
@@ -34,12 +35,12 @@ def as_score(returned: Any) -> float:
     values = _as_numbers(returned)
     if values is None or values.size != 1:
         raise ScoreError(f"the fitness returned {_describe(returned)}; expected one real number")
-    return values.item()
+    return float(values.item())
 
 
-def as_scores(returned: Any, count: int, source: str = "the fitness returned") -> Floats:
+def as_scores(returned: Any, count: int, source: str = "the fitness returned") -> NDArray[Any]:
     values = _as_numbers(returned)
-    if values is None or values.size != count or max(values.shape, default=1) != count:
+    if values is None or values.size != count or count not in (*values.shape, 1):
         raise ScoreError(
             f"{source} {_describe(returned)}; expected {count} real numbers, one for each point"
         )

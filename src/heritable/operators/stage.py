@@ -25,6 +25,8 @@ class Block(Struct):
     children: Ints
     cuts: Ints  # for each pair, how the coded rate genes are to cross
     cut: int  # the same for the pair in hand
+    rate: float  # the last mutation rate met, and its hazard, which costs a logarithm
+    hazard: float
     marks: Int32s  # scratch: two per gene of the longest permutation, and two more
 
     def __init__(self, pool: Pool, rng: Rng, marks: int = 0) -> None:

@@ -10,15 +10,22 @@ import numpy as np
 from numba import uint64
 
 from heritable.checks import number, whole
-from heritable.native import FloatRows, Ints, Struct, compiled, virtual
-from heritable.native.machine import choose
+from heritable.native import FloatRows, IntRows, Ints, Struct, compiled, virtual
+from heritable.native.machine import choose, view
 from heritable.operators.population import Population
 from heritable.operators.stage import Settings
 from heritable.pool import COST, VIOLATION, Batch, ahead
 from heritable.rng import Rng
 
 MOST_MEMBERS = 100_000_000
-_BRANCHES = 4  # of the heap: shallower than a binary one, and siblings lie side by side
+_LEAF = 2
+
+
+@compiled(inline=True)
+def _key(scores: FloatRows, row: int, column: int) -> int:
+    """A score as an integer in the same order. Choosing between floats would cost a branch."""
+    bits = view(scores, row * scores.shape[1] + column, 1, np.int64)[0]
+    return choose(bits < 0, -(bits & (2**63 - 1)), bits)
 
 
 class Replacement(Struct):
@@ -45,70 +52,70 @@ class Survival(Settings):
 class _Elitist(Replacement):
     """Children replace random members outside the elite. If all are elite, they compete."""
 
-    elite: Ints  # places, as a heap with the worst on top
-    elite_keys: FloatRows
+    # A knock-out tree finds the worst of the elite. Node k holds the worse of nodes 2k and 2k + 1,
+    # and the last half are the elite. Unlike a heap's, an update's path is known in advance, so
+    # its cache misses overlap.
+    tree: IntRows  # violation and cost, as `_key` gives them, and the leaf that they come from
+    elite: Ints  # the leaves' places in the population
     others: Ints
     forgets_parents: bool
 
     def __init__(self, population: Population, offspring: int, elite: int) -> None:
         self.population, self.offspring = population, offspring
-        self.elite = np.zeros(elite, np.int64)
-        self.elite_keys = np.zeros((elite, 2))
+        self.tree, self.elite = np.zeros((2 * elite, 3), np.int64), np.zeros(elite, np.int64)
         self.others = np.zeros(len(population.rows) - elite, np.int64)
 
     @compiled
-    def _sink(self, node: int, place: int) -> None:
-        """Put a member into the heap at `node`, and move it down below all worse ones."""
-        places, keys = self.elite, self.elite_keys
-        violation, cost = self.population.keys[place, VIOLATION], self.population.keys[place, COST]
-        at, last = uint64(node), uint64(len(places) - 1)
-        while at * uint64(_BRANCHES) < last:
-            first = at * uint64(_BRANCHES) + uint64(1)
-            worst, most_violation, most_cost = first, keys[first, VIOLATION], keys[first, COST]
-            for branch in range(1, _BRANCHES):
-                child = min(first + uint64(branch), last)
-                worse = ahead(most_violation, most_cost, keys[child, VIOLATION], keys[child, COST])
-                worst = choose(worse, child, worst)
-                most_violation = choose(worse, keys[child, VIOLATION], most_violation)
-                most_cost = choose(worse, keys[child, COST], most_cost)
-            if not ahead(violation, cost, most_violation, most_cost):
-                break
-            places[at], keys[at, VIOLATION], keys[at, COST] = (
-                places[worst],
-                most_violation,
-                most_cost,
-            )
-            at = worst
-        places[at], keys[at, VIOLATION], keys[at, COST] = place, violation, cost
+    def _seat(self, leaf: int, place: int) -> None:
+        """Put a member on a leaf and update the nodes above it. Of two that tie, it stays."""
+        tree, keys, node = self.tree, self.population.keys, uint64(len(self.elite) + leaf)
+        violation, cost, source = _key(keys, place, VIOLATION), _key(keys, place, COST), leaf
+        self.elite[leaf] = place
+        while True:
+            tree[node, VIOLATION], tree[node, COST], tree[node, _LEAF] = violation, cost, source
+            if node == uint64(1):
+                return
+            rival = node ^ uint64(1)
+            stays = ahead(tree[rival, VIOLATION], tree[rival, COST], violation, cost)
+            violation = choose(stays, violation, tree[rival, VIOLATION])
+            cost = choose(stays, cost, tree[rival, COST])
+            source = choose(stays, source, tree[rival, _LEAF])
+            node >>= uint64(1)
+
+    @compiled(inline=True)
+    def _is_elite(self, scores: FloatRows, row: int) -> bool:
+        violation, cost = _key(scores, row, VIOLATION), _key(scores, row, COST)
+        return not ahead(self.tree[1, VIOLATION], self.tree[1, COST], violation, cost)
 
     @compiled(inline=True)
     def _promote(self, count: int) -> None:
         """Let the first `count` of the others displace elite members that are no better."""
-        if len(self.elite):
-            for i in range(count):
-                place, last = self.others[i], self.elite[0]
-                if not self.population.better(last, place):
-                    self._sink(0, place)
-                    self.others[i] = last
+        keys = self.population.keys
+        for i in range(count if len(self.elite) else 0):
+            place = self.others[i]
+            if self._is_elite(keys, place):
+                leaf = self.tree[1, _LEAF]
+                self.others[i] = self.elite[leaf]
+                self._seat(leaf, place)
 
-    @compiled(inline=True)
+    @compiled
     def _compete(self, batch: Batch, first: int) -> None:
-        population = self.population
+        scores = self.population.pool.scores
         for index in range(first, batch.count):
-            last = self.elite[0]
-            if not population.pool.better(population.rows[last], batch.rows[index]):
-                population.admit(last, batch, index)
-                self._sink(0, last)
+            if self._is_elite(scores, batch.rows[index]):
+                leaf = self.tree[1, _LEAF]
+                self.population.admit(self.elite[leaf], batch, index)
+                self._seat(leaf, self.elite[leaf])
 
     @compiled
     def found(self, batch: Batch) -> None:
         size, elite = len(self.population.rows), len(self.elite)
         for place in range(size):
             self.population.admit(place, batch, place)
-        for node in range(elite - 1, -1, -1):
-            self._sink(node, node)
-        for i in range(size - elite):
-            self.others[i] = elite + i
+            if place < elite:  # each node is right once the last leaf below it is seated
+                self._seat(place, place)
+            else:
+                self.others[place - elite] = place
         self._promote(size - elite)
         self._compete(batch, size)
 

@@ -150,19 +150,18 @@ class GeneMutation(Mutation):
         # Each gene carries a hazard of -log(1 - rate), and a change falls where the running total
         # passes an exponential draw. That takes one draw per change, not one per gene or child.
         rng, length = block.rng, self.space.length
-        distance = rng.exponential()
-        rate, hazard, spacing = 0.0, 0.0, math.inf
-        for i in range(block.count):
-            row = block.children[i]
-            own = self.chance.of(block.pool, row)
-            if own != rate:
-                rate, hazard = own, min(-math.log1p(-own), _CERTAIN_HAZARD)
-                spacing = 1 / hazard
-            gene = 0
-            while distance < (length - gene) * hazard:
-                gene = min(gene + int(distance * spacing), length - 1)
+        run = 1 if self.chance.column else block.count  # children that are sure to share a rate
+        distance, genes = rng.exponential(), run * length
+        for first in range(0, block.count, run):
+            rate = self.chance.of(block.pool, block.children[first])
+            if rate != block.rate:
+                block.rate, block.hazard = rate, min(-math.log1p(-rate), _CERTAIN_HAZARD)
+            hazard, spacing, passed = block.hazard, 1 / block.hazard, 0
+            while distance < (genes - passed) * hazard:
+                passed = min(passed + int(distance * spacing) + 1, genes)
                 distance = rng.exponential()
+                child, gene = divmod(uint64(passed - 1), uint64(length))
                 if self.accepts(gene, gene, rng):
+                    row = block.children[uint64(first) + child]
                     self.change(self.genome(block, row), gene, row, block)
-                gene += 1
-            distance -= (length - gene) * hazard
+            distance -= (genes - passed) * hazard
