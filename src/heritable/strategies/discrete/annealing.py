@@ -1,0 +1,71 @@
+"""A second lineage that leaves the champion's basin by taking worse children, ever fewer."""
+
+import math
+from typing import NamedTuple
+
+from heritable.native import Ints, compiled
+from heritable.pool import TIMES_EVALUATED
+from heritable.strategies.discrete.lineage import Lineage
+from heritable.strategies.discrete.moves import Moves
+from heritable.strategies.discrete.phase import Phase
+
+_LEAST_STEP = 0.01
+
+
+class Cooling(NamedTuple):
+    hot: float  # the share of worse children to accept when a turn begins
+    cold: float  # and when it ends
+    first_length: int  # of a turn; each is twice as long as the last
+    budgeted_length: int  # the least length where a budget shows that there is time for it
+
+
+class Annealing(Phase):
+    """Each turn is one cooling from the champion; the last is fitted to the budget.
+
+    No scale of the fitness is assumed. What falls is the share of worse children to be accepted,
+    and feedback finds the temperature that gives it.
+    """
+
+    walker: Lineage
+    hot: float
+    cold: float
+    next_length: int
+    budgeted_length: int
+    length: int
+    expected: float  # worse children that should have been accepted so far
+
+    def __init__(self, moves: Moves, cooling: Cooling) -> None:
+        self.pool, self.walker = moves.pool, Lineage(moves, patience=0)
+        self.hot, self.cold, self.next_length, self.budgeted_length = cooling
+
+    @compiled
+    def begin(self, champion: int, budget_left: int) -> None:
+        length = self.next_length
+        self.next_length = min(2 * length, 2**60)
+        if budget_left > 0:
+            length = max(length, self.budgeted_length)
+            length = budget_left if budget_left < 2 * length else length
+        self.left = self.length = length
+        self.walker.begin(champion, budget_left)
+        self.walker.temperature = self.expected = 0.0
+
+    @compiled
+    def propose(self, row: int) -> bool:
+        return self.walker.propose(row)
+
+    @compiled
+    def learn(self, row: int) -> None:
+        walker = self.walker
+        walker.learn(row)
+        # Steps among known points do not count, so a walker that only circles is heated.
+        if 0 < walker.loss < math.inf and self.pool.scores[row, TIMES_EVALUATED]:
+            wanted = self.cold * (self.hot / self.cold) ** (self.left / self.length)
+            self.expected += wanted
+            step = _LEAST_STEP + 1 / (2 + self.expected)
+            temperature = walker.temperature or walker.loss / 4
+            walker.temperature = min(temperature * (1 + step * (wanted - walker.accepted)), 1e300)
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        rows[0] = self.walker.parent
+        return 1

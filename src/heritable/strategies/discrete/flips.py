@@ -1,0 +1,105 @@
+"""Moves on bit strings."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numba import uint64
+
+from heritable.native import Int32s, Ints, Words, compiled
+from heritable.operators.stage import Rate
+from heritable.pool import Pool
+from heritable.rng import Rng
+from heritable.spaces.bits import ALL_ONES, flip_bit
+from heritable.strategies.discrete.linkage import Links
+from heritable.strategies.discrete.moves import COMPOUND, Moves
+
+FLIPS = ("single", "scatter", "window", "linked", "cheap")
+_SINGLE, _SCATTER, _WINDOW, _LINKED, _CHEAP = range(5)
+
+_SHIFT, _RATE_STEP = 0.1, 0.3
+_EVENLY, _EVENLY_WHEN_STALLED = 0.02, 0.9
+_LARGEST_GROUP = 8
+_MOST_FLIPS = 128  # of one move, so that its time does not grow with the string
+
+
+class Flips(Moves):
+    """The simple move flips one bit; a founder makes no other kind until a whole sweep fails."""
+
+    links: Links
+    sweep: Int32s  # every bit once, in a random order
+    swept: int
+    group: Ints
+    rate_column: int
+    rate_step: float
+
+    def __init__(
+        self, pool: Pool, rng: Rng, kinds: Sequence[str], links: Links, evolving: bool
+    ) -> None:
+        shares = {kind: float(kind == kinds[0]) for kind in kinds}
+        super().__init__(pool, rng, FLIPS, shares, pool.space.length)
+        self.shift, self.rate_step = (_SHIFT, _RATE_STEP) if evolving else (0, 0)
+        self.sweep = np.random.default_rng(rng.key).permutation(self.length).astype(np.int32)
+        self.links, self.group = links, np.zeros(_LARGEST_GROUP, np.int64)
+        # The rate follows the shares in a row, so a reset reaches it too.
+        self.rate_column = pool.claim_columns(1)
+        self.first_genes = np.append(self.first_genes, min(2 / self.length, 0.5))
+        self.rates["mutation_rate"] = Rate(0, self.rate_column)
+
+    @compiled(inline=True)
+    def apply(self, genome: Words, move: int) -> None:
+        flip_bit(genome, move)
+
+    @compiled
+    def mutate(self, row: int, idle: int) -> int:
+        genome = self.pool.genome(row)
+        kind = self.choose_kind(row, _EVENLY if idle < self.length else _EVENLY_WHEN_STALLED)
+        if kind == _SINGLE:
+            self.swept = (self.swept + 1) % self.length
+            self.slot = self.sweep[self.swept]
+            flip_bit(genome, self.slot)
+            return self.slot
+        if kind == _SCATTER:
+            self._scatter(row)
+        elif kind == _CHEAP:
+            self._flip_cheap(genome)
+        else:
+            self._flip_group(genome, kind == _LINKED)
+        return COMPOUND
+
+    @compiled(inline=True)
+    def _scatter(self, row: int) -> None:
+        """Flip two or more bits anywhere, by a rate gene that mutates first."""
+        n, rng, genes = self.length, self.rng, self.pool.floats(row)
+        rate = genes[self.rate_column] * math.exp(self.rate_step * rng.normal())
+        genes[self.rate_column] = rate = min(max(rate, 1 / n), min(0.5, _MOST_FLIPS / n))
+        for _ in range(2 + int(rng.exponential() * rate * n / 2)):
+            flip_bit(self.pool.genome(row), rng.below(n))
+
+    @compiled(inline=True)
+    def _flip_cheap(self, genome: Words) -> None:
+        """Flip half of the bits that were neutral, or that lost no more than the least loss."""
+        n, rng, sweep, losses = self.length, self.rng, self.sweep, self.losses
+        count, limit = min(n, _MOST_FLIPS), math.inf
+        first = rng.below(n) - n  # negative indices wrap around
+        # The least of a part is sometimes higher, which lets dearer bits in.
+        for i in range(count if rng.below(2) else 1 + rng.below(count)):
+            loss = losses[sweep[first + i]]
+            limit = loss if 0 < loss < limit else limit
+        for i in range(count):
+            bit = sweep[first + i]
+            if 0 <= losses[bit] <= limit and rng.below(2):
+                flip_bit(genome, bit)
+
+    @compiled(inline=True)
+    def _flip_group(self, genome: Words, linked: bool) -> None:
+        """Flip all or some of a few bits that interact, or else that lie side by side."""
+        n, rng, group = self.length, self.rng, self.group
+        group[0] = first = rng.below(n)
+        size = min(2 + rng.below(1 + rng.below(_LARGEST_GROUP - 1)), n)
+        if linked:
+            size = self.links.grow(group, size, rng)
+        flipped = rng.word() if rng.below(2) else ALL_ONES
+        for i in range(size):
+            if i == 0 or i == size - 1 or flipped >> uint64(i) & uint64(1):
+                flip_bit(genome, group[i] if linked else (first + i) % n)

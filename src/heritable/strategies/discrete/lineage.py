@@ -1,0 +1,104 @@
+"""One parent, replaced by any child that is no worse."""
+
+import math
+
+import numpy as np
+
+from heritable.native import Ints, compiled
+from heritable.pool import VIOLATION, ahead, copy_words
+from heritable.strategies.discrete.moves import COMPOUND, Moves
+from heritable.strategies.discrete.phase import Phase
+
+# What a child carries from its birth, in columns of floats.
+_PARENT_VIOLATION, _PARENT_COST, _MOVE, _SLOT = range(4)
+_MOST_SPARE_GAINS = 64
+
+
+class Lineage(Phase):
+    """Climbs until `patience` children, or half as many as led to the last gain, bring none.
+
+    At a `temperature` above zero it also takes a worse child, with chance exp(-loss/temperature).
+    In a batch only one child can succeed its parent, so the moves of other children that gained
+    are made again together on the successor.
+    """
+
+    moves: Moves
+    parent: int
+    notes: int  # the first of a child's columns
+    patience: int
+    temperature: float
+    born: int
+    idle: int
+    spare_gains: Ints
+    spare_count: int
+    loss: float  # of the last child against the parent it met
+    accepted: bool
+
+    def __init__(self, moves: Moves, patience: int) -> None:
+        self.pool = pool = moves.pool
+        self.rng, self.moves, self.patience = moves.rng, moves, patience
+        self.parent, self.notes = int(pool.claim_rows(1)[0]), pool.claim_columns(4)
+        self.spare_gains = np.zeros(_MOST_SPARE_GAINS, np.int64)
+
+    @compiled
+    def begin(self, champion: int, budget_left: int) -> None:
+        self.pool.copy(champion, self.parent)
+        self.left, self.born, self.spare_count = self.patience, 0, 0
+
+    @compiled
+    def propose(self, row: int) -> bool:
+        pool, moves, move = self.pool, self.moves, COMPOUND
+        pool.copy(self.parent, row)
+        if self.spare_count:
+            for i in range(self.spare_count):
+                moves.apply(pool.genome(row), self.spare_gains[i])
+            self.spare_count //= 2  # in case they do not all go together
+        else:
+            move = moves.mutate(row, self.idle)
+        notes = pool.floats(row)[self.notes :]
+        notes[_PARENT_VIOLATION], notes[_PARENT_COST] = pool.scores[row, VIOLATION], pool.cost(row)
+        notes[_MOVE], notes[_SLOT] = move, moves.slot
+        self.born += 1
+        return True
+
+    @compiled
+    def learn(self, row: int) -> None:
+        pool, parent = self.pool, self.parent
+        notes, held = pool.floats(row)[self.notes :], pool.floats(parent)[self.notes :]
+        effect = self._loss(row, notes[_PARENT_VIOLATION], notes[_PARENT_COST])
+        self.loss = loss = self._loss(row, pool.scores[parent, VIOLATION], pool.cost(parent))
+        self.accepted = loss <= 0 or (
+            loss < 37 * self.temperature and loss < self.temperature * self.rng.exponential()
+        )
+        if notes[_MOVE] != COMPOUND:
+            self.moves.losses[int(notes[_SLOT])] = abs(effect)  # a gain, once made, costs to undo
+        if effect < 0 and loss != effect:  # another child got there first
+            spare = held[_MOVE] if self.accepted else notes[_MOVE]
+            if spare != COMPOUND and self.spare_count < _MOST_SPARE_GAINS:
+                self.spare_gains[self.spare_count] = int(spare)
+                self.spare_count += 1
+        self.idle += 1
+        if loss < 0:
+            self.left = max(self.left, self.patience, self.born // 2)
+        if self.accepted and loss != 0:
+            self.idle = 0
+            pool.copy(row, parent)
+        elif self.accepted:  # the point drifts; genes must not be rewarded for changing nothing
+            self.move_to(row)
+
+    @compiled
+    def move_to(self, row: int) -> None:
+        """Take a row's point and scores, keeping the parent's genes."""
+        pool = self.pool
+        copy_words(pool.genome(row), pool.genome(self.parent))
+        for column in range(pool.scores.shape[1]):
+            pool.scores[self.parent, column] = pool.scores[row, column]
+        pool.floats(self.parent)[self.notes + _MOVE] = COMPOUND
+
+    @compiled
+    def _loss(self, row: int, violation: float, cost: float) -> float:
+        """How much worse a row is than these scores: infinitely so if violations differ."""
+        own_violation, own_cost = self.pool.scores[row, VIOLATION], self.pool.cost(row)
+        if own_violation != violation:
+            return -math.inf if ahead(own_violation, own_cost, violation, cost) else math.inf
+        return 0.0 if own_cost == cost else own_cost - cost

@@ -1,0 +1,74 @@
+"""Kinds of change to a genome, the genes that choose among them, and a memory of their effect."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from heritable.native import Floats, Ints, Struct, Words, compiled, virtual
+from heritable.operators.stage import Rate
+from heritable.pool import Pool
+from heritable.rng import Rng
+
+COMPOUND = -1  # in place of a move's number: a change that is neither remembered nor replayed
+UNTRIED = -math.inf
+
+
+class Moves(Struct):
+    """Each row has a gene per kind of move: the share of its children that are made that way.
+
+    A child draws a kind by its parent's shares and shifts its own towards that kind, so the kinds
+    that make successful children spread. Simple moves are numbered, so that they can be made
+    again, and each has a slot in `losses` for how much it changed the cost when last tried.
+    """
+
+    pool: Pool
+    rng: Rng
+    length: int
+    kinds: Ints
+    first_genes: Floats
+    column: int  # of the first share
+    shift: float  # 0 freezes the genes
+    losses: Floats
+    slot: int  # that of the last simple move made
+
+    def __init__(
+        self, pool: Pool, rng: Rng, names: Sequence[str], shares: Mapping[str, float], slots: int
+    ) -> None:
+        """`names` are all the kinds, in the order of their numbers; `shares` has those in use."""
+        self.pool, self.rng, self.length = pool, rng, pool.space.length
+        self.kinds = np.array([names.index(name) for name in shares], np.int64)
+        self.first_genes = np.array(list(shares.values()), float) / sum(shares.values())
+        self.column = pool.claim_columns(len(shares))
+        self.rates = {f"{name}_share": Rate(0, self.column + i) for i, name in enumerate(shares)}
+        self.losses = np.full(slots, UNTRIED)
+
+    @virtual
+    def mutate(self, row: int, idle: int) -> int:
+        """Change a child whose lineage has had `idle` children in vain; returns the move."""
+        raise NotImplementedError
+
+    @virtual
+    def apply(self, genome: Words, move: int) -> None:
+        raise NotImplementedError
+
+    @virtual
+    def reset(self, row: int) -> None:
+        """Forget every loss, and give the row a founder's genes."""
+        genes, losses = self.pool.floats(row), self.losses
+        for i in range(len(self.first_genes)):
+            genes[self.column + i] = self.first_genes[i]
+        for i in range(len(losses)):
+            losses[i] = UNTRIED
+
+    @compiled(inline=True)
+    def choose_kind(self, row: int, evenly: float) -> int:
+        """Draw a kind by the row's genes, or with chance `evenly` by lot, and shift the genes."""
+        genes, first, count = self.pool.floats(row), self.column, len(self.kinds)
+        chosen, rest = 0, self.rng.uniform()
+        for i in range(count - 1):
+            rest -= (1 - evenly) * genes[first + i] + evenly / count
+            chosen += rest >= 0
+        for i in range(count):
+            genes[first + i] += self.shift * ((i == chosen) - genes[first + i])
+        return self.kinds[chosen]

@@ -1,0 +1,88 @@
+"""The two searches, put together from moves and phases."""
+
+from collections.abc import Sequence
+
+from heritable.checks import instance, one_of
+from heritable.spaces import Bits, Permutation
+from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.discrete.annealing import Annealing, Cooling
+from heritable.strategies.discrete.crossing import Crossing
+from heritable.strategies.discrete.flips import FLIPS, Flips
+from heritable.strategies.discrete.lineage import Lineage
+from heritable.strategies.discrete.linkage import Links
+from heritable.strategies.discrete.probing import Probing
+from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
+from heritable.strategies.discrete.schedule import Schedule
+from heritable.strategies.discrete.seen import Seen
+
+BIT_PHASES = ("probing", "crossing", "annealing")
+
+
+class BitSearch(Algorithm):
+    """The default for `Bits` and `BinaryCoded`: a climb, then `phases` in turn, over and over.
+
+    moves: the kinds of mutation that the genes choose among. A founder uses the first.
+    evolving: False freezes the genes at a founder's values.
+    """
+
+    def __init__(
+        self,
+        moves: Sequence[str] = FLIPS,
+        phases: Sequence[str] = BIT_PHASES,
+        evolving: bool = True,
+    ) -> None:
+        self.moves = _names("moves", moves, FLIPS, fewest=1)
+        self.phases = _names("phases", phases, BIT_PHASES, fewest=0)
+        self.evolving = instance("evolving", evolving, bool, "True or False")
+
+    def start(self, task: Task) -> Strategy:
+        instance("the space of a BitSearch", task.space, Bits, "Bits or BinaryCoded")
+        pool, rng, n = task.pool, task.rng(0), task.space.length
+        seen, links = Seen(pool), Links(n)
+        moves = Flips(pool, rng, self.moves, links, self.evolving)
+        cooling = Cooling(hot=0.2, cold=0.01, first_length=40 * n, budgeted_length=0)
+        makers = {
+            "probing": lambda: Probing(pool, rng, links, task.batch_size or 1, length=35 * n),
+            "crossing": lambda: Crossing(pool, rng, seen, size=48, patience=10 * n),
+            "annealing": lambda: Annealing(moves, cooling),
+        }
+        later = [makers[name]() for name in self.phases]
+        return Schedule(task, seen, Lineage(moves, patience=10 * n), later, climb_period=4)
+
+
+class OrderSearch(Algorithm):
+    """The default for a `Permutation`: climbs and coolings in turn.
+
+    moves: the kinds of mutation that the genes choose among.
+    annealing: False leaves only the climb.
+    memory: False evaluates moves whatever they cost when last tried.
+    evolving: False gives each kind of move an equal share for ever.
+    """
+
+    def __init__(
+        self,
+        moves: Sequence[str] = REORDERINGS,
+        annealing: bool = True,
+        memory: bool = True,
+        evolving: bool = True,
+    ) -> None:
+        self.moves = _names("moves", moves, REORDERINGS, fewest=1)
+        self.annealing = instance("annealing", annealing, bool, "True or False")
+        self.memory = instance("memory", memory, bool, "True or False")
+        self.evolving = instance("evolving", evolving, bool, "True or False")
+
+    def start(self, task: Task) -> Strategy:
+        instance("the space of an OrderSearch", task.space, Permutation, "a Permutation")
+        pairs = task.space.length**2
+        moves = Reorderings(task.pool, task.rng(0), self.moves, self.memory, self.evolving)
+        cooling = Cooling(hot=0.2, cold=0.002, first_length=10 * pairs, budgeted_length=100 * pairs)
+        later = [Annealing(moves, cooling)] if self.annealing else []
+        climb = Lineage(moves, patience=1 + pairs // 2)
+        return Schedule(task, Seen(task.pool), climb, later, climb_period=50)
+
+
+def _names(setting: str, given: Sequence[str], known: Sequence[str], fewest: int) -> Sequence[str]:
+    instance(setting, given, list | tuple, f"a list such as {list(known[:2])}")
+    if len(given) < fewest:
+        raise ValueError(f"{setting} must not be empty")
+    return tuple(dict.fromkeys(one_of(f"each of {setting}", name, known) for name in given))
