@@ -1,6 +1,8 @@
 """What runs when no `algorithm` is given."""
 
+from heritable.spaces import Bits, Permutation
 from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.discrete.searches import BitSearch, OrderSearch
 from heritable.strategies.ga import GA
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
@@ -15,4 +17,8 @@ class Default(Algorithm):
             return Tours().start(task)
         if boxes_of(task.space):
             return NumericSearch().start(task)
+        if isinstance(task.space, Bits):
+            return BitSearch().start(task)
+        if isinstance(task.space, Permutation):
+            return OrderSearch().start(task)
         return GA(population=max(task.batch_size or 50, len(task.initial))).start(task)
