@@ -22,7 +22,8 @@ class History(Struct):
     """A row per generation, within two limits.
 
     A row costs a pass over the population, so if a generation is less than a quarter of it, rows
-    come once per population's worth of evaluations. At MOST_ROWS, every other row is dropped and rows come half as often.
+    come once per population's worth of evaluations. At MOST_ROWS, every other row is dropped and
+    rows come half as often.
     """
 
     pool: Pool
