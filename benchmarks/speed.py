@@ -1,13 +1,16 @@
 """The engine's speed beside other libraries, and how it scales."""
 
+import itertools
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
 from statistics import median
+
+import numba
+import numpy as np
 
 from benchmarks import workloads
 from benchmarks.workloads import Workload, heritable_search
@@ -51,75 +54,57 @@ def per_child(runs, work, generations, seconds=0.5, clock=time.process_time):
     return results
 
 
-def fitness_share(search, work, fitness, batched, generations):
-    """Nanoseconds per child that a run spends inside `fitness`, by replaying some of its calls."""
-    calls = []
-    search(work, lambda x: (calls.append(x.copy()), fitness(x))[1], batched)(generations, 1)
-    calls = calls[1 if batched else work.population :]
-    sample = calls[:: max(1, len(calls) // (20 if batched else 1000))]
-
-    def replay():
-        for x in sample:
-            fitness(x)
-
-    seconds = median(timed(replay)[0] for _ in range(9)) * len(calls) / len(sample)
-    return 1e9 * seconds / (work.population * generations)
-
-
-@cache
-def side_by_side():
-    """A row per workload and interface, holding what both tables need."""
-    rows = []
-    for work in USUAL + OTHER:
-        single, many = work.numba_fitness()
-        interfaces = {
-            "Python": (work.numpy_fitness(False), False),
-            "batch": (work.numpy_fitness(True), True),
-            "Numba": (many, True),  # the peers' fastest way to call it
-        } | ({} if work.kind == "tour" else {"built in": (None, False)})
-        generations = 100 if work in USUAL else 40
-        for interface, call in interfaces.items():
-            ours = (single, False) if interface == "Numba" else call
-            runs = [heritable_search(work, *ours), workloads.genoxide_search(work, *call)]
-            totals, bests = zip(*per_child(runs, work, generations), strict=True)
-            row = {"work": work, "interface": interface, "totals": totals, "bests": bests}
-            if call[0]:
-                searches = heritable_search, workloads.genoxide_search
-                shares = [fitness_share(s, work, *call, generations) for s in searches]
-                row["engines"] = [
-                    total - share for total, share in zip(totals, shares, strict=True)
-                ]
-                for name, search in SLOW_PEERS.items():
-                    if work in USUAL and (name, work.kind) != ("PyGAD", "tour"):
-                        short = max(3, 2000 // work.population)
-                        row[name] = per_child([search(work, *call)], work, short, 0)[0][0]
-            rows.append(row)
-    return rows
+def against_genoxide(work, interfaces):
+    """For each interface: its name, the peers' call, both times per child and both best scores."""
+    for interface, call in interfaces.items():
+        ours = call
+        if interface == "Numba":  # a compiled loop over the batch is the peers' fastest way
+            ours, call = (call, False), (workloads.over_batch(call), True)
+        runs = [heritable_search(work, *ours), workloads.genoxide_search(work, *call)]
+        yield (
+            interface,
+            call,
+            *zip(*per_child(runs, work, 100 if work in USUAL else 40), strict=True),
+        )
 
 
 def end_to_end():
-    yield ["Genes x population", "Fitness", "heritable", "genoxide", "Ratio", *SLOW_PEERS]
-    for row in side_by_side():
-        ours, theirs = row["totals"]
-        slow = [f"{1e6 / row[name]:,.0f}" if name in row else "" for name in SLOW_PEERS]
-        speeds = [f"{1e6 / ours:,.0f}", f"{1e6 / theirs:,.0f}", f"{theirs / ours:.2f}"]
-        yield [row["work"], row["interface"], *speeds, *slow]
+    yield ["Genes x population", "Fitness", "heritable", "genoxide", "Ratio", *SLOW_PEERS, "Best"]
+    for work in USUAL + OTHER:
+        interfaces = {
+            "Python": (work.numpy_fitness(False), False),
+            "batch": (work.numpy_fitness(True), True),
+            "Numba": work.numba_fitness(),
+        } | ({} if work.kind == "tour" else {"built in": (None, False)})
+        for interface, call, (ours, theirs), bests in against_genoxide(work, interfaces):
+            slow = dict.fromkeys(SLOW_PEERS, "")
+            for name, search in SLOW_PEERS.items():
+                if call[0] and work in USUAL and (name, work.kind) != ("PyGAD", "tour"):
+                    short = max(3, 2000 // work.population)
+                    slow[name] = (
+                        f"{1e6 / per_child([search(work, *call)], work, short, 0)[0][0]:.0f}"
+                    )
+            speeds = [f"{1e6 / ours:,.0f}", f"{1e6 / theirs:,.0f}", f"{theirs / ours:.2f}"]
+            found = " / ".join(f"{best:,.{int(best < 100)}f}" for best in bests)
+            yield [work, interface, *speeds, *slow.values(), found]
 
 
 def engine_alone():
-    yield ["Genes x population", "Fitness", "heritable, ns", "genoxide, ns", "Share", "Best found"]
-    for row in side_by_side():
-        if "engines" in row:
-            ours, theirs = row["engines"]
-            bests = " / ".join(f"{best:,.4g}" for best in row["bests"])
-            yield [
-                row["work"],
-                row["interface"],
-                f"{ours:.0f}",
-                f"{theirs:.0f}",
-                f"{ours / theirs:.2f}",
-                bests,
-            ]
+    """Whole runs with a fitness that does next to nothing. Subtracting a real one is too noisy."""
+    noise = np.random.default_rng().random(5000)
+    stream = itertools.cycle(noise.tolist())
+    interfaces = {
+        "Python": (lambda x: next(stream), False),
+        "batch": (lambda rows: noise[: len(rows)], True),
+        "Numba": numba.njit(lambda x: np.sum(x[:2])),
+    }
+    yield ["Genes x population", *interfaces]
+    for work in USUAL + OTHER:
+        times = [pair for _, _, pair, _ in against_genoxide(work, interfaces)]
+        yield [
+            work,
+            *(f"{ours:.0f} / {theirs:.0f} = {ours / theirs:.2f}" for ours, theirs in times),
+        ]
 
 
 def scaling():
@@ -133,10 +118,10 @@ def scaling():
         (1000, 100_000),
     ]:
         work = Workload("onemax", genes, population)
-        fitness = work.numba_fitness()[0]
+        fitness = work.numba_fitness()
         variants = [{}, {"survival": op.SteadyState()}, {"threads": os.cpu_count()}]
         runs = [heritable_search(work, fitness, False, **variant) for variant in variants]
-        generations = max(10, 20_000 // population)
+        generations = max(10, 100_000 // population)
         one, steady, every = (
             ns for ns, _ in per_child(runs, work, generations, clock=time.perf_counter)
         )
@@ -179,7 +164,7 @@ def start_up():
 def memory():
     script = (
         "from benchmarks.workloads import *; work = Workload('onemax', 1000, {});"
-        "heritable_search(work, work.numba_fitness()[0], False, threads=None)(5, 1)"
+        "heritable_search(work, work.numba_fitness(), False, threads=None)(5, 1)"
     )
     _, idle, large = (process(script.format(size), "")[1] for size in (10, 10, 100_000))
     yield ["Population of 1,000-bit genomes", "Peak MiB"]

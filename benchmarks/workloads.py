@@ -6,6 +6,7 @@ mutation per child. Each `*_search` returns `run(generations, seed)`, which give
 
 import random
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numba
 import numpy as np
@@ -58,7 +59,6 @@ class Workload:
         )
 
     def numba_fitness(self):
-        """A compiled function of one point, and the same over a batch."""
         table = self.distances()
 
         def onemax(x):
@@ -79,8 +79,19 @@ class Workload:
                 total += table[x[i - 1], x[i]]
             return total
 
-        single = numba.njit(self.pick(onemax, rastrigin, tour))
-        return single, numba.njit(lambda rows: np.array([float(single(x)) for x in rows]))
+        return numba.njit(self.pick(onemax, rastrigin, tour))
+
+
+@cache
+def over_batch(single):
+    @numba.njit
+    def many(rows):
+        scores = np.empty(len(rows))
+        for i in range(len(rows)):
+            scores[i] = single(rows[i])
+        return scores
+
+    return many
 
 
 def reference_ga(work, survival=None):
@@ -145,7 +156,6 @@ def genoxide_search(work, fitness, batched):
 def deap_search(work, fitness, batched):
     """`eaSimple`, with genomes as `array.array`, which DEAP copies fastest."""
     import array
-    from functools import partial
 
     from deap import algorithms, base, creator, tools
 
