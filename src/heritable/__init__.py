@@ -1,7 +1,7 @@
 """Genetic algorithms with nothing to tune: the rates are in the genes."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from heritable import operators, problems
 from heritable.engine.optimize import maximize, minimize, solve
@@ -12,12 +12,16 @@ from heritable.rates import Coded, Evolving
 from heritable.spaces import BinaryCoded, Bits, Choice, Integers, Permutation, Reals
 from heritable.strategies.ga import GA
 
+if TYPE_CHECKING:
+    from heritable.study import EffectiveFitness, compare
+
 __all__ = [
     "GA",
     "BinaryCoded",
     "Bits",
     "Choice",
     "Coded",
+    "EffectiveFitness",
     "Evolving",
     "FitnessError",
     "Integers",
@@ -26,6 +30,7 @@ __all__ = [
     "Permutation",
     "Reals",
     "Result",
+    "compare",
     "maximize",
     "minimize",
     "operators",
@@ -33,10 +38,13 @@ __all__ = [
     "solve",
 ]
 
-_ON_DEMAND = ("theory",)  # modules that most programs need not wait for
+_ON_DEMAND = ("experiments", "study", "theory")  # modules that most programs need not wait for
+_FROM_STUDY = ("EffectiveFitness", "compare")
 
 
 def __getattr__(name: str) -> Any:
     if name in _ON_DEMAND:
         return importlib.import_module(f"heritable.{name}")
+    if name in _FROM_STUDY:
+        return getattr(importlib.import_module("heritable.study"), name)
     raise AttributeError(f"module 'heritable' has no attribute {name!r}")
