@@ -1,14 +1,13 @@
-"""Time one generation of the exact model: OPENBLAS_NUM_THREADS=1 python benchmarks/theory.py"""
+"""Time one generation of the exact model."""
 
 import time
 import tracemalloc
 from functools import partial
 from statistics import median
-from types import SimpleNamespace
 
 import numpy as np
 
-from heritable import theory
+from heritable import Coded, theory
 
 REPEATS = 5
 # (trait bits, bits in each rate gene, tournament size)
@@ -27,8 +26,7 @@ CASES = [
 
 def one_generation(rng, bits, gene_bits, tournament):
     """A call of `theory.step` on a fresh random population and landscape."""
-    gene = SimpleNamespace(bits=gene_bits, low=0.0, high=1.0, mutates=True)
-    rates = (gene, gene) if gene_bits else (0.01, 0.8)
+    rates = [Coded(gene_bits)] * 2 if gene_bits else (0.01, 0.8)
     frequencies = rng.dirichlet(np.ones(2 ** (bits + 2 * gene_bits)))
     fitness = rng.uniform(1, 10, 2**bits)
     return partial(theory.step, frequencies, fitness, *rates, tournament=tournament)
@@ -48,16 +46,16 @@ def peak_mebibytes(call):
     return peak / 2**20
 
 
-def main():
+def generation_costs():
     rng = np.random.default_rng()
-    print("| Bits | Selection | CPU ms | Peak MiB |\n|---|---|---|---|")
+    rows = [["Bits", "Selection", "CPU ms", "Peak MiB"]]
     for bits, gene_bits, tournament in CASES:
         call = one_generation(rng, bits, gene_bits, tournament)
         milliseconds = 1000 * median(cpu_seconds(call) for _ in range(REPEATS))
         layout = f"{bits} + {gene_bits} + {gene_bits}" if gene_bits else bits
         selection = f"tournament of {tournament}" if tournament else "proportional"
-        print(f"| {layout} | {selection} | {milliseconds:.1f} | {peak_mebibytes(call):.0f} |")
+        rows.append([layout, selection, f"{milliseconds:.1f}", f"{peak_mebibytes(call):.0f}"])
+    return rows
 
 
-if __name__ == "__main__":
-    main()
+TABLES = {"theory": generation_costs}
