@@ -2,6 +2,7 @@
 
 import click
 
+from heritable.cli.reproduce import reproduce
 from heritable.cli.solve import solve
 
 
@@ -12,3 +13,4 @@ def main() -> None:
 
 
 main.add_command(solve)
+main.add_command(reproduce)
