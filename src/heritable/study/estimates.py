@@ -9,9 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
 Z = 1.959964  # standard deviations that hold 95% of a normal distribution
-_FEWEST_FOR_A_MEAN = 5  # below this, the series for Student's t is no longer accurate
+_FEWEST_FOR_A_MEAN = 5  # fewer runs agree by chance too often, which would give no width
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,18 +42,6 @@ class Estimate:
         return f"{value} ({low} to {high})"
 
 
-def _student(freedom: Any) -> Any:
-    """The 97.5% point of Student's t, as a series in 1 / freedom: within 0.1% from 4 on."""
-    terms = [
-        (79 * Z**9 + 776 * Z**7 + 1482 * Z**5 - 1920 * Z**3 - 945 * Z) / 92160,
-        (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384,
-        (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96,
-        (Z**3 + Z) / 4,
-        Z,
-    ]
-    return np.polyval(terms, 1 / freedom)
-
-
 def mean_of(samples: ArrayLike) -> Estimate:
     """The mean with Student's interval. NaN stands for a missing run."""
     values = np.asarray(samples, float)
@@ -60,7 +49,7 @@ def mean_of(samples: ArrayLike) -> Estimate:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(values, axis=0) / count
         variance = np.nansum((values - mean) ** 2, axis=0) / (count - 1)
-        margin = _student(count - 1) * np.sqrt(variance / count)
+        margin = stats.t.ppf(0.975, count - 1) * np.sqrt(variance / count)
     return Estimate.around(mean, np.where(count < _FEWEST_FOR_A_MEAN, np.inf, margin)[()])
 
 
@@ -70,10 +59,7 @@ def median_of(samples: ArrayLike) -> Estimate:
     count = len(ordered)
     median = np.median(ordered, axis=0) if count else np.full(ordered.shape[1:], np.nan)[()]
     # The number of runs below the true median is binomial; drop those in its 2.5% tail.
-    dropped, tail = 0, 1
-    while 40 * tail <= 2**count:
-        dropped += 1
-        tail += math.comb(count, dropped)
+    dropped = int(stats.binom.ppf(0.025, count, 0.5))
     if not dropped:
         unbounded = np.full_like(median, np.inf)[()]
         return Estimate(median, -unbounded, unbounded)
