@@ -138,7 +138,8 @@ class Schema:
             raise ValueError(
                 f"population must be strings or rows of {length} symbols, not shape {rows.shape}"
             )
-        value_of = {_spell(value): value for value in np.unique(rows)}
+        values = (rows.min(), rows.max()) if rows.dtype == bool else np.unique(rows)  # no sort
+        value_of = {_spell(value): value for value in values}
         if foreign := value_of.keys() - self.alphabet:
             raise ValueError(f"population has {min(foreign)!r}, which is not in the alphabet")
         agrees = np.zeros((len(rows), self.order), dtype=bool)
