@@ -48,7 +48,9 @@ def test_the_first_step_without_mutation():
 
 def test_who_wins_the_deceptive_landscape():
     for label, wins in zip(GAS, (0.05, 0.94, 0.90), strict=True):
-        assert agrees(measured("figure-07", label, 25)["0"][:, -1] > 0.5, wins, 0.1)
+        assert agrees(
+            measured("figure-07", label, 25, generations=100)["0"][:, -1] > 0.5, wins, 0.1
+        )
 
 
 def test_the_jump_comes_in_the_first_generation_with_60_percent():

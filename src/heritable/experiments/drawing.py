@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 from heritable.experiments.section import Panel, Section
 from heritable.plots.canvas import COLOURS, DASHES, new_figure
 
-_EXACT: dict[str, Any] = {"linestyle": "", "marker": "o", "markersize": 4, "fillstyle": "none"}
-_CIRCLES = 20  # per exact curve
+_MARKERS = "os^Dv"  # so that exact curves stay apart without colour
+_MARK_SPACING = 0.05  # along a curve, as a share of the panel's diagonal
 
 
 def save_picture(section: Section, heading: str, path: Path) -> None:
@@ -25,13 +25,27 @@ def save_picture(section: Section, heading: str, path: Path) -> None:
     }
     for axes, panel in zip(grid, section.panels, strict=True):
         _draw(axes, panel, styles)
-    keys = [Line2D([], [], label=label, **style) for label, style in styles.items()]
-    if any(panel.exact for panel in section.panels):
-        keys.append(Line2D([], [], label="infinite population", color="0.3", **_EXACT))
+    exact = dict.fromkeys(curve.label for panel in section.panels for curve in panel.exact)
+    keys = [
+        Line2D([], [], label=label, **style | (_marks(label, styles) if label in exact else {}))
+        for label, style in styles.items()
+    ]
     if len(keys) > 1:
-        figure.legend(handles=keys, loc="outside lower center", ncols=5, frameon=False)
+        title = "lines: mean of the runs; marks: infinite population" if exact else None
+        figure.legend(
+            handles=keys,
+            title=title,
+            loc="outside lower center",
+            ncols=4,
+            frameon=False,
+            handlelength=3,
+        )
     figure.suptitle(heading)
     figure.savefig(path)
+
+
+def _marks(label: str, styles: dict[str, Any]) -> dict[str, Any]:
+    return {"marker": _MARKERS[list(styles).index(label)], "markersize": 4, "fillstyle": "none"}
 
 
 def _draw(axes: Any, panel: Panel, styles: dict[str, dict[str, str]]) -> None:
@@ -41,8 +55,8 @@ def _draw(axes: Any, panel: Panel, styles: dict[str, dict[str, str]]) -> None:
         else:
             curve.draw(axes, linewidth=1.4, **styles[curve.label])
     for curve in panel.exact:
-        every = 1 / _CIRCLES if len(curve.x) > _CIRCLES else 1  # a float spaces them along the line
-        axes.plot(curve.x, curve.y.value, markevery=every, **styles[curve.label] | _EXACT)
+        style = styles[curve.label] | _marks(curve.label, styles) | {"linestyle": ""}
+        axes.plot(curve.x, curve.y.value, markevery=_MARK_SPACING, **style)
     if panel.event is not None:
         axes.axvline(panel.event, color="0.7", linewidth=0.8, linestyle="-", zorder=0)
     axes.set(xlabel=panel.x_label, ylabel=panel.y_label, **panel.axes)
@@ -55,7 +69,7 @@ def save_numbers(section: Section, path: Path) -> None:
         writer.writerow(["panel", "quantity", "curve", "kind", "x", "y", "low", "high"])
         for number, panel in enumerate(section.panels, 1):
             quantity = ", ".join(filter(None, [panel.y_label, panel.title]))
-            for kind, curves in (("line", panel.curves), ("circles", panel.exact)):
+            for kind, curves in (("line", panel.curves), ("marks", panel.exact)):
                 for c in curves:
                     for point in zip(c.x, c.y.value, c.y.low, c.y.high, strict=True):
                         writer.writerow([number, quantity, c.label, kind, *map(_short, point)])

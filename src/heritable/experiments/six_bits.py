@@ -18,6 +18,7 @@ from heritable.theory.landscapes import BIMODAL, DECEPTIVE, JUMPED, Jumper
 
 POPULATION = 500
 LEAD = 20  # generations kept from before a jump
+_SHOWN = 60  # generations drawn after it
 LANDSCAPES = {"bimodal": BIMODAL, "deceptive": DECEPTIVE, "jumped": JUMPED, "flat": np.ones(64)}
 PEAKS = {"0": [0], "10, 11": [10, 11], "40, 41": [40, 41], "63": [63]}
 _HISTORY = ("mean", "mutation_rate", "crossover_rate")
@@ -25,7 +26,7 @@ _Y_LABELS = {
     "mean": "mean fitness",
     "mutation_rate": "mean mutation rate",
     "crossover_rate": "mean crossover rate",
-} | {peak: f"share of {peak}" for peak in PEAKS}
+} | {peak: f"share of genotype{'s' * (len(PEAKS[peak]) > 1)} {peak}" for peak in PEAKS}
 _MOST_EXACT_BITS = 3  # an exact generation with 8-bit genes takes as long as 15 whole runs
 
 
@@ -132,8 +133,7 @@ def panels_over_time(
     jumps = any(setup.jump_from is not None for setup in setups.values())
     exact = {label: s.exact() for label, s in setups.items() if s.is_small and not jumps}
     first = next(iter(setups.values()))
-    # After a jump, little changes beyond the first 60 generations.
-    x = np.arange(-LEAD, 61) if jumps else np.arange(first.generations + 1)
+    x = np.arange(-LEAD, _SHOWN + 1) if jumps else np.arange(first.generations + 1)
     panels = []
     for name in names:
         curves = [Curve(label, x, _mean(data[label][name][:, : len(x)])) for label in setups]

@@ -49,7 +49,7 @@ class EffectiveFitness:
         if len(bounds) < 2 or (np.diff(bounds) <= 0).any():
             raise ValueError(f"edges must be two or more rising numbers, not {edges!r}")
         classes = {
-            f"{low:.6g} to {high:.6g}": partial(_has_rate, rate, low, high, high == bounds[-1])
+            f"{rate} {low:g} to {high:g}": partial(_has_rate, rate, low, high, high == bounds[-1])
             for low, high in pairwise(bounds)
         }
         return cls(classes)
@@ -144,20 +144,20 @@ class EffectiveFitness:
         from heritable.plots.canvas import literal, new_figure
 
         rows = self.table()
-        figure, (bars, lines) = new_figure(1, 2, panel=(5.4, 3.8))
+        figure, (bars, lines) = new_figure(1, 2, panel=(6.0, 3.8))
         places, estimates = range(len(rows)), [row["effective fitness"] for row in rows]
         bars.plot([row["fitness"] for row in rows], places, "s", fillstyle="none", label="plain")
         values, margins = [e.value for e in estimates], [e.high - e.value for e in estimates]
         bars.errorbar(values, places, xerr=margins, fmt="o", capsize=3, label="effective")
         bars.set_yticks(places, [literal(row["class"]) for row in rows])
-        bars.set(xlabel="fitness", title="Over the run, with 95% intervals")
-        bars.legend(frameon=False)
+        bars.set(xlabel="fitness over the run, with 95% intervals")
+        bars.legend(frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
         generations, run_of = np.unique(self.generations, return_inverse=True)
         for name, shares in zip(self.classes, self.shares.T, strict=True):
             if shares.any():
                 mean = np.bincount(run_of, shares) / np.bincount(run_of)
                 lines.plot(generations, mean, label=literal(name))
-        lines.set(xlabel="generation", ylabel="share of the population", title="The classes")
+        lines.set(xlabel="generation", ylabel="share of the population")
         if rows:
             lines.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         return figure
@@ -172,5 +172,5 @@ def _in_schema(schema: Schema, result: Result) -> Any:
     space, members = result.space, result.population
     if isinstance(space, Bits) and members.dtype != bool:  # numbers coded in bits
         genomes = space.encode(members, "the population").view(np.uint8)
-        members = np.unpackbits(genomes, axis=1, count=space.length, bitorder="little")
+        members = np.unpackbits(genomes, axis=1, count=space.length, bitorder="little").view(bool)
     return schema.matches(members)

@@ -1,7 +1,5 @@
 """A flat landscape, to tell induced symmetry breaking from drift and from mutation's own bias."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from heritable import Coded
@@ -14,9 +12,7 @@ from heritable.study.curves import Curve
 _EARLY = 10
 _KINDS = {"genes mutate": Coded(3), "genes do not mutate": Coded(3, mutates=False)}
 _SETUPS = {
-    f"{landscape}, {kind}": replace(
-        SixBits(landscape, generations=60), mutation=gene, crossover=gene
-    )
+    f"{landscape}, {kind}": SixBits(landscape, gene, gene, generations=60)
     for landscape in ("bimodal", "flat")
     for kind, gene in _KINDS.items()
 }
@@ -36,7 +32,7 @@ def _report(data: dict[str, Runs]) -> Section:
         "is never left; only the gap between the two landscapes is due to selection.",
         [
             *panels_over_time(data, _SETUPS, ["mutation_rate"]),
-            Panel("generation", "mean distance of a run's rate from that mean", spread),
+            Panel("generation", "a run's distance from that mean", spread),
         ],
         [
             Claim(

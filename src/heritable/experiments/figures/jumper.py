@@ -75,8 +75,9 @@ def _prompt(data: dict[str, Runs]) -> Section:
         "A landscape that jumps",
         "Tournaments of 5, population 500, and a coded mutation rate of at least 0.005. The "
         "bimodal landscape becomes the jumped one as soon as 10 and 11 hold 60%, when mutation is "
-        "still cooling, and the run goes on for 200 generations. A genotype takes over when it "
-        "holds half. A run that never triggers the jump is left out.",
+        "still cooling; the next section delays it. The run goes on for 200 generations, of which "
+        "60 are drawn. A genotype takes over when it holds half. A run that never triggers the "
+        "jump is left out.",
         panels_over_time(data, _PROMPT, _SERIES),
         [
             *_reaches_63(data, (*_ADAPTIVE, *_HAMPERED), (FIXED, _BOLD)),
@@ -129,8 +130,7 @@ def _lag(data: dict[str, Runs]) -> Section:
         "The lag between a takeover and the mutation rate",
         "The delayed jump with an 8-bit mutation gene and no crossover, aligned on each takeover. "
         f"It uses the {len(rates[last])} runs whose takeovers are at least {_APART} generations "
-        "apart. A new optimum is found mostly by members that mutate much, and their gene spreads "
-        "with it.",
+        "apart. A mutation gene that finds a new optimum spreads with it.",
         [panel("share of the genotypes taking over", shares), panel("mean mutation rate", rates)],
         [
             Claim(

@@ -65,11 +65,14 @@ def _lengths(about: str, optimum: float | None, grows: bool, data: dict[str, Run
     def excess(runs: Runs) -> Estimate:
         return median_of(runs["mean"][:, -1] / runs["leader"][:, -1])
 
+    found = _by_selection(data, lambda *both: " / ".join(f"{r['best'].mean():,.0f}" for r in both))
+    bests = "; ".join(f"{lengths} with {name}" for name, lengths in found.items())
     reference = "the optimum" if optimum else "the shortest route of any run"
     return Section(
         "Route lengths when cities are added" if grows else "Route lengths",
         f"{about} {_RULES} {reference.capitalize()} is {shortest:,.0f} long. A run that never "
-        "comes within 25% of that counts as doing so at its end.",
+        "comes within 25% of that counts as doing so at its end. The best route of a run, fixed / "
+        f"coded, averages {bests}.",
         [
             Panel(
                 "generation",
@@ -200,8 +203,8 @@ def _inversion_rate(about: str, data: dict[str, Runs]) -> Section:
                 "Without a jump it stays flat",
                 across,
                 changes("unchanged", JUMP - 200, JUMP),
-                -0.02,
-                0.02,
+                -0.01,
+                0.01,
             ),
             Claim(
                 "It peaks near generation 3,500",
@@ -221,8 +224,8 @@ def _operators(about: str, data: dict[str, Runs]) -> Section:
     ]
     return Section(
         "Inversion against swapping",
-        f"{about} The paper says that inversion matters more than swapping, without a test. Here "
-        "the fixed GA, under roulette on Rmax - R, runs with one of the two. Lines are medians.",
+        f"{about} The fixed GA, under roulette on Rmax - R, runs with both of its moves and "
+        "with each alone. Lines are medians.",
         [Panel("evaluations", "shortest route so far", curves, axes={"xscale": "log"})],
         [
             Claim(
