@@ -17,7 +17,7 @@ def heading(name: str, section: Section) -> str:
 
 def _number(value: float) -> str:
     text = f"{value:,.0f}" if abs(value) >= 1000 else f"{value + 0.0:.3g}"
-    return text.replace("inf", "∞").replace("nan", "no runs")
+    return text.replace("inf", "∞").replace("nan", "none")
 
 
 def save_page(

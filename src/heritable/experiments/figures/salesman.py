@@ -42,6 +42,11 @@ def _by_selection(data: dict[str, Runs], measure: Callable[[Runs, Runs], Any]) -
     return {name: measure(*(data[_label(name, ga)] for ga in _GAS)) for name in SELECTIONS}
 
 
+def _heights(lines_of: dict[str, list[Curve]]) -> Any:
+    """Every value that is drawn, so that the panels can share their limits."""
+    return np.concatenate([curve.y.value for lines in lines_of.values() for curve in lines])
+
+
 def _lengths(about: str, optimum: float | None, grows: bool, data: dict[str, Runs]) -> Section:
     def curves(*both: Runs) -> list[Curve]:
         return [
@@ -52,15 +57,17 @@ def _lengths(about: str, optimum: float | None, grows: bool, data: dict[str, Run
 
     shortest = optimum or min(runs["best"].min() for runs in data.values())
     start = JUMP // STRIDE if grows else 0
-    longest = max(runs["mean"][:, start].mean() for runs in data.values())
-    limits = {"ylim": (0.75 * shortest, min(2.6 * shortest, 1.1 * longest))} if shortest else {}
+    lines_of = _by_selection(data, curves)
+    drawn = _heights(lines_of)
+    limits = {"ylim": (0.95 * drawn.min(), 1.05 * drawn.max())}
 
     def time_lost(*both: Runs) -> Estimate:
         fixed, coded = (
             median_of(STRIDE * first_time(runs["leader"][:, start:] <= 1.25 * shortest))
             for runs in both
         )
-        return coded - fixed
+        neither_arrives = min(fixed.value, coded.value) > GENERATIONS - STRIDE * start
+        return Estimate.around(np.nan) if neither_arrives else coded - fixed
 
     def excess(runs: Runs) -> Estimate:
         return median_of(runs["mean"][:, -1] / runs["leader"][:, -1])
@@ -82,7 +89,7 @@ def _lengths(about: str, optimum: float | None, grows: bool, data: dict[str, Run
                 axes=limits,
                 event=JUMP if grows else None,
             )
-            for name, lines in _by_selection(data, curves).items()
+            for name, lines in lines_of.items()
         ],
         [
             Claim(
@@ -130,7 +137,7 @@ def _efficiency(about: str, grows: bool, data: dict[str, Runs]) -> Section:
         return median_of(np.divide(coded, fixed, out=np.ones(len(fixed)), where=coded != fixed))
 
     lines_of = _by_selection(data, curves)
-    drawn = np.concatenate([curve.y.value for lines in lines_of.values() for curve in lines])
+    drawn = _heights(lines_of)
     highest = drawn.max(where=np.isfinite(drawn), initial=10 * BLOCK)
     scale = {"yscale": "log", "ylim": (BLOCK, 2 * highest)}  # each of a block's terms is at least 1
     return Section(
@@ -183,14 +190,13 @@ def _inversion_rate(about: str, data: dict[str, Runs]) -> Section:
                 "mean inversion rate",
                 curves,
                 title=name,
-                axes={"ylim": (0, 0.3)},
+                axes={"ylim": (0, None)},
                 event=JUMP,
             )
         )
     return Section(
         "The coded inversion rate when cities are added",
-        f"{about} The rate starts at 0.5, above the panels. Points are means over {_SMOOTHED} "
-        "generations.",
+        f"{about} The rate starts at 0.5. Points are means over {_SMOOTHED} generations.",
         panels,
         [
             Claim(
