@@ -21,7 +21,7 @@ from heritable.experiments.tours import cities
 FIGURES = range(1, 15)
 EXTRAS = ("delayed-jump", "lag", "flat", "inversion")
 MOST_RUNS = 2000  # all experiments together keep about 1 MB per run
-_JOBS_PER_SETUP = 10
+_JOBS_PER_SETUP = 10  # at its own number of runs; jobs stay short, as Ctrl-C waits for a few
 
 
 def catalogue(instance: Path | None = None) -> dict[str, Experiment]:
@@ -86,13 +86,12 @@ def reproduce(
 def _measure_all(
     pool: Executor, counts: dict[Setup, int], seed: int, progress: bool
 ) -> dict[Setup, Runs]:
-    # Each round has a job of every setup, so progress is even and a failure comes early.
-    jobs = [
-        (setup, _seeds(setup, seed, count)[job::_JOBS_PER_SETUP])
-        for job in range(_JOBS_PER_SETUP)
-        for setup, count in counts.items()
-        if job < count
-    ]
+    placed = []
+    for setup, count in counts.items():
+        seeds, size = _seeds(setup, seed, count), setup.runs // _JOBS_PER_SETUP
+        placed += [(at / count, setup, seeds[at : at + size]) for at in range(0, count, size)]
+    # All setups advance together, so progress is even and a failure comes early.
+    jobs = [(setup, seeds) for _, setup, seeds in sorted(placed, key=lambda job: job[0])]
     found: dict[Setup, list[Any]] = {setup: [] for setup in counts}
     done = pool.map(_measure, jobs)
     bar = tqdm(
