@@ -79,7 +79,9 @@ def genoxide(name, f, seed, batch):
     import genoxide as gx
 
     options = {"restarts": "ipop"} if name == "Cmaes" else {"l_shade": f.budget}
-    search = getattr(gx, name)(gx.Real((-5, 5), length=f.n), objective="minimize", seed=seed, **options)
+    search = getattr(gx, name)(
+        gx.Real((-5, 5), length=f.n), objective="minimize", seed=seed, **options
+    )
     search.run(f, evaluations=f.budget)
 
 
@@ -111,9 +113,10 @@ def least(name, f, seed, batch=None):
 
 
 def runs_for(name, budget):
-    """The peers written in Python take about thirty times as long, so they make fewer runs."""
-    slow = name in ("pycma IPOP", "pymoo GA")
-    return range(FIRST_RUN, FIRST_RUN + ({200: 10, 2_000: 3}.get(budget, 1) if slow else 10))
+    """Peers make fewer of the long runs, those written in Python fewest, to spare CPU time."""
+    fewer = {200: 5, 2_000: 2, 20_000: 1} if name.startswith("py") else {2_000: 5, 20_000: 2}
+    count = 10 if name.startswith("heritable") or name in VARIANTS else fewer.get(budget, 10)
+    return range(FIRST_RUN, FIRST_RUN + count)
 
 
 @cache
@@ -142,7 +145,7 @@ def with_error(scores):
 def overall():
     cases = [(n, budget, None) for budget in (20_000, 2_000, 200) for n in (5, 10, 20)]
     cases += [(10, budget, 32) for budget in (20_000, 2_000, 200)]
-    cases += [(2, 200, None), (3, 2_000, None), (40, 2_000, None)]
+    cases += [(2, 200, None), (40, 2_000, None)]
     yield ["Reals", "Evaluations", "Batch", *SOLVERS]
     for n, budget, batch in cases:
         cells = [
@@ -167,13 +170,13 @@ def by_function():
 
 
 def ablation():
-    cases = [(5, 20_000), (10, 20_000), (20, 20_000), (10, 2_000), (10, 200)]
+    cases = [(5, 20_000), (10, 20_000), (10, 2_000)]
     yield ["Search", *(f"{n} reals, {budget:,}" for n, budget in cases)]
     for name in ["heritable", *VARIANTS]:
         yield [name, *(f"{bbob(name, n, budget).mean():.3f}" for n, budget in cases)]
 
 
-# Problems that played no part in the design. Each takes a generator and a size, and gives a
+# Problems from outside BBOB. Each takes a generator and a size, and gives a
 # function on [-5, 5]^n whose least value is 0.
 
 

@@ -9,7 +9,7 @@ from heritable.rng import Rng
 from heritable.strategies.numeric.explorer import MOST_CORRELATED, Explorer, close_generation
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.shapes import Diagonal, Shape, Triangular
-from heritable.strategies.numeric.vectors import blend, dot
+from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _NARROWEST, _WIDEST = 1e-17, 0.5  # standard deviations, as positions
 
@@ -63,8 +63,8 @@ class Adaptation(Explorer):
         self.mean[:], self.sigma_path[:], self.shape_path[:] = mean, 0, 0
         self.sigma, self.offspring = sigma, min(offspring, self.capacity)
         self.arrived = self.unlearnt = self.forgotten = 0
-        self.patience = 20 + 60 * len(mean) // self.offspring
-        self.least_width[:] = self.genes.grain * min(0.25, 0.1 + 1.5 / len(mean))
+        self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.whole_share))
+        self.least_width[:] = self.genes.grain * min(0.25, 0.1 + 3 / len(mean))
 
     @python
     def _weigh(self) -> None:
@@ -133,14 +133,14 @@ class Adaptation(Explorer):
         blend(
             self.shape_path, 1 - rate, shift, steady * math.sqrt(rate * (2 - rate) * self.mass), n
         )
-        blend(white, 0.0, self.shape_path, 1.0, n)
+        assign(white, self.shape_path, 1.0)
         shape.whiten(white)
         shape.learn(white, self.rank_one_rate)
         self.forgotten += self.rank_one_rate
 
         self.unlearnt += self.size
         if self.unlearnt * n >= shape.freedom:  # so the update costs no more than the sampling
-            blend(white, 0.0, self.least_width, 1 / self.sigma, n)
+            assign(white, self.least_width, 1 / self.sigma)
             shape.update(self.forgotten, white)
             self.unlearnt, self.forgotten = 0, 0.0
         widest = 0.0

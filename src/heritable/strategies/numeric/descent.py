@@ -16,7 +16,7 @@ from heritable.strategies.numeric.refiner import (
     vertex,
 )
 from heritable.strategies.numeric.searcher import ROUNDING, rise
-from heritable.strategies.numeric.vectors import blend, dot
+from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _MOST_PAIRS, _MOST_WORDS = 100, 2**22
 _FIRST_STEP = 0.1
@@ -38,9 +38,9 @@ class Descent(Refiner):
     slope: float  # along the direction
     moves: FloatRows  # a ring of recent moves, each with the change of gradient that it brought
     changes: FloatRows
-    curvatures: Floats
-    shares: Floats
-    pairs: int
+    curvatures: Floats  # each move times its change
+    shares: Floats  # scratch for the recursion
+    pairs: int  # how many have entered the ring
     has_moved: bool
     pace: float  # the recent gain per line
     failures: int
@@ -75,11 +75,9 @@ class Descent(Refiner):
         i = self.reals[slot % len(self.reals)]
         at, genes = self.genes.position(self.base)[i], self.genes
         step = self.nudge if at + self.nudge <= genes.ceiling[i] else -self.nudge
-        return (
-            step
-            if slot < len(self.reals)
-            else min(max(-step, genes.floor[i] - at), genes.ceiling[i] - at)
-        )
+        if slot >= len(self.reals):
+            step = min(max(-step, genes.floor[i] - at), genes.ceiling[i] - at)
+        return step
 
     @compiled
     def propose(self, row: int) -> int:
@@ -88,7 +86,7 @@ class Descent(Refiner):
             return -1
         self.sent += 1
         position = genes.position(row)
-        blend(position, 0.0, genes.position(self.base), 1.0, len(position))
+        assign(position, genes.position(self.base), 1.0)
         if self.on_line:
             for k in range(len(reals)):
                 i = reals[k]
@@ -106,7 +104,7 @@ class Descent(Refiner):
     def digest(self) -> None:
         if self.heard < self.planned:
             return
-        if self.rounds < 0:
+        if self.rounds < 0:  # the start has just been scored
             self.pool.copy(self.best, self.base)
             self.on_line, self.planned, self.sent, self.heard = False, len(self.reals), 0, 0
             self.running, self.rounds = self.pool.cost(self.best) < math.inf, 0
@@ -150,8 +148,9 @@ class Descent(Refiner):
             self.shares[j] = dot(self.moves[j], direction, n) / self.curvatures[j]
             blend(direction, 1.0, self.changes[j], -self.shares[j], n)
             own = self.curvatures[j] / dot(self.changes[j], self.changes[j], n)
+            # The flattest curvature seen, as a line search shortens a step cheaply.
             scale = own if age == 0 else max(scale, own)
-        blend(direction, scale, gradient, 0.0, n)
+        assign(direction, direction, scale)
         for pair in range(oldest, self.pairs):
             j = pair % memory
             back = dot(self.changes[j], direction, n) / self.curvatures[j]
@@ -175,9 +174,10 @@ class Descent(Refiner):
             aim = min(max(aim, step / 20), step * (10 if lowest else 0.5))
             if lowest and self.rounds > 1:
                 aim = max(aim, 2 * step) if aim > step else step
-        if self.rounds < (
-            _MOST_ROUNDS if self.width == 1 or not lowest else 1 + (lowest == self.heard - 1)
-        ) and (not lowest or abs(aim - step) > _CLOSE * step):
+        # In batches a round costs as much as a gradient, so a bracketed minimum will do.
+        will_do = self.width > 1 and (lowest < self.heard - 1 or self.rounds > 1)
+        settled = lowest and (will_do or not abs(aim - step) > _CLOSE * step)
+        if self.rounds < _MOST_ROUNDS and not settled:
             plan_step(self, aim)
 
     @compiled

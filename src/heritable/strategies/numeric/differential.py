@@ -10,7 +10,7 @@ from heritable.native import FloatRows, Floats, compiled, python
 from heritable.rng import Rng
 from heritable.strategies.numeric.explorer import MOST_CORRELATED, Explorer, close_generation
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.vectors import blend, dot
+from heritable.strategies.numeric.vectors import assign, blend, dot
 
 # The rate genes, with their least, first and greatest values: the factor F of the differences,
 # the chance CR of taking each gene from the mutant, and the chance of crossing along the
@@ -122,7 +122,7 @@ class Differential(Explorer):
         if not self.pool.better(parent, row):
             place = self.archived if self.archived < self.size else self.rng.below(self.size)
             self.archived = max(self.archived, place + 1)
-            blend(self.archive[place], 0.0, self.genes.position(parent), 1.0, self.genes.count)
+            assign(self.archive[place], self.genes.position(parent), 1.0)
             self.pool.copy(row, parent)
 
     @compiled

@@ -12,40 +12,37 @@ from heritable.strategies.numeric.searcher import Searcher
 
 # CMA-ES over the whole box, CMA-ES around the champion, and differential evolution.
 _WIDE, _NEAR, _DIFFERENTIAL = range(3)
-_WIDE_SIGMA, _NEAR_SIGMA, _NEAR_DECADES = 0.15, 0.1, 0.7
+_WIDE_SIGMA, _NEAR_SIGMA = 0.15, 0.1  # the second is the most, and a tenth of it the least
 _GENERATIONS_PER_GENE = 20  # that the horizon must leave for a run of CMA-ES
-_MOST_TIMES_USUAL = 6  # offspring in its first run; the limit then doubles
-_FOUNDERS, _TRIALS_PER_FOUNDER = 12, 50  # each times the square root of the number of genes
+_MOST_OFFSPRING = 80  # in its first run; the limit then doubles
+_FOUNDERS, _TRIALS_PER_FOUNDER = 22, 90  # each times the square root of the number of genes
 
 
 class Exploring(Struct):
-    """Takes the kind of run that has had the fewest evaluations for each time it has paid."""
+    """Takes the kind of run that has had the fewest evaluations so far."""
 
     kind: int
     runs: Ints
-    wins: Ints
     spent: Floats
 
     def __init__(
         self, cma: Adaptation | None, differential: Differential | None, batch_size: int
     ) -> None:
         self.cma, self.differential, self.batch_size = cma, differential, batch_size
-        self.runs, self.wins = np.zeros((2, 3), np.int64)
-        self.spent = np.zeros(3)
+        self.runs, self.spent = np.zeros(3, np.int64), np.zeros(3)
 
     def start_over(self) -> None:
-        self.runs[:] = self.wins[:] = 0
+        self.runs[:] = 0
         self.spent[:] = [
             0 if part else math.inf for part in (self.cma, self.cma, self.differential)
         ]
 
-    def note(self, ended: Searcher, won: bool) -> None:
+    def note(self, ended: Searcher) -> None:
         self.spent[self.kind] += ended.spent
-        self.wins[self.kind] += won and self.runs.sum() > 1  # the first run had no rival
 
     def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> Searcher:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
-        self.kind = _NEAR if warm and self.cma else int(np.argmin(self.spent / (1 + self.wins)))
+        self.kind = _NEAR if warm and self.cma else int(np.argmin(self.spent))
         earlier = min(int(self.runs[self.kind]), 20)
         self.runs[self.kind] += 1
         if self.kind == _DIFFERENTIAL:
@@ -57,10 +54,12 @@ class Exploring(Struct):
         genes, first = cma.genes, self.runs.sum() == 1
         usual = usual_offspring(genes.count)
         growth = 2 ** (earlier if self.kind == _WIDE else earlier // 2)
-        affordable = horizon // (_GENERATIONS_PER_GENE * genes.count)
-        offspring = max(min(affordable, _MOST_TIMES_USUAL * usual * growth), usual)
+        # Whole genes need no long approach to the optimum, but one that settles early stays wrong.
+        whole = genes.whole_share
+        affordable = int(horizon * (1 + 2 * whole) / (_GENERATIONS_PER_GENE * genes.count))
+        offspring = max(min(affordable, _MOST_OFFSPRING * growth), usual)
         if self.kind == _NEAR and cma.has_champion:
-            sigma = _NEAR_SIGMA * 10 ** (-_NEAR_DECADES * rng.random())
+            sigma = _NEAR_SIGMA * 10 ** -rng.random()
             cma.begin_at(
                 genes.positions()[cma.champion],
                 sigma,
@@ -69,7 +68,9 @@ class Exploring(Struct):
             )
         else:
             offset = (rng.random(genes.count) - 0.5) * (0.1 if first else 0.6)
-            cma.begin_at(genes.floor + 0.5 + offset, _WIDE_SIGMA, offspring, keeps_shape=False)
+            cma.begin_at(
+                genes.floor + 0.5 + offset, _WIDE_SIGMA + whole / 10, offspring, keeps_shape=False
+            )
         return cma
 
     def _begin_differential(self, horizon: int, earlier: int, warm: bool) -> Searcher:

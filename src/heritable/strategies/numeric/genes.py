@@ -50,6 +50,7 @@ class Genes(Struct):
         whole |= low == self.highest
         self.origin, self.span = np.clip(0.0, low, self.highest), self.highest - low + whole
         self.grain = whole / self.span
+        self.whole_share = float(whole.mean())
         self.floor = (low - self.origin) / self.span - self.grain / 2
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
         self.count, self.column = len(free), pool.claim_columns(len(free))

@@ -11,7 +11,7 @@ from heritable.strategies.numeric.sweep import Sweep
 
 NOBODY = -1
 _OPENING, _FIRST_SWEEP = 4, 50  # evaluations per gene before the first descent and sweep
-_LEAST_HORIZON = 300  # per gene
+_LEAST_HORIZON = 600  # per gene
 _REFINING_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
 _REAL_GAIN = 1e-6  # as a fraction of the cost; less is the same optimum, better polished
 
@@ -74,12 +74,10 @@ class Schedule(Struct):
                 self.exploring.start_over()
                 self._begin_explorer(rng, warm=True)
         elif not explorer.running:
-            if explorer.spent:
-                won = self._has_won(self.explorer, self.explorer_bar)
-                self.exploring.note(explorer, won)
-                if won:
-                    self.wants_descent = self.wants_sweep = True
-                    self.restarts_pay = False
+            self.exploring.note(explorer)
+            if self._has_won(self.explorer, self.explorer_bar):
+                self.wants_descent = self.wants_sweep = True
+                self.restarts_pay = False
             self._begin_explorer(rng, warm=False)
         if not self.opening:
             self._plan_refiner(rng)

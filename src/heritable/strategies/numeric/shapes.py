@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from heritable.native import FloatRows, Floats, Struct, compiled, virtual
-from heritable.strategies.numeric.vectors import blend, dot
+from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _LEAST_KEPT = 0.25  # of the variance in any direction, by one update
 
@@ -126,4 +126,4 @@ class Triangular(Shape):
                 blend(row, 1.0, root[j], weight, j + 1)
             width = math.sqrt(dot(row, row, i + 1))
             self.widths[i] = max(width, least[i])
-            blend(row, self.widths[i] / width, row, 0.0, i + 1)
+            assign(row, row, self.widths[i] / width)

@@ -13,7 +13,7 @@ from heritable.strategies.numeric.refiner import (
     sort_line,
     vertex,
 )
-from heritable.strategies.numeric.vectors import blend
+from heritable.strategies.numeric.vectors import assign
 
 _SCAN = 16  # probes on each side of the gene's value
 _DIPS, _DEPTH = 6, 5  # dips followed up after the scan, one fewer in each of so many rounds
@@ -45,7 +45,7 @@ class Sweep(Refiner):
             return -1
         self.sent += 1
         position, i = genes.position(row), self.gene
-        blend(position, 0.0, genes.position(self.base), 1.0, len(position))
+        assign(position, genes.position(self.base), 1.0)
         position[i] += self.steps[slot]
         return slot
 
@@ -75,7 +75,7 @@ class Sweep(Refiner):
         if self.heard < self.planned or not self.planned:
             return
         lowest, rises = sort_line(self), self.rises
-        below = -np.inf
+        below = -np.inf  # dips are taken in order of the depth that their parabolas promise
         for _ in range(max(_DIPS + 1 - self.rounds, 1) if self.rounds <= _DEPTH else 0):
             deepest, aim = np.inf, 0.0
             for place in range(1, self.heard - 1):

@@ -1,4 +1,4 @@
-"""The two loops that most of the searchers' arithmetic comes down to."""
+"""The loops that most of the searchers' arithmetic comes down to."""
 
 from heritable.native import Floats, compiled
 
@@ -17,3 +17,10 @@ def blend(target: Floats, kept: float, source: Floats, added: float, count: int)
     """target = kept * target + added * source, in the first `count` items."""
     for i in range(count):
         target[i] = kept * target[i] + added * source[i]
+
+
+@compiled
+def assign(target: Floats, source: Floats, factor: float) -> None:
+    """target = factor * source."""
+    for i in range(len(target)):
+        target[i] = factor * source[i]
