@@ -12,6 +12,7 @@ from heritable.strategies import CMAES, DifferentialEvolution, NumericSearch
 
 TARGETS = np.logspace(2, -8, 51)
 FUNCTIONS = range(1, 25)
+ABLATION_RUNS = 5
 FIRST_RUN = 101  # run k has seed k and BBOB instance k; the design was tuned on instances to 20
 
 
@@ -115,7 +116,8 @@ def least(name, f, seed, batch=None):
 def runs_for(name, budget):
     """Peers make fewer of the long runs, those written in Python fewest, to spare CPU time."""
     fewer = {200: 5, 2_000: 2, 20_000: 1} if name.startswith("py") else {2_000: 5, 20_000: 2}
-    count = 10 if name.startswith("heritable") or name in VARIANTS else fewer.get(budget, 10)
+    count = 10 if name.startswith("heritable") else fewer.get(budget, 10)
+    count = ABLATION_RUNS if name in VARIANTS else count
     return range(FIRST_RUN, FIRST_RUN + count)
 
 
@@ -142,14 +144,18 @@ def with_error(scores):
     return f"{means.mean():.3f}{error}"
 
 
+def takes_part(name, budget, batch=None):
+    return not (batch and "genoxide" in name) and not (budget > 2_000 and "pymoo" in name)
+
+
 def overall():
     cases = [(n, budget, None) for budget in (20_000, 2_000, 200) for n in (5, 10, 20)]
-    cases += [(10, budget, 32) for budget in (20_000, 2_000, 200)]
+    cases += [(10, budget, 32) for budget in (2_000, 200)]
     cases += [(2, 200, None), (40, 2_000, None)]
     yield ["Reals", "Evaluations", "Batch", *SOLVERS]
     for n, budget, batch in cases:
         cells = [
-            "" if batch and "genoxide" in name else with_error(bbob(name, n, budget, batch))
+            with_error(bbob(name, n, budget, batch)) if takes_part(name, budget, batch) else ""
             for name in SOLVERS
         ]
         yield [n, f"{budget:,}", batch or "", *cells]
@@ -163,7 +169,8 @@ def by_function():
     for k, number in enumerate(FUNCTIONS):
         cells = []
         for budget in budgets:
-            ours, *others = (bbob(name, 10, budget)[:, k].mean() for name in ["heritable", *peers])
+            names = ["heritable", *(name for name in peers if takes_part(name, budget))]
+            ours, *others = (bbob(name, 10, budget)[:, k].mean() for name in names)
             cell = f"{ours:.2f} / {max(others):.2f}"
             cells.append(f"**{cell}**" if round(ours, 2) < round(max(others), 2) else cell)
         yield [f"{number} {ioh.problem.BBOB.problems[number]}", *cells]
@@ -173,7 +180,10 @@ def ablation():
     cases = [(5, 20_000), (10, 20_000), (10, 2_000)]
     yield ["Search", *(f"{n} reals, {budget:,}" for n, budget in cases)]
     for name in ["heritable", *VARIANTS]:
-        yield [name, *(f"{bbob(name, n, budget).mean():.3f}" for n, budget in cases)]
+        yield [
+            name,
+            *(f"{bbob(name, n, budget)[:ABLATION_RUNS].mean():.3f}" for n, budget in cases),
+        ]
 
 
 # Problems from outside BBOB. Each takes a generator and a size, and gives a

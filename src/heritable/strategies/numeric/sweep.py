@@ -17,23 +17,30 @@ from heritable.strategies.numeric.vectors import assign
 
 _SCAN = 16  # probes on each side of the gene's value
 _DIPS, _DEPTH = 6, 5  # dips followed up after the scan, one fewer in each of so many rounds
-_REWARD = 3  # genes that a leap pays for
+_FIRST_CREDIT, _REWARD = 6, 3  # genes to scan at the start, and for each leap
 _LEAP = 0.002  # a move at least this long is taken to have reached another valley
 
 
 class Sweep(Refiner):
-    """Scans a gene, more finely near its present value, then closes in on the deepest dips."""
+    """Scans a gene, more finely near its present value, then closes in on the deepest dips.
+
+    Out of credit, it still tries the two neighbours of each whole gene before it ends.
+    """
 
     gene: int
-    credit: float  # how many more genes it may scan in vain
+    credit: int  # how many more genes it may scan in vain
     leaps: int
+    unchecked: int  # genes to visit before it may end
+    has_whole: bool
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes, champion, rng, 0)
+        self.has_whole = genes.whole_share > 0
 
     def begin(self) -> None:
         super().begin()
-        self.leaps, self.credit = 0, min(self.genes.count, 6)
+        self.leaps, self.credit = 0, min(self.genes.count, _FIRST_CREDIT)
+        self.unchecked = self.has_whole * self.genes.count
 
     @compiled
     def propose(self, row: int) -> int:
@@ -65,8 +72,8 @@ class Sweep(Refiner):
         self.pool.copy(self.best, self.base)
         self.gene = (self.gene + 1) % self.genes.count
         open_line(self)
-        for k in range(2 * _SCAN):
-            reach = (k // 2 + self.rng.uniform()) / _SCAN
+        for k in range(2 * _SCAN if self.credit else 2):
+            reach = (k // 2 + self.rng.uniform()) / _SCAN if self.credit else 0.0
             reach = max(0.6 * reach * reach, self.genes.grain[self.gene])
             self._plan(reach if k & 1 else -reach)
 
@@ -87,7 +94,10 @@ class Sweep(Refiner):
             self._plan(aim)
             below = deepest
         if self.heard == self.planned:
-            leapt = abs(self.steps[lowest]) > _LEAP and rises[lowest] < 0
-            self.leaps += leapt
-            self.credit = min(self.credit + (_REWARD if leapt else -1), 3 * self.genes.count)
-            self.running, self.planned = self.credit > 0, 0
+            count = self.genes.count
+            if abs(self.steps[lowest]) > _LEAP and rises[lowest] < 0:
+                self.leaps, self.unchecked = self.leaps + 1, self.has_whole * count
+                self.credit = min(self.credit + _REWARD, _REWARD * count)
+            else:
+                self.credit, self.unchecked = max(self.credit - 1, 0), self.unchecked - 1
+            self.running, self.planned = self.credit > 0 or self.unchecked > 0, 0

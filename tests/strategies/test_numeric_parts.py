@@ -1,0 +1,80 @@
+"""The arithmetic of the search for numbers, against NumPy."""
+
+import numpy as np
+import pytest
+
+import heritable as hb
+from heritable.pool import Pool
+from heritable.spaces import as_space
+from heritable.strategies.numeric.genes import Genes, boxes_of
+from heritable.strategies.numeric.searcher import rise
+from heritable.strategies.numeric.shapes import Diagonal, Triangular
+
+
+def factor_of(shape):
+    columns = np.eye(len(shape.widths))
+    for column in columns:
+        shape.stretch(column)
+    return columns.T
+
+
+@pytest.mark.parametrize("kind", [Triangular, Diagonal])
+def test_shape_follows_the_covariance_update(kind):
+    rng, shape = np.random.default_rng(1), kind(5)
+    shape.reset()
+    for _ in range(10):
+        factor = factor_of(shape)
+        wanted = 0.9 * factor @ factor.T
+        for weight in (0.1, 0.05, -0.02):
+            step = rng.normal(size=5) @ factor.T
+            wanted += weight * np.outer(step, step)
+            shape.whiten(step)
+            shape.learn(step, weight)
+        shape.update(0.1, np.zeros(5))
+        wanted = wanted if kind is Triangular else np.diag(np.diag(wanted))
+        assert factor_of(shape) @ factor_of(shape).T == pytest.approx(wanted)
+        assert shape.widths**2 == pytest.approx(np.diag(wanted))
+
+
+@pytest.mark.parametrize("kind", [Triangular, Diagonal])
+def test_shape_survives_a_huge_negative_update_and_keeps_least_widths(kind):
+    shape = kind(3)
+    shape.reset()
+    shape.learn(np.ones(3), -50.0)
+    shape.update(0.0, np.array([0, 0, 2.0]))
+    covariance = factor_of(shape) @ factor_of(shape).T
+    assert np.linalg.eigvalsh(covariance).min() > 0.1
+    assert covariance[2, 2] == pytest.approx(4)
+
+
+def genes_for(space):
+    pool = Pool(as_space(space))
+    genes = Genes(pool, boxes_of(pool.space))
+    pool.claim_rows(1)
+    pool.allocate()
+    return genes
+
+
+def test_positions_give_each_whole_value_equal_room_and_never_leave_the_box():
+    genes = genes_for({"k": hb.Integers([3, 7], [6, 7]), "x": hb.Reals(-0.3, 0.1)})
+
+    def genomes(offsets):
+        for offset in offsets:
+            genes.positions()[0] = genes.floor + offset
+            genes.express(0)
+            yield genes.pool.words[0, :3].view(float).copy()
+
+    inside = np.array(list(genomes(np.arange(0.005, 1, 0.01))))
+    assert inside[:, 0].tolist() == np.repeat([3, 4, 5, 6], 25).tolist()
+    anywhere = np.array(list(genomes([*np.linspace(-9, 9, 999), np.inf, np.nan])))
+    assert anywhere.min(axis=0).tolist() == [3, 7, -0.3]
+    assert anywhere.max(axis=0).tolist() == [6, 7, 0.1]
+
+
+def test_rise_agrees_with_the_ordering_of_scores():
+    pool = genes_for(hb.Reals(0, 1)).pool
+    scores = [(0, -np.inf), (0, -1), (0, 2), (0.5, -9), (0.5, 3), (2, 0), (np.inf, np.inf)]
+    for one in scores:
+        for other in scores:
+            pool.scores[:, :2] = one, other
+            assert np.sign(rise(pool, 0, 1)) == (one > other) - (one < other)
