@@ -7,7 +7,8 @@ from heritable import operators, problems
 from heritable.engine.optimize import maximize, minimize, solve
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.result import Result
-from heritable.errors import FitnessError, Interrupted
+from heritable.errors import CheckpointError, FitnessError, Interrupted
+from heritable.evaluators.constraints import Equal
 from heritable.rates import Coded, Evolving
 from heritable.spaces import BinaryCoded, Bits, Choice, Integers, Permutation, Reals
 from heritable.strategies.ga import GA
@@ -19,9 +20,11 @@ __all__ = [
     "GA",
     "BinaryCoded",
     "Bits",
+    "CheckpointError",
     "Choice",
     "Coded",
     "EffectiveFitness",
+    "Equal",
     "Evolving",
     "FitnessError",
     "Integers",

@@ -18,3 +18,10 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C ended the run."""
 
     result: Any = None
+
+
+class CheckpointError(ValueError):
+    """A checkpoint cannot be resumed. Its arguments are the path and the cause."""
+
+    def __str__(self) -> str:
+        return "cannot resume from {}: {}. The file is unchanged".format(*self.args)

@@ -15,7 +15,8 @@ from heritable.spaces.base import Space
 
 # Columns of scores. A cost is a fitness with its sign set so that lower is better. A point that
 # has no usable fitness has an infinite violation and cost.
-VIOLATION, COST, TIMES_EVALUATED = 0, 1, 2
+# With several objectives, COST is the first one's, and the columns from OBJECTIVES on hold all.
+VIOLATION, COST, TIMES_EVALUATED, OBJECTIVES = 0, 1, 2, 3
 
 MOST_BYTES = 16 * 2**30
 _LINE_WORDS = 8
@@ -39,9 +40,11 @@ class Pool(Struct):
     space: Space
     words: WordRows
     scores: FloatRows
+    objectives: int
     best: int  # the row holding a copy of the best point scored so far
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, objectives: int = 1) -> None:
+        self.objectives = objectives
         self.space, self.row_count, self.column_count = space, 0, space.width
         self.best = int(self.claim_rows(1)[0])
 
@@ -68,7 +71,9 @@ class Pool(Struct):
         memory = np.zeros(size + _LINE_WORDS, np.uint64)
         aligned = -(memory.ctypes.data // 8) % _LINE_WORDS
         self.words = memory[aligned : aligned + size].reshape(self.row_count, self.column_count)
-        self.scores = np.full((self.row_count, 3), (np.inf, np.inf, 0))
+        columns = OBJECTIVES + (self.objectives if self.objectives > 1 else 0)
+        self.scores = np.full((self.row_count, columns), np.inf)
+        self.scores[:, TIMES_EVALUATED] = 0
 
     @compiled(inline=True)
     def columns(self, row: int, first: int, count: int) -> Words:

@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python
 from heritable.operators.stage import Rate
-from heritable.pool import Pool
+from heritable.pool import VIOLATION, Pool
 from heritable.strategies.base import Strategy
 
 MOST_ROWS = 10_000
 _COUNTS = ("generation", "nfev", "invalid", "changes")
 _SCORES = ("best", "leader", "mean")
-_COLUMNS = (*_COUNTS, *_SCORES, "std")
-_GENERATION, _NFEV, _INVALID, _CHANGES, _BEST, _LEADER, _MEAN, _STD, _RATES = range(9)
+_COLUMNS = (*_COUNTS, *_SCORES, "std", "violation")
+_GENERATION, _NFEV, _INVALID, _CHANGES, _BEST, _LEADER, _MEAN, _STD, _VIOLATION, _RATES = range(10)
 
 
 class History(Struct):
@@ -39,6 +39,8 @@ class History(Struct):
     due_nfev: int
     changes: int
 
+    transient = ("table", "members", "latest")  # a checkpoint stores the rows by name
+
     def __init__(self, pool: Pool, strategy: Strategy) -> None:
         self.pool, self.strategy = pool, strategy
         self.names, self.rates = [*_COLUMNS, *strategy.rates], list(strategy.rates.values())
@@ -46,13 +48,17 @@ class History(Struct):
         self.table, self.latest = np.zeros((256, len(self.names))), np.zeros(len(self.names))
         self.spacing = 1
 
-    def continue_from(self, earlier: "History") -> None:
-        """Take over the rows of a search whose space has changed."""
-        self.table = np.zeros((len(earlier.table), len(self.names)))
+    @property
+    def rows(self) -> FloatRows:
+        return self.table[: self.count]
+
+    def continue_from(self, names: list[str], rows: FloatRows, spacing: int, changes: int) -> None:
+        """Take over the rows of an earlier search, by their columns' names."""
+        self.table = np.zeros((max(len(rows), len(self.table)), len(self.names)))
         for column, name in enumerate(self.names):
-            if name in earlier.names:
-                self.table[:, column] = earlier.table[:, earlier.names.index(name)]
-        self.count, self.spacing, self.changes = earlier.count, earlier.spacing, earlier.changes
+            if name in names:
+                self.table[: len(rows), column] = rows[:, names.index(name)]
+        self.count, self.spacing, self.changes = len(rows), spacing, changes
 
     def mark_change(self) -> None:
         self.changes += 1
@@ -95,12 +101,13 @@ class History(Struct):
         size = self.strategy.members(members)
         row[_GENERATION], row[_NFEV] = self.strategy.generation, nfev
         row[_INVALID], row[_CHANGES], row[_BEST] = invalid, self.changes, pool.cost(pool.best)
+        row[_VIOLATION] = pool.scores[pool.best, VIOLATION]
         # Distances from the best keep the variance precise in one pass.
         origin = row[_BEST] if abs(row[_BEST]) < math.inf else 0.0
         scored, leader, total, squares = 0, math.inf, 0.0, 0.0
         for i in range(size):
             cost = pool.cost(members[i])
-            if abs(cost) < math.inf:
+            if abs(cost) < math.inf and pool.scores[members[i], VIOLATION] == 0:
                 scored, leader = scored + 1, min(leader, cost)
                 distance = min(max(cost - origin, -1e140), 1e140)  # so that squares stay finite
                 total, squares = total + distance, squares + distance * distance

@@ -6,8 +6,9 @@ import numpy as np
 
 from heritable.engine.search import Search
 from heritable.evaluators.base import RECORDED, SCORED
-from heritable.evaluators.scores import as_scores
-from heritable.native import FloatRows, Ints, WordRows
+from heritable.evaluators.scores import as_score_rows
+from heritable.native import Floats, Ints, WordRows, Words
+from heritable.pool import Pool
 
 
 class Mailbox:
@@ -22,8 +23,8 @@ class Mailbox:
         self._next_id = 0
         self._first_fresh_id = 0  # earlier candidates were asked before the fitness changed
         self._wanted = 1
-        self._out: dict[int, WordRows] = {}
-        self._arrived: dict[int, tuple[WordRows, FloatRows]] = {}
+        self._out: dict[int, Words] = {}
+        self._arrived: dict[int, tuple[Words, Floats]] = {}
 
     def ask(self, search: Search) -> WordRows:
         pool, batch = search.pool, search.batch
@@ -42,9 +43,14 @@ class Mailbox:
         self.last_ids = ids
         return genomes
 
-    def tell(self, search: Search, scores: Any, ids: Any) -> None:
+    def tell(self, search: Search, scores: Any, ids: Any, violations: Any) -> None:
         keys = self._check(self.last_ids if ids is None else ids)
-        values = as_scores(scores, len(keys), "tell was given") if keys else np.zeros(0)
+        values = np.zeros((len(keys), len(search.signs) + 1))
+        if keys:
+            values[:, :-1] = as_score_rows(scores, len(keys), len(search.signs), "tell was given")
+        if keys and violations is not None:
+            given = as_score_rows(violations, len(keys), 1, "violations is")
+            values[:, -1:] = np.maximum(given, 0)
         genomes = [self._out.pop(key) for key in keys]
         fresh = sorted(
             (i for i, key in enumerate(keys) if key >= self._first_fresh_id), key=keys.__getitem__
@@ -72,6 +78,37 @@ class Mailbox:
         """Scores of the candidates asked so far will be counted, and otherwise ignored."""
         self._first_fresh_id = self._next_id
         self._arrived.clear()
+
+    def awaited(self) -> dict[int, Words]:
+        return {key: row for key, row in self._out.items() if key >= self._first_fresh_id}
+
+    def describe(self, pool: Pool) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its numbers and its arrays, for a checkpoint."""
+        numbers = {
+            "next_id": self._next_id,
+            "first_fresh_id": self._first_fresh_id,
+            "wanted": self._wanted,
+            "last": self.last_ids.tolist(),
+            "stale": [key for key in self._out if key < self._first_fresh_id],
+            "awaited": list(self.awaited()),
+            "arrived": list(self._arrived),
+        }
+        rows = [*self.awaited().values(), *(row for row, _ in self._arrived.values())]
+        return numbers, {
+            "mail_rows": np.array(rows, np.uint64).reshape(-1, pool.column_count),
+            "mail_scores": np.array([scores for _, scores in self._arrived.values()]),
+        }
+
+    def restore(self, numbers: dict[str, Any], arrays: dict[str, Any], stale: bool) -> None:
+        self._next_id, self._first_fresh_id = numbers["next_id"], numbers["first_fresh_id"]
+        self._wanted, self.last_ids = numbers["wanted"], np.array(numbers["last"], np.int64)
+        awaited, arrived = np.split(arrays["mail_rows"], [len(numbers["awaited"])])
+        self._out = dict.fromkeys(numbers["stale"], np.zeros(0, np.uint64))
+        self._out.update(zip(numbers["awaited"], awaited, strict=True))
+        scored = zip(arrived, arrays["mail_scores"], strict=True)
+        self._arrived = dict(zip(numbers["arrived"], scored, strict=True))
+        if stale:
+            self.forget()
 
     def _check(self, ids: Any) -> list[int]:
         if self._next_id == 0:

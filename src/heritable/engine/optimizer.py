@@ -1,32 +1,33 @@
 """A search that the user steps: by ask and tell, or a stretch at a time."""
 
 import contextlib
+import os
 import secrets
-from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 from numba.core import config
 
-from heritable.checks import instance, one_of, whole
+from heritable.checks import instance, known_keywords, one_of, whole
+from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.loop import Loop
-from heritable.engine.mailbox import Mailbox
+from heritable.engine.options import RunOptions, stopping_rules
+from heritable.engine.recovery import Recovery
 from heritable.engine.result import Result
-from heritable.engine.run import Callback, Run
-from heritable.engine.search import Search
-from heritable.engine.stopping import Limits, Rules
+from heritable.engine.run import Run
+from heritable.engine.state import State
+from heritable.engine.stopping import Limits
 from heritable.evaluators import evaluator_for
+from heritable.evaluators.constraints import read_constraints
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
 from heritable.problems.base import Problem
 from heritable.spaces import Space, as_space
-from heritable.spaces.base import CLIPPED, pack_rows
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.default import Default
-
-SpaceSetting = Space | Mapping[str, Space]
 
 
 class Optimizer:
@@ -39,12 +40,13 @@ class Optimizer:
     batch_size: how many candidates the default asks for at a time.
     budget: how many evaluations you expect to make, if you know. It stops nothing.
     threads: for large populations; all cores if left out. It never changes a result.
+    checkpoint: a file that the search is saved to as it goes, and resumed from if it exists.
     """
 
     def __init__(
         self,
-        space: SpaceSetting | Problem,
-        direction: str | None = None,
+        space: Any,
+        direction: str | Sequence[str] | None = None,
         *,
         algorithm: Algorithm | None = None,
         seed: int | None = None,
@@ -52,108 +54,128 @@ class Optimizer:
         batch_size: int | None = None,
         budget: int | None = None,
         threads: int | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
-        problem = space if isinstance(space, Problem) else None
-        self.space = space.space if isinstance(space, Problem) else as_space(space)
         if direction is None:
-            direction = problem.direction if problem else "min"
-        self.direction = one_of("direction", direction, ("min", "max"))
+            direction = space.direction if isinstance(space, Problem) else "min"
+        listed: Any = (
+            direction if isinstance(direction, list | tuple) and direction else [direction]
+        )
+        directions = tuple(one_of("direction", one, ("min", "max")) for one in listed)
         algorithm = Default() if algorithm is None else algorithm
-        self.algorithm = instance("algorithm", algorithm, Algorithm, "an algorithm such as GA()")
-        self.seed = secrets.randbits(32) if seed is None else whole("seed", seed)
-        self._task = Task(
-            pool=Pool(self.space),
-            seed=self.seed,
-            maximizing=direction == "max",
-            initial=_initial_genomes(self.space, initial),
+        instance("algorithm", algorithm, Algorithm, "an algorithm such as GA()")
+        seed = None if seed is None else whole("seed", seed)
+        domain, structure = _space_and_structure(space)
+        task = Task(
+            pool=Pool(domain, len(directions)),
+            seed=secrets.randbits(32) if seed is None else seed,
+            maximizing=directions[0] == "max",
+            initial=_initial_genomes(domain, initial),
             batch_size=None if batch_size is None else whole("batch_size", batch_size, 1, 10**7),
             budget=None if budget is None else whole("budget", budget, 1),
             threads=config.NUMBA_NUM_THREADS
             if threads is None
             else whole("threads", threads, 1, 4096),
-            structure=problem and problem.structure,
+            structure=structure,
         )
-        self._search = Search(self.algorithm, self._task)
-        self._mailbox = Mailbox()
+        self._keeper = keeper = None if checkpoint is None else Keeper(checkpoint)
+        resumed = keeper.resume(algorithm, task, directions, seed) if keeper else None
+        self._state = resumed or State(algorithm, task, directions)
+        if keeper:
+            if not resumed:
+                keeper.save(self._state)  # a path that cannot be written fails now, not hours later
+            weakref.finalize(self, keeper.close, self._state)
+
+    @property
+    def space(self) -> Space:
+        return self._state.task.space
+
+    @property
+    def seed(self) -> int:
+        return self._state.seed
+
+    @property
+    def result(self) -> Result:
+        return self._state.result("running", success=True)
 
     def ask(self) -> Any:
         """New candidates: an array with a row each, or a list if points are not arrays."""
-        flats = self.space.decode(self._mailbox.ask(self._search))
-        return flats if self.space.is_array else [self.space.present(flat) for flat in flats]
+        return self._present(self._state.mailbox.ask(self._state.search))
 
     @property
     def ids(self) -> Ints:
         """The ids of the candidates that `ask` last returned."""
-        return self._mailbox.last_ids.copy()
-
-    def tell(self, scores: Any, ids: Any = None) -> None:
-        """Give the scores of the last batch in order, or of any candidates by their `ids`."""
-        self._mailbox.tell(self._search, scores, ids)
+        return self._state.mailbox.last_ids.copy()
 
     @property
-    def result(self) -> Result:
-        return Result(self._search, self.seed, "running", success=True)
+    def pending(self) -> dict[int, Any]:
+        """The candidates that have been asked and not told, by id."""
+        out = self._state.mailbox.awaited()
+        return (
+            dict(zip(out, self._present(np.array(list(out.values()))), strict=True)) if out else {}
+        )
 
-    def run(
-        self,
-        fitness: Callable[[Any], Any],
-        *,
-        max_evals: int | None = None,
-        max_generations: int | None = None,
-        max_time: float | None = None,
-        target: float | None = None,
-        patience: int | None = None,
-        vectorized: bool = False,
-        on_error: str = "raise",
-        callback: Callback | None = None,
-        progress: bool | None = None,
-    ) -> Result:
+    def tell(self, scores: Any, ids: Any = None, *, violations: Any = None) -> None:
+        """Give the scores of the last batch in order, or of any candidates by their `ids`.
+
+        `violations` says how far each is from meeting the constraints: 0 or less if it does.
+        """
+        self._state.mailbox.tell(self._state.search, scores, ids, violations)
+        self._note_progress()
+
+    def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
         """Search on with `fitness`, as `minimize` does. The limits count from this call."""
+        known_keywords(options, RunOptions.__annotations__)
+        return self._run(fitness, options, totals=False)
+
+    def _run(self, fitness: Callable[[Any], Any], options: RunOptions, totals: bool) -> Result:
+        state, callback, progress = self._state, options.get("callback"), options.get("progress")
         instance("the fitness", fitness, Callable, "a function")
         if callback is not None:
             instance("callback", callback, Callable, "a function")
-        skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         one_of("progress", progress, (None, True, False))
-        limits = Limits(Rules(max_evals, max_generations, max_time, target, patience), self._search)
+        recovery = Recovery(state, options.get("on_error", "raise"), options.get("retries", 0))
+        limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
         with notices(progress is not False):
-            evaluator = evaluator_for(fitness, self._search.sheet, vectorized, self._task.threads)
-            loop = Loop(self._search, evaluator, limits)
-            return Run(loop, self.seed, callback, skips, progress).finish()
+            evaluator = evaluator_for(
+                fitness,
+                read_constraints(options.get("constraints")),
+                state.search.sheet,
+                bool(options.get("vectorized")),
+                state.task.threads,
+            )
+            loop = Loop(state.search, evaluator, limits)
+            return Run(loop, recovery, self._keeper, callback, progress).finish()
 
-    def changed(self, space: SpaceSetting | Problem | None = None) -> None:
+    def changed(self, space: Any = None) -> None:
         """Say that the fitness has changed, so that every score so far is stale.
 
         The population is scored again before it breeds. If the space or the problem has changed
         too, pass the new one: members keep their rate genes and the variables that remain.
         """
         if space is not None:
-            self._move_to(space)
-        self._search.forget_scores()
-        self._mailbox.forget()
+            self._state.move_to(*_space_and_structure(space))
+        self._state.forget_scores()
+        self._note_progress()
 
-    def _move_to(self, target: SpaceSetting | Problem) -> None:
-        structure = target.structure if isinstance(target, Problem) else None
-        space = target.space if isinstance(target, Problem) else as_space(target)
-        if type(space) is not type(self.space):
-            raise ValueError(f"space must be of the same kind as {self.space!r}, not {space!r}")
-        old = self._search
-        seed = int(np.random.default_rng([self.seed, old.history.changes]).integers(2**63))
-        members = old.pool.words[old.history.members[: old.strategy.members(old.history.members)]]
-        flats = space.adopt(self.space.decode(members), self.space, np.random.default_rng(seed))
-        genomes = np.zeros((len(members), space.width), np.uint64)
-        pack_rows(space, flats.ctypes.data, genomes, CLIPPED)
-        if [(p.name, type(p.space)) for p in space.parts] == [
-            (p.name, type(p.space)) for p in self.space.parts
-        ]:
-            genomes = np.hstack([genomes, members[:, self.space.width :]])
-        task = replace(
-            self._task, pool=Pool(space), seed=seed, initial=genomes, structure=structure
-        )
-        search = Search(self.algorithm, task)
-        search.nfev, search.invalid = old.nfev, old.invalid
-        search.strategy.generation = old.strategy.generation
-        search.history.continue_from(old.history)
-        self.space, self._task, self._search = space, task, search
+    def save(self) -> None:
+        """Write the checkpoint now. It is also written on a timer, and when the program ends."""
+        if self._keeper is None:
+            raise ValueError("save needs an Optimizer that was given checkpoint=")
+        self._keeper.save(self._state)
+
+    def _note_progress(self) -> None:
+        if self._keeper:
+            self._keeper.save_if_due(self._state)
+
+    def _present(self, genomes: WordRows) -> Any:
+        space = self.space
+        flats = space.decode(genomes)
+        return flats if space.is_array else [space.present(flat) for flat in flats]
+
+
+def _space_and_structure(given: Any) -> tuple[Space, Any]:
+    return (given.space, given.structure) if isinstance(given, Problem) else (as_space(given), None)
 
 
 def _initial_genomes(space: Space, initial: Any) -> WordRows:

@@ -1,6 +1,8 @@
 """A progress bar on standard error, for runs that last."""
 
 import sys
+import time
+from collections.abc import Callable
 from typing import Any
 
 _DELAY = 1.0  # seconds before a bar appears
@@ -13,11 +15,13 @@ class Progress:
         in_terminal = sys.stderr is not None and sys.stderr.isatty()
         self._shown = in_terminal or "ipykernel" in sys.modules if wanted is None else wanted
         self._bar: Any = None
+        self._began = time.perf_counter()
 
-    def update(self, seconds: float, share: float | None, status: str) -> None:
-        """`share` is how much of the run is done, if that can be known."""
-        if not self._shown or seconds < _DELAY:
+    def update(self, describe: Callable[[], tuple[float | None, str]]) -> None:
+        """`describe` gives how much of the run is done, if that can be known, and a status."""
+        if not self._shown or time.perf_counter() - self._began < _DELAY:
             return
+        share, status = describe()
         if self._bar is None:
             from tqdm import tqdm  # short runs never pay for the import
 

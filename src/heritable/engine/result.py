@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.engine.failures import Failure
 from heritable.engine.history import history_columns
 from heritable.engine.search import Search
 from heritable.native import Floats
@@ -19,16 +20,22 @@ class Result:
     x, fun: the best point evaluated and its fitness; None and NaN if nothing has scored.
     nfev, nit: evaluations and generations.
     invalid: evaluations that failed, or gave NaN or an infinitely bad score.
-    success: false if nothing scored, the run was cut off, or it missed its target.
+    feasible, violation: whether `x` meets the constraints, and by how much it misses them.
+    success: false if `x` is not feasible, the run was cut off, or it missed its target.
     message: why the run ended.
     seed: repeats the run.
     """
 
-    def __init__(self, search: Search, seed: int, message: str, success: bool) -> None:
+    def __init__(
+        self, search: Search, seed: int, message: str, success: bool, failures: list[Failure]
+    ) -> None:
         pool, history = search.pool, search.history
-        self.seed, self.message, self.success = seed, message, success and search.has_best
+        self.violation = float(pool.scores[pool.best, VIOLATION])
+        self.feasible = self.violation == 0
+        self.seed, self.success = seed, success and self.feasible
+        self.message = message + "; no point met the constraints" * (0 < self.violation < math.inf)
+        self._failures, self._failure_count = failures, len(failures)
         self.nfev, self.nit, self.invalid = search.nfev, search.strategy.generation, search.invalid
-        self.feasible = bool(pool.scores[pool.best, VIOLATION] == 0)
         self.direction = "min" if search.sign > 0 else "max"
         self.space, self._sign = pool.space, search.sign
         self.fun = math.nan
@@ -40,7 +47,7 @@ class Result:
         # Genomes stay packed until asked for: unpacked bits take eight times the memory.
         self._genomes, self._costs = pool.words.take(members, 0), pool.scores[members, COST]
         self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
-        self._names, self._rows = history.names, history.table[: history.count]
+        self._names, self._rows = history.names, history.rows
 
     @cached_property
     def x(self) -> Any:
@@ -70,6 +77,14 @@ class Result:
     def history(self) -> dict[str, NDArray[Any]]:
         """Columns by name, with a row per generation; long runs are thinned evenly."""
         return history_columns(self._names, self._rows, self._latest, self._sign)
+
+    @cached_property
+    def failures(self) -> list[Failure]:
+        """Each evaluation that raised, with its point and error; the first 10,000 at most."""
+        return [
+            Failure(self.space.present(self.space.decode(genome[None])[0]), error, nfev)
+            for genome, error, nfev in self._failures[: self._failure_count]
+        ]
 
     def plot(self, problem: Any = None) -> Any:
         """A Matplotlib figure of progress and rates, and of the route if given the `TSP`."""

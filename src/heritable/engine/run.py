@@ -1,6 +1,5 @@
-"""Driving the compiled loop from Python: time, progress, callbacks, failures and Ctrl-C."""
+"""Driving the compiled loop from Python: time, progress, callbacks, checkpoints and Ctrl-C."""
 
-import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +7,14 @@ from typing import Any
 import numpy as np
 from numba.core import event
 
+from heritable.engine.checkpoints.keeper import Keeper
+from heritable.engine.interrupts import Interrupts
 from heritable.engine.loop import NEW_GENERATION, Loop
 from heritable.engine.progress import Progress
+from heritable.engine.recovery import Recovery
 from heritable.engine.result import Result
 from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, TARGET
-from heritable.errors import FitnessError, Interrupted, ScoreError
-from heritable.evaluators.base import RUNNING, SCORED, WAITING
+from heritable.errors import FitnessError, Interrupted
 from heritable.pool import COST
 
 _SLICE_SECONDS = 0.05
@@ -27,123 +28,108 @@ class Run:
     def __init__(
         self,
         loop: Loop,
-        seed: int,
+        recovery: Recovery,
+        keeper: Keeper | None,
         callback: Callback | None,
-        skips_failures: bool,
         progress: bool | None,
     ) -> None:
         self.loop, self.search, self.limits = loop, loop.search, loop.limits
-        self.seed, self.callback, self.skips_failures = seed, callback, skips_failures
+        self.state, self.recovery, self.keeper, self.callback = (
+            recovery.state,
+            recovery,
+            keeper,
+            callback,
+        )
         loop.pauses_each_generation = callback is not None
         self._progress = Progress(progress)
-        self._first_failure: Exception | None = None
-        self._start = self.search.nfev, self.search.strategy.generation
+        self._stepping = False
 
     def finish(self) -> Result:
+        interrupts = Interrupts(
+            lambda: not self._stepping or self.recovery.running(self.loop).size > 0
+        )
         try:
-            reason = self._search()
+            with interrupts.handled():
+                self._verify()
+                reason = self._search(interrupts)
         except KeyboardInterrupt:
-            self._settle(WAITING)
+            self.recovery.abandon(self.loop)
             stop = Interrupted(f"stopped after {self.search.nfev:,} evaluations; see its .result")
-            stop.result = self._result("interrupted", success=False)
+            stop.result = self.state.result("interrupted", success=False)
             raise stop from None
         finally:
             self._progress.close()
+            if self.keeper:
+                self.recovery.abandon(self.loop)  # after SystemExit, say
+                self.keeper.try_to_save(self.state)
         if not self.search.has_best:
             error = FitnessError(
-                f"none of the {self.search.invalid:,} evaluations gave a score: "
+                f"none of the {self.search.nfev:,} evaluations gave a score: "
                 "each failed, or was NaN or infinitely bad"
             )
-            error.result = self._result(str(error), success=False)
-            raise error from self._first_failure
+            error.result = self.state.result(str(error), success=False)
+            raise error from self.recovery.first_error
         success = self.limits.rules.target is None or reason == TARGET
-        return self._result(self.limits.explain(reason), success)
+        return self.state.result(self.limits.explain(reason), success)
 
-    def _result(self, message: str, success: bool) -> Result:
-        return Result(self.search, self.seed, message, success)
+    def _verify(self) -> None:
+        """Scores from a checkpoint are trusted only if the best point still has its own."""
+        if not self.state.unverified:
+            return
+        search, best = self.search, self.search.pool.best
+        try:
+            values = self.loop.evaluator.probe(best)
+        except Exception:  # the search will meet it again, and deal with it as usual
+            values = np.full(len(search.signs) + 1, np.nan)
+        if not np.allclose(values, search.values_of(best), rtol=1e-9, atol=0):
+            self.state.forget_scores()
+            search.rescore_best(values)
+        self.state.unverified = False
 
-    def _search(self) -> int:
-        allowed = self.limits.rules.max_time
-        allowed = math.inf if allowed is None else allowed
+    def _search(self, interrupts: Interrupts) -> int:
+        state, limits = self.state, self.limits
         compiling = event.TimingListener()
         with event.install_listener("numba:compiler_lock", compiling):
-            began, seconds = time.perf_counter(), 0.0
+            origin = time.perf_counter() - state.seconds
+            if state.seconds >= limits.seconds and self.search.has_best:
+                return limits.reached(self.search) or MAX_TIME
             while True:
-                reason = self._step(min(_SLICE_SECONDS, allowed - seconds))
+                reason = self._step(min(_SLICE_SECONDS, limits.seconds - state.seconds))
+                state.seconds = (
+                    time.perf_counter() - origin - (compiling.duration if compiling.done else 0)
+                )
+                interrupts.check()
                 if reason == NEW_GENERATION:
                     reason = self._call_back()
-                if reason:
-                    return reason
-                seconds = (
-                    time.perf_counter() - began - (compiling.duration if compiling.done else 0)
-                )
-                if seconds >= allowed:
-                    return MAX_TIME
-                self._report(seconds, allowed)
+                if reason or state.seconds >= limits.seconds:
+                    return reason or MAX_TIME
+                if self.keeper:
+                    self.keeper.save_if_due(state)
+                self._progress.update(self._status)
 
     def _step(self, seconds: float) -> int:
+        self._stepping = True
         try:
             return self.loop.step(seconds)
         except Exception as error:
-            if RUNNING not in self.search.sheet.states[self.search.recorded : self.loop.stride_end]:
+            if not self.recovery.running(self.loop).size:
                 raise  # from an operator or a schedule
-            self._fail(error)
+            self.recovery.recover(self.loop, error)
             return GOING_ON
-
-    def _settle(self, state: int) -> Any:
-        """Record what a broken stride did score; its running candidates get `state`."""
-        sheet, start, stop = self.search.sheet, self.search.recorded, self.loop.stride_end
-        running = start + np.flatnonzero(sheet.states[start:stop] == RUNNING)
-        sheet.states[running], sheet.values[running] = state, np.nan
-        self.search.record(start, stop)
-        return running
-
-    def _fail(self, error: Exception) -> None:
-        search, loop = self.search, self.loop
-        skipped = self.skips_failures and not isinstance(error, ScoreError)
-        whole_batch = loop.evaluator.takes_batches and loop.stride_end - search.recorded > 1
-        if skipped:
-            self._first_failure = self._first_failure or error
-        if skipped and not whole_batch:
-            self._settle(SCORED)
-            loop.stride = loop.shortest_stride
-            return
-        running = self._settle(WAITING)
-        search.nfev += len(running)
-        if skipped:
-            loop.singly = len(running)
-            return
-        space = search.pool.space
-        flats = space.decode(search.pool.words, search.batch.rows[running])
-        failure = (
-            error
-            if isinstance(error, ScoreError)
-            else FitnessError(f"the fitness raised {error!r}")
-        )
-        failure.x = (
-            space.present_batch(flats) if loop.evaluator.takes_batches else space.present(flats[0])
-        )
-        failure.result = self._result(str(failure), success=False)
-        if failure is error:
-            raise failure
-        raise failure from error
+        finally:
+            self._stepping = False
 
     def _call_back(self) -> int:
         try:
-            answer = self.callback and self.callback(self._result("running", success=True))
+            answer = self.callback and self.callback(self.state.result("running", success=True))
         except StopIteration:  # SciPy's way to stop
             answer = True
         # Only True stops: a callback such as `lambda r: file.write(...)` returns a number.
         stops = isinstance(answer, bool | np.bool_) and answer
         return self.limits.reached(self.search) or (CALLBACK if stops else GOING_ON)
 
-    def _report(self, seconds: float, allowed: float) -> None:
-        search, (nfev, generation) = self.search, self._start
-        spent = (
-            (search.nfev - nfev, self.limits.budget),
-            (search.strategy.generation - generation, self.limits.rules.max_generations),
-            (seconds, self.limits.rules.max_time),
-        )
-        share = max((used / limit for used, limit in spent if limit), default=None)
+    def _status(self) -> tuple[float | None, str]:
+        search = self.search
         best = search.sign * search.pool.scores[search.pool.best, COST]
-        self._progress.update(seconds, share, f"best {best:.6g} after {search.nfev:,} evaluations")
+        text = f"best {best:.6g} after {search.nfev:,} evaluations"
+        return self.limits.share_used(search, self.state.seconds), text

@@ -7,8 +7,8 @@ from numba import uint64
 
 from heritable.engine.history import History
 from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
-from heritable.native import Struct, compiled
-from heritable.pool import COST, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
+from heritable.native import Floats, Struct, compiled
+from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
 from heritable.strategies.base import Algorithm, Strategy, Task
 
 
@@ -19,6 +19,8 @@ class Search(Struct):
     sheet: Sheet
     history: History
     sign: float  # fitness times this is cost
+    signs: Floats  # the same for each objective
+    batch_number: int
     nfev: int
     invalid: int  # evaluations that gave no usable score
     recorded: int  # the candidates of the batch before this one are all recorded
@@ -26,12 +28,21 @@ class Search(Struct):
     improved: bool
     settled: bool  # whether the strategy has been told anything of the present fitness
 
-    def __init__(self, algorithm: Algorithm, task: Task) -> None:
+    def __init__(self, algorithm: Algorithm, task: Task, directions: tuple[str, ...]) -> None:
         self.pool, self.strategy = task.pool, algorithm.start(task)
         self.batch = Batch(task.pool, self.strategy.largest_batch)
         task.pool.allocate()
         self.sheet, self.history = Sheet(task.pool, self.batch), History(task.pool, self.strategy)
-        self.sign = -1.0 if task.maximizing else 1.0
+        self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
+        self.sign = self.signs[0]
+        if len(directions) > 1 and not getattr(self.strategy, "finds_fronts", False):
+            raise ValueError(f"{algorithm!r} takes one objective, not {len(directions)}")
+
+    def values_of(self, row: int) -> Floats:
+        """What the fitness returned for a row, and then its violation, as on the sheet."""
+        scores = self.pool.scores[row]
+        costs = scores[OBJECTIVES:] if len(self.signs) > 1 else scores[COST]
+        return np.append(self.signs * costs, scores[VIOLATION])
 
     @property
     def has_best(self) -> bool:
@@ -40,7 +51,7 @@ class Search(Struct):
     @compiled
     def ask(self) -> None:
         self.strategy.ask(self.batch)
-        self.recorded = 0
+        self.recorded, self.batch_number = 0, self.batch_number + 1
         states = self.sheet.states
         for i in range(self.batch.count):
             states[i] = WAITING
@@ -50,12 +61,16 @@ class Search(Struct):
         """Turn the new fitness values in a range of the batch into scores, and count them."""
         pool, rows, scores = self.pool, self.batch.rows, self.pool.scores
         states, values, sign = self.sheet.states, self.sheet.values, self.sign
-        best, count, invalid = pool.best, 0, 0
+        best, count, invalid, last = pool.best, 0, 0, uint64(pool.objectives)
         least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
         for i in range(uint64(start), uint64(stop)):
             if states[i] == SCORED:
-                row, violation, cost = uint64(rows[i]), 0.0, sign * values[i]
-                if not cost < math.inf:  # NaN, or infinitely bad
+                row, violation, cost = uint64(rows[i]), values[i, last], sign * values[i, 0]
+                usable = (cost < math.inf) & (violation < math.inf)  # not NaN or infinitely bad
+                for k in range(scores.shape[1] - OBJECTIVES):
+                    scores[row, OBJECTIVES + k] = self.signs[k] * values[i, k]
+                    usable &= scores[row, OBJECTIVES + k] < math.inf
+                if not usable:
                     violation, cost, invalid = math.inf, math.inf, invalid + 1
                 scores[row, VIOLATION], scores[row, COST] = violation, cost
                 scores[row, TIMES_EVALUATED], states[i], count = 1, RECORDED, count + 1
@@ -75,9 +90,17 @@ class Search(Struct):
         self.history.note(self.batch.count, self.nfev, self.invalid)
         self.batch.count = self.recorded = 0
 
+    def rescore_best(self, values: Floats) -> None:
+        """After `forget_scores`, take the old best point back with new values, uncounted."""
+        counts = self.nfev, self.invalid
+        self.pool.words[self.batch.rows[0]] = self.pool.words[self.pool.best]
+        self.sheet.values[0], self.sheet.states[0] = values, SCORED
+        self.record(0, 1)
+        self.nfev, self.invalid = counts
+
     def forget_scores(self) -> None:
         self.strategy.forget_scores()
-        self.pool.scores[self.pool.best] = np.inf, np.inf, 0
+        self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
         self.batch.count = self.recorded = 0
         self.settled = False
         self.history.mark_change()

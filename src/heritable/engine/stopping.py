@@ -44,21 +44,29 @@ class Rules:
 
 
 class Limits(Struct):
-    """The rules for one call, counted from where the search stands."""
+    """The rules for one call, counted from where the search stands, or as `totals`."""
 
     nfev: int
     generation: int
     cost: float
     patience: int
 
-    def __init__(self, rules: Rules, search: Search) -> None:
+    def __init__(self, rules: Rules, search: Search, seconds: float, totals: bool) -> None:
         self.rules = rules
+        self._origin = (0, 0, 0.0) if totals else (search.nfev, search.strategy.generation, seconds)
         self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
-        self.nfev = search.nfev + (self.budget or _NEVER)
+        self.nfev = self._origin[0] + (self.budget or _NEVER)
         generations = _NEVER if rules.max_generations is None else rules.max_generations
-        self.generation = search.strategy.generation + generations
+        self.generation = self._origin[1] + generations
+        self.seconds = self._origin[2] + (math.inf if rules.max_time is None else rules.max_time)
         self.cost = -math.inf if rules.target is None else search.sign * rules.target
         self.patience = rules.patience or _NEVER
+
+    def share_used(self, search: Search, seconds: float) -> float | None:
+        now = search.nfev, search.strategy.generation, seconds
+        allowed = self.budget, self.rules.max_generations, self.rules.max_time
+        shares = zip(now, self._origin, allowed, strict=True)
+        return max(((at - origin) / limit for at, origin, limit in shares if limit), default=None)
 
     @compiled(inline=True)
     def reached(self, search: Search) -> int:

@@ -6,7 +6,8 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from heritable.native import Floats, Struct, Words, compiled
+from heritable.native import FloatRows, Floats, Struct, Words, compiled
+from heritable.native.machine import view
 from heritable.native.threads import Job
 from heritable.pool import Batch, Pool
 
@@ -19,12 +20,12 @@ class Sheet(Struct):
 
     pool: Pool
     batch: Batch
-    values: Floats
+    values: FloatRows  # each candidate's objectives, and then its violation
     states: Annotated[NDArray[np.uint8], types.uint8[::1]]
 
     def __init__(self, pool: Pool, batch: Batch) -> None:
         self.pool, self.batch = pool, batch
-        self.values = np.zeros(len(batch.rows))
+        self.values = np.zeros((len(batch.rows), pool.objectives + 1))
         self.states = np.zeros(len(batch.rows), np.uint8)
 
 
@@ -32,21 +33,38 @@ class Evaluator(Job):
     """Scores the waiting candidates in a range of the batch."""
 
     sheet: Sheet
+    outputs: int  # numbers that the function returns: the objectives, and perhaps a violation
     lanes: int  # threads that may call it at once; 0 counts as 1
 
     longest_stride: ClassVar[int] = 2**40  # candidates between looks at the clock, at most
     takes_batches: ClassVar[bool] = False
     needs_gil: ClassVar[bool] = False
 
-    def score(self, genome: Words, lane: int) -> float:
+    def __init__(self, sheet: Sheet, outputs: int) -> None:
+        self.sheet, self.outputs = sheet, outputs
+        sheet.values[:, outputs:] = 0
+
+    def probe(self, row: int) -> Floats:
+        """The values of any row of the pool, outside the search and its counts."""
+        sheet, rows = self.sheet, self.sheet.batch.rows
+        displaced = rows[0], sheet.states[0], sheet.values[0].copy()
+        rows[0], sheet.states[0] = row, WAITING
+        try:
+            self.run(0, 1, 0)
+            return sheet.values[0].copy()
+        finally:
+            rows[0], sheet.states[0], sheet.values[0] = displaced
+
+    def score(self, genome: Words, values: Floats, lane: int) -> None:
         raise NotImplementedError
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
         pool, rows = self.sheet.pool, self.sheet.batch.rows
         states, values = self.sheet.states, self.sheet.values
+        width, outputs = np.uint64(values.shape[1]), self.outputs
         for i in range(np.uint64(start), np.uint64(stop)):
             if states[i] == WAITING:
                 states[i] = RUNNING
-                values[i] = self.score(pool.genome(rows[i]), lane)
+                self.score(pool.genome(rows[i]), view(values, i * width, outputs, np.float64), lane)
                 states[i] = SCORED

@@ -3,11 +3,13 @@
 from functools import lru_cache
 from typing import Any
 
+import numba
 import numpy as np
 from numba import types
 
+from heritable.errors import ScoreError
 from heritable.evaluators.base import Evaluator, Sheet
-from heritable.native import WordRows, Words, compiled
+from heritable.native import Floats, WordRows, Words, compiled
 from heritable.native.adapters import Adapter, is_compiled, point_type, result_type
 from heritable.native.machine import address_of, array_at, call_function, view
 from heritable.problems.base import Problem
@@ -20,44 +22,67 @@ class ProblemEvaluator(Evaluator):
     problem: Problem
 
     def __init__(self, problem: Problem, sheet: Sheet, threads: int) -> None:
-        self.problem, self.sheet, self.lanes = problem, sheet, threads
+        super().__init__(sheet, 1)
+        self.problem, self.lanes = problem, threads
 
     @compiled(inline=True)
-    def score(self, genome: Words, lane: int) -> float:
-        return self.problem.score(genome)
+    def score(self, genome: Words, values: Floats, lane: int) -> None:
+        values[0] = self.problem.score(genome)
 
 
-def can_call_natively(fitness: Any, space: Space) -> bool:
+def can_call_natively(fitness: Any, space: Space, outputs: int) -> bool:
     """Any other Numba function is called like a plain one, which checks what it returns."""
     if not (is_compiled(fitness) and space.is_numeric):
         return False
-    return isinstance(result_type(fitness, point_type(space.dtype)), _NUMBER)
+    returned = result_type(fitness, point_type(space.dtype))
+    if outputs == 1:
+        return isinstance(returned, _NUMBER)
+    is_row = isinstance(returned, types.UniTuple) or getattr(returned, "ndim", 0) == 1
+    return is_row and isinstance(returned.dtype, _NUMBER)
 
 
 @lru_cache(maxsize=256)
-def _adapt(fitness: Any, dtype: np.dtype[Any]) -> Adapter:
-    item = dtype.base.type
-    if not dtype.shape:
-        return Adapter(lambda point: fitness(array_at(point, 1, item)[0]))
-    length = dtype.shape[0]
-    return Adapter(lambda point: fitness(array_at(point, length, item)))
+def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> Adapter:
+    """Several outputs are written just before the point."""
+    item, length = dtype.base.type, dtype.shape[0] if dtype.shape else 1
+    as_point = _whole if dtype.shape else _first
+    if outputs == 1:
+        return Adapter(lambda point: fitness(as_point(array_at(point, length, item))))
+    complaint = f"the fitness returned too few or too many numbers; expected {outputs} real numbers"
+
+    def write_outputs(point: int) -> float:
+        returned = fitness(as_point(array_at(point, length, item)))
+        if len(returned) != outputs:
+            raise ScoreError(complaint)
+        for k in range(outputs):
+            array_at(point - 8 * outputs, outputs, np.float64)[k] = returned[k]
+        return returned[0]
+
+    return Adapter(write_outputs)
+
+
+_whole = numba.njit(lambda items: items, inline="always")
+_first = numba.njit(lambda items: items[0], inline="always")
 
 
 class CompiledEvaluator(Evaluator):
     function: int
     points: WordRows  # a copy of the point for each thread, which the function may change
 
-    def __init__(self, fitness: Any, sheet: Sheet, threads: int) -> None:
+    def __init__(self, fitness: Any, sheet: Sheet, outputs: int, threads: int) -> None:
+        super().__init__(sheet, outputs)
         space = sheet.pool.space
-        self._adapter = _adapt(fitness, space.dtype)
-        self.function, self.sheet = self._adapter.address, sheet
+        self._adapter = _adapt(fitness, space.dtype, outputs)
+        self.function = self._adapter.address
         # Numba's own thread pool may abort if two threads enter it at once.
         self.lanes = 1 if fitness.targetoptions.get("parallel") else threads
-        self.points = np.zeros((self.lanes, space.point_bytes // 8 + 24), np.uint64)
+        self.points = np.zeros((self.lanes, outputs + space.point_bytes // 8 + 24), np.uint64)
 
     @compiled(inline=True)
-    def score(self, genome: Words, lane: int) -> float:
+    def score(self, genome: Words, values: Floats, lane: int) -> None:
         start = address_of(view(self.points, lane * self.points.shape[1], 0, np.uint64))
-        point = (start + 63) & -64  # cache lines of its own
+        point = (start + 8 * len(values) + 63) & -64  # cache lines of its own
         self.sheet.pool.space.unpack(genome, point)
-        return call_function(self.function, point)
+        values[0] = call_function(self.function, point)
+        for k in range(1, len(values)):
+            values[k] = array_at(point - 8 * len(values), len(values), np.float64)[k]

@@ -1,30 +1,33 @@
 """Fitness written in Python: a function of one point, or of a batch."""
 
-import ctypes
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
+
 from heritable.evaluators.base import RUNNING, SCORED, WAITING, Evaluator, Sheet
-from heritable.evaluators.scores import NUMBERS, as_score, as_scores
-from heritable.native import Words, compiled, python
-from heritable.native.objects import Loan, call_object, object_at, take_float, type_of
+from heritable.evaluators.scores import NUMBERS, as_score_rows
+from heritable.native import Floats, Words, compiled, python
+from heritable.native.objects import Loan, Object, call_object, steal, take_float, type_of
 
 
 class PlainEvaluator(Evaluator):
     function: int
     point: Loan
+    latest: Floats  # what the last call returned, if that needed checking
     number_type: int  # the type of the last score, which needs no second look
 
     longest_stride: ClassVar[int] = 16  # the next call may be far slower than the last
     needs_gil: ClassVar[bool] = True
 
-    def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet) -> None:
+    def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet, outputs: int) -> None:
+        super().__init__(sheet, outputs)
         present = sheet.pool.space.present
         self._function = fitness if sheet.pool.space.is_array else lambda x: fitness(present(x))
-        self.function, self.sheet, self.point = id(self._function), sheet, Loan()
+        self.function, self.point, self.latest = id(self._function), Loan(), np.zeros(outputs)
 
     @compiled(inline=True)
-    def score(self, genome: Words, lane: int) -> float:
+    def score(self, genome: Words, values: Floats, lane: int) -> None:
         point = self.point
         if not point.is_untouched():
             self._renew()
@@ -32,22 +35,22 @@ class PlainEvaluator(Evaluator):
         self.sheet.pool.space.unpack(genome, point.data)
         returned = call_object(self.function, point.address)
         if type_of(returned) == self.number_type:
-            return take_float(returned)
-        return self._take_score(returned)
+            values[0] = take_float(returned)
+        else:
+            self._check(steal(returned))
+            for k in range(len(values)):
+                values[k] = self.latest[k]
 
     @python
     def _renew(self) -> None:
         self.point.renew((), self.sheet.pool.space.dtype)
 
     @python
-    def _take_score(self, address: int) -> float:
-        returned = object_at(address)
-        ctypes.pythonapi.Py_DecRef(ctypes.c_void_p(address))
-        if not isinstance(returned, NUMBERS):
-            return as_score(returned)
-        self._number_type = type(returned)  # kept alive, so that no other type takes its address
-        self.number_type = id(self._number_type)
-        return float(returned)
+    def _check(self, returned: Object) -> None:
+        self.latest[:] = as_score_rows(returned, None, len(self.latest))
+        if isinstance(returned, NUMBERS):
+            self._number_type = type(returned)  # kept, so that no other type takes its address
+            self.number_type = id(self._number_type)
 
 
 class BatchEvaluator(Evaluator):
@@ -57,8 +60,10 @@ class BatchEvaluator(Evaluator):
     takes_batches: ClassVar[bool] = True
     needs_gil: ClassVar[bool] = True
 
-    def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet) -> None:
-        self.fitness, self.sheet, self.points = fitness, sheet, Loan()
+    def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet, outputs: int) -> None:
+        super().__init__(sheet, outputs)
+        self.fitness, self.points = fitness, Loan()
+        self._values, self._width = sheet.values[:, :outputs], outputs
         self._present = sheet.pool.space.present_batch
 
     @compiled
@@ -85,4 +90,4 @@ class BatchEvaluator(Evaluator):
     @python
     def _call(self, start: int, stop: int) -> None:
         returned = self.fitness(self._present(self.points.array))
-        self.sheet.values[start:stop] = as_scores(returned, stop - start)
+        self._values[start:stop] = as_score_rows(returned, stop - start, self._width)

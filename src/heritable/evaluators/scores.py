@@ -13,12 +13,12 @@ from heritable.errors import ScoreError
 NUMBERS = (Real, Decimal, np.bool_)
 
 
-def _describe(returned: Any) -> str:
+def describe(returned: Any) -> str:
     shape = getattr(returned, "shape", None)
     return f"an array of shape {tuple(shape)}" if shape else reprlib.repr(returned)
 
 
-def _as_numbers(returned: Any) -> NDArray[Any] | None:
+def as_numbers(returned: Any) -> NDArray[Any] | None:
     try:
         values = np.asarray(returned)
     except ValueError:  # rows of different lengths
@@ -30,18 +30,20 @@ def _as_numbers(returned: Any) -> NDArray[Any] | None:
     return None
 
 
-def as_score(returned: Any) -> float:
-    """A number, or a tuple or array of one."""
-    values = _as_numbers(returned)
-    if values is None or values.size != 1:
-        raise ScoreError(f"the fitness returned {_describe(returned)}; expected one real number")
-    return float(values.item())
+def as_score_rows(
+    returned: Any, count: int | None, width: int, source: str = "the fitness returned"
+) -> NDArray[Any]:
+    """A row of `width` numbers for each of `count` points, or for one point if that is None.
 
-
-def as_scores(returned: Any, count: int, source: str = "the fitness returned") -> NDArray[Any]:
-    values = _as_numbers(returned)
-    if values is None or values.size != count or count not in (*values.shape, 1):
-        raise ScoreError(
-            f"{source} {_describe(returned)}; expected {count} real numbers, one for each point"
-        )
-    return values.ravel()
+    Needless wrapping, such as a tuple of one number, is accepted.
+    """
+    values, shape = as_numbers(returned), (count or 1, width)
+    if values is not None and values.size == shape[0] * width:
+        is_flat = values.size == 1 or values.size in values.shape
+        if values.shape == shape or (is_flat and 1 in shape):
+            return values.reshape(shape)
+    wanted = "one real number" if width == 1 else f"{width} real numbers"
+    if count is not None:
+        wanted = f"{count} real numbers, one" if width == 1 else f"a row of {wanted}"
+        wanted += " for each point" if width == 1 else f" for each of {count} points"
+    raise ScoreError(f"{source} {describe(returned)}; expected {wanted}")

@@ -2,13 +2,13 @@
 
 import ctypes
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import box, intrinsic, models, register_model
 
 from heritable.native import Ints, Struct, compiled
 from heritable.native.machine import array_at
@@ -17,8 +17,22 @@ _TYPE_CELL = object.__basicsize__ // 8 - 1
 _ARRAY_CELLS = np.ndarray.__basicsize__ // 8
 
 
-def object_at(address: int) -> Any:
-    return ctypes.cast(address, ctypes.py_object).value
+class _ObjectType(types.Opaque):
+    """A new reference, which passing it to a `python` method gives up."""
+
+
+register_model(_ObjectType)(models.OpaqueModel)
+box(_ObjectType)(lambda kind, value, c: value)
+_OBJECT = _ObjectType("heritable.object")
+Object = Annotated[Any, _OBJECT]
+
+
+@intrinsic
+def steal(typingctx: Any, address: Any) -> Any:
+    """The new reference at an address, as an `Object`."""
+    return _OBJECT(types.int64), lambda context, builder, sig, args: builder.inttoptr(
+        args[0], cgutils.voidptr_t
+    )
 
 
 @compiled(inline=True)

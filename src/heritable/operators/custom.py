@@ -38,6 +38,8 @@ class _Generator(Struct):
 
     state: int
 
+    transient = ("state",)
+
     def __init__(self) -> None:
         self.numpy = np.random.Generator(np.random.SFC64(0))
         self.state = self.numpy.bit_generator.ctypes.state_address
@@ -57,6 +59,8 @@ class _Call(Struct):
     generator: _Generator
     frame: Ints
     adapter: int
+
+    transient = ("frame", "adapter")
 
     def __init__(
         self, function: Callable[..., Any], space: Space, parents: int, rate: bool
@@ -245,6 +249,7 @@ class CustomSelection(Selection):
     wanted: int
     taken: int
 
+    transient = ("picks",)
     single_threaded: ClassVar[bool] = True
 
     def __init__(self, function: Callable[..., Any]) -> None:

@@ -57,6 +57,11 @@ class Space(Struct):
         return [Part(None, self, 0)]
 
     @property
+    def bounds(self) -> tuple[NDArray[np.float64], ...]:
+        """The lows and the highs as given, if the space has any."""
+        return ()
+
+    @property
     def is_array(self) -> bool:
         return bool(self.dtype.shape)
 

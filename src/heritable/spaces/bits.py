@@ -106,6 +106,10 @@ class BinaryCoded(Bits):
         bounds = describe_bounds(self.low, self.high, self.dtype.shape)
         return f"BinaryCoded({bounds}, bits={self.bits}{', gray=True' * self.gray})"
 
+    @property
+    def bounds(self) -> tuple[Floats, ...]:
+        return self.low, self.high
+
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
         low, high, bits = self.low, self.high, self.bits

@@ -23,6 +23,10 @@ class Box(Space):
     high: Floats
     whole: bool
 
+    @property
+    def bounds(self) -> tuple[Floats, ...]:
+        return self.low, self.high
+
     @compiled(inline=True)
     def genes(self, genome: Words) -> Floats:
         return view(genome, 0, self.length, np.float64)
@@ -81,6 +85,10 @@ class Reals(Box):
     def __repr__(self) -> str:
         bounds = describe_bounds(self.lowest, self.highest, self.dtype.shape)
         return f"Reals({bounds}{', log=True' * self.log})"
+
+    @property
+    def bounds(self) -> tuple[Floats, ...]:
+        return self.lowest, self.highest
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:

@@ -12,6 +12,7 @@ from heritable.native import Ints, Words, compiled
 from heritable.native.machine import view
 from heritable.rng import Rng
 from heritable.spaces.base import INSIDE, Part, Space
+from heritable.spaces.box import Reals
 
 _EXAMPLE = "a space such as Reals(0, 1, size=3), Bits(20) or Permutation(10)"
 
@@ -95,7 +96,15 @@ class Named(Space):
         return adopted
 
 
-def as_space(space: Space | Mapping[str, Space]) -> Space:
+def as_space(space: Any) -> Space:
+    """Also from a dict of spaces, SciPy's `Bounds`, or a list of (low, high) pairs."""
     if isinstance(space, Mapping):
         return Named(space)
-    return instance("space", space, Space, f"{_EXAMPLE}, or a dict of spaces")
+    if hasattr(space, "lb") and hasattr(space, "ub"):
+        low, high = np.broadcast_arrays(np.atleast_1d(space.lb), space.ub)
+        return Reals(low, high)
+    if isinstance(space, list | tuple | np.ndarray):
+        pairs = np.array(space, object)
+        if pairs.ndim == 2 and pairs.shape[1] == 2:
+            return Reals(*pairs.T.tolist())
+    return instance("space", space, Space, f"{_EXAMPLE}, a dict of them, or (low, high) pairs")

@@ -23,6 +23,8 @@ class _Blocks(Job):
     count: int
     step: int
 
+    transient = ("blocks", "rows", "count")
+
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
         block, rows = self.blocks[lane], array_at(self.rows, self.count, np.int64)
@@ -43,6 +45,8 @@ class Breeder(Struct):
 
     job: _Blocks
     team: Team
+
+    transient = ("team",)
 
     def __init__(self, stages: list[Stage], pool: Pool, rng: Rng, most: int, threads: int) -> None:
         lanes = max(1, min(threads, most // (BLOCK_SIZE * _FEWEST_BLOCKS)))

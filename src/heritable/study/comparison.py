@@ -10,7 +10,6 @@ from tqdm import tqdm
 
 from heritable.checks import instance, one_of, whole
 from heritable.engine.optimize import maximize, minimize, solve
-from heritable.engine.optimizer import SpaceSetting
 from heritable.engine.result import Result
 from heritable.native import FloatRows, Ints
 from heritable.problems.base import Problem
@@ -82,7 +81,7 @@ class Comparison:
 
 def compare(
     fitness: Callable[[Any], Any],
-    space: SpaceSetting | None = None,
+    space: Any = None,
     *,
     algorithms: Mapping[str, Algorithm | None],
     max_evals: int,
