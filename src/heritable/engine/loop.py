@@ -10,7 +10,9 @@ from heritable.native.threads import Team
 NEW_GENERATION = -1  # what `advance` returns, besides the reasons for stopping
 
 _STRIDE_SECONDS = 0.01
-_MOST_UNTIMED = 256  # evaluations; a look at the clock costs about as much as a child
+# A look at the clock costs about as much as a small child. Large ones are timed more often, as a
+# strategy may turn from quick candidates to slow ones at any moment.
+_MOST_UNTIMED, _MOST_UNTIMED_WORDS = 256, 4096
 _FEWEST_TO_SHARE = 256
 
 
@@ -24,6 +26,7 @@ class Loop(Struct):
     shortest_stride: int
     longest_stride: int
     stride_end: int
+    most_untimed: int  # evaluations
     singly: int  # candidates to evaluate one by one, after their batch failed
     pauses_each_generation: bool
 
@@ -34,6 +37,7 @@ class Loop(Struct):
         if evaluator.takes_batches:
             self.shortest_stride = self.longest_stride = len(search.batch.rows)
         self.stride = self.shortest_stride
+        self.most_untimed = min(_MOST_UNTIMED, _MOST_UNTIMED_WORDS // search.pool.space.width)
 
     @virtual
     def advance(self, seconds: float) -> int:
@@ -61,7 +65,7 @@ class Loop(Struct):
                 ):
                     return NEW_GENERATION
             untimed += stop - start
-            if untimed >= min(self.stride, _MOST_UNTIMED):
+            if untimed >= min(self.stride, self.most_untimed):
                 now = clock()
                 self._pace(untimed, now - looked)
                 looked, untimed = now, 0
