@@ -71,7 +71,7 @@ def test_a_matrix_is_read_from_row_to_column():
     assert not problem.structure.symmetric
 
 
-@pytest.mark.parametrize("count", [7, 400])  # by a scan, and by a tree
+@pytest.mark.parametrize("count", [7, 400, 1001])  # by a scan, and by a tree
 @pytest.mark.parametrize("metric", BY_COORDINATES)
 def test_nearest_agrees_with_sorting_the_table(metric, count):
     points = scattered(metric, count)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import uint64
 
-from heritable.native import FloatRows, Int32s, IntRows, Ints, Struct, compiled
+from heritable.native import FloatRows, Floats, Int32s, IntRows, Ints, Struct, compiled
 
 # TSPLIB's weight types, which round to whole numbers, and two unrounded ones.
 METRICS = {
@@ -27,8 +27,7 @@ METRICS = {
 _, _EXACT, _ROUNDED, _CEILING, _ATT, _MANHATTAN, _MAXIMUM, _GEO, _GEOM, _GREAT_CIRCLE = range(10)
 
 _MOST_TABULATED = 1000  # cities; a larger table leaves the cache and is slower than computing
-_MOST_SCANNED = 300  # cities; up to here a scan of the table is quicker than importing a k-d tree
-_ROWS_PER_SCAN = 256
+_SCAN_STRIDE = 104_729  # a prime
 _TSPLIB_PI, _TSPLIB_RADIUS, _MEAN_RADIUS = 3.141592, 6378.388, 6371.0088  # radii in km
 
 
@@ -82,20 +81,32 @@ class Distances(Struct):
         """For each start, the `count` nearest other cities of `among`, if each has that many."""
         count = min(count, len(among) - int(np.isin(starts, among).any()))
         sought = min(count + 1, len(among))
-        if len(self.points) > _MOST_SCANNED:
-            found = self._search_tree(starts, among, sought)
-        else:
-            blocks = np.array_split(starts, len(starts) // _ROWS_PER_SCAN + 1)
-            found = np.vstack([self._scan(block, among, sought) for block in blocks])
+        found = (self._scan if len(self.matrix) else self._search_tree)(starts, among, sought)
         itself_last = (found == starts[:, None]).argsort(axis=1, kind="stable")
         return np.take_along_axis(found, itself_last[:, :count], axis=1)
 
     def _scan(self, starts: Ints, among: Ints, count: int) -> IntRows:
-        lengths = self.matrix[starts][:, among]
-        # A stable sort, since the order of ties from a partition depends on the processor.
-        bound = np.partition(lengths, count - 1, axis=1)[:, [count - 1]]
-        ranked = np.where(lengths <= bound, lengths, np.inf).argsort(axis=1, kind="stable")
-        return among[ranked[:, :count]]
+        found = np.zeros((len(starts), count), np.int64)
+        self._select(starts, np.sort(among), found, np.zeros(count))
+        return found
+
+    @compiled
+    def _select(self, starts: Ints, among: Ints, found: IntRows, lengths: Floats) -> None:
+        """Each scan begins elsewhere, so that ties do not all go to the same few cities."""
+        for i in range(len(starts)):
+            row, held, bound = self.matrix[starts[i]], 0, math.inf
+            first = i * _SCAN_STRIDE % len(among)
+            for j in range(first, first + len(among)):
+                city = among[uint64(j - len(among) if j >= len(among) else j)]
+                length = row[uint64(city)]
+                if length < bound or held < len(lengths):
+                    held = min(held + 1, len(lengths))
+                    at = held - 1
+                    while at and lengths[at - 1] > length:
+                        lengths[at], found[i, at] = lengths[at - 1], found[i, at - 1]
+                        at -= 1
+                    lengths[at], found[i, at] = length, city
+                    bound = lengths[held - 1]
 
     def _search_tree(self, starts: Ints, among: Ints, count: int) -> IntRows:
         from scipy.spatial import KDTree

@@ -47,7 +47,7 @@ def test_a_grid_full_of_ties_and_coincident_cities(copies):
     assert hb.solve(problem, target=48, max_evals=2000, seed=1).fun == 48
 
 
-@pytest.mark.parametrize("count", [6, 400])
+@pytest.mark.parametrize("count", [6, 1001])
 def test_all_cities_in_one_place(count):
     result = hb.solve(TSP(np.ones((count, 2))), max_evals=300, seed=1)
     assert result.fun == 0

@@ -24,11 +24,13 @@ class LocalSearch(Struct):
     is_queued: Int32s
     front: int
     waiting: int
+    longest: int
     site: int  # of the last kick, as a place in the ring
 
     def __init__(self, neighbours: Neighbours, rng: Rng) -> None:
         count = neighbours.distances.count
         self.ring, self.neighbours, self.rng = Ring(count), neighbours, rng
+        self.longest = _LONGEST_STRETCH
         self.chains = Chains(self.ring, neighbours)
         self.queue, self.is_queued = np.zeros((2, count), np.int32)
 
@@ -101,7 +103,7 @@ class LocalSearch(Struct):
     def _kick(self) -> float:
         """A double bridge: put three short stretches in the opposite order. Returns the loss."""
         ring, distances, count = self.ring, self.neighbours.distances, len(self.queue)
-        longest = min(_LONGEST_STRETCH, (count - 2) // 3)
+        longest = min(self.longest, (count - 2) // 3)
         self.site = (self.site + 1 + self.rng.below(2 * longest)) % count  # near, so still cached
         before = ring.order[self.site]
         first = last = ring.after(before, 1)

@@ -11,7 +11,7 @@ from heritable.native import FloatRows, Ints, Struct
 
 Int32Rows = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 
-_NEAREST = 8
+_NEAREST = {True: 8, False: 8}
 _THINNINGS = (8, 64, 512)
 _TOLERANCE = 1e-9  # of a short edge
 
@@ -29,10 +29,10 @@ class Neighbours(Struct):
     tolerance: float  # a smaller gain may be a rounding error
 
     def __init__(self, distances: Distances, shuffled: Ints) -> None:
-        """Ties are broken, and samples taken, in the order of the `shuffled` cities."""
+        """Samples are taken from the `shuffled` cities."""
         self.distances, self.symmetric = distances, distances.symmetric
         everyone = np.arange(distances.count)
-        cities = distances.nearest(everyone, shuffled, _NEAREST)
+        cities = distances.nearest(everyone, everyone, _NEAREST[self.symmetric])
         for thinning in _THINNINGS:
             if len(sample := shuffled[::thinning]) > 4:
                 found = distances.nearest(everyone, sample, 3)

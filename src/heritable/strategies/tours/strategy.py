@@ -16,6 +16,7 @@ from heritable.strategies.tours.greedy import greedy_tour
 from heritable.strategies.tours.local_search import FEWEST_CITIES, LocalSearch
 from heritable.strategies.tours.neighbours import Neighbours
 from heritable.strategies.tours.population import NOTHING, OUTSIDER, TourPopulation, tour_in
+from heritable.strategies.tours.tolls import with_tolls
 
 _MOST_CITIES_TO_BREED = 20_000
 _MOST_MEMBERS, _MOST_STORED_CITIES = 1000, 4_000_000
@@ -80,7 +81,8 @@ class _TourSearch(Streaming):
     def __init__(self, settings: Tours, task: Task) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         pool, rng, count = task.pool, task.rng(0), task.space.length
-        neighbours = Neighbours(task.structure, np.random.default_rng(rng.key).permutation(count))
+        distances = task.structure if task.structure.symmetric else with_tolls(task.structure)
+        neighbours = Neighbours(distances, np.random.default_rng(rng.key).permutation(count))
         self.initial, self.opener = task.initial, greedy_tour(neighbours)
         self.search = LocalSearch(neighbours, rng)
         self.links, self.kicking = settings.links, settings.kicking * count
