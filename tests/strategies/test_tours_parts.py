@@ -12,6 +12,7 @@ from heritable.strategies.tours.crossover import EdgeAssembly
 from heritable.strategies.tours.greedy import greedy_tour
 from heritable.strategies.tours.local_search import LocalSearch
 from heritable.strategies.tours.neighbours import Neighbours
+from heritable.strategies.tours.tolls import with_tolls
 
 
 class Case:
@@ -19,7 +20,7 @@ class Case:
         self.count, self.symmetric, self.rng = count, symmetric, np.random.default_rng(count)
         table = self.rng.random((count, count))
         self.problem = TSP(distances=table + table.T if symmetric else table)
-        self.neighbours = Neighbours(self.problem.structure, np.arange(count))
+        self.neighbours = Neighbours(self.problem.structure, 1)
 
     def crossover(self):
         census = Census(self.count, 2, self.symmetric)
@@ -97,3 +98,13 @@ def test_the_census_gives_the_change_of_entropy(case):
         count = uses[case.edge(a, b)]
         expected = count * np.log(count) - (count + 1) * np.log(count + 1)
         assert census.entropy_change(a, b, 1) == pytest.approx(expected)
+
+
+def test_tolls_change_all_tours_alike_and_spread_first_choices():
+    case = Case(100, symmetric=False)
+    unfair = TSP(distances=case.problem.distances + 5 * case.rng.random(100))
+    tolled = TSP(distances=with_tolls(unfair.structure).table())
+    tours = np.array([case.tour() for _ in range(20)])
+    assert np.ptp(unfair(tours) - tolled(tours)) < 1e-9
+    before, after = (len(set(Neighbours(p.structure, 1).cities[:, 0])) for p in (unfair, tolled))
+    assert before < 20 < 70 < after

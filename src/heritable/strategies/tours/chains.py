@@ -27,13 +27,11 @@ class Chains(Struct):
     touched_count: int
     stamps: Ints  # the last chain to touch each city
     stamp: int
-    breadth: int
     end: int  # t6 of the last move made, or -1 if none was
     closed: bool  # whether that move left the tour shorter
 
     def __init__(self, ring: Ring, neighbours: Neighbours) -> None:
         self.ring, self.neighbours = ring, neighbours
-        self.breadth = min(neighbours.cities.shape[1], _BREADTH)
         self.touched = np.zeros(6 * MOST_LINKS, np.int64)
         self.stamps = np.zeros(len(ring.order), np.int64)
 
@@ -81,7 +79,7 @@ class Chains(Struct):
                         self._move(t1, t2, t3, t4, t4, t4, way)
                         return saved
                 fresh = stamps[uint64(t3)] != stamp or stamps[uint64(t4)] != stamp
-                for j in range(self.breadth):
+                for j in range(min(cities.shape[1], _BREADTH)):
                     t5, g3 = cities[uint64(t4), j], g2 - lengths[uint64(t4), j]
                     if g3 <= least:
                         break

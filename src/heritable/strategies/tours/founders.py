@@ -7,6 +7,8 @@ from heritable.native import Int32s, Struct, virtual
 from heritable.rng import Rng
 from heritable.strategies.tours.local_search import LocalSearch
 
+_SKIPPING = 0.5  # the chance that the walk passes over a free neighbour
+_ONE_WAY_LINKS = 5  # with no reversals allowed, single moves achieve too little
 _MOST_WORK_PER_CITY = 200
 
 
@@ -15,13 +17,10 @@ class Founders(Struct):
     rng: Rng
     guide: Int32s  # any fair tour
     unvisited: Int32s  # one more than each city's place in the guide, or 0
-    noise: float
-    links: int
 
     def __init__(self, search: LocalSearch, guide: Int32s, rng: Rng) -> None:
         self.search, self.guide, self.rng = search, guide, rng
         self.unvisited = np.zeros_like(guide)
-        self.noise, self.links = 0.3, 1
 
     @virtual
     def make(self, tour: Int32s) -> None:
@@ -35,12 +34,13 @@ class Founders(Struct):
             for k in range(cities.shape[1]):
                 if unvisited[uint64(cities[tour[i], k])]:
                     city = cities[tour[i], k]
-                    if self.rng.uniform() >= self.noise:
+                    if self.rng.uniform() >= _SKIPPING:
                         break
             while not unvisited[uint64(city)]:
                 place = place if place < len(guide) else 0
                 city, place = guide[uint64(place)], place + 1
         tour[len(guide) - 1] = city
         self.search.load(tour)
-        self.search.descend(self.links, _MOST_WORK_PER_CITY * len(guide), 0.0)
+        links = 1 if self.search.neighbours.symmetric else _ONE_WAY_LINKS
+        self.search.descend(links, _MOST_WORK_PER_CITY * len(guide), 0.0)
         self.search.ring.store(tour)

@@ -10,7 +10,10 @@ from heritable.strategies.tours.neighbours import Neighbours
 from heritable.strategies.tours.ring import MOST_FLIPS, Ring
 
 FEWEST_CITIES = 5  # that a kick needs
-_LONGEST_STRETCH = 30  # that a kick moves
+_LONGEST_STRETCH = 100  # that a kick moves
+# A stray's detour, in distances to its fourth neighbour. The worst go first, or their long edges
+# would draw other cities out of place.
+_STRAYING = (8.0, 2.0)
 
 
 class LocalSearch(Struct):
@@ -24,13 +27,11 @@ class LocalSearch(Struct):
     is_queued: Int32s
     front: int
     waiting: int
-    longest: int
     site: int  # of the last kick, as a place in the ring
 
     def __init__(self, neighbours: Neighbours, rng: Rng) -> None:
         count = neighbours.distances.count
         self.ring, self.neighbours, self.rng = Ring(count), neighbours, rng
-        self.longest = _LONGEST_STRETCH
         self.chains = Chains(self.ring, neighbours)
         self.queue, self.is_queued = np.zeros((2, count), np.int32)
 
@@ -44,12 +45,15 @@ class LocalSearch(Struct):
     @virtual
     def relocate(self) -> None:
         """Move each city that is out of place next to a neighbour, disturbing nothing else."""
-        ring, near = self.ring, self.neighbours
-        for city in range(len(ring.order)):
+        ring, near, count = self.ring, self.neighbours, len(self.queue)
+        for visit in range(len(_STRAYING) * count):
+            city = visit % count
             before, after = ring.after(city, -1), ring.after(city, 1)
             saved = self._detour(before, city, after)
+            if saved <= _STRAYING[visit // count] * near.lengths[city, 3]:
+                continue
             cheapest, host = saved - near.tolerance, -1
-            for i in range(2 * near.cities.shape[1] * (saved > 2 * near.lengths[city, 0])):
+            for i in range(2 * near.cities.shape[1]):
                 left = ring.after(near.cities[city, i >> 1], -(i & 1))
                 if left != city and left != before:
                     detour = self._detour(left, city, ring.after(left, 1))
@@ -103,7 +107,7 @@ class LocalSearch(Struct):
     def _kick(self) -> float:
         """A double bridge: put three short stretches in the opposite order. Returns the loss."""
         ring, distances, count = self.ring, self.neighbours.distances, len(self.queue)
-        longest = min(self.longest, (count - 2) // 3)
+        longest = min(_LONGEST_STRETCH, (count - 2) // 3)
         self.site = (self.site + 1 + self.rng.below(2 * longest)) % count  # near, so still cached
         before = ring.order[self.site]
         first = last = ring.after(before, 1)

@@ -7,11 +7,11 @@ from numba import types
 from numpy.typing import NDArray
 
 from heritable.distances import Distances
-from heritable.native import FloatRows, Ints, Struct
+from heritable.native import FloatRows, Struct
 
 Int32Rows = Annotated[NDArray[np.int32], types.int32[:, ::1]]
 
-_NEAREST = {True: 8, False: 8}
+_NEAREST = 8
 _THINNINGS = (8, 64, 512)
 _TOLERANCE = 1e-9  # of a short edge
 
@@ -28,11 +28,11 @@ class Neighbours(Struct):
     lengths: FloatRows
     tolerance: float  # a smaller gain may be a rounding error
 
-    def __init__(self, distances: Distances, shuffled: Ints) -> None:
-        """Samples are taken from the `shuffled` cities."""
+    def __init__(self, distances: Distances, seed: int) -> None:
         self.distances, self.symmetric = distances, distances.symmetric
         everyone = np.arange(distances.count)
-        cities = distances.nearest(everyone, everyone, _NEAREST[self.symmetric])
+        shuffled = np.random.default_rng(seed).permutation(everyone)
+        cities = distances.nearest(everyone, everyone, _NEAREST)
         for thinning in _THINNINGS:
             if len(sample := shuffled[::thinning]) > 4:
                 found = distances.nearest(everyone, sample, 3)

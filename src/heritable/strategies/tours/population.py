@@ -13,7 +13,6 @@ from heritable.strategies.tours.founders import Founders
 # What a candidate is, if not the child of the member in some place.
 FOUNDER, OUTSIDER, NOTHING = -1, -2, -3
 
-_BARREN_ROUNDS = 2
 
 
 @compiled(inline=True)
@@ -22,7 +21,7 @@ def tour_in(pool: Pool, row: int) -> Int32s:
 
 
 class TourPopulation(Struct):
-    """When its members no longer improve, it starts afresh with twice as many.
+    """When no member has improved for a whole round, it starts afresh with twice as many.
 
     The champion stands outside. It takes edges from the members and gives none, since they would
     all soon copy it.
@@ -41,9 +40,6 @@ class TourPopulation(Struct):
     turns: Ints  # the members' places in the order of mating, each with the next
     turn: int
     barren: int  # matings since a child last replaced its parent
-    stall: float
-    growth: float
-    champ: bool
 
     def __init__(
         self, pool: Pool, founders: Founders, crossover: EdgeAssembly, sizes: tuple[int, int]
@@ -53,14 +49,13 @@ class TourPopulation(Struct):
         self.census, self.rng = crossover.census, crossover.rng
         self.rows, self.turns = pool.claim_rows(sizes[1]), np.zeros(sizes[1], np.int64)
         self.first_size = self.wanted = min(sizes)
-        self.stall, self.growth, self.champ = _BARREN_ROUNDS, 2, True
 
     @virtual
     def breed(self, champion: int, tour: Int32s) -> int:
         """Make a founder or try one mating, and return what is now in `tour`."""
         pool, rows, turns, turn = self.pool, self.rows, self.turns, self.turn
-        if self.size == self.wanted and self.barren >= self.stall * self.size:
-            self.disband(min(int(self.growth * self.wanted), len(rows)))
+        if self.size == self.wanted and self.barren >= self.size:
+            self.disband(min(2 * self.wanted, len(rows)))
         if self.size < self.wanted:
             self.founders.make(tour)
             return FOUNDER
@@ -68,8 +63,6 @@ class TourPopulation(Struct):
         if turn == self.size:
             self.rng.shuffle(turns[: self.size])
             role, parent, mate = OUTSIDER, champion, turns[0]
-            if not self.champ:
-                return NOTHING
         else:
             role, parent, mate = turns[turn], rows[turns[turn]], turns[(turn + 1) % self.size]
             self.barren += 1

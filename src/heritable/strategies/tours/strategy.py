@@ -1,7 +1,5 @@
 """The order of work: opening tours, kicks on the best of them, then ever larger populations."""
 
-import numpy as np
-
 from heritable.checks import one_of, whole
 from heritable.distances import Distances
 from heritable.native import Int32s, Ints, WordRows, compiled
@@ -31,6 +29,7 @@ class Tours(Algorithm):
     population: the size of the first population, which doubles at each restart; 0 for only kicks.
     children: the most that one mating compares.
     kicking: the work spent on a single tour before breeding begins, in moves looked at per city.
+        Above 1,000 cities it grows with their number, as a population then takes longer to pay.
     links: the most 3-opt moves in one chain, while kicking.
     keeps_diversity: choose a child by its gain per loss of edge entropy, not by its gain alone.
     """
@@ -45,7 +44,7 @@ class Tours(Algorithm):
     ) -> None:
         self.population = whole("population", population, 0, _MOST_MEMBERS)
         self.children = whole("children", children, 1, 1000)
-        self.kicking = whole("kicking", kicking, 0, 10**9)
+        self.kicking = whole("kicking", kicking, 0, 10**6)
         self.links = whole("links", links, 1, MOST_LINKS)
         self.keeps_diversity = one_of("keeps_diversity", keeps_diversity, (True, False))
 
@@ -82,10 +81,10 @@ class _TourSearch(Streaming):
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         pool, rng, count = task.pool, task.rng(0), task.space.length
         distances = task.structure if task.structure.symmetric else with_tolls(task.structure)
-        neighbours = Neighbours(distances, np.random.default_rng(rng.key).permutation(count))
+        neighbours = Neighbours(distances, rng.key)
         self.initial, self.opener = task.initial, greedy_tour(neighbours)
         self.search = LocalSearch(neighbours, rng)
-        self.links, self.kicking = settings.links, settings.kicking * count
+        self.links, self.kicking = settings.links, settings.kicking * count * max(count // 1000, 1)
 
         breeds = settings.population > 0 and count <= _MOST_CITIES_TO_BREED
         most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // count) * breeds
