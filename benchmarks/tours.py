@@ -136,7 +136,10 @@ def large():
 
 def changes():
     rows = [["Change", "Time counted", "Fresh start", "After `changed`", "Ratio"]]
-    for change, cities in (("10 cities added", np.r_[:1010]), ("10 moved", np.r_[1000:1010, 10:1000])):
+    for change, cities in (
+        ("10 cities added", np.r_[:1010]),
+        ("10 moved", np.r_[1000:1010, 10:1000]),
+    ):
         times = []
         for seed in SEEDS:
             points = np.random.default_rng(seed).uniform(0, 1000, (1010, 2))
@@ -155,7 +158,9 @@ def changes():
             times.append(1000 * np.diff([*clock, time.process_time()]).reshape(2, 2))
         for counted, parts in (("search", [0, 1]), ("set-up and search", [1, 1])):
             fresh, carried = np.median(np.array(times) @ parts, axis=0)
-            rows.append([change, counted, f"{fresh:.1f} ms", f"{carried:.1f} ms", f"{fresh / carried:.1f}"])
+            rows.append(
+                [change, counted, f"{fresh:.1f} ms", f"{carried:.1f} ms", f"{fresh / carried:.1f}"]
+            )
     return rows
 
 

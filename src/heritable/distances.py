@@ -50,8 +50,10 @@ class Distances(Struct):
             values = _TSPLIB_PI * (degrees + 5 * (values - degrees) / 3) / 180
         elif self.on_sphere:
             values = np.radians(values)
-        self.points = np.zeros((self.count, 3))
-        self.points[:, : values.shape[1]] = values
+        self._locate(np.pad(values, [(0, 0), (0, 3 - values.shape[1])]))
+
+    def _locate(self, points: FloatRows) -> None:
+        self.count, self.points = len(points), np.ascontiguousarray(points, np.float64)
         if self.count <= _MOST_TABULATED:
             self.matrix = self.table()
 
@@ -70,6 +72,13 @@ class Distances(Struct):
         matrix = np.zeros((self.count, self.count))
         self._tabulate(matrix)
         return matrix
+
+    def among(self, cities: Ints) -> "Distances":
+        """The distances between some of the cities, which must have coordinates."""
+        fewer = Distances(np.zeros((0, 0)), "EXPLICIT")
+        fewer.formula = self.formula
+        fewer._locate(self.points[cities])
+        return fewer
 
     def from_each(self, starts: Ints, ends: IntRows) -> FloatRows:
         """The distances from each start to its own row of ends."""

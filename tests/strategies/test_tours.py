@@ -54,6 +54,15 @@ def test_all_cities_in_one_place(count):
     assert all(is_tour(x, count) for x in result.population)
 
 
+def test_an_initial_tour_may_visit_a_crowded_place_many_times():
+    square = [[0, 0], [1, 1], [0, 1], [1, 0], [0.5, 0]]
+    problem, given = TSP(square * 4), np.arange(20)
+    tours = hb.Optimizer(problem, initial=given, batch_size=5, seed=1).ask()
+    assert np.array_equal(tours[0], given)
+    assert all(is_tour(x, 20) for x in tours)
+    assert problem(tours[-1]) == 4
+
+
 def test_the_equator_is_followed_across_the_date_line():
     longitudes = np.random.default_rng(0).uniform(-180, 180, 1500)
     problem = TSP(np.column_stack([0 * longitudes, longitudes]), metric="GREAT_CIRCLE")

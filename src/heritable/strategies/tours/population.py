@@ -2,22 +2,16 @@
 
 import numpy as np
 
-from heritable.native import Int32s, Ints, Struct, compiled, virtual
-from heritable.native.machine import view
-from heritable.pool import Batch, Pool
+from heritable.native import Int32s, Ints, Struct, virtual
+from heritable.pool import Batch
 from heritable.rng import Rng
 from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.crossover import EdgeAssembly
 from heritable.strategies.tours.founders import Founders
+from heritable.strategies.tours.stops import Stops
 
 # What a candidate is, if not the child of the member in some place.
 FOUNDER, OUTSIDER, NOTHING = -1, -2, -3
-
-
-
-@compiled(inline=True)
-def tour_in(pool: Pool, row: int) -> Int32s:
-    return view(pool.genome(row), 0, pool.space.length, np.int32)
 
 
 class TourPopulation(Struct):
@@ -27,7 +21,7 @@ class TourPopulation(Struct):
     all soon copy it.
     """
 
-    pool: Pool
+    stops: Stops
     founders: Founders
     crossover: EdgeAssembly
     census: Census
@@ -42,18 +36,18 @@ class TourPopulation(Struct):
     barren: int  # matings since a child last replaced its parent
 
     def __init__(
-        self, pool: Pool, founders: Founders, crossover: EdgeAssembly, sizes: tuple[int, int]
+        self, stops: Stops, founders: Founders, crossover: EdgeAssembly, sizes: tuple[int, int]
     ) -> None:
         """`sizes` are the first and the largest."""
-        self.pool, self.founders, self.crossover = pool, founders, crossover
+        self.stops, self.founders, self.crossover = stops, founders, crossover
         self.census, self.rng = crossover.census, crossover.rng
-        self.rows, self.turns = pool.claim_rows(sizes[1]), np.zeros(sizes[1], np.int64)
+        self.rows, self.turns = stops.pool.claim_rows(sizes[1]), np.zeros(sizes[1], np.int64)
         self.first_size = self.wanted = min(sizes)
 
     @virtual
     def breed(self, champion: int, tour: Int32s) -> int:
         """Make a founder or try one mating, and return what is now in `tour`."""
-        pool, rows, turns, turn = self.pool, self.rows, self.turns, self.turn
+        rows, turns, turn = self.rows, self.turns, self.turn
         if self.size == self.wanted and self.barren >= self.size:
             self.disband(min(2 * self.wanted, len(rows)))
         if self.size < self.wanted:
@@ -67,28 +61,28 @@ class TourPopulation(Struct):
             role, parent, mate = turns[turn], rows[turns[turn]], turns[(turn + 1) % self.size]
             self.barren += 1
         born = self.crossover.mate(
-            tour_in(pool, parent), tour_in(pool, rows[mate]), tour, role != OUTSIDER
+            self.stops.tour(parent), self.stops.tour(rows[mate]), tour, role != OUTSIDER
         )
         return role if born else NOTHING
 
     @virtual
     def admit(self, batch: Batch, index: int, role: int) -> None:
         """Consider a scored candidate of this era."""
-        pool, rows, row, place = self.pool, self.rows, batch.rows[index], role
+        pool, rows, row, place = self.stops.pool, self.rows, batch.rows[index], role
         if role == FOUNDER and self.size < self.wanted:
             place = self.turns[self.size] = self.size
             self.size += 1
         elif role >= 0 and pool.better(row, rows[place]):
-            self.census.count(tour_in(pool, rows[place]), -1)
+            self.census.count(self.stops.tour(rows[place]), -1)
             self.barren = 0
         else:
             return
-        self.census.count(tour_in(pool, row), 1)
+        self.census.count(self.stops.tour(row), 1)
         rows[place] = batch.exchange(index, rows[place])
 
     @virtual
     def disband(self, wanted: int) -> None:
         for place in range(self.size):
-            self.census.count(tour_in(self.pool, self.rows[place]), -1)
+            self.census.count(self.stops.tour(self.rows[place]), -1)
         self.size = self.barren = self.turn = 0
         self.wanted, self.era = wanted, self.era + 1

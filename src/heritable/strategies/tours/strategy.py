@@ -13,7 +13,8 @@ from heritable.strategies.tours.founders import Founders
 from heritable.strategies.tours.greedy import greedy_tour
 from heritable.strategies.tours.local_search import FEWEST_CITIES, LocalSearch
 from heritable.strategies.tours.neighbours import Neighbours
-from heritable.strategies.tours.population import NOTHING, OUTSIDER, TourPopulation, tour_in
+from heritable.strategies.tours.population import NOTHING, OUTSIDER, TourPopulation
+from heritable.strategies.tours.stops import Stops
 from heritable.strategies.tours.tolls import with_tolls
 
 _MOST_CITIES_TO_BREED = 20_000
@@ -62,6 +63,7 @@ class _TourSearch(Streaming):
     """Distances decide what is worth asking for, and scores decide what is kept."""
 
     pool: Pool
+    stops: Stops
     search: LocalSearch
     population: TourPopulation
     links: int
@@ -79,21 +81,22 @@ class _TourSearch(Streaming):
 
     def __init__(self, settings: Tours, task: Task) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
-        pool, rng, count = task.pool, task.rng(0), task.space.length
-        distances = task.structure if task.structure.symmetric else with_tolls(task.structure)
+        self.stops = stops = Stops(task.pool, task.structure)
+        pool, rng, count = task.pool, task.rng(0), stops.count
+        distances = stops.distances if stops.distances.symmetric else with_tolls(stops.distances)
         neighbours = Neighbours(distances, rng.key)
         self.initial, self.opener = task.initial, greedy_tour(neighbours)
         self.search = LocalSearch(neighbours, rng)
         self.links, self.kicking = settings.links, settings.kicking * count * max(count // 1000, 1)
 
         breeds = settings.population > 0 and count <= _MOST_CITIES_TO_BREED
-        most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // count) * breeds
+        most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // task.space.length + 2) * breeds
         census = Census(count * breeds, most, neighbours.symmetric)
         crossover = EdgeAssembly(
             neighbours, census, rng, settings.children, settings.keeps_diversity
         )
         founders = Founders(self.search, self.opener.copy(), rng)
-        self.population = TourPopulation(pool, founders, crossover, (settings.population, most))
+        self.population = TourPopulation(stops, founders, crossover, (settings.population, most))
         self.champion, self.label = int(pool.claim_rows(1)[0]), pool.claim_columns(2)
         self.mutation, self.crossing = Rate(1.0), Rate(0.0)
         self.rates = {"mutation_rate": self.mutation, "crossover_rate": self.crossing}
@@ -103,24 +106,28 @@ class _TourSearch(Streaming):
         pool, population = self.pool, self.population
         batch.count = self.largest_batch
         for row in batch.rows:
-            role = OUTSIDER
+            role, is_given = OUTSIDER, self.opened < len(self.initial)
             if self.opened <= 2 * len(self.initial):
                 role = self._open(row)
-            elif pool.space.length < FEWEST_CITIES:  # which have at most six tours
-                pool.space.sample(pool.genome(row), self.search.rng)
+            elif self.stops.count < FEWEST_CITIES:  # which have at most six tours
+                self.search.ring.store(self.stops.tour(row))
+                self.search.rng.shuffle(self.stops.tour(row))
             elif self.kicked < self.kicking or not (len(population.rows) and self.has_champion):
                 self._kick(row)
             else:
                 role = self._breed(row)
+            if not is_given:
+                self.stops.to_genome(row)
             pool.floats(row)[self.label], pool.floats(row)[self.label + 1] = role, population.era
 
     @compiled(inline=True)
     def _open(self, row: int) -> int:
         """Each initial tour as given, then each with its stray cities moved, then the opener."""
-        given, tour = len(self.initial), tour_in(self.pool, row)
+        given, tour = len(self.initial), self.stops.tour(row)
         if self.opened < 2 * given:
             genome = self.initial[self.opened % given, : self.pool.space.width]
             copy_words(genome, self.pool.genome(row))
+            self.stops.from_genome(row)
             self.search.load(tour)
             if self.opened >= given and len(tour) >= FEWEST_CITIES:
                 self.search.relocate()
@@ -132,9 +139,9 @@ class _TourSearch(Streaming):
 
     @compiled(inline=True)
     def _kick(self, row: int) -> None:
-        tour = tour_in(self.pool, row)
+        tour = self.stops.tour(row)
         if self.has_champion and not self.kicks_champion:
-            self.search.load(tour_in(self.pool, self.champion))
+            self.search.load(self.stops.tour(self.champion))
             self.kicks_champion = True
         work = min(_KICKING_PER_CANDIDATE * len(tour), _MOST_WORK_PER_ASK // self.largest_batch + 1)
         self.search.iterate(self.links, work)
@@ -143,14 +150,14 @@ class _TourSearch(Streaming):
 
     @compiled(inline=True)
     def _breed(self, row: int) -> int:
-        tour = tour_in(self.pool, row)
+        tour = self.stops.tour(row)
         self.mutation.value, self.crossing.value = 0.0, 1.0
         for _ in range(_MOST_CITIES_MATED_PER_ASK // (len(tour) * self.largest_batch) + 1):
             role = self.population.breed(self.champion, tour)
             if role != NOTHING:
                 return role
         # There is nothing new, but the engine must get to look at its clock.
-        copy_words(self.pool.genome(self.champion), self.pool.genome(row))
+        self.pool.copy(self.champion, row)
         return OUTSIDER
 
     @compiled
@@ -172,7 +179,7 @@ class _TourSearch(Streaming):
         self.population.disband(self.population.first_size)
         self.opened = self.kicked = 0
         if self.has_champion:
-            champion, self.opened = tour_in(self.pool, self.champion), 2 * len(self.initial)
+            champion, self.opened = self.stops.tour(self.champion), 2 * len(self.initial)
             for i in range(len(champion)):
                 self.opener[i] = champion[i]
         self.has_champion = self.kicks_champion = False

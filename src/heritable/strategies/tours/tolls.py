@@ -10,8 +10,8 @@ import numpy as np
 from heritable.distances import Distances
 
 _CHOICES = 20
-_TEMPERATURES = (2.0, 1.0, 0.5, 0.25)  # in gaps between a city's first and third choices
-_ROUNDS = 50
+_TEMPERATURES = (2.0, 2.0, 2.0, 1.0, 1.0, 0.5, 0.5, 0.25)  # in gaps from first to third choice
+_ROUNDS = 30
 _COLDEST = -50.0  # keeps weights above zero
 
 
@@ -33,7 +33,9 @@ def with_tolls(distances: Distances) -> Distances:
             shares = weights * welcome[choices]
             shares /= shares.sum(axis=1, keepdims=True)
             welcome /= np.bincount(choices.ravel(), shares.ravel(), len(cities)).clip(0.5, 2)
-        matrix -= scale * np.log(welcome)
+        # A city that is nobody's choice would be made ever more welcome, with nothing to check it.
+        most = np.median(lengths[:, -1] - lengths[:, 0])
+        matrix -= (scale * np.log(welcome)).clip(-most, most)
         matrix -= matrix.min(axis=1, keepdims=True)
     np.fill_diagonal(matrix, 0)
     return tolled
