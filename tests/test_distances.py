@@ -65,6 +65,13 @@ def test_great_circles_at_the_poles_and_the_date_line():
     assert [table[0, 1], table[0, 2], table[2, 3]] == pytest.approx(degree * np.array([180, 90, 1]))
 
 
+def test_numbers_that_cannot_be_meant_are_refused():
+    with pytest.raises(ValueError, match="city 1 has latitude 151"):
+        TSP([[2, 49], [151, -34]], metric="GREAT_CIRCLE")
+    with pytest.raises(ValueError, match="must be within"):
+        TSP(distances=[[0, 1e308], [1, 0]])
+
+
 def test_a_matrix_is_read_from_row_to_column():
     problem = TSP(distances=[[0, 1, 20], [300, 0, 2], [4, 5000, 0]])
     assert (problem([0, 1, 2]), problem([0, 2, 1])) == (7, 5320)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import uint64
 
+from heritable.formats.limits import MAX_MAGNITUDE
 from heritable.native import FloatRows, Floats, Int32s, IntRows, Ints, Struct, compiled
 
 # TSPLIB's weight types, which round to whole numbers, and two unrounded ones.
@@ -40,6 +41,13 @@ class Distances(Struct):
     matrix: FloatRows  # empty if distances are computed as needed
 
     def __init__(self, values: FloatRows, metric: str) -> None:
+        if max(values.max(initial=0), -values.min(initial=0)) > MAX_MAGNITUDE:
+            raise ValueError(f"coordinates and distances must be within ±{MAX_MAGNITUDE:g}")
+        if metric == "GREAT_CIRCLE" and (beyond := np.flatnonzero(abs(values[:, 0]) > 90)).size:
+            raise ValueError(
+                f"city {beyond[0]} has latitude {values[beyond[0], 0]:g}, which is beyond a pole; "
+                "latitude comes first, then longitude"
+            )
         self.count, self.formula = len(values), METRICS[metric]
         self.points, self.matrix = np.zeros((0, 3)), np.zeros((0, 0))
         if metric == "EXPLICIT":

@@ -17,7 +17,7 @@ from heritable.strategies.tours.population import NOTHING, OUTSIDER, TourPopulat
 from heritable.strategies.tours.stops import Stops
 from heritable.strategies.tours.tolls import with_tolls
 
-_MOST_CITIES_TO_BREED = 20_000
+_MOST_CITIES_TO_BREED = 15_000  # beyond this, one founder takes too long for one ask
 _MOST_MEMBERS, _MOST_STORED_CITIES = 1000, 4_000_000
 _KICKING_PER_CANDIDATE = 20  # work per city
 _MOST_WORK_PER_ASK, _MOST_CITIES_MATED_PER_ASK = 500_000, 200_000

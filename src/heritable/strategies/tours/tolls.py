@@ -17,10 +17,10 @@ _COLDEST = -50.0  # keeps weights above zero
 
 def with_tolls(distances: Distances) -> Distances:
     matrix, cities = distances.table(), np.arange(distances.count)
+    tolled = Distances(matrix, "EXPLICIT")  # which sees the changes to the matrix below
     np.fill_diagonal(matrix, np.inf)
     matrix -= matrix.min(axis=1, keepdims=True)
     matrix -= matrix.min(axis=0)
-    tolled = Distances(matrix, "EXPLICIT")
     for temperature in _TEMPERATURES:
         choices = tolled.nearest(cities, cities, _CHOICES)
         lengths = tolled.from_each(cities, choices)
