@@ -97,3 +97,44 @@ def test_bad_options_are_refused_before_the_search(hexagon, options, clue):
 def test_the_input_is_never_overwritten(hexagon):
     assert heritable("solve", hexagon, "--tour", hexagon).exit_code == 2
     assert hexagon.read_text() == HEXAGON
+
+
+MODEL = """
+import heritable as hb
+
+space = {"width": hb.Reals(0, 9), "kind": hb.Choice([len, "steel"])}
+direction = "max"
+constraints = [lambda p: p["width"] - 4]
+options = {"max_evals": 50}
+print("loading")
+
+def fitness(p):
+    return p["width"] + (p["kind"] is len)
+"""
+
+
+def test_run_optimises_a_model_and_resumes_it(tmp_path):
+    (model := tmp_path / "model.py").write_text(MODEL)
+    options = [model, "--json", "--seed", 1, "--checkpoint", tmp_path / "run.ckpt"]
+    assert json.loads(heritable("run", *options).stdout)["nfev"] == 50
+    run = heritable("run", *options, "--evals", 3000, "--report", tmp_path / "run.html")
+    result = json.loads(run.stdout)
+    assert (result["nfev"], result["x"]["kind"], run.exit_code) == (3000, repr(len), 0)
+    assert 4.99 < result["fun"] <= 5
+    assert "<h1>model.py</h1>" in (tmp_path / "run.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "clue"),
+    [
+        ("def fitness", "def cost", "must define fitness"),
+        ("Reals(0, 9)", "Reals(9, 0)", "line 4: ValueError: low (9) is above high (0)"),
+        ('p["kind"] is', 'p["sort"] is', "line 11: the fitness raised KeyError('sort')"),
+        ("max_evals", "max_eval", "unknown keyword 'max_eval'"),
+    ],
+)
+def test_a_faulty_model_is_named_with_its_place(tmp_path, old, new, clue):
+    (model := tmp_path / "model.py").write_text(MODEL.replace(old, new))
+    run = heritable("run", model)
+    assert (run.exit_code, run.stdout) == (1, "")
+    assert clue in run.stderr

@@ -3,6 +3,7 @@
 import click
 
 from heritable.cli.reproduce import reproduce
+from heritable.cli.run import run
 from heritable.cli.solve import solve
 
 
@@ -13,4 +14,5 @@ def main() -> None:
 
 
 main.add_command(solve)
+main.add_command(run)
 main.add_command(reproduce)

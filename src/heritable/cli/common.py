@@ -31,11 +31,58 @@ class OutputFile(click.Path):
         return path
 
 
+_SEARCH_OPTIONS = [
+    click.option(
+        "--time", "max_time", type=click.FloatRange(0), metavar="S", help="Seconds of search."
+    ),
+    click.option(
+        "--evals",
+        "max_evals",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Stop after N evaluations; with --seed, a run repeats exactly.",
+    ),
+    click.option("--target", type=float, help="Stop at a score this good."),
+    click.option(
+        "--seed", type=click.IntRange(0), metavar="N", help="Drawn at random if left out."
+    ),
+    click.option(
+        "--checkpoint",
+        type=OutputFile(),
+        help="Save the run here, and resume it if the file exists. Limits are totals.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Print the result as JSON."),
+    click.option("--plot", type=OutputFile(".png", ".svg", ".pdf"), help="Draw the run."),
+    click.option("--report", type=OutputFile(".html", ".htm"), help="Write a page about the run."),
+]
+
+
+def search_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SEARCH_OPTIONS):
+        command = option(command)
+    return command
+
+
+def refuse_to_overwrite(*files: Path | None) -> None:
+    places = [file.resolve() for file in files if file]
+    for place in places:
+        if places.count(place) > 1:
+            raise click.UsageError(f"{place.name} is named twice, and would be overwritten")
+
+
+def write_pictures(result: Result, plot: Path | None, report: Path | None, title: str) -> None:
+    with one_line_errors():
+        if plot:
+            result.plot().savefig(plot)
+        if report:
+            result.report(report, title)
+
+
 @contextlib.contextmanager
-def one_line_errors() -> Iterator[None]:
+def one_line_errors(*others: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, FitnessError) as error:
+    except (ValueError, OSError, FitnessError, *others) as error:
         raise click.ClickException(str(error)) from None
 
 

@@ -13,8 +13,11 @@ from heritable.cli.common import (
     OutputFile,
     one_line_errors,
     plain_number,
+    refuse_to_overwrite,
+    search_options,
     show,
     until_interrupted,
+    write_pictures,
 )
 from heritable.engine import optimize
 from heritable.engine.result import Result
@@ -24,54 +27,44 @@ _USUAL_SECONDS = 5.0
 
 @click.command()
 @click.argument("file", required=False, type=click.Path(path_type=Path))
-@click.option("--random", "cities", type=click.IntRange(1, 10**7), metavar="N",
-              help="Solve an example of N random cities instead of a file.")  # fmt: skip
-@click.option("--time", "seconds", type=click.FloatRange(0), metavar="S",
-              help=f"Seconds of search.  [default: {_USUAL_SECONDS:g}]")  # fmt: skip
-@click.option("--evals", type=click.IntRange(1), metavar="N",
-              help="Stop after N evaluations; with --seed, a run repeats exactly.")  # fmt: skip
-@click.option("--target", type=float, help="Stop at a score this good.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", help="Drawn at random if left out.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-@click.option("--tour", "tour_file", type=OutputFile(), help="Write the tour as a TSPLIB file.")
-@click.option("--plot", "plot_file", type=OutputFile(".png", ".svg", ".pdf"),
-              help="Draw the route, progress and rates.")  # fmt: skip
+@click.option(
+    "--random",
+    "cities",
+    type=click.IntRange(1, 10**7),
+    metavar="N",
+    help="Solve an example of N random cities instead of a file.",
+)
+@search_options
+@click.option("--tour", type=OutputFile(), help="Write the tour as a TSPLIB file.")
 def solve(
     file: Path | None,
     cities: int | None,
-    seconds: float | None,
-    evals: int | None,
-    target: float | None,
-    seed: int | None,
     as_json: bool,
-    tour_file: Path | None,
-    plot_file: Path | None,
+    tour: Path | None,
+    plot: Path | None,
+    report: Path | None,
+    **options: Any,
 ) -> None:
     """Solve the problem in FILE: TSPLIB, a CSV of places or distances, QAPLIB or a knapsack.
 
-    Ctrl-C ends the search early and still gives the best answer so far.
+    With neither --time nor --evals it searches for 5 seconds. Ctrl-C ends the search early and
+    still gives the best answer so far.
     """
     if (file is None) == (cities is None):
         raise click.UsageError("give either FILE or --random N")
-    if file and any(out and out.resolve() == file.resolve() for out in (tour_file, plot_file)):
-        raise click.UsageError(f"that would overwrite {file}")
-    if seconds is None and evals is None:
-        seconds = _USUAL_SECONDS
+    refuse_to_overwrite(file, tour, plot, report, options["checkpoint"])
+    if options["max_time"] is None and options["max_evals"] is None:
+        options["max_time"] = _USUAL_SECONDS
     with one_line_errors():
         problem = problems.read(file) if file else problems.TSP.random(cities or 0)
-        if tour_file and not isinstance(problem, problems.TSP):
+        if tour and not isinstance(problem, problems.TSP):
             raise click.UsageError(f"--tour needs cities, and {file} has none")
-        result, status = until_interrupted(
-            lambda: optimize.solve(
-                problem, max_time=seconds, max_evals=evals, target=target, seed=seed
-            )
-        )
-        report = _report(problem, result)
-        show(json.dumps(report) if as_json else _as_text(report))
-        if tour_file and isinstance(problem, problems.TSP):
-            problem.write_tour(tour_file, _from_first_city(result.x))
-        if plot_file:
-            result.plot(problem).savefig(plot_file)
+        result, status = until_interrupted(lambda: optimize.solve(problem, **options))
+        answer = _answer(problem, result)
+        show(json.dumps(answer) if as_json else _as_text(answer))
+        if tour and isinstance(problem, problems.TSP):
+            problem.write_tour(tour, _from_first_city(result.x))
+    write_pictures(result, plot, report, file.name if file else "Random cities")
     sys.exit(status)
 
 
@@ -79,7 +72,7 @@ def _from_first_city(tour: Any) -> Any:
     return np.roll(tour, -int(np.argmin(tour)))
 
 
-def _report(problem: problems.Problem, result: Result) -> dict[str, Any]:
+def _answer(problem: problems.Problem, result: Result) -> dict[str, Any]:
     """Cities are numbered or named as in their file, and places and items count from 1."""
     score = plain_number(result.fun)
     answer: dict[str, Any]
@@ -97,11 +90,11 @@ def _report(problem: problems.Problem, result: Result) -> dict[str, Any]:
     return answer | {"evaluations": result.nfev, "seed": result.seed, "message": result.message}
 
 
-def _as_text(report: dict[str, Any]) -> str:
+def _as_text(answer: dict[str, Any]) -> str:
     def spell(value: Any) -> str:
         if isinstance(value, list):
             return (" > " if value and isinstance(value[0], str) else " ").join(map(spell, value))
         # A file's control characters must not drive the terminal.
         return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
 
-    return "\n".join(f"{key}: {spell(value)}" for key, value in report.items())
+    return "\n".join(f"{key}: {spell(value)}" for key, value in answer.items())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.engine.diversity import Diversity
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool
@@ -14,8 +15,20 @@ from heritable.strategies.base import Strategy
 MOST_ROWS = 10_000
 _COUNTS = ("generation", "nfev", "invalid", "changes")
 _SCORES = ("best", "leader", "mean")
-_COLUMNS = (*_COUNTS, *_SCORES, "std", "violation")
-_GENERATION, _NFEV, _INVALID, _CHANGES, _BEST, _LEADER, _MEAN, _STD, _VIOLATION, _RATES = range(10)
+_COLUMNS = (*_COUNTS, *_SCORES, "std", "violation", "diversity")
+(
+    _GENERATION,
+    _NFEV,
+    _INVALID,
+    _CHANGES,
+    _BEST,
+    _LEADER,
+    _MEAN,
+    _STD,
+    _VIOLATION,
+    _DIVERSITY,
+    _RATES,
+) = range(11)
 
 
 class History(Struct):
@@ -29,6 +42,7 @@ class History(Struct):
     pool: Pool
     strategy: Strategy
     rates: list[Rate]
+    diversity: Diversity
     members: Ints
     table: FloatRows  # rows are only appended, and thinning makes a new table, so views stay true
     latest: Floats
@@ -39,14 +53,14 @@ class History(Struct):
     due_nfev: int
     changes: int
 
-    transient = ("table", "members", "latest")  # a checkpoint stores the rows by name
+    transient = ("table", "members", "latest", "diversity")  # a checkpoint stores the rows by name
 
     def __init__(self, pool: Pool, strategy: Strategy) -> None:
         self.pool, self.strategy = pool, strategy
         self.names, self.rates = [*_COLUMNS, *strategy.rates], list(strategy.rates.values())
         self.members = np.zeros(pool.row_count, np.int64)
         self.table, self.latest = np.zeros((256, len(self.names))), np.zeros(len(self.names))
-        self.spacing = 1
+        self.spacing, self.diversity = 1, Diversity(pool)
 
     @property
     def rows(self) -> FloatRows:
@@ -102,6 +116,7 @@ class History(Struct):
         row[_GENERATION], row[_NFEV] = self.strategy.generation, nfev
         row[_INVALID], row[_CHANGES], row[_BEST] = invalid, self.changes, pool.cost(pool.best)
         row[_VIOLATION] = pool.scores[pool.best, VIOLATION]
+        row[_DIVERSITY] = self.diversity.of(members, size)
         # Distances from the best keep the variance precise in one pass.
         origin = row[_BEST] if abs(row[_BEST]) < math.inf else 0.0
         scored, leader, total, squares = 0, math.inf, 0.0, 0.0

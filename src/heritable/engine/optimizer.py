@@ -134,6 +134,7 @@ class Optimizer:
         if callback is not None:
             instance("callback", callback, Callable, "a function")
         one_of("progress", progress, (None, True, False))
+        state.problem = fitness if isinstance(fitness, Problem) else None
         recovery = Recovery(state, options.get("on_error", "raise"), options.get("retries", 0))
         limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
         with notices(progress is not False):

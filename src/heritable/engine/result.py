@@ -1,7 +1,9 @@
 """What a run found."""
 
 import math
+import os
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,10 @@ class Result:
     success: false if `x` is not feasible, the run was cut off, or it missed its target.
     message: why the run ended.
     seed: repeats the run.
+    problem: the built-in problem that was solved, if any.
     """
+
+    problem: Any = None
 
     def __init__(
         self, search: Search, seed: int, message: str, success: bool, failures: list[Failure]
@@ -86,14 +91,39 @@ class Result:
             for genome, error, nfev in self._failures[: self._failure_count]
         ]
 
-    def plot(self, problem: Any = None) -> Any:
-        """A Matplotlib figure of progress and rates, and of the route if given the `TSP`."""
-        from heritable.plots.run import plot_run  # Matplotlib loads only when it is needed
-
-        return plot_run(self, problem)
+    def summary(self) -> dict[str, Any]:
+        """The fields that are printed."""
+        names = ["message", "success", "fun", "x", "nfev", "nit", "seed"]
+        names += ["violation"] * (0 < self.violation < math.inf) + ["invalid"] * (self.invalid > 0)
+        return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
-        names = ("message", "success", "fun", "x", "nfev", "nit", "seed")
+        width = max(map(len, summary := self.summary()))
         with np.printoptions(threshold=100):
-            shown = {name: str(getattr(self, name)).replace("\n", "\n" + " " * 9) for name in names}
-        return "\n".join(f"{name:>7}: {value}" for name, value in shown.items())
+            lines = [f"{name:>{width}}: {value}" for name, value in summary.items()]
+        return "\n".join(line.replace("\n", "\n" + " " * (width + 2)) for line in lines)
+
+    # The libraries behind the methods below take long to import, so they load on first use.
+
+    def to_pandas(self) -> Any:
+        """The history as a DataFrame."""
+        import pandas
+
+        return pandas.DataFrame(self.history)
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of progress and rates, and of the route for a `TSP`."""
+        from heritable.plots.run import plot_run
+
+        return plot_run(self)
+
+    def report(self, path: str | os.PathLike[str], title: str = "heritable run") -> None:
+        """Write one self-contained HTML page: the answer, plots, diversity and failures."""
+        from heritable.plots.report import page
+
+        Path(path).write_text(page(self, title), "utf-8", "backslashreplace")
+
+    def _repr_html_(self) -> str:
+        from heritable.plots.report import notebook_view
+
+        return notebook_view(self)

@@ -21,11 +21,14 @@ class State:
         self.seed = task.seed  # the user's; the task's changes with the space
         self.search = Search(algorithm, task, directions)
         self.mailbox, self.failures = Mailbox(), Failures()
+        self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
         self.seconds = 0.0  # of search, over all runs
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
 
     def result(self, message: str, success: bool) -> Result:
-        return Result(self.search, self.seed, message, success, self.failures.entries)
+        result = Result(self.search, self.seed, message, success, self.failures.entries)
+        result.problem = self.problem
+        return result
 
     def members(self) -> WordRows:
         """A copy of the population's rows."""

@@ -12,14 +12,27 @@ from heritable.problems.orders import TSP
 _MOST_LABELLED, _MOST_DOTTED = 40, 3000  # cities
 
 
-def plot_run(result: Result, problem: Any = None) -> Figure:
-    """Progress and rates, after the route if `problem` is a `TSP` whose cities have places."""
+def plot_run(result: Result) -> Figure:
+    """Progress and rates, after the route if the problem is a `TSP` whose cities have places."""
+    problem = result.problem
     has_route = isinstance(problem, TSP) and problem.display is not None and result.x is not None
     figure, panels = new_figure(1, 2 + has_route)
     if has_route:
         draw_route(panels[0], problem, result.x)
     draw_progress(panels[-2], result)
     draw_rates(panels[-1], result)
+    return figure
+
+
+def plot_health(result: Result) -> Figure:
+    figure, (left, right) = new_figure(1, 2)
+    history = result.history
+    left.plot(history["nfev"], history["diversity"], linewidth=1)
+    left.set(ylabel="distance between members", ylim=(0, None))
+    _over_evaluations(left, result, "Diversity")
+    right.plot(history["nfev"], history["invalid"])
+    right.set(ylabel="points so far", ylim=(0, 1.05 * max(result.invalid, 1)))
+    _over_evaluations(right, result, "Failed or undefined")
     return figure
 
 

@@ -1,0 +1,86 @@
+"""heritable run"""
+
+import contextlib
+import json
+import math
+import runpy
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from heritable.cli.common import (
+    one_line_errors,
+    refuse_to_overwrite,
+    search_options,
+    show,
+    until_interrupted,
+    write_pictures,
+)
+from heritable.engine.optimize import optimize
+from heritable.errors import FitnessError
+
+
+@click.command()
+@click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@search_options
+def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **given: Any) -> None:
+    """Optimise the function that the Python file MODEL defines.
+
+    The file defines `fitness` and `space`. It may also define `direction` ("min", "max" or one for
+    each objective), `constraints`, and `options`, a dict of keywords for `minimize` that the
+    command's options override. Ctrl-C ends the search early and still gives the best so far.
+    """
+    refuse_to_overwrite(model, plot, report, given["checkpoint"])
+    # What the model prints must not mix with the result.
+    with one_line_errors(TypeError), contextlib.redirect_stdout(sys.stderr):
+        names = _load(model)
+        options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
+        options |= {name: value for name, value in given.items() if value is not None}
+        direction = names.get("direction", "min")
+        try:
+            result, status = until_interrupted(
+                lambda: optimize(names["fitness"], names["space"], direction, options)
+            )
+        except FitnessError as error:
+            click.echo(f"Error: {_place(error.__cause__, model)}{error}", err=True)
+            if error.x is not None:
+                click.echo(f"at x = {json.dumps(_plain(error.x))}", err=True)
+            result, status = error.result, 1
+    if result.x is not None:
+        show(json.dumps(_plain(result.summary())) if as_json else repr(result))
+        write_pictures(result, plot, report, model.name)
+    sys.exit(status)
+
+
+def _load(model: Path) -> dict[str, Any]:
+    sys.path.insert(0, str(model.resolve().parent))  # as `python MODEL` does
+    try:
+        names = runpy.run_path(str(model), run_name="model")
+    except Exception as error:
+        raise ValueError(f"{_place(error, model)}{type(error).__name__}: {error}") from None
+    if missing := [name for name in ("fitness", "space") if name not in names]:
+        raise ValueError(f"{model} must define {' and '.join(missing)}")
+    return names
+
+
+def _place(error: BaseException | None, model: Path) -> str:
+    frames = traceback.extract_tb(error.__traceback__ if error else None)
+    lines = [frame.lineno for frame in frames if frame.filename == str(model)]
+    return f"{model}, line {lines[-1]}: " if lines else f"{model}: "
+
+
+def _plain(value: Any) -> Any:
+    """What strict JSON can hold; anything else as text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if isinstance(value, str | int | float | None) else repr(value)
