@@ -80,9 +80,10 @@ def write_pictures(result: Result, plot: Path | None, report: Path | None, title
 
 @contextlib.contextmanager
 def one_line_errors(*others: type[Exception]) -> Iterator[None]:
+    expected = (ValueError, OSError, FitnessError, *others)
     try:
         yield
-    except (ValueError, OSError, FitnessError, *others) as error:
+    except expected as error:
         raise click.ClickException(str(error)) from None
 
 
