@@ -80,7 +80,7 @@ def write_pictures(result: Result, plot: Path | None, report: Path | None, title
 
 @contextlib.contextmanager
 def one_line_errors(*others: type[Exception]) -> Iterator[None]:
-    expected = (ValueError, OSError, FitnessError, *others)
+    expected: tuple[type[Exception], ...] = (ValueError, OSError, FitnessError, *others)
     try:
         yield
     except expected as error:
