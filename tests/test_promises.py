@@ -19,6 +19,7 @@ SPACES = {
     "log": hb.Reals(1e-3, 10, size=3, log=True),
     "integers": hb.Integers([-3, 4, 0], [9, 4, 100]),
     "order": hb.Permutation(9),
+    "subset": hb.Subset(70, size=(3, 9)),
     "coded": hb.BinaryCoded(-1, 2, bits=9, size=3, gray=True),
 }
 ALGORITHMS = {
@@ -246,6 +247,9 @@ TINY = {
     "two orders": (hb.Permutation(2), 2),
     "one integer": (hb.Integers(0, 3), 3),
     "fixed real": (hb.Reals(2, 2), 2),
+    "empty set": (hb.Subset(3, size=0), 0),
+    "full set": (hb.Subset(3, size=3), 3),
+    "two sets": (hb.Subset(1, size=(0, 1)), 1),
     "choice": (hb.Choice([0.5, 4, 1]), 4),
 }
 

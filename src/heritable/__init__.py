@@ -10,7 +10,7 @@ from heritable.engine.result import Result
 from heritable.errors import CheckpointError, FitnessError, Interrupted
 from heritable.evaluators.constraints import Equal
 from heritable.rates import Coded, Evolving
-from heritable.spaces import BinaryCoded, Bits, Choice, Integers, Permutation, Reals
+from heritable.spaces import BinaryCoded, Bits, Choice, Integers, Permutation, Reals, Subset
 from heritable.strategies.ga import GA
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ __all__ = [
     "Permutation",
     "Reals",
     "Result",
+    "Subset",
     "compare",
     "maximize",
     "minimize",

@@ -5,6 +5,7 @@ from heritable.operators.custom import CustomCrossover, CustomMutation, CustomSe
 from heritable.operators.mutation import BitFlip, Gaussian, Reset
 from heritable.operators.permutation import Inversion, Order, Swap
 from heritable.operators.selection import LinearRank, Roulette, Tournament
+from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import Comma, Generational, Plus, SteadyState
 
 __all__ = [
@@ -14,6 +15,8 @@ __all__ = [
     "CustomCrossover",
     "CustomMutation",
     "CustomSelection",
+    "Deal",
+    "Exchange",
     "Flat",
     "Gaussian",
     "Generational",

@@ -5,6 +5,7 @@ from heritable.spaces.bits import BinaryCoded, Bits
 from heritable.spaces.box import Box, Choice, Integers, Reals
 from heritable.spaces.named import Named, as_space
 from heritable.spaces.permutation import Permutation
+from heritable.spaces.subset import Subset
 
 __all__ = [
     "BinaryCoded",
@@ -16,5 +17,6 @@ __all__ = [
     "Permutation",
     "Reals",
     "Space",
+    "Subset",
     "as_space",
 ]

@@ -13,11 +13,12 @@ from heritable.operators.permutation import Inversion, Order
 from heritable.operators.population import Population
 from heritable.operators.selection import Selection, Tournament
 from heritable.operators.stage import Stage
+from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
 from heritable.operators.variation import Mutation, Variation
 from heritable.pool import Batch, Pool, copy_words
 from heritable.rng import Rng
-from heritable.spaces import Bits, Choice, Integers, Permutation, Reals, Space
+from heritable.spaces import Bits, Choice, Integers, Permutation, Reals, Space, Subset
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.breeder import Breeder
 
@@ -28,6 +29,7 @@ _USUAL_OPERATORS: list[tuple[type[Space], type[Variation], type[Mutation]]] = [
     (Integers, Uniform, Gaussian),
     (Reals, Blend, Gaussian),
     (Permutation, Order, Inversion),
+    (Subset, Deal, Exchange),
 ]
 
 

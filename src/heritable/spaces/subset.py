@@ -1,0 +1,92 @@
+"""Sets of a fixed or bounded number of items, stored as bit strings."""
+
+from typing import Any
+
+import numpy as np
+from numba import uint64
+from numpy.typing import NDArray
+
+from heritable.checks import whole
+from heritable.native import Words, compiled
+from heritable.native.machine import count_ones, trailing_zeros
+from heritable.rng import Rng
+from heritable.spaces.base import INSIDE, INVALID, Space
+from heritable.spaces.bits import ALL_ONES, Bits, flip_bit, get_bit
+
+
+class Subset(Space):
+    """Sets of `size` items out of `n`, where `size` is a number or a pair (least, most).
+
+    The fitness receives a bool array of length `n`, true for the items in the set.
+    """
+
+    # It holds a `Bits` without being one, so whatever flips bits freely refuses it.
+    bits: Bits
+    least: int
+    most: int
+
+    def __init__(self, n: int, size: int | tuple[int, int]) -> None:
+        self.bits = bits = Bits(n)
+        ends: Any = size if isinstance(size, tuple | list | np.ndarray) else (size, size)
+        if len(ends) != 2:
+            raise ValueError(f"size must be a number or a pair (least, most), not {size!r}")
+        self.least, self.most = (whole("size", end, 0, bits.length) for end in ends)
+        if self.least > self.most:
+            raise ValueError(f"size must be (least, most) in that order, not {size!r}")
+        self._lay_out(bits.length, 1, bits.dtype)
+
+    def __repr__(self) -> str:
+        size = self.least if self.least == self.most else (self.least, self.most)
+        return f"Subset({self.length}, size={size})"
+
+    @compiled
+    def count(self, genome: Words) -> int:
+        total = 0
+        for i in range(self.width):
+            total += count_ones(genome[i])
+        return total
+
+    @compiled
+    def pick(self, genome: Words, inside: bool, count: int, rng: Rng) -> int:
+        """A random item inside, or else outside, a set of `count`. There must be one."""
+        for _ in range(self.width):  # guessing is quicker than counting unless such items are rare
+            item = rng.below(self.length)
+            if (get_bit(genome, item) != 0) == inside:
+                return item
+        rank, i = rng.below(count if inside else self.length - count), 0
+        other_side = uint64(0) if inside else ALL_ONES
+        while rank >= count_ones(genome[i] ^ other_side):
+            rank, i = rank - count_ones(genome[i] ^ other_side), i + 1
+        word = genome[i] ^ other_side
+        for _ in range(rank):
+            word &= word - uint64(1)
+        return 64 * i + trailing_zeros(word)
+
+    @compiled
+    def sample(self, genome: Words, rng: Rng) -> None:
+        """Every size is as likely as any other, though some have far more sets."""
+        n, size = self.length, self.least + rng.below(self.most - self.least + 1)
+        for i in range(self.width):
+            genome[i] = 0
+        for last in range(n - size, n):  # Floyd's method
+            item = rng.below(last + 1)
+            flip_bit(genome, last if get_bit(genome, item) else item)
+
+    @compiled
+    def unpack(self, genome: Words, flat: int) -> None:
+        self.bits.unpack(genome, flat)
+
+    @compiled
+    def pack(self, flat: int, genome: Words) -> int:
+        self.bits.pack(flat, genome)
+        return INSIDE if self.least <= self.count(genome) <= self.most else INVALID
+
+    def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
+        """Items that are gone drop out, and random ones join or leave to meet the bounds."""
+        adopted = np.zeros(len(flats), self.dtype)
+        adopted[:, : old.length] = flats[:, : self.length]
+        for mask in adopted:
+            missing = np.clip(mask.sum(), self.least, self.most) - mask.sum()
+            candidates = np.flatnonzero(mask == (missing < 0))
+            mask[rng.choice(candidates, abs(missing), replace=False)] = missing > 0
+        return adopted
