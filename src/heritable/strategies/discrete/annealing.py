@@ -9,7 +9,8 @@ from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.discrete.phase import Phase
 
-_LEAST_STEP = 0.01
+_LEAST_STEP = 0.01  # of the temperature, when a worse child is accepted; the first are larger
+_MOST_DOUBLINGS = 20
 
 
 class Cooling(NamedTuple):
@@ -29,24 +30,23 @@ class Annealing(Phase):
     walker: Lineage
     hot: float
     cold: float
-    next_length: int
+    first_length: int
     budgeted_length: int
     length: int
     expected: float  # worse children that should have been accepted so far
 
     def __init__(self, moves: Moves, cooling: Cooling) -> None:
         self.pool, self.walker = moves.pool, Lineage(moves, patience=0)
-        self.hot, self.cold, self.next_length, self.budgeted_length = cooling
+        self.hot, self.cold, self.first_length, self.budgeted_length = cooling
 
     @compiled
-    def begin(self, champion: int, budget_left: int) -> None:
-        length = self.next_length
-        self.next_length = min(2 * length, 2**60)
+    def begin(self, champion: int, lap: int, budget_left: int) -> None:
+        length = self.first_length << min(lap, _MOST_DOUBLINGS)
         if budget_left > 0:
             length = max(length, self.budgeted_length)
             length = budget_left if budget_left < 2 * length else length
         self.left = self.length = length
-        self.walker.begin(champion, budget_left)
+        self.walker.begin(champion, lap, budget_left)
         self.walker.temperature = self.expected = 0.0
 
     @compiled

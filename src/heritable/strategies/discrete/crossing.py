@@ -7,32 +7,31 @@ from heritable.spaces.bits import flip_bit
 from heritable.strategies.discrete.phase import Phase
 from heritable.strategies.discrete.seen import Seen
 
-_LARGEST_POPULATION = 256
+_MOST_DOUBLINGS = 2
 _MOST_FLIPS = 8
 
 
 class Crossing(Phase):
     """Steady state, with binary tournaments and uniform crossover; a child replaces the worst.
 
-    Only a child that has been seen before is mutated. Each turn has twice the population.
+    Only a child that has been seen before is mutated. Later turns have a larger population.
     """
 
     seen: Seen
     rows: Ints  # best first
     size: int
-    next_size: int
+    first_size: int
     count: int
     patience: int
 
     def __init__(self, pool: Pool, rng: Rng, seen: Seen, size: int, patience: int) -> None:
         self.pool, self.rng, self.seen, self.crosses = pool, rng, seen, True
-        self.rows = pool.claim_rows(_LARGEST_POPULATION)
-        self.next_size, self.patience = size, patience
+        self.rows = pool.claim_rows(size << _MOST_DOUBLINGS)
+        self.first_size, self.patience = size, patience
 
     @compiled
-    def begin(self, champion: int, budget_left: int) -> None:
-        self.size, self.count = self.next_size, 0
-        self.next_size = min(2 * self.size, _LARGEST_POPULATION)
+    def begin(self, champion: int, lap: int, budget_left: int) -> None:
+        self.size, self.count = self.first_size << min(lap, _MOST_DOUBLINGS), 0
         self.left = self.patience + self.size
 
     @compiled

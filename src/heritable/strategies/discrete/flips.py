@@ -18,7 +18,7 @@ FLIPS = ("single", "scatter", "window", "linked", "cheap")
 _SINGLE, _SCATTER, _WINDOW, _LINKED, _CHEAP = range(5)
 
 _SHIFT, _RATE_STEP = 0.1, 0.3
-_EVENLY, _EVENLY_WHEN_STALLED = 0.02, 0.9
+_EVENLY_WHEN_STALLED = 0.9
 _LARGEST_GROUP = 8
 _MOST_FLIPS = 128  # of one move, so that its time does not grow with the string
 
@@ -53,7 +53,7 @@ class Flips(Moves):
     @compiled
     def mutate(self, row: int, idle: int) -> int:
         genome = self.pool.genome(row)
-        kind = self.choose_kind(row, _EVENLY if idle < self.length else _EVENLY_WHEN_STALLED)
+        kind = self.choose_kind(row, 0.0 if idle < self.length else _EVENLY_WHEN_STALLED)
         if kind == _SINGLE:
             self.swept = (self.swept + 1) % self.length
             self.slot = self.sweep[self.swept]

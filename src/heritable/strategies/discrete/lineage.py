@@ -41,7 +41,7 @@ class Lineage(Phase):
         self.spare_gains = np.zeros(_MOST_SPARE_GAINS, np.int64)
 
     @compiled
-    def begin(self, champion: int, budget_left: int) -> None:
+    def begin(self, champion: int, lap: int, budget_left: int) -> None:
         self.pool.copy(champion, self.parent)
         self.left, self.born, self.spare_count = self.patience, 0, 0
 
@@ -67,9 +67,10 @@ class Lineage(Phase):
         notes, held = pool.floats(row)[self.notes :], pool.floats(parent)[self.notes :]
         effect = self._loss(row, notes[_PARENT_VIOLATION], notes[_PARENT_COST])
         self.loss = loss = self._loss(row, pool.scores[parent, VIOLATION], pool.cost(parent))
-        self.accepted = loss <= 0 or (
-            loss < 37 * self.temperature and loss < self.temperature * self.rng.exponential()
-        )
+        if loss > 0:
+            self.accepted = loss < self.temperature * self.rng.exponential()
+        else:  # a gain that only equals a sibling's is better added to it
+            self.accepted = loss < 0 or effect >= 0
         if notes[_MOVE] != COMPOUND:
             self.moves.losses[int(notes[_SLOT])] = abs(effect)  # a gain, once made, costs to undo
         if effect < 0 and loss != effect:  # another child got there first

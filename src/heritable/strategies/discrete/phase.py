@@ -14,8 +14,12 @@ class Phase(Struct):
     crosses: bool  # whether its candidates come from crossover
 
     @virtual
-    def begin(self, champion: int, budget_left: int) -> None:
-        """Start a turn and set `left`. `budget_left` is 0 or less if there is no known budget."""
+    def begin(self, champion: int, lap: int, budget_left: int) -> None:
+        """Start a turn and set `left`.
+
+        `lap` counts this phase's earlier turns on the present fitness. `budget_left` is 0 or less
+        if no budget is known.
+        """
         raise NotImplementedError
 
     @virtual

@@ -20,6 +20,7 @@ from heritable.strategies.discrete.phase import Phase
 
 _ROUNDING = 1e-11  # effects that differ by less than this share of the costs are the same
 _MOST_INQUIRIES = 64
+_LONGEST_WAIT = 100  # chances to propose, before an inquiry gives up on its scores
 
 
 class _Inquiry(Struct):
@@ -33,8 +34,9 @@ class _Inquiry(Struct):
     effect: float
     asked: int
     told: int
+    waited: int
     difference: float
-    size: float
+    size: float  # of the largest cost met
 
     def __init__(self, width: int) -> None:
         self.near, self.suspects, self.trial = np.zeros((3, width), np.uint64)
@@ -57,7 +59,7 @@ class Probing(Phase):
         self.column = pool.claim_columns(1)
 
     @compiled
-    def begin(self, champion: int, budget_left: int) -> None:
+    def begin(self, champion: int, lap: int, budget_left: int) -> None:
         self.champion, self.left = champion, self.length
         for i in range(len(self.inquiries)):
             self._open(self.inquiries[i])
@@ -68,13 +70,16 @@ class Probing(Phase):
             self.turn = (self.turn + 1) % len(self.inquiries)
         inquiry, genome = self.inquiries[self.turn], self.pool.genome(row)
         if inquiry.asked == 2:
+            inquiry.waited += 1
+            if inquiry.waited == _LONGEST_WAIT:
+                self._open(inquiry)
             return False
         for i in range(len(genome)):
             genome[i] = inquiry.near[i] ^ inquiry.trial[i]
         if inquiry.asked:
             flip_bit(genome, inquiry.bit)
         self.pool.floats(row)[self.column] = 2 * self.turn + inquiry.asked
-        inquiry.asked += 1
+        inquiry.asked, inquiry.waited = inquiry.asked + 1, 0
         return True
 
     @compiled

@@ -11,7 +11,8 @@ from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.phase import Phase
 from heritable.strategies.discrete.seen import NEW, SCORED, Seen
 
-_FOUNDER, _CLIMB = -1, 0  # a candidate's maker, or else the number of the turn that made it
+# A candidate's maker is one of these, or else the number of the turn whose phase made it.
+_NO_PHASE, _CLIMB = -1, 0
 _MOST_ATTEMPTS = 8
 
 
@@ -35,6 +36,7 @@ class Schedule(Streaming):
     asked: int
     place: int  # of the present phase
     turn: int
+    first_turn: int  # on the present fitness
     founded: bool
     stale: bool  # the champion is yet to be asked for again
 
@@ -53,27 +55,28 @@ class Schedule(Streaming):
         pool, champion = self.pool, self.climb.parent
         batch.count = self.batch_size
         for i in range(batch.count):
-            row, maker = batch.rows[i], _FOUNDER
+            row, maker = batch.rows[i], _NO_PHASE
             if self.stale:
                 pool.copy(champion, row)
                 self.stale = False
             elif self.initial_used < len(self.initial):
                 copy_words(self.initial[self.initial_used][: pool.space.width], pool.genome(row))
                 self.initial_used += 1
-            elif pool.cost(champion) == math.inf:
+            elif pool.cost(champion) == math.inf:  # nothing usable to breed from yet
                 pool.space.sample(pool.genome(row), self.climb.rng)
             else:
                 maker = self._breed(row)
-            if maker == _FOUNDER:
+            if maker == _NO_PHASE:
                 self.seen.recall(row)
             pool.floats(row)[self.maker_column] = maker
             self.asked += 1
 
     @compiled
     def _breed(self, row: int) -> int:
+        """Make a candidate, a new one if a few attempts can; returns its maker."""
         climb = self.climb
         if self.phases[self.place].left <= 0:
-            self._begin((self.place + 1) % len(self.phases))
+            self._next_turn()
         phase = self.phases[self.place]
         phase.left -= 1
         climbs = phase.left % self.climb_period == 0
@@ -85,7 +88,7 @@ class Schedule(Streaming):
                     maker = _CLIMB
                     climb.propose(row)
             else:  # all that is near has been seen, so wander off
-                maker = _FOUNDER
+                maker = _NO_PHASE
                 climb.moves.mutate(row, 2**40)
             state = self.seen.recall(row)
             if state == NEW:
@@ -95,10 +98,12 @@ class Schedule(Streaming):
         return maker
 
     @compiled
-    def _begin(self, place: int) -> None:
-        phase = self.phases[place]
-        self.place, self.turn, self.crossover.value = place, self.turn + 1, phase.crosses
-        phase.begin(self.climb.parent, self.budget - self.asked)
+    def _next_turn(self) -> None:
+        self.turn += 1
+        lap, self.place = divmod(self.turn - self.first_turn, len(self.phases))
+        phase = self.phases[self.place]
+        self.crossover.value = phase.crosses
+        phase.begin(self.climb.parent, lap, self.budget - self.asked)
 
     @compiled
     def _learn(self, row: int, maker: int) -> None:
@@ -114,8 +119,8 @@ class Schedule(Streaming):
         if not self.founded:
             self.climb.moves.reset(self.climb.parent)
             self.climb.move_to(batch.rows[0])
-            self.climb.idle, self.founded = 0, True
-            self._begin(0)
+            self.climb.idle, self.founded, self.first_turn = 0, True, self.turn + 1
+            self._next_turn()
         else:
             self.count_told(batch.count)
         for i in range(batch.count):
