@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
-from heritable.native import Ints, compiled
+from heritable.native import Floats, Ints, compiled, virtual
+from heritable.native.machine import view
 from heritable.pool import VIOLATION, ahead, copy_words
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 from heritable.strategies.discrete.phase import Phase
 
-# What a child carries from its birth, in columns of floats.
-_PARENT_VIOLATION, _PARENT_COST, _MOVE, _SLOT = range(4)
+# The notes that a child carries from its birth, in columns of floats.
+_NOTE_COUNT = 4
+_PARENT_VIOLATION, _PARENT_COST, _MOVE, _SLOT = range(_NOTE_COUNT)
 _MOST_SPARE_GAINS = 64
 
 
@@ -24,7 +26,7 @@ class Lineage(Phase):
 
     moves: Moves
     parent: int
-    notes: int  # the first of a child's columns
+    column: int  # the first of a child's notes
     patience: int
     temperature: float
     born: int
@@ -37,7 +39,7 @@ class Lineage(Phase):
     def __init__(self, moves: Moves, patience: int) -> None:
         self.pool = pool = moves.pool
         self.rng, self.moves, self.patience = moves.rng, moves, patience
-        self.parent, self.notes = int(pool.claim_rows(1)[0]), pool.claim_columns(4)
+        self.parent, self.column = int(pool.claim_rows(1)[0]), pool.claim_columns(_NOTE_COUNT)
         self.spare_gains = np.zeros(_MOST_SPARE_GAINS, np.int64)
 
     @compiled
@@ -55,7 +57,7 @@ class Lineage(Phase):
             self.spare_count //= 2  # in case they do not all go together
         else:
             move = moves.mutate(row, self.idle)
-        notes = pool.floats(row)[self.notes :]
+        notes = self._notes(row)
         notes[_PARENT_VIOLATION], notes[_PARENT_COST] = pool.scores[row, VIOLATION], pool.cost(row)
         notes[_MOVE], notes[_SLOT] = move, moves.slot
         self.born += 1
@@ -64,7 +66,7 @@ class Lineage(Phase):
     @compiled
     def learn(self, row: int) -> None:
         pool, parent = self.pool, self.parent
-        notes, held = pool.floats(row)[self.notes :], pool.floats(parent)[self.notes :]
+        notes, held = self._notes(row), self._notes(parent)
         effect = self._loss(row, notes[_PARENT_VIOLATION], notes[_PARENT_COST])
         self.loss = loss = self._loss(row, pool.scores[parent, VIOLATION], pool.cost(parent))
         if loss > 0:
@@ -87,14 +89,18 @@ class Lineage(Phase):
         elif self.accepted:  # the point drifts; genes must not be rewarded for changing nothing
             self.move_to(row)
 
-    @compiled
+    @virtual
     def move_to(self, row: int) -> None:
         """Take a row's point and scores, keeping the parent's genes."""
         pool = self.pool
         copy_words(pool.genome(row), pool.genome(self.parent))
         for column in range(pool.scores.shape[1]):
             pool.scores[self.parent, column] = pool.scores[row, column]
-        pool.floats(self.parent)[self.notes + _MOVE] = COMPOUND
+        self._notes(self.parent)[_MOVE] = COMPOUND
+
+    @compiled(inline=True)
+    def _notes(self, row: int) -> Floats:
+        return view(self.pool.floats(row), self.column, _NOTE_COUNT, np.float64)
 
     @compiled
     def _loss(self, row: int, violation: float, cost: float) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from heritable.native import Int32s, Ints, Struct, compiled
+from heritable.native.machine import view
 from heritable.rng import Rng
 
 MOST_PARTNERS = 8
@@ -20,7 +21,7 @@ class Links(Struct):
 
     @compiled(inline=True)
     def of(self, bit: int) -> Int32s:
-        return self.partners[bit * MOST_PARTNERS : bit * MOST_PARTNERS + self.counts[bit]]
+        return view(self.partners, bit * MOST_PARTNERS, self.counts[bit], np.int32)
 
     @compiled
     def add(self, bit: int, partner: int, rng: Rng) -> None:

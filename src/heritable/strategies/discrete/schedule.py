@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from heritable.native import Ints, WordRows, compiled
 from heritable.operators.stage import Rate
 from heritable.pool import COST, VIOLATION, Batch, Pool, copy_words
@@ -45,7 +47,8 @@ class Schedule(Streaming):
     ) -> None:
         self.pool, self.seen, self.climb = task.pool, seen, climb
         self.phases, self.climb_period = [climb, *later], climb_period
-        self.initial, self.budget = task.initial, task.budget or 0
+        self.initial = np.ascontiguousarray(task.initial[:, : task.space.width])
+        self.budget = task.budget or 0
         self.batch_size = self.largest_batch = task.batch_size or 1
         self.maker_column, self.crossover = task.pool.claim_columns(1), Rate()
         self.rates = climb.moves.rates | {"crossover_rate": self.crossover}
@@ -60,7 +63,7 @@ class Schedule(Streaming):
                 pool.copy(champion, row)
                 self.stale = False
             elif self.initial_used < len(self.initial):
-                copy_words(self.initial[self.initial_used][: pool.space.width], pool.genome(row))
+                copy_words(self.initial[self.initial_used], pool.genome(row))
                 self.initial_used += 1
             elif pool.cost(champion) == math.inf:  # nothing usable to breed from yet
                 pool.space.sample(pool.genome(row), self.climb.rng)

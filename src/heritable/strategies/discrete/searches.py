@@ -38,7 +38,7 @@ class BitSearch(Algorithm):
     def start(self, task: Task) -> Strategy:
         instance("the space of a BitSearch", task.space, Bits, "Bits or BinaryCoded")
         pool, rng, n = task.pool, task.rng(0), task.space.length
-        seen, links = Seen(pool), Links(n)
+        seen, links = Seen(pool, task.batch_size), Links(n)
         moves = Flips(pool, rng, self.moves, links, self.evolving)
         cooling = Cooling(hot=0.2, cold=0.01, first_length=40 * n, budgeted_length=0)
         makers = {
@@ -78,7 +78,7 @@ class OrderSearch(Algorithm):
         cooling = Cooling(hot=0.2, cold=0.002, first_length=10 * pairs, budgeted_length=100 * pairs)
         later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=1 + pairs // 2)
-        return Schedule(task, Seen(task.pool), climb, later, climb_period=50)
+        return Schedule(task, Seen(task.pool, task.batch_size), climb, later, climb_period=50)
 
 
 def _names(setting: str, given: Sequence[str], known: Sequence[str], fewest: int) -> Sequence[str]:

@@ -5,13 +5,15 @@ import math
 import numpy as np
 from numba import uint64
 
-from heritable.native import FloatRows, Struct, Word, Words, compiled
+from heritable.native import FloatRows, Struct, Word, Words, compiled, virtual
 from heritable.pool import COST, TIMES_EVALUATED, VIOLATION, Pool
 from heritable.rng import mix
 
 NEW, ASKED, SCORED = range(3)
 CAPACITY = 2**16  # 1.5 MiB; a point pushes out whichever other has its place
 
+_EXPIRY = VIOLATION  # the column's use while the cost is NaN
+_LEAST_WAIT = 1000
 _STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
@@ -21,12 +23,14 @@ class Seen(Struct):
     pool: Pool
     hashes: Words
     scores: FloatRows  # violation and cost; a NaN cost while there is no usable score
+    wait: int  # new points after which one that failed, or was never told, is new again
+    asked: int
     salt: Word
     place: int  # of the point last looked up
     hash: Word
 
-    def __init__(self, pool: Pool) -> None:
-        self.pool, self.salt = pool, 1
+    def __init__(self, pool: Pool, batch_size: int | None) -> None:
+        self.pool, self.salt, self.wait = pool, 1, _LEAST_WAIT + 4 * (batch_size or 1)
         self.hashes, self.scores = np.zeros(CAPACITY, np.uint64), np.zeros((CAPACITY, 2))
 
     @compiled
@@ -38,24 +42,27 @@ class Seen(Struct):
         self.hash, self.place = total, total & uint64(CAPACITY - 1)
         return self.hashes[self.place] == total
 
-    @compiled
+    @virtual
     def recall(self, row: int) -> int:
         """NEW, and from now on ASKED; or SCORED, and the row gets the scores, unevaluated."""
-        if not self.holds(row):
-            self.hashes[self.place], self.scores[self.place, COST] = self.hash, math.nan
+        held = self.holds(row)
+        place, scores = self.place, self.scores
+        if not held or math.isnan(scores[place, COST]):
+            if held and self.asked < scores[place, _EXPIRY]:
+                return ASKED
+            self.hashes[place], self.asked = self.hash, self.asked + 1
+            scores[place, _EXPIRY], scores[place, COST] = self.asked + self.wait, math.nan
             return NEW
-        if math.isnan(self.scores[self.place, COST]):
-            return ASKED
-        for column in (VIOLATION, COST):
-            self.pool.scores[row, column] = self.scores[self.place, column]
-        self.pool.scores[row, TIMES_EVALUATED] = 0
+        own = self.pool.scores
+        own[row, VIOLATION], own[row, COST] = scores[place, VIOLATION], scores[place, COST]
+        own[row, TIMES_EVALUATED] = 0
         return SCORED
 
     @compiled
     def store(self, row: int) -> None:
         if self.holds(row) and self.pool.cost(row) < math.inf:  # a failure is not a score
-            for column in (VIOLATION, COST):
-                self.scores[self.place, column] = self.pool.scores[row, column]
+            self.scores[self.place, VIOLATION] = self.pool.scores[row, VIOLATION]
+            self.scores[self.place, COST] = self.pool.cost(row)
 
     @compiled(inline=True)
     def clear(self) -> None:
