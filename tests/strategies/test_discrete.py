@@ -1,0 +1,149 @@
+"""The searches for bits and permutations, as a user meets them."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import heritable as hb
+from heritable.problems import QAP, TSP, LeadingOnes, OneMax, Trap
+from heritable.strategies import BitSearch, OrderSearch
+
+SPACES = [hb.Bits(40), hb.BinaryCoded(-1, 1, bits=8, size=5), hb.Permutation(12)]
+
+
+def weighted(x):
+    return float(np.cos(np.arange(len(x))) @ x)
+
+
+def solved(problem, evaluations, **options):
+    return hb.solve(problem, max_evals=evaluations, target=problem.optimum, seed=1, **options)
+
+
+def test_one_sweep_solves_a_linear_function():
+    assert solved(OneMax(10_000), 10_001).fun == 10_000
+
+
+def test_a_batch_keeps_the_gains_of_all_its_children():
+    # With one gain a batch, the 500 or so wrong bits would need 16,000 evaluations.
+    assert solved(OneMax(1000), 2500, batch_size=32).fun == 1000
+
+
+def test_plateaus_are_crossed():
+    assert solved(LeadingOnes(100), 5000).fun == 100
+
+
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_traps_are_solved_wherever_their_bits_lie_but_only_by_probing(batch_size):
+    order = np.random.default_rng(1).permutation(60).reshape(-1, 5)
+
+    def traps(x):
+        ones = x[order].sum(axis=1)
+        return np.where(ones == 5, 5, 4 - ones).sum()
+
+    options = {"max_evals": 10_000, "target": 60, "seed": 1, "batch_size": batch_size}
+    assert hb.maximize(traps, hb.Bits(60), **options).fun == 60
+    blind = BitSearch(phases=["crossing", "annealing"])
+    assert hb.maximize(traps, hb.Bits(60), algorithm=blind, **options).fun < 60
+
+
+def test_probing_goes_on_past_points_without_a_score():
+    trap = Trap(40)
+
+    def patchy(x):
+        return np.nan if x[3] and x[17] and not x[29] else trap(x)
+
+    search = BitSearch(moves=["single", "linked"], phases=["probing"])
+    result = hb.maximize(patchy, hb.Bits(40), algorithm=search, target=40, max_evals=20_000, seed=1)
+    assert result.fun == 40
+
+
+def test_a_small_assignment_matches_enumeration():
+    problem = QAP(*np.random.default_rng(1).integers(0, 20, (2, 7, 7)))
+    assert solved(problem, 2000).fun == problem(list(itertools.permutations(range(7)))).min()
+
+
+def test_a_qaplib_optimum_is_found(data):
+    assert solved(QAP.read(data / "qaplib" / "nug12.dat"), 50_000).fun == 578
+
+
+def test_the_genes_find_the_move_that_suits_the_problem():
+    assignment = QAP(*np.random.default_rng(1).integers(0, 20, (2, 40, 40)))
+    for problem, suited in [(assignment, "swap"), (TSP.random(100), "inversion")]:
+        history = solved(problem, 30_000, algorithm=OrderSearch()).history
+        shares = {name: np.mean(history[name]) for name in history if name.endswith("_share")}
+        assert max(shares, key=shares.get) == f"{suited}_share"
+        assert sum(shares.values()) == pytest.approx(1)
+
+
+def test_frozen_genes_stay_as_they_began():
+    history = solved(Trap(50), 5000, algorithm=BitSearch(evolving=False)).history
+    assert history["single_share"] == pytest.approx(1)
+    assert history["mutation_rate"] == pytest.approx(2 / 50)
+    assert np.ptp(solved(Trap(50), 5000).history["single_share"]) > 0
+
+
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+@pytest.mark.parametrize("batch_size", [1, 32])
+def test_points_are_seldom_evaluated_twice(space, batch_size):
+    asked = set()
+
+    def fitness(x):
+        asked.add(x.tobytes())
+        return weighted(x)
+
+    hb.minimize(fitness, space, max_evals=3000, seed=1, batch_size=batch_size)
+    assert len(asked) > 0.97 * 3000  # the cache has one place for each point, so some drop out
+
+
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+def test_initial_points_come_first_however_many(space):
+    initial = space.random_points(11, np.random.default_rng(1))
+    optimizer = hb.Optimizer(space, initial=initial, batch_size=4, seed=1)
+    assert (np.vstack([optimizer.ask() for _ in range(3)])[:11] == initial).all()
+
+
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+def test_late_and_lost_scores_do_not_stop_the_search(space):
+    optimizer, rng, out = hb.Optimizer(space, seed=1), np.random.default_rng(1), []
+    for _ in range(4000):
+        out.append((optimizer.ask()[0], optimizer.ids))
+        if len(out) == 8:
+            x, ids = out.pop(rng.integers(8))
+            if rng.random() < 0.9:
+                optimizer.tell([weighted(x)], ids)
+    weights = np.cos(np.arange(len(x)))
+    lowest = {
+        hb.Bits: weights[weights < 0].sum(),
+        hb.BinaryCoded: -abs(weights).sum(),
+        hb.Permutation: np.sort(weights)[::-1] @ np.arange(len(x)),
+    }
+    assert optimizer.result.fun == pytest.approx(lowest[type(space)])
+
+
+@pytest.mark.parametrize("space", SPACES, ids=repr)
+def test_after_a_change_the_champion_is_scored_again_and_old_scores_are_dropped(space):
+    optimizer = hb.Optimizer(space, seed=1)
+    before = optimizer.run(weighted, max_evals=3000)
+    optimizer.changed()
+    (first,) = optimizer.ask()
+    assert weighted(first) == before.fun
+    optimizer.tell([100 - weighted(first)])
+    after = optimizer.run(lambda x: 100 - weighted(x), max_evals=1500)
+    assert after.fun == pytest.approx(100 - hb.maximize(weighted, space, seed=2).fun)
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: BitSearch(moves=["swap"]), ValueError, "each of moves must be one of 'single'"),
+        (lambda: BitSearch(moves=[]), ValueError, "moves must not be empty"),
+        (lambda: BitSearch(phases="probing"), TypeError, "phases must be a list"),
+        (lambda: OrderSearch(memory="no"), TypeError, "memory must be True or False"),
+        (lambda: hb.Optimizer(hb.Bits(3), algorithm=OrderSearch()), TypeError, "a Permutation"),
+        (lambda: hb.Optimizer(hb.Permutation(3), algorithm=BitSearch()), TypeError, "must be Bits"),
+    ],
+)
+def test_bad_settings_are_named(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
