@@ -11,11 +11,13 @@ from heritable.strategies.discrete.phase import Phase
 
 _LEAST_STEP = 0.01  # of the temperature, when a worse child is accepted; the first are larger
 _MOST_DOUBLINGS = 20
+_AMPLE = 7  # turns longer than so many first turns end warmer
 
 
 class Cooling(NamedTuple):
     hot: float  # the share of worse children to accept when a turn begins
     cold: float  # and when it ends
+    warm: float  # the same for a turn so long that it meets its best points without freezing
     first_length: int  # of a turn; each is twice as long as the last
     budgeted_length: int  # the least length where a budget shows that there is time for it
 
@@ -30,6 +32,8 @@ class Annealing(Phase):
     walker: Lineage
     hot: float
     cold: float
+    warm: float
+    last: float  # the share at the end of this turn
     first_length: int
     budgeted_length: int
     length: int
@@ -37,7 +41,7 @@ class Annealing(Phase):
 
     def __init__(self, moves: Moves, cooling: Cooling) -> None:
         self.pool, self.walker = moves.pool, Lineage(moves, patience=0)
-        self.hot, self.cold, self.first_length, self.budgeted_length = cooling
+        self.hot, self.cold, self.warm, self.first_length, self.budgeted_length = cooling
 
     @compiled
     def begin(self, champion: int, lap: int, budget_left: int) -> None:
@@ -46,6 +50,8 @@ class Annealing(Phase):
             length = max(length, self.budgeted_length)
             length = budget_left if budget_left < 2 * length else length
         self.left = self.length = length
+        ample = length / (_AMPLE * self.first_length)
+        self.last = min(self.cold * max(ample * ample, 1.0), self.warm)
         self.walker.begin(champion, lap, budget_left)
         self.walker.temperature = self.expected = 0.0
 
@@ -59,7 +65,7 @@ class Annealing(Phase):
         walker.learn(row)
         # Steps among known points do not count, so a walker that only circles is heated.
         if 0 < walker.loss < math.inf and self.pool.scores[row, TIMES_EVALUATED]:
-            wanted = self.cold * (self.hot / self.cold) ** (self.left / self.length)
+            wanted = self.last * (self.hot / self.last) ** (self.left / self.length)
             self.expected += wanted
             step = _LEAST_STEP + 1 / (2 + self.expected)
             temperature = walker.temperature or walker.loss / 4

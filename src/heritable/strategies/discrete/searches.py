@@ -40,7 +40,7 @@ class BitSearch(Algorithm):
         pool, rng, n = task.pool, task.rng(0), task.space.length
         seen, links = Seen(pool, task.batch_size), Links(n)
         moves = Flips(pool, rng, self.moves, links, self.evolving)
-        cooling = Cooling(hot=0.2, cold=0.01, first_length=40 * n, budgeted_length=0)
+        cooling = Cooling(hot=0.2, cold=0.01, warm=0.01, first_length=40 * n, budgeted_length=0)
         makers = {
             "probing": lambda: Probing(pool, rng, links, task.batch_size or 1, length=35 * n),
             "crossing": lambda: Crossing(pool, rng, seen, size=48, patience=10 * n),
@@ -75,7 +75,9 @@ class OrderSearch(Algorithm):
         instance("the space of an OrderSearch", task.space, Permutation, "a Permutation")
         pairs = task.space.length**2
         moves = Reorderings(task.pool, task.rng(0), self.moves, self.memory, self.evolving)
-        cooling = Cooling(hot=0.2, cold=0.002, first_length=10 * pairs, budgeted_length=100 * pairs)
+        cooling = Cooling(
+            hot=0.2, cold=0.002, warm=0.025, first_length=10 * pairs, budgeted_length=200 * pairs
+        )
         later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=1 + pairs // 2)
         return Schedule(task, Seen(task.pool, task.batch_size), climb, later, climb_period=50)
