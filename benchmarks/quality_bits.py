@@ -1,0 +1,292 @@
+"""The default for bit strings beside its peers. docs/default-bits.md gives the method."""
+
+import contextlib
+import math
+import time
+from functools import cache, partial
+from pathlib import Path
+
+import numba
+import numpy as np
+
+import heritable as hb
+from heritable.strategies import BitSearch
+from heritable.strategies.discrete.flips import FLIPS
+from heritable.strategies.discrete.searches import BIT_PHASES
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+BUDGET = 20_000
+SEEDS = range(101, 111)  # the design was tuned on seeds below 10
+LABS, MIS, QUEENS, NK = 18, 22, 23, 25
+# For 100 bits, instance 1: the best merit factor known, and the optimum by integer programming.
+UNLISTED_OPTIMA = {LABS: 100**2 / (2 * 578), NK: -0.2920664942739842}
+
+
+class Ended(Exception):
+    pass
+
+
+class Log:
+    """A function to maximise that keeps every value, and ends a peer's run when it is over."""
+
+    def __init__(self, function, goal):
+        self.function, self.goal, self.values = function, goal, []
+
+    def __call__(self, x):
+        self.values.append(value := self.function(x))
+        if len(self.values) == BUDGET or value >= self.goal:
+            raise Ended
+        return value
+
+
+def one_plus_one(f, n, seed, heavy_tailed=False):
+    """Flips Binomial(n, k/n) > 0 bits: k = 1, or k up to n/2 with odds k**-1.5."""
+    rng = np.random.default_rng(seed)
+    k = np.arange(1, n // 2 + 1 if heavy_tailed else 2)
+    counts = rng.binomial(n, rng.choice(k, 2 * BUDGET, p=k**-1.5 / sum(k**-1.5)) / n)
+    parent = rng.random(n) < 0.5
+    held = f(parent)
+    for count in counts[counts > 0]:
+        child = parent.copy()
+        child[rng.integers(n) if count == 1 else rng.choice(n, count, replace=False)] ^= True
+        if (value := f(child)) >= held:
+            parent, held = child, value
+
+
+def pymoo_ga(f, n, seed):
+    from pymoo.algorithms.soo.nonconvex.ga import GA
+    from pymoo.core.problem import Problem
+    from pymoo.operators.crossover.pntx import TwoPointCrossover
+    from pymoo.operators.mutation.bitflip import BitflipMutation
+    from pymoo.operators.sampling.rnd import BinaryRandomSampling
+    from pymoo.optimize import minimize
+
+    class Negated(Problem):
+        def _evaluate(self, strings, out):
+            out["F"] = -np.array([f(string) for string in strings])
+
+    operators = {"crossover": TwoPointCrossover(), "mutation": BitflipMutation()}
+    ga = GA(sampling=BinaryRandomSampling(), **operators)
+    minimize(Negated(n, vtype=bool), ga, ("n_eval", BUDGET), seed=seed)
+
+
+PEERS = {  # with fewer seeds, as they are slow
+    "(1+1) EA": (one_plus_one, SEEDS[:4]),
+    "fast (1+1) EA": (partial(one_plus_one, heavy_tailed=True), SEEDS[:4]),
+    "pymoo GA": (pymoo_ga, SEEDS[:2]),
+}
+
+
+def peer_values(peer, function, n, seed, goal=math.inf):
+    log = Log(function, goal)
+    with contextlib.suppress(Ended):
+        peer(log, n, seed)
+    return np.array(log.values)
+
+
+def our_best(function, n, seed, budget=BUDGET, **options):
+    space = hb.Bits(n)
+    return hb.maximize(function, space, seed=seed, max_evals=budget, progress=False, **options).fun
+
+
+class Pbo:
+    """A problem of the PBO suite, scored from what random search finds (0) to the optimum (1)."""
+
+    def __init__(self, number, n, instance):
+        import ioh
+
+        self.problem, self.n = ioh.get_problem(number, instance, n, ioh.ProblemClass.PBO), n
+        self.optimum = UNLISTED_OPTIMA.get(number, self.problem.optimum.y)
+        self.goal = self.optimum - 1e-9
+        self.floor = 0.0  # the empty solution, where random strings are heavily penalised
+        if number not in (MIS, QUEENS):
+            samples = (np.random.default_rng(k).integers(0, 2, (BUDGET, n)) for k in (1, 2, 3))
+            self.floor = np.mean([max(self.problem(rows.tolist())) for rows in samples])
+
+    def function(self, seed, shuffled):
+        rng = np.random.default_rng([seed, 1])
+        order, mask = rng.permutation(self.n), rng.random(self.n) < 0.5
+        return lambda x: self.problem((x[order] ^ mask if shuffled else x).view(np.uint8).tolist())
+
+    def score(self, best):
+        return np.clip((best - self.floor) / (self.optimum - self.floor), 0, 1)
+
+
+@cache
+def suite(n=100, instance=1):
+    """Away from the usual size, only the problems whose floor and optimum are known."""
+    left_out = () if n == 100 else (LABS, MIS, QUEENS, NK)
+    return [Pbo(number, n, instance) for number in range(1, 26) if number not in left_out]
+
+
+def our_scores(problems, shuffled, **options):
+    """A row per problem and a column per seed."""
+
+    def score(p, seed):
+        return p.score(our_best(p.function(seed, shuffled), p.n, seed, target=p.goal, **options))
+
+    return np.array([[score(p, seed) for seed in SEEDS] for p in problems])
+
+
+@cache
+def peer_scores(name, shuffled, *size):
+    """The same for each budget. No peer looks at its budget, so one run serves for all."""
+    peer, seeds = PEERS[name]
+    runs = [
+        (p, [peer_values(peer, p.function(seed, shuffled), p.n, seed, p.goal) for seed in seeds])
+        for p in suite(*size)
+    ]
+    return {
+        budget: np.array([[p.score(run[:budget].max()) for run in group] for p, group in runs])
+        for budget in (200, 2_000, BUDGET)
+    }
+
+
+def mean_with_error(scores):
+    by_seed = scores.mean(axis=0)
+    return f"{by_seed.mean():.3f} ± {by_seed.std(ddof=1) / math.sqrt(len(by_seed)):.3f}"
+
+
+def pbo():
+    rows = [["Bits", "Evaluations", "heritable", "in batches of 32", *PEERS]]
+    for shuffled in (False, True):
+        for budget in (200, 2_000, BUDGET):
+            scores = [our_scores(suite(), shuffled, budget=budget, batch_size=b) for b in (1, 32)]
+            scores += [peer_scores(name, shuffled)[budget] for name in PEERS]
+            label = "shuffled" if shuffled else "in order"
+            rows.append([label, f"{budget:,}", *map(mean_with_error, scores)])
+    return rows
+
+
+def pbo_by_problem():
+    columns = [our_scores(suite(), True), *(peer_scores(name, True)[BUDGET] for name in PEERS)]
+    rows = [["Problem", "heritable", *PEERS]]
+    for p, *scores in zip(suite(), *(column.mean(axis=1) for column in columns), strict=True):
+        if min(scores) < 0.995:
+            rows.append([p.problem.meta_data.name, *(f"{score:.2f}" for score in scores)])
+    return rows
+
+
+def other_sizes():
+    peers = list(PEERS)[:2]
+    rows = [["Bits", "Instance", "heritable", *peers]]
+    for size in ((25, 7), (225, 60)):
+        scores = [our_scores(suite(*size), False)]
+        scores += [peer_scores(name, False, *size)[BUDGET] for name in peers]
+        rows.append([*size, *map(mean_with_error, scores)])
+    return rows
+
+
+def max_cut(n, edge_count, signed):
+    rng = np.random.default_rng(n)
+    ends = rng.integers(n, size=(edge_count, 2))
+    weights = rng.choice([-1, 1], edge_count) if signed else np.ones(edge_count, int)
+
+    @numba.njit
+    def cut(x):
+        total = 0
+        for edge in range(edge_count):
+            total += weights[edge] * (x[ends[edge, 0]] != x[ends[edge, 1]])
+        return total
+
+    return cut, n
+
+
+def max_sat(n, clause_count):
+    rng = np.random.default_rng(n)
+    variables, signs = rng.integers(n, size=(clause_count, 3)), rng.random((clause_count, 3)) < 0.5
+
+    @numba.njit
+    def satisfied(x):
+        total = 0
+        for clause in range(clause_count):
+            holds = False
+            for k in range(3):
+                holds |= x[variables[clause, k]] == signs[clause, k]
+            total += holds
+        return total
+
+    return satisfied, n
+
+
+def knapsack(name):
+    items = hb.problems.Knapsack.read(DATA / "knapsack" / f"knapPI_{name}_1000_1.txt")
+
+    def profit(x):
+        spare = items.capacity - items.weights @ x
+        return items.profits @ x if spare >= 0 else spare
+
+    return profit, items.space.length
+
+
+def nk(n, k):
+    landscape = hb.problems.NK(n, k, seed=n)
+    places, tables, neighbours = 2 ** np.arange(k, -1, -1), landscape.tables, landscape.neighbours
+    return lambda x: 1000 * tables[np.arange(n), x[neighbours] @ places].sum() / n, n
+
+
+@cache
+def held_out_problems():
+    return {
+        "Knapsack, 100 uncorrelated items (optimum 9,147)": knapsack("1_100"),
+        "Knapsack, 200 strongly correlated (2,697)": knapsack("3_200"),
+        "Knapsack, 500 weakly correlated (4,566)": knapsack("2_500"),
+        "Knapsack, 1,000 uncorrelated (54,503)": knapsack("1_1000"),
+        "Max-cut, 100 nodes, 500 edges": max_cut(100, 500, signed=False),
+        "Max-cut, 400 nodes, 1,200 edges of ±1": max_cut(400, 1200, signed=True),
+        "Max-3-SAT, 150 variables, 750 clauses": max_sat(150, 750),
+        "NK, N = 60, K = 6, in thousandths": nk(60, 6),
+        "NK, N = 200, K = 3, in thousandths": nk(200, 3),
+    }
+
+
+def held_out():
+    rows = [["Problem", "heritable", "in batches of 32", *PEERS]]
+    for name, (f, n) in held_out_problems().items():
+        bests = [[our_best(f, n, seed, batch_size=size) for seed in SEEDS] for size in (1, 32)]
+        for peer, seeds in PEERS.values():
+            bests.append([peer_values(peer, f, n, seed).max() for seed in seeds])
+        rows.append([name, *(f"{np.mean(best):,.1f}" for best in bests)])
+    return rows
+
+
+def ablation():
+    variants = {"Nothing": BitSearch(), "Evolution of the genes": BitSearch(evolving=False)}
+    for move in FLIPS[1:]:
+        variants[f"The {move} move"] = BitSearch(moves=[m for m in FLIPS if m != move])
+    for phase in BIT_PHASES:
+        variants[phase.capitalize()] = BitSearch(phases=[p for p in BIT_PHASES if p != phase])
+    others = [held_out_problems()[name] for name in list(held_out_problems())[2::3]]
+    rows = [["Removed", "In order", "Shuffled", "Knapsack 500", "Max-cut 400", "NK 200"]]
+    for name, algorithm in variants.items():
+        scores = [our_scores(suite(), shuffled, algorithm=algorithm) for shuffled in (False, True)]
+        bests = [[our_best(f, n, seed, algorithm=algorithm) for seed in SEEDS] for f, n in others]
+        rows.append([name, *map(mean_with_error, scores), *(f"{np.mean(b):,.1f}" for b in bests)])
+    return rows
+
+
+def microseconds(problem, evaluations, **options):
+    """CPU time per evaluation of a whole run, set-up included."""
+    hb.solve(problem, max_evals=1, progress=False, **options)
+    began = time.process_time()
+    hb.solve(problem, max_evals=evaluations, seed=SEEDS[0], progress=False, **options)
+    return f"{1e6 * (time.process_time() - began) / evaluations:.2f}"
+
+
+def cost():
+    rows = [["Bits", "Evaluations to solve OneMax", "µs per evaluation"]]
+    for n in (100, 1_000, 10_000, 100_000):
+        problem = hb.problems.OneMax(n)
+        solved = hb.solve(problem, target=n, seed=SEEDS[0], progress=False)
+        rows.append([f"{n:,}", f"{solved.nfev:,}", microseconds(problem, min(200 * n, 2_000_000))])
+    return rows
+
+
+TABLES = {
+    "bits-pbo": pbo,
+    "bits-problems": pbo_by_problem,
+    "bits-sizes": other_sizes,
+    "bits-held-out": held_out,
+    "bits-ablation": ablation,
+    "bits-cost": cost,
+}
