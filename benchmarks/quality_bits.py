@@ -250,18 +250,53 @@ def held_out():
     return rows
 
 
-def ablation():
-    variants = {"Nothing": BitSearch(), "Evolution of the genes": BitSearch(evolving=False)}
+def variants():
+    searches = {"Nothing": BitSearch(), "Evolution of the genes": BitSearch(evolving=False)}
     for move in FLIPS[1:]:
-        variants[f"The {move} move"] = BitSearch(moves=[m for m in FLIPS if m != move])
+        searches[f"The {move} move"] = BitSearch(moves=[m for m in FLIPS if m != move])
     for phase in BIT_PHASES:
-        variants[phase.capitalize()] = BitSearch(phases=[p for p in BIT_PHASES if p != phase])
+        searches[phase.capitalize()] = BitSearch(phases=[p for p in BIT_PHASES if p != phase])
+    return searches
+
+
+def ablation():
     others = [held_out_problems()[name] for name in list(held_out_problems())[2::3]]
     rows = [["Removed", "In order", "Shuffled", "Knapsack 500", "Max-cut 400", "NK 200"]]
-    for name, algorithm in variants.items():
+    for name, algorithm in variants().items():
         scores = [our_scores(suite(), shuffled, algorithm=algorithm) for shuffled in (False, True)]
         bests = [[our_best(f, n, seed, algorithm=algorithm) for seed in SEEDS] for f, n in others]
         rows.append([name, *map(mean_with_error, scores), *(f"{np.mean(b):,.1f}" for b in bests)])
+    return rows
+
+
+def ablation_where_needed():
+    """Problems of the kinds that the window and scatter moves and the crossing phase are for."""
+    centre = np.random.default_rng(0).uniform(-4, 4, 10)
+    hashing = np.random.default_rng(0).integers(2**50, size=100)
+
+    @numba.njit
+    def sphere(x):
+        return np.sum((x - centre) ** 2)
+
+    @numba.njit
+    def rough(x):
+        return np.sum(~x) + 10 * (np.sum(hashing * x) % 1009 / 1009) * (not x.all())
+
+    @numba.njit
+    def jump(x):
+        zeros = np.sum(~x)
+        return 100 if 0 < zeros < 3 else zeros
+
+    cases = [
+        (sphere, hb.BinaryCoded(-5, 5, 16, size=10)),
+        (rough, hb.Bits(100)),
+        (jump, hb.Bits(30)),
+    ]
+    rows = [["Removed", "Binary-coded sphere", "Rough OneMax", "Jump"]]
+    for name, algorithm in variants().items():
+        run = partial(hb.minimize, algorithm=algorithm, max_evals=BUDGET, progress=False)
+        means = [np.mean([run(f, space, seed=s).fun for s in SEEDS]) for f, space in cases]
+        rows.append([name, *(f"{mean:.2g}" for mean in means)])
     return rows
 
 
@@ -288,5 +323,6 @@ TABLES = {
     "bits-sizes": other_sizes,
     "bits-held-out": held_out,
     "bits-ablation": ablation,
+    "bits-special": ablation_where_needed,
     "bits-cost": cost,
 }
