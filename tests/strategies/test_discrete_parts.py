@@ -159,10 +159,15 @@ def test_probing_finds_true_interactions_and_no_others(batch_size):
     def fitness(x):
         return 1000 + weights @ x + np.sum(x[pairs[:, 0]] & x[pairs[:, 1]]) / 3
 
-    search = BitSearch(phases=["probing"])
+    class Watched(BitSearch):
+        def start(self, task):
+            self.strategy = super().start(task)
+            return self.strategy
+
+    search = Watched(phases=["probing"])
     optimizer = hb.Optimizer(hb.Bits(70), algorithm=search, seed=1, batch_size=batch_size)
     optimizer.run(fitness, max_evals=8000, progress=False)
-    links = optimizer._search.strategy.phases[1].links
+    links = search.strategy.phases[1].links
     assert (links.counts == 1).all()
     assert (links.partners[::MOST_PARTNERS][pairs] == pairs[:, ::-1]).all()
 
