@@ -173,7 +173,7 @@ def ablation():
         "One child per mating": Tours(children=1),
         "No regard for diversity": Tours(keeps_diversity=False),
     }
-    cases = [("pr1002", 0.05), ("pr1002", 0.5), ("one_way-500-11", 0.5), ("pr2392", 1.5)]
+    cases = [("pr1002", 0.05), ("pr1002", 0.5), ("one_way-500-11", 0.5)]
     rows = [["Variant", *(f"{name.removesuffix('-11')}, {seconds} s" for name, seconds in cases)]]
     for label, algorithm in variants.items():
         rows.append([label])
