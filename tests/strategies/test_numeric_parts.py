@@ -6,7 +6,7 @@ import pytest
 import heritable as hb
 from heritable.pool import Pool
 from heritable.spaces import as_space
-from heritable.strategies.numeric.genes import Genes, boxes_of
+from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.searcher import rise
 from heritable.strategies.numeric.shapes import Diagonal, Triangular
 
@@ -49,7 +49,7 @@ def test_shape_survives_a_huge_negative_update_and_keeps_least_widths(kind):
 
 def genes_for(space):
     pool = Pool(as_space(space))
-    genes = Genes(pool, boxes_of(pool.space))
+    genes = Genes(pool)
     pool.claim_rows(1)
     pool.allocate()
     return genes

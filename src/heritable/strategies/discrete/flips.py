@@ -10,6 +10,7 @@ from heritable.native import Int32s, Ints, Words, compiled
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
+from heritable.spaces.base import Part
 from heritable.spaces.bits import ALL_ONES, flip_bit
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.moves import COMPOUND, Moves
@@ -34,10 +35,16 @@ class Flips(Moves):
     rate_step: float
 
     def __init__(
-        self, pool: Pool, rng: Rng, kinds: Sequence[str], links: Links, evolving: bool
+        self,
+        pool: Pool,
+        rng: Rng,
+        kinds: Sequence[str],
+        links: Links,
+        evolving: bool,
+        part: Part | None = None,
     ) -> None:
         shares = {kind: float(kind == kinds[0]) for kind in kinds}
-        super().__init__(pool, rng, FLIPS, shares, pool.space.length)
+        super().__init__(pool, rng, FLIPS, shares, (part or pool).space.length, part)
         self.shift, self.rate_step = (_SHIFT, _RATE_STEP) if evolving else (0, 0)
         self.sweep = np.random.default_rng(rng.key).permutation(self.length).astype(np.int32)
         self.links, self.group = links, np.zeros(_LARGEST_GROUP, np.int64)
@@ -52,7 +59,7 @@ class Flips(Moves):
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        genome = self.pool.genome(row)
+        genome = self.genome(row)
         kind = self.choose_kind(row, 0.0 if idle < self.length else _EVENLY_WHEN_STALLED)
         if kind == _SINGLE:
             self.swept = (self.swept + 1) % self.length
@@ -74,7 +81,7 @@ class Flips(Moves):
         rate = genes[self.rate_column] * math.exp(self.rate_step * rng.normal())
         genes[self.rate_column] = rate = min(max(rate, 1 / n), min(0.5, _MOST_FLIPS / n))
         for _ in range(2 + int(rng.exponential() * rate * n / 2)):
-            flip_bit(self.pool.genome(row), rng.below(n))
+            flip_bit(self.genome(row), rng.below(n))
 
     @compiled(inline=True)
     def _flip_cheap(self, genome: Words) -> None:

@@ -9,6 +9,7 @@ from heritable.native import Floats, Ints, Struct, Words, compiled, virtual
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
+from heritable.spaces.base import Part
 
 COMPOUND = -1  # in place of a move's number: a change that is neither remembered nor replayed
 UNTRIED = -math.inf
@@ -25,6 +26,8 @@ class Moves(Struct):
     pool: Pool
     rng: Rng
     length: int
+    offset: int  # of the words that it changes
+    width: int
     kinds: Ints
     first_genes: Floats
     column: int  # of the first share
@@ -33,10 +36,20 @@ class Moves(Struct):
     slot: int  # that of the last simple move made
 
     def __init__(
-        self, pool: Pool, rng: Rng, names: Sequence[str], shares: Mapping[str, float], slots: int
+        self,
+        pool: Pool,
+        rng: Rng,
+        names: Sequence[str],
+        shares: Mapping[str, float],
+        slots: int,
+        part: Part | None = None,
     ) -> None:
-        """`names` are all the kinds, in the order of their numbers; `shares` has those in use."""
-        self.pool, self.rng, self.length = pool, rng, pool.space.length
+        """`names` are all the kinds, in the order of their numbers; `shares` has those in use.
+
+        With no `part`, the moves are on the whole genome.
+        """
+        space, self.offset = (part.space, part.offset) if part else (pool.space, 0)
+        self.pool, self.rng, self.length, self.width = pool, rng, space.length, space.width
         self.kinds = np.array([names.index(name) for name in shares], np.int64)
         self.first_genes = np.array(list(shares.values()), float) / sum(shares.values())
         self.column = pool.claim_columns(len(shares))
@@ -60,6 +73,10 @@ class Moves(Struct):
             genes[self.column + i] = self.first_genes[i]
         for i in range(len(losses)):
             losses[i] = UNTRIED
+
+    @compiled(inline=True)
+    def genome(self, row: int) -> Words:
+        return self.pool.columns(row, self.offset, self.width)
 
     @compiled(inline=True)
     def choose_kind(self, row: int, evenly: float) -> int:

@@ -11,6 +11,7 @@ from heritable.operators.permutation import reverse
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
+from heritable.spaces.base import Part
 from heritable.spaces.permutation import Permutation
 from heritable.strategies.discrete.moves import Moves
 
@@ -38,17 +39,23 @@ class Reorderings(Moves):
     rivals: int
 
     def __init__(
-        self, pool: Pool, rng: Rng, kinds: Sequence[str], memory: bool, evolving: bool
+        self,
+        pool: Pool,
+        rng: Rng,
+        kinds: Sequence[str],
+        memory: bool,
+        evolving: bool,
+        part: Part | None = None,
     ) -> None:
-        slots = min(1 << (len(REORDERINGS) * pool.space.length**2).bit_length(), _MOST_SLOTS)
-        super().__init__(pool, rng, REORDERINGS, dict.fromkeys(kinds, 1.0), slots)
-        self.space = cast(Permutation, pool.space)
+        self.space = cast(Permutation, (part or pool).space)
+        slots = min(1 << (len(REORDERINGS) * self.space.length**2).bit_length(), _MOST_SLOTS)
+        super().__init__(pool, rng, REORDERINGS, dict.fromkeys(kinds, 1.0), slots, part)
         self.rivals, self.shift = _RIVALS if memory else 1, _SHIFT if evolving else 0
         self.rates["mutation_rate"] = Rate(1.0)
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        n, rng, losses, genome = self.length, self.rng, self.losses, self.pool.genome(row)
+        n, rng, losses, genome = self.length, self.rng, self.losses, self.genome(row)
         kind, order = self.choose_kind(row, _EVENLY), self.space.order(genome)
         move, least = 0, math.inf
         for i in range(1 if rng.uniform() < _BLINDLY else self.rivals):

@@ -74,6 +74,11 @@ class Schedule(Streaming):
             pool.floats(row)[self.maker_column] = maker
             self.asked += 1
 
+    @compiled(inline=True)
+    def disown(self, row: int) -> None:
+        """Label another search's candidate, so that `tell` can take it too."""
+        self.pool.floats(row)[self.maker_column] = _NO_PHASE
+
     @compiled
     def _breed(self, row: int) -> int:
         """Make a candidate, a new one if a few attempts can; returns its maker."""

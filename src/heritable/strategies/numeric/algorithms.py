@@ -40,13 +40,16 @@ class NumericSearch(Algorithm):
             raise ValueError("cma and differential cannot both be False")
 
     def start(self, task: Task) -> Strategy:
-        boxes = boxes_of(task.space)
-        if not boxes:
+        if not boxes_of(task.space):
             raise ValueError(
                 f"algorithm {self!r} needs Reals, Integers or a dict of them, not {task.space!r}"
             )
+        return self.portfolio(task)
+
+    def portfolio(self, task: Task) -> Portfolio:
+        """The search over a space's numbers. It leaves a row's other parts as it finds them."""
         pool, batch_size = task.pool, task.batch_size or 1
-        genes, champion = Genes(pool, boxes), int(pool.claim_rows(1)[0])
+        genes, champion = Genes(pool), int(pool.claim_rows(1)[0])
         rate_column = pool.claim_columns(len(RATES))
         most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
         cma = differential = descent = sweep = None

@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 
-from heritable.native import Floats, Ints, Struct
+from heritable.native import Floats, Ints, Struct, compiled
 from heritable.strategies.numeric.cma import Adaptation, usual_offspring
 from heritable.strategies.numeric.differential import Differential
 from heritable.strategies.numeric.searcher import Searcher
@@ -36,6 +36,11 @@ class Exploring(Struct):
         self.spent[:] = [
             0 if part else math.inf for part in (self.cma, self.cma, self.differential)
         ]
+
+    @compiled(inline=True)
+    def is_near(self) -> bool:
+        """Whether the present run began around the champion."""
+        return self.kind == _NEAR
 
     def note(self, ended: Searcher) -> None:
         self.spent[self.kind] += ended.spent

@@ -1,5 +1,7 @@
 """Numeric genes, and the scaled positions in which the searchers move."""
 
+from typing import cast
+
 import numpy as np
 
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled
@@ -13,15 +15,18 @@ from heritable.spaces.box import Box
 _RIM = 0.02
 
 
+def is_ordered(space: Space) -> bool:
+    return isinstance(space, Box) and not isinstance(space, Choice)
+
+
 def boxes_of(space: Space) -> list[Box]:
     """The parts of a space made only of ordered numbers; for any other space, none."""
     parts = [part.space for part in space.parts]
-    boxes = [part for part in parts if isinstance(part, Box) and not isinstance(part, Choice)]
-    return boxes if len(boxes) == len(parts) else []
+    return cast(list[Box], parts) if all(map(is_ordered, parts)) else []
 
 
 class Genes(Struct):
-    """The float64 genes at the start of a row, each with bounds and perhaps whole.
+    """The ordered numbers among the genes of a row, each with bounds and perhaps whole.
 
     A row's *position* has a number for each gene that is free to vary, in units of its range.
     Zero is the allowed value nearest to 0, where floats are finest.
@@ -30,7 +35,7 @@ class Genes(Struct):
     pool: Pool
     count: int  # of free genes
     column: int
-    lowest: Floats  # of all genes; the arrays below are of the free ones
+    lowest: Floats  # per word of a genome, NaN in other parts; the arrays below are per free gene
     free: Ints
     highest: Floats
     origin: Floats
@@ -39,15 +44,19 @@ class Genes(Struct):
     ceiling: Floats
     grain: Floats  # the distance between the positions of whole values; 0 for a real gene
 
-    def __init__(self, pool: Pool, boxes: list[Box]) -> None:
-        self.pool, self.lowest = pool, np.concatenate([box.low for box in boxes])
-        highest = np.concatenate([box.high for box in boxes])
+    def __init__(self, pool: Pool) -> None:
+        self.pool, (self.lowest, highest) = pool, np.full((2, pool.space.width), np.nan)
+        whole = np.zeros(pool.space.width, bool)
+        for _, space, offset in pool.space.parts:
+            if is_ordered(space):
+                box, words = cast(Box, space), slice(offset, offset + space.width)
+                self.lowest[words], highest[words], whole[words] = box.low, box.high, box.whole
         varies = self.lowest < highest
-        varies[0] |= not varies.any()  # the searchers need one dimension, even an idle one
+        # The searchers need one dimension, even an idle one.
+        varies[np.argmin(np.isnan(highest))] |= not varies.any()
         self.free = free = np.flatnonzero(varies)
-        whole = np.concatenate([np.full(box.length, box.whole) for box in boxes])[free]
         low, self.highest = self.lowest[free], highest[free]
-        whole |= low == self.highest
+        whole = whole[free] | (low == self.highest)
         self.origin, self.span = np.clip(0.0, low, self.highest), self.highest - low + whole
         self.grain = whole / self.span
         self.whole_share = float(whole.mean())
@@ -70,7 +79,8 @@ class Genes(Struct):
         genome, position, lowest = self.pool.floats(row), self.position(row), self.lowest
         if len(position) < len(lowest):
             for i in range(len(lowest)):
-                genome[i] = lowest[i]
+                if not np.isnan(lowest[i]):
+                    genome[i] = lowest[i]
         for i in range(len(position)):
             at, gene, floor = position[i], self.free[i], self.floor[i]
             if abs(at - floor - 0.5) > 0.5 + _RIM:

@@ -55,13 +55,10 @@ class Portfolio(Streaming):
         elif not pool.better(self.champion, self.searchers[refiner].best):
             share = _LEADING_SHARE
         batch.count = self.largest_batch
-        inherited = pool.floats(self.champion)
         for i in range(batch.count):
             row, owner, slot = batch.rows[i], NOBODY, -1
             columns = pool.floats(row)
-            for k in range(len(FIRST_RATES)):
-                column = self.rate_column + k
-                columns[column] = inherited[column] if self.remembers else FIRST_RATES[k]
+            self.disown(row)
             if self.rescoring:
                 copy_words(pool.genome(self.champion), pool.genome(row))
                 self.rescoring = False
@@ -80,13 +77,26 @@ class Portfolio(Streaming):
             columns[self.label + _OWNER], columns[self.label + _SLOT] = owner, slot
 
     @compiled
+    def disown(self, row: int) -> None:
+        """Label a candidate as no searcher's, with the champion's rates."""
+        columns, inherited = self.pool.floats(row), self.pool.floats(self.champion)
+        columns[self.label + _OWNER] = NOBODY
+        for k in range(len(FIRST_RATES)):
+            column = self.rate_column + k
+            columns[column] = inherited[column] if self.remembers else FIRST_RATES[k]
+
+    @compiled(inline=True)
+    def owner_of(self, row: int) -> int:
+        return int(self.pool.floats(row)[self.label + _OWNER])
+
+    @compiled
     def tell(self, batch: Batch) -> None:
         pool, schedule, refiner = self.pool, self.schedule, self.schedule.refiner
         self.waited = 0 if refiner == NOBODY else self.waited + batch.count
         for i in range(batch.count):
             row = batch.rows[i]
             columns = pool.floats(row)
-            owner = int(columns[self.label + _OWNER])
+            owner = self.owner_of(row)
             if pool.better(row, self.champion):
                 pool.copy(row, self.champion)
                 self.genes.locate(self.champion)
