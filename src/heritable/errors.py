@@ -25,3 +25,14 @@ class CheckpointError(ValueError):
 
     def __str__(self) -> str:
         return "cannot resume from {}: {}. The file is unchanged".format(*self.args)
+
+
+class WorkerLost(Exception):
+    """A worker died, or was ended for being late, during a call."""
+
+    def __init__(self, cause: str, was_late: bool = False) -> None:
+        super().__init__(cause)
+        self.was_late = was_late
+
+    def as_error(self) -> Exception:
+        return TimeoutError(str(self)) if self.was_late else self

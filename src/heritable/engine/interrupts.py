@@ -12,15 +12,15 @@ class Interrupts:
     state that no uninterrupted run has. There, a first Ctrl-C is only noted; a second is not."""
 
     def __init__(self, is_safe: Callable[[], bool]) -> None:
-        self._is_safe, self._noted = is_safe, False
+        self._is_safe, self.noted = is_safe, False
 
     def _handle(self, number: int, frame: Any) -> None:
-        if self._noted or self._is_safe():
+        if self.noted or self._is_safe():
             raise KeyboardInterrupt
-        self._noted = True
+        self.noted = True
 
     def check(self) -> None:
-        if self._noted:
+        if self.noted:
             raise KeyboardInterrupt
 
     @contextlib.contextmanager

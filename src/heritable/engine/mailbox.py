@@ -30,6 +30,7 @@ class Mailbox:
         pool, batch = search.pool, search.batch
         if batch.count == 0:  # otherwise `run` stopped within a batch, and its rest goes out
             search.ask()
+        search.record(search.recorded, batch.count)  # what workers had scored out of turn
         self._wanted = count = batch.count
         rows, done = batch.rows[:count], search.sheet.states[:count] == RECORDED
         genomes, ids = pool.words.take(rows, 0), np.arange(self._next_id, self._next_id + count)

@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
 from heritable.checks import instance, known_keywords
+from heritable.engine.drivers.choose import usual_batch_size
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
 from heritable.spaces import as_space
-
-_VECTORIZED_BATCH = 32
 
 
 def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Options]) -> Result:
@@ -26,6 +25,11 @@ def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
         constraints. Any feasible point beats any infeasible one.
     on_error: "raise" ends the run with a `FitnessError`; "skip" ranks the point last.
     retries: how often a point whose evaluation raised is tried again first. Each try is counted.
+    workers: where to evaluate: a count of processes (-1 for all cores), any
+        `concurrent.futures.Executor`, or a Dask `Client`. Batches are then 32 or more.
+    timeout: seconds after which an evaluation is ended. It is tried once more, and then fails.
+    asynchronous: True keeps the workers busy when evaluations are of uneven length, by not
+        waiting for whole batches. Such a run does not repeat exactly.
     checkpoint: a file that the run is saved to, and resumed from if it exists. The limits then
         count from the start of the whole run.
     callback: called with the `Result` after each generation. Returning True ends the run.
@@ -50,8 +54,8 @@ def optimize(fitness: Any, domain: Any, direction: str | Sequence[str], options:
     known_keywords(options, Options.__annotations__)
     instance("the fitness", fitness, Callable, "a function")
     settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
-    if options.get("vectorized") and settings["batch_size"] is None:
-        settings["batch_size"] = _VECTORIZED_BATCH
+    if settings["batch_size"] is None:
+        settings["batch_size"] = usual_batch_size(options)
     space = domain.space if isinstance(domain, Problem) else as_space(domain)
     # A strategy that works from a problem's structure would be blind to constraints.
     structured = isinstance(domain, Problem) and not options.get("constraints")

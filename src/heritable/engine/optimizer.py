@@ -12,15 +12,12 @@ from numba.core import config
 
 from heritable.checks import instance, known_keywords, one_of, whole
 from heritable.engine.checkpoints.keeper import Keeper
-from heritable.engine.loop import Loop
+from heritable.engine.drivers.choose import driver_for
 from heritable.engine.options import RunOptions, stopping_rules
-from heritable.engine.recovery import Recovery
 from heritable.engine.result import Result
 from heritable.engine.run import Run
 from heritable.engine.state import State
 from heritable.engine.stopping import Limits
-from heritable.evaluators import evaluator_for
-from heritable.evaluators.constraints import read_constraints
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
@@ -135,18 +132,10 @@ class Optimizer:
             instance("callback", callback, Callable, "a function")
         one_of("progress", progress, (None, True, False))
         state.problem = fitness if isinstance(fitness, Problem) else None
-        recovery = Recovery(state, options.get("on_error", "raise"), options.get("retries", 0))
         limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
         with notices(progress is not False):
-            evaluator = evaluator_for(
-                fitness,
-                read_constraints(options.get("constraints")),
-                state.search.sheet,
-                bool(options.get("vectorized")),
-                state.task.threads,
-            )
-            loop = Loop(state.search, evaluator, limits)
-            return Run(loop, recovery, self._keeper, callback, progress).finish()
+            driver = driver_for(state, fitness, limits, options)
+            return Run(driver, self._keeper, callback, progress).finish()
 
     def changed(self, space: Any = None) -> None:
         """Say that the fitness has changed, so that every score so far is stale.

@@ -31,6 +31,9 @@ class RunOptions(StopOptions, total=False):
     constraints: Any
     on_error: str
     retries: int
+    workers: Any
+    timeout: float | None
+    asynchronous: bool
     callback: Callable[[Result], Any] | None
     progress: bool | None
 

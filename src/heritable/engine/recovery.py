@@ -1,16 +1,13 @@
 """What happens when a fitness raises: retry it, skip the point, or end the run."""
 
 from collections import Counter
-from typing import Any
-
-import numpy as np
 
 from heritable.checks import one_of, whole
-from heritable.engine.loop import Loop
 from heritable.engine.state import State
 from heritable.errors import FitnessError, ScoreError
-from heritable.evaluators.base import RUNNING, SCORED, WAITING
-from heritable.native import Ints
+from heritable.native import WordRows
+
+RETRY, SKIP, SPLIT, GIVE_UP = range(4)  # SPLIT is to retry the points of a batch one by one
 
 
 class Recovery:
@@ -18,64 +15,44 @@ class Recovery:
         self.state, self.retries = state, whole("retries", retries)
         self.skips = one_of("on_error", on_error, ("raise", "skip")) == "skip"
         self.first_error: Exception | None = None
-        self._attempts: Counter[int] = Counter()  # by position, in the batch `_batch_number`
-        self._batch_number = -1
+        self._attempts: Counter[tuple[int, int]] = Counter()  # by a call's first key and its size
 
-    def running(self, loop: Loop) -> Ints:
-        """The positions of the candidates that are, or were last, inside the fitness."""
-        search = self.state.search
-        states = search.sheet.states[search.recorded : min(loop.stride_end, search.batch.count)]
-        return search.recorded + np.flatnonzero(states == RUNNING)
+    def forget_attempts(self) -> None:
+        """The keys are about to name other candidates."""
+        self._attempts.clear()
 
-    def abandon(self, loop: Loop) -> Ints:
-        """Record what a broken stride did score. Its running candidates wait again."""
-        search, running = self.state.search, self.running(loop)
-        search.sheet.states[running] = WAITING
-        search.record(search.recorded, min(loop.stride_end, search.batch.count))
-        return running
+    def verdict(self, keys: list[int], error: Exception) -> int:
+        """What would follow if the one call for these candidates had raised `error`."""
+        if isinstance(error, ScoreError):
+            return GIVE_UP
+        if self._attempts[keys[0], len(keys)] < self.retries:
+            return RETRY
+        if not self.skips:
+            return GIVE_UP
+        return SKIP if len(keys) == 1 else SPLIT  # any of them may be the cause
 
-    def recover(self, loop: Loop, error: Exception) -> None:
-        """Deal with an exception from the fitness, so that the loop can go on; or raise."""
-        search, failed = self.state.search, self.abandon(loop)
-        loop.stride = loop.shortest_stride
-        if self._batch_number != search.batch_number:
-            self._batch_number, self._attempts = search.batch_number, Counter()
+    def judge(self, keys: list[int], genomes: WordRows, error: Exception) -> int:
+        """Count and record a failed call. A skipped point is counted when it is given its NaN.
+
+        Any other stays unscored, so that a resumed run tries it again.
+        """
+        search, verdict = self.state.search, self.verdict(keys, error)
         self.first_error = self.first_error or error
-        fatal = isinstance(error, ScoreError)
-        if loop.evaluator.takes_batches and len(failed) > 1:  # any of them may be the cause
-            search.nfev += len(failed)
-            self._attempts[-1] += 1
-            if fatal or not (self.skips or self._attempts[-1] <= self.retries):
-                self._raise(error, self._points(failed, together=True))
-            loop.singly = len(failed) if self._attempts[-1] > self.retries else 0
-            return
-        culprit = None
-        for position in failed.tolist():
-            self._attempts[position] += 1
-            genome = search.pool.words[search.batch.rows[position], : search.pool.space.width]
-            self.state.failures.add(genome, error, search.nfev + 1)
-            gives_up = fatal or self._attempts[position] > self.retries
-            if gives_up and self.skips and not fatal:
-                search.sheet.values[position, 0], search.sheet.states[position] = np.nan, SCORED
-                search.record(position, position + 1)
-                continue
-            search.nfev += 1  # it stays unscored, so that a resumed run tries it again
-            culprit = position if gives_up and culprit is None else culprit
-        if culprit is not None:
-            self._raise(error, self._points([culprit], loop.evaluator.takes_batches))
+        if verdict == RETRY:
+            self._attempts[keys[0], len(keys)] += 1
+        if len(keys) == 1:
+            self.state.failures.add(genomes[0, : search.pool.space.width], error, search.nfev + 1)
+        if verdict != SKIP:
+            search.nfev += len(keys)
+        return verdict
 
-    def _points(self, positions: Any, together: bool) -> Any:
-        search, space = self.state.search, self.state.task.space
-        flats = space.decode(search.pool.words, search.batch.rows[positions])
-        return space.present_batch(flats) if together else space.present(flats[0])
-
-    def _raise(self, error: Exception, x: Any) -> None:
-        failure = (
-            error
-            if isinstance(error, ScoreError)
-            else FitnessError(f"the fitness raised {error!r}")
-        )
-        failure.x, failure.result = x, self.state.result(str(failure), success=False)
-        if failure is error:
-            raise failure
-        raise failure from error
+    def failure(self, genomes: WordRows, error: Exception, vectorized: bool) -> FitnessError:
+        """The error that ends the run, which gives it its `result`."""
+        space, failure = self.state.task.space, error
+        if not isinstance(failure, ScoreError):
+            failure = FitnessError(f"the fitness raised {error!r}")
+            failure.__cause__ = error
+        flats = space.decode(genomes)
+        failure.x = space.present_batch(flats) if vectorized else space.present(flats[0])
+        failure.result = None
+        return failure

@@ -1,4 +1,4 @@
-"""Driving the compiled loop from Python: time, progress, callbacks, checkpoints and Ctrl-C."""
+"""A run from start to end: time, progress, callbacks, checkpoints and Ctrl-C."""
 
 import time
 from collections.abc import Callable
@@ -8,13 +8,13 @@ import numpy as np
 from numba.core import event
 
 from heritable.engine.checkpoints.keeper import Keeper
-from heritable.engine.interrupts import Interrupts
-from heritable.engine.loop import NEW_GENERATION, Loop
+from heritable.engine.drivers.base import Driver
+from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.progress import Progress
-from heritable.engine.recovery import Recovery
 from heritable.engine.result import Result
 from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, TARGET
 from heritable.errors import FitnessError, Interrupted
+from heritable.evaluators.base import SCORED
 from heritable.pool import COST
 
 _SLICE_SECONDS = 0.05
@@ -27,66 +27,65 @@ class Run:
 
     def __init__(
         self,
-        loop: Loop,
-        recovery: Recovery,
+        driver: Driver,
         keeper: Keeper | None,
         callback: Callback | None,
         progress: bool | None,
     ) -> None:
-        self.loop, self.search, self.limits = loop, loop.search, loop.limits
-        self.state, self.recovery, self.keeper, self.callback = (
-            recovery.state,
-            recovery,
-            keeper,
-            callback,
-        )
-        loop.pauses_each_generation = callback is not None
+        self.driver, self.keeper, self.callback = driver, keeper, callback
+        self.state, self.search, self.limits = driver.state, driver.search, driver.limits
         self._progress = Progress(progress)
-        self._stepping = False
 
     def finish(self) -> Result:
-        interrupts = Interrupts(
-            lambda: not self._stepping or self.recovery.running(self.loop).size > 0
-        )
+        self.driver.start()
         try:
-            with interrupts.handled():
-                self._verify()
-                reason = self._search(interrupts)
+            try:
+                with self.driver.interrupts.handled():
+                    self._verify()
+                    reason = self._search()
+            finally:
+                self._wind_up()
         except KeyboardInterrupt:
-            self.recovery.abandon(self.loop)
             stop = Interrupted(f"stopped after {self.search.nfev:,} evaluations; see its .result")
             stop.result = self.state.result("interrupted", success=False)
             raise stop from None
-        finally:
-            self._progress.close()
-            if self.keeper:
-                self.recovery.abandon(self.loop)  # after SystemExit, say
-                self.keeper.try_to_save(self.state)
+        except FitnessError as failure:
+            failure.result = failure.result or self.state.result(str(failure), success=False)
+            raise
         if not self.search.has_best:
             error = FitnessError(
                 f"none of the {self.search.nfev:,} evaluations gave a score: "
                 "each failed, or was NaN or infinitely bad"
             )
             error.result = self.state.result(str(error), success=False)
-            raise error from self.recovery.first_error
+            raise error from self.driver.recovery.first_error
         success = self.limits.rules.target is None or reason == TARGET
         return self.state.result(self.limits.explain(reason), success)
+
+    def _wind_up(self) -> None:
+        self._progress.close()
+        try:
+            self.driver.stop()
+        finally:
+            if self.keeper:
+                self.keeper.try_to_save(self.state)
+        # Scores that came out of turn count only now: a resumed run takes them in their turn.
+        self.search.record(self.search.recorded, self.search.batch.count)
 
     def _verify(self) -> None:
         """Scores from a checkpoint are trusted only if the best point still has its own."""
         if not self.state.unverified:
             return
         search, best = self.search, self.search.pool.best
-        try:
-            values = self.loop.evaluator.probe(best)
-        except Exception:  # the search will meet it again, and deal with it as usual
+        values = self.driver.probe(best)
+        if values is None:
             values = np.full(len(search.signs) + 1, np.nan)
         if not np.allclose(values, search.values_of(best), rtol=1e-9, atol=0):
             self.state.forget_scores()
             search.rescore_best(values)
         self.state.unverified = False
 
-    def _search(self, interrupts: Interrupts) -> int:
+    def _search(self) -> int:
         state, limits = self.state, self.limits
         compiling = event.TimingListener()
         with event.install_listener("numba:compiler_lock", compiling):
@@ -94,30 +93,29 @@ class Run:
             if state.seconds >= limits.seconds and self.search.has_best:
                 return limits.reached(self.search) or MAX_TIME
             while True:
-                reason = self._step(min(_SLICE_SECONDS, limits.seconds - state.seconds))
+                reason = self._step(min(_SLICE_SECONDS, max(limits.seconds - state.seconds, 0)))
                 state.seconds = (
                     time.perf_counter() - origin - (compiling.duration if compiling.done else 0)
                 )
-                interrupts.check()
+                self.driver.interrupts.check()
                 if reason == NEW_GENERATION:
                     reason = self._call_back()
-                if reason or state.seconds >= limits.seconds:
+                if reason or (state.seconds >= limits.seconds and self._has_a_score()):
                     return reason or MAX_TIME
                 if self.keeper:
                     self.keeper.save_if_due(state)
                 self._progress.update(self._status)
 
+    def _has_a_score(self) -> bool:
+        """However short `max_time` is, a run waits for one evaluation."""
+        return self.search.nfev > 0 or SCORED in self.search.sheet.states
+
     def _step(self, seconds: float) -> int:
-        self._stepping = True
+        self.driver.is_stepping = True
         try:
-            return self.loop.step(seconds)
-        except Exception as error:
-            if not self.recovery.running(self.loop).size:
-                raise  # from an operator or a schedule
-            self.recovery.recover(self.loop, error)
-            return GOING_ON
+            return self.driver.step(seconds)
         finally:
-            self._stepping = False
+            self.driver.is_stepping = False
 
     def _call_back(self) -> int:
         try:

@@ -69,18 +69,23 @@ class BatchEvaluator(Evaluator):
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
         sheet, points, pool = self.sheet, self.points, self.sheet.pool
-        if sheet.states[start] != WAITING:  # a lone point whose failure has been recorded
+        states, count = sheet.states, 0
+        for i in range(start, stop):  # some may have been scored by workers, or have been skipped
+            count += states[i] == WAITING
+        if count == 0:
             return
-        if self.count != stop - start or not points.is_untouched():
-            self._renew(stop - start)
+        if self.count != count or not points.is_untouched():
+            self._renew(count)
             points.remember()
+        flat = points.data
         for i in range(start, stop):
-            flat = points.data + (i - start) * pool.space.point_bytes
-            pool.space.unpack(pool.genome(sheet.batch.rows[i]), flat)
-            sheet.states[i] = RUNNING
+            if states[i] == WAITING:
+                pool.space.unpack(pool.genome(sheet.batch.rows[i]), flat)
+                states[i], flat = RUNNING, flat + pool.space.point_bytes
         self._call(start, stop)
         for i in range(start, stop):
-            sheet.states[i] = SCORED
+            if states[i] == RUNNING:
+                states[i] = SCORED
 
     @python
     def _renew(self, count: int) -> None:
@@ -90,4 +95,5 @@ class BatchEvaluator(Evaluator):
     @python
     def _call(self, start: int, stop: int) -> None:
         returned = self.fitness(self._present(self.points.array))
-        self._values[start:stop] = as_score_rows(returned, stop - start, self._width)
+        called = ... if self.count == stop - start else self.sheet.states[start:stop] == RUNNING
+        self._values[start:stop][called] = as_score_rows(returned, self.count, self._width)

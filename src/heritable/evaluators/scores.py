@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.errors import ScoreError
+from heritable.evaluators.tensors import on_host
 
 NUMBERS = (Real, Decimal, np.bool_)
 
@@ -18,9 +19,17 @@ def describe(returned: Any) -> str:
     return f"an array of shape {tuple(shape)}" if shape else reprlib.repr(returned)
 
 
-def as_numbers(returned: Any) -> NDArray[Any] | None:
+def _as_array(returned: Any) -> NDArray[Any]:
     try:
         values = np.asarray(returned)
+    except (TypeError, RuntimeError):  # how other libraries refuse
+        return np.asarray(on_host(returned))
+    return np.asarray(on_host(returned)) if values.dtype.kind == "V" else values
+
+
+def as_numbers(returned: Any) -> NDArray[Any] | None:
+    try:
+        values = _as_array(returned)
     except ValueError:  # rows of different lengths
         return None
     if values.dtype.kind in "biuf":

@@ -1,0 +1,33 @@
+"""What a `Run` asks of whatever moves its search on."""
+
+from heritable.engine.interrupts import Interrupts
+from heritable.engine.recovery import Recovery
+from heritable.engine.stopping import Limits
+from heritable.native import Floats
+
+
+class Driver:
+    def __init__(self, recovery: Recovery, limits: Limits, pauses_each_generation: bool) -> None:
+        self.recovery, self.limits = recovery, limits
+        self.state, self.search = recovery.state, recovery.state.search
+        self.pauses_each_generation = pauses_each_generation
+        self.is_stepping = False
+        self.interrupts = Interrupts(lambda: not self.is_stepping or self.is_in_fitness())
+
+    def is_in_fitness(self) -> bool:
+        """Whether this thread is where an exception leaves the search whole."""
+        return False
+
+    def start(self) -> None:
+        """Called once, before any evaluation."""
+
+    def step(self, seconds: float) -> int:
+        """Search for about so long. Returns what `Loop.advance` does."""
+        raise NotImplementedError
+
+    def probe(self, row: int) -> Floats | None:
+        """The values of a row of the pool, outside the search and its counts; None if it fails."""
+        raise NotImplementedError
+
+    def stop(self) -> None:
+        """Called once after `start`, however the run ends: leave the search fit to be saved."""

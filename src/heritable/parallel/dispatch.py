@@ -1,0 +1,120 @@
+"""Scoring genomes on a crew, in chunks that size themselves."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heritable.errors import ScoreError, WorkerLost
+from heritable.evaluators.scores import as_score_rows
+from heritable.native import FloatRows, WordRows
+from heritable.parallel.crews import Crew
+from heritable.parallel.inside import Scorer
+from heritable.spaces.base import Space
+
+_CHUNK_SECONDS = 0.1  # long beside the cost of a task, and short enough to lose
+
+
+class Chunk(NamedTuple):
+    keys: list[int]
+    genomes: WordRows
+    is_redone: bool = False  # it was under way on a worker that was lost
+
+    def part(self, start: int, stop: int | None = None) -> "Chunk":
+        return Chunk(self.keys[start:stop], self.genomes[start:stop], self.is_redone)
+
+
+class Outcome(NamedTuple):
+    """The values of some candidates, or else the error of the one call that they shared."""
+
+    keys: list[int]
+    values: FloatRows | Exception
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        crew: Crew,
+        fitness: Callable[[Any], Any],
+        space: Space,
+        outputs: int,
+        vectorized: bool,
+        timeout: float | None,
+    ) -> None:
+        self.crew, self.vectorized, self._space, self.outputs = crew, vectorized, space, outputs
+        present = None if space.is_array else space.present_batch if vectorized else space.present
+        self.job = Scorer(fitness, present, crew.is_remote)
+        # A chunk as a whole gets the timeout, so that no slow point can hide among quick ones.
+        self._chunk_seconds = min(_CHUNK_SECONDS, (timeout or math.inf) / 8)
+        self._seconds_each = math.inf
+        self._waiting: deque[tuple[Chunk, int]] = deque()  # each with the most to send at once
+        self.out = 0  # candidates added and not yet given back
+
+    @property
+    def has_room(self) -> bool:
+        return len(self.crew.under_way) < self.crew.size * self.crew.depth
+
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    def add(self, keys: list[int], genomes: WordRows, singly: bool = False) -> None:
+        self.out += len(keys)
+        share = 1 if singly else math.ceil(len(keys) / self.crew.size)
+        self._waiting.append((Chunk(keys, genomes), share))
+
+    def send(self) -> None:
+        while self._waiting and self.has_room:
+            chunk, share = self._waiting.popleft()
+            # A vectorised call may cost the same whatever its size, so it gets a full share.
+            most = share if self.vectorized else int(self._chunk_seconds / self._seconds_each)
+            size = math.ceil(share / math.ceil(share / max(most, 1)))
+            if size < len(chunk.keys):
+                self._waiting.appendleft((chunk.part(size), share))
+                chunk = chunk.part(0, size)
+            flats = self._space.decode(chunk.genomes)
+            self.crew.send(chunk, [flats] if self.vectorized else flats, 2 * self._chunk_seconds)
+
+    def receive(self, seconds: float) -> Iterator[Outcome]:
+        for chunk, answer in self.crew.receive(seconds):
+            for outcome in self._read(chunk, answer):
+                self.out -= len(outcome.keys)
+                yield outcome
+
+    def _read(self, chunk: Chunk, answer: Any) -> list[Outcome]:
+        if isinstance(answer, WorkerLost):
+            if chunk.is_redone:
+                return [Outcome(chunk.keys, answer.as_error())]
+            self._waiting.appendleft((chunk._replace(is_redone=True), 1))
+            return []
+        returns, errors, seconds = answer
+        if self.vectorized:
+            return [self._outcome(chunk.keys, returns[0], errors.get(0))]
+        count = len(returns)
+        # Quick to notice slower calls, and slow to trust quicker ones.
+        earlier = self._seconds_each if self._seconds_each < math.inf else 0
+        self._seconds_each = max(seconds / count, 0.8 * earlier, 1e-9)
+        if count < len(chunk.keys):
+            self._waiting.appendleft((chunk.part(count), len(chunk.keys)))
+        if not errors and self.outputs == 1 and all(type(r) is float for r in returns):
+            return [Outcome(chunk.keys[:count], np.array(returns)[:, None])]
+        return [self._outcome([chunk.keys[i]], returns[i], errors.get(i)) for i in range(count)]
+
+    def _outcome(self, keys: list[int], returned: Any, error: Exception | None) -> Outcome:
+        if error is not None:
+            return Outcome(keys, error)
+        try:
+            count = len(keys) if self.vectorized else None
+            return Outcome(keys, as_score_rows(returned, count, self.outputs))
+        except ScoreError as complaint:
+            return Outcome(keys, complaint)
+
+    def probe(self, genomes: WordRows) -> FloatRows | Exception:
+        """Score one genome while nothing else is out."""
+        self.add([0], genomes)
+        while True:
+            self.send()
+            for outcome in self.receive(0.05):
+                return outcome.values

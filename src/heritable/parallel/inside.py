@@ -1,0 +1,92 @@
+"""What runs inside a worker. It is sent by value, so the worker need not import Numba."""
+
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import psutil
+
+from heritable.evaluators.tensors import on_host
+
+JOB_NAME = "heritable_job"
+
+
+class Scorer:
+    """The job of calling a fitness on each of several points, or of several batches."""
+
+    def __init__(self, fitness: Callable[[Any], Any], present: Any, is_remote: bool) -> None:
+        self.fitness, self.present, self.is_remote = fitness, present, is_remote
+
+    def __call__(self, flats: Any, patience: float) -> tuple[list[Any], dict[int, Any], float]:
+        """What the calls returned, their errors by place, and the seconds that they took.
+
+        After `patience` seconds the rest is left, for other workers to share.
+        """
+        returns: list[Any] = []
+        errors, began = {}, time.perf_counter()
+        for flat in flats:
+            try:
+                returned = self.fitness(self.present(flat) if self.present else flat)
+            except Exception as error:
+                errors[len(returns)] = portable_error(error) if self.is_remote else error
+                returns.append(np.nan)
+            else:
+                returns.append(
+                    float(returned) if isinstance(returned, float) else self._keep(returned)
+                )
+            if time.perf_counter() - began > patience:
+                break
+        return returns, errors, time.perf_counter() - began
+
+    def _keep(self, returned: Any) -> Any:
+        """A copy, as a fitness may reuse its array; or a description, if it holds no numbers."""
+        try:
+            values = np.array(on_host(returned))
+            return values if values.dtype.kind in "biuf" else _round_trip(returned)
+        except Exception:
+            return repr(returned)
+
+
+def _round_trip(thing: Any) -> Any:
+    return cloudpickle.loads(cloudpickle.dumps(thing))
+
+
+def portable_error(error: BaseException) -> Any:
+    """An error that survives the journey home, with its traceback as a note."""
+    try:
+        portable = _round_trip(error)
+    except Exception:
+        portable = RuntimeError(f"{type(error).__name__}: {error}")
+    portable.add_note("In the worker:\n" + "".join(traceback.format_exception(error)).rstrip())
+    return portable
+
+
+def settle_in(parent: int) -> None:
+    """Leave Ctrl-C to the parent process, and never outlive it."""
+    signal.signal(signal.SIGINT, lambda *_: None)
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+
+
+def _follow(parent: int) -> None:
+    try:
+        watched = psutil.Process(parent)
+        while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    except psutil.NoSuchProcess:
+        pass
+    try:
+        for child in psutil.Process().children(recursive=True):
+            child.kill()
+    finally:
+        os._exit(1)
+
+
+def install(payload: bytes) -> None:
+    setattr(sys.modules["__main__"], JOB_NAME, cloudpickle.loads(payload))
