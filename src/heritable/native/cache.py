@@ -12,6 +12,7 @@ from typing import Any
 
 from numba.core import config
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 
 _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^from (heritable[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -71,7 +72,9 @@ class _KernelCache(FunctionCache):
         self._cache_file._source_stamp = (stamp, config.BOUNDSCHECK)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        loaded = super().load_overload(signature, target_context)
+        # Numba's own method first imports all of its compiler, and SciPy: loading needs neither.
+        rtsys.initialize(target_context)
+        loaded = self._load_overload(signature, target_context)
         if loaded is None and not _quiet.get():
             _announce()
         return loaded

@@ -4,8 +4,10 @@ Signatures come from annotations, so each function compiles once however it is c
 annotated `Any` takes the caller's type instead; such a function serves compiled callers only.
 """
 
+import contextlib
+import gc
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast, get_type_hints, overload
@@ -17,6 +19,7 @@ from numba.core.registry import CPUDispatcher
 from numba.np.numpy_support import as_dtype
 
 from heritable.native.cache import kernel_cache
+from heritable.native.fragments import FragmentCompiler
 from heritable.native.kinds import StructType, numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -81,7 +84,7 @@ class Compiled(Declared):
     @cached_property
     def _inner(self) -> _Inner:
         options = self._target_options(no_cpython_wrapper=True, forceinline=self.options["inline"])
-        inner = _Inner(self.function, targetoptions=options)
+        inner = _Inner(self.function, targetoptions=options, pipeline_class=FragmentCompiler)
         inner.source = self
         return inner
 
@@ -107,7 +110,8 @@ class Compiled(Declared):
             options = self._target_options(nogil=self.options["nogil"])
             dispatcher = CPUDispatcher(function, targetoptions=options)
             dispatcher._cache = kernel_cache(function, modules)
-            dispatcher.compile(result(*arguments))
+            with _without_garbage_collection():
+                dispatcher.compile(result(*arguments))
             self._entries[owner] = dispatcher
         return next(iter(self._entries[owner].overloads.values()))
 
@@ -145,6 +149,18 @@ class InPython(Declared):
 
     def __get__(self, instance: Any, owner: Any) -> Any:
         return self if instance is None else MethodType(self.function, instance)
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """The compiler makes so many objects that collecting takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def require_array(array: Any, dtype: Any, ndim: int) -> None:
