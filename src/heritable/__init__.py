@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from heritable import operators, problems
+from heritable.engine.islands.archipelago import Islands
 from heritable.engine.optimize import maximize, minimize, solve
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.result import Result
@@ -29,6 +30,7 @@ __all__ = [
     "FitnessError",
     "Integers",
     "Interrupted",
+    "Islands",
     "Optimizer",
     "Permutation",
     "Reals",

@@ -20,7 +20,7 @@ class Failures:
     def __init__(self) -> None:
         self.entries: list[Failure] = []  # with genomes for points; only ever appended to
 
-    def add(self, genome: Words, error: BaseException, nfev: int) -> None:
+    def add(self, genome: Words, error: BaseException | str, nfev: int) -> None:
         if len(self.entries) < min(MOST_FAILURES, _MOST_WORDS // len(genome)):
-            text = f"{type(error).__name__}: {error}"[:_LONGEST_TEXT]
-            self.entries.append(Failure(genome.copy(), text, nfev))
+            text = error if isinstance(error, str) else f"{type(error).__name__}: {error}"
+            self.entries.append(Failure(genome.copy(), text[:_LONGEST_TEXT], nfev))

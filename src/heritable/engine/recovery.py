@@ -1,6 +1,7 @@
 """What happens when a fitness raises: retry it, skip the point, or end the run."""
 
 from collections import Counter
+from typing import Any
 
 from heritable.checks import one_of, whole
 from heritable.engine.state import State
@@ -47,12 +48,16 @@ class Recovery:
         return verdict
 
     def failure(self, genomes: WordRows, error: Exception, vectorized: bool) -> FitnessError:
-        """The error that ends the run, which gives it its `result`."""
-        space, failure = self.state.task.space, error
-        if not isinstance(failure, ScoreError):
-            failure = FitnessError(f"the fitness raised {error!r}")
-            failure.__cause__ = error
+        space = self.state.task.space
         flats = space.decode(genomes)
-        failure.x = space.present_batch(flats) if vectorized else space.present(flats[0])
-        failure.result = None
-        return failure
+        return ending(space.present_batch(flats) if vectorized else space.present(flats[0]), error)
+
+
+def ending(x: Any, error: Exception) -> FitnessError:
+    """The error that ends the run, which gives it its `result`."""
+    failure = error
+    if not isinstance(failure, ScoreError):
+        failure = FitnessError(f"the fitness raised {error!r}")
+        failure.__cause__ = error
+    failure.x, failure.result = x, None
+    return failure

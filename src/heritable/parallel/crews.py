@@ -38,6 +38,10 @@ class Crew:
         self.under_way: dict[Future[Any], tuple[Any, tuple[Any, ...]]] = {}
         self._done: SimpleQueue[Future[Any]] = SimpleQueue()
 
+    @property
+    def has_room(self) -> bool:
+        return len(self.under_way) < self.size * self.depth
+
     def start(self, job: Job) -> None:
         self._job = job
 

@@ -53,10 +53,6 @@ class Dispatcher:
         self.out = 0  # candidates added and not yet given back
 
     @property
-    def has_room(self) -> bool:
-        return len(self.crew.under_way) < self.crew.size * self.crew.depth
-
-    @property
     def has_waiting(self) -> bool:
         return bool(self._waiting)
 
@@ -66,7 +62,7 @@ class Dispatcher:
         self._waiting.append((Chunk(keys, genomes), share))
 
     def send(self) -> None:
-        while self._waiting and self.has_room:
+        while self._waiting and self.crew.has_room:
             chunk, share = self._waiting.popleft()
             # A vectorised call may cost the same whatever its size, so it gets a full share.
             most = share if self.vectorized else int(self._chunk_seconds / self._seconds_each)

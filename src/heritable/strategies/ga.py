@@ -21,6 +21,7 @@ from heritable.rng import Rng
 from heritable.spaces import Bits, Choice, Integers, Permutation, Reals, Space, Subset
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.breeder import Breeder
+from heritable.strategies.migration import Individuals, ranked
 
 # The crossover and mutation for a space, by the first kind that it is.
 _USUAL_OPERATORS: list[tuple[type[Space], type[Variation], type[Mutation]]] = [
@@ -186,3 +187,13 @@ class _Generations(Strategy):
         for i in range(len(members)):
             rows[i] = members[i]
         return len(members) if self.phase == _BREEDING else 0
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        """They replace the worst members, though never more than half."""
+        pool, size = self.pool, len(self.population.rows)
+        staying = size - min(len(migrants.words), size // 2)
+        Individuals.of(pool, ranked(pool, self.population.rows)).put(pool, batch.rows[:staying])
+        migrants.put(pool, batch.rows[staying:size])
+        batch.count = size
+        self.replacement.found(batch)
+        batch.count = 0

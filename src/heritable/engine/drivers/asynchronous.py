@@ -5,7 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from heritable.engine.drivers.remote import WAIT_SECONDS, Remote
+from heritable.engine.drivers.base import WAIT_SECONDS
+from heritable.engine.drivers.remote import Remote
 from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.recovery import SKIP, SPLIT
 from heritable.engine.stopping import GOING_ON
@@ -41,7 +42,7 @@ class Asynchronous(Remote):
 
     def _hand_out(self) -> None:
         dispatcher, mailbox = self.dispatcher, self.state.mailbox
-        while dispatcher.has_room and not dispatcher.has_waiting:
+        while dispatcher.crew.has_room and not dispatcher.has_waiting:
             left = self.limits.nfev - self.search.nfev - dispatcher.out
             if left <= 0:
                 return

@@ -5,6 +5,8 @@ from heritable.engine.recovery import Recovery
 from heritable.engine.stopping import Limits
 from heritable.native import Floats
 
+WAIT_SECONDS = 0.05  # for workers, before the run looks at its clock, checkpoint and Ctrl-C
+
 
 class Driver:
     def __init__(self, recovery: Recovery, limits: Limits, pauses_each_generation: bool) -> None:

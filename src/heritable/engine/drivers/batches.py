@@ -6,7 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from heritable.engine.drivers.remote import WAIT_SECONDS, Remote
+from heritable.engine.drivers.base import WAIT_SECONDS
+from heritable.engine.drivers.remote import Remote
 from heritable.engine.loop import Loop
 from heritable.engine.recovery import SKIP, SPLIT, Recovery
 from heritable.engine.stopping import GOING_ON, Limits

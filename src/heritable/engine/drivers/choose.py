@@ -5,7 +5,9 @@ from typing import Any
 
 from heritable.checks import one_of
 from heritable.engine.drivers.base import Driver
+from heritable.engine.drivers.islands import Rounds
 from heritable.engine.drivers.local import Local
+from heritable.engine.islands.archipelago import Islands
 from heritable.engine.options import RunOptions
 from heritable.engine.recovery import Recovery
 from heritable.engine.state import State
@@ -17,7 +19,7 @@ from heritable.parallel.crews import USUAL_BATCH, crew_for
 
 def usual_batch_size(options: Any) -> int | None:
     """A single lineage can feed neither workers nor a vectorised fitness."""
-    if options.get("workers") is not None:
+    if options.get("workers") is not None and not isinstance(options.get("algorithm"), Islands):
         return max(USUAL_BATCH, crew_for(options["workers"], None).size)
     return USUAL_BATCH if options.get("vectorized") else None
 
@@ -31,6 +33,13 @@ def driver_for(state: State, fitness: Any, limits: Limits, options: RunOptions) 
     asynchronous = one_of("asynchronous", options.get("asynchronous", False), (True, False))
     if asynchronous and workers is None:
         raise ValueError("asynchronous=True needs workers")
+    if isinstance(state.algorithm, Islands):
+        if asynchronous or timeout is not None:
+            raise ValueError(
+                "Islands take neither timeout nor asynchronous=True: "
+                "their workers run whole searches, not single evaluations"
+            )
+        return Rounds(crew_for(workers, None), (fitness, constraints, vectorized), *shared)
     if workers is None and timeout is None:
         threads = state.task.threads
         return Local(

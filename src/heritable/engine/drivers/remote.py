@@ -11,8 +11,6 @@ from heritable.errors import FitnessError
 from heritable.native import FloatRows, Floats, WordRows
 from heritable.parallel.dispatch import Dispatcher
 
-WAIT_SECONDS = 0.05  # for the workers, before the run looks at its clock, checkpoint and Ctrl-C
-
 
 class Remote(Driver):
     """Subclasses name candidates by keys of their own."""

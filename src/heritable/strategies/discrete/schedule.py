@@ -12,6 +12,7 @@ from heritable.strategies.base import Streaming, Task
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.phase import Phase
 from heritable.strategies.discrete.seen import NEW, SCORED, Seen
+from heritable.strategies.migration import Individuals, crown
 
 # A candidate's maker is one of these, or else the number of the turn whose phase made it.
 _NO_PHASE, _CLIMB = -1, 0
@@ -150,3 +151,7 @@ class Schedule(Streaming):
     def members(self, rows: Ints) -> int:
         rows[0] = self.climb.parent
         return 1 + self.phases[self.place].members(rows[1:]) if self.founded else 0
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        if crown(self.pool, self.climb.parent, migrants, batch):
+            self.climb.move_to(self.climb.parent)

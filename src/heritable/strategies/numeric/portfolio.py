@@ -8,6 +8,7 @@ from heritable.native import Ints, WordRows, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool, copy_words
 from heritable.strategies.base import Streaming, Task
+from heritable.strategies.migration import Individuals, crown
 from heritable.strategies.numeric.differential import FIRST_RATES, RATES
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.schedule import NOBODY, Schedule
@@ -143,3 +144,8 @@ class Portfolio(Streaming):
             else:
                 met = True
         return count if self.pool.cost(self.champion) < math.inf else 0
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        if crown(self.pool, self.champion, migrants, batch):
+            self.genes.locate(self.champion)
+            self.schedule.holder, self.remembers = NOBODY, True

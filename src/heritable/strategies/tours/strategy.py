@@ -6,6 +6,7 @@ from heritable.native import Int32s, Ints, WordRows, compiled
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool, copy_words
 from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.migration import Individuals, crown
 from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.chains import MOST_LINKS
 from heritable.strategies.tours.crossover import EdgeAssembly
@@ -191,3 +192,7 @@ class _TourSearch(Streaming):
         for place in range(self.population.size):
             rows[place + 1] = self.population.rows[place]
         return self.population.size + self.has_champion
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        if crown(self.pool, self.champion, migrants, batch):
+            self.kicks_champion = False

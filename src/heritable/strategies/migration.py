@@ -1,0 +1,42 @@
+"""What a strategy needs in order to run on islands."""
+
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from heritable.native import FloatRows, Ints, WordRows
+from heritable.pool import COST, VIOLATION, Batch, Pool
+
+
+class Individuals(NamedTuple):
+    """Whole rows, rate genes included, and their scores, outside any pool."""
+
+    words: WordRows
+    scores: FloatRows
+
+    @classmethod
+    def of(cls, pool: Pool, rows: Ints | list[int]) -> "Individuals":
+        return cls(pool.words[rows], pool.scores[rows])
+
+    def put(self, pool: Pool, rows: Ints) -> None:
+        """As many as there are rows."""
+        pool.words[rows], pool.scores[rows] = self.words[: len(rows)], self.scores[: len(rows)]
+
+
+@runtime_checkable
+class Host(Protocol):
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        """Take in members of a like strategy, best first. The batch is empty, and free to use."""
+
+
+def ranked(pool: Pool, rows: Ints) -> Ints:
+    """Best first, and otherwise in the same order."""
+    return rows[np.lexsort((pool.scores[rows, COST], pool.scores[rows, VIOLATION]))]
+
+
+def crown(pool: Pool, champion: int, migrants: Individuals, batch: Batch) -> bool:
+    """Let the best migrant take the champion's row, if it is better."""
+    migrants.put(pool, batch.rows[:1])
+    if is_better := pool.better(batch.rows[0], champion):
+        pool.copy(batch.rows[0], champion)
+    return is_better
