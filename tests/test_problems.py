@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import heritable as hb
 from heritable import problems
 
 RNG = np.random.default_rng(0)
@@ -59,3 +60,8 @@ def test_published_solutions_have_their_published_scores(data):
     for path in (data / "qaplib").glob("*.dat"):
         _, cost, *places = map(int, path.with_suffix(".sln").read_text().replace(",", " ").split())
         assert problems.read(path)(np.array(places) - 1) == cost
+
+
+def test_a_knapsack_starts_from_the_greedy_choice():
+    knapsack = problems.Knapsack(profits=[10, 40, 30, 50, 1], weights=[5, 4, 6, 3, 2], capacity=10)
+    assert hb.solve(knapsack, max_evals=1).x.tolist() == [False, True, False, True, True]

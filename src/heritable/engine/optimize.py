@@ -8,9 +8,12 @@ from heritable.engine.drivers.choose import usual_batch_size
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
+from heritable.engine.stopping import Rules
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
 from heritable.spaces import as_space
+
+_STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
 
 
 def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Options]) -> Result:
@@ -47,6 +50,11 @@ def maximize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
 def solve(problem: Problem, **options: Unpack[Options]) -> Result:
     """Optimise a built-in problem. The options are those of `minimize`."""
     instance("problem", problem, Problem, "one of heritable.problems")
+    if options.get("algorithm") is None:
+        if options.get("initial") is None:
+            options["initial"] = problem.first_guess()
+        if problem.structure and stopping_rules(options) == Rules():
+            options["max_evals"] = _STRUCTURED_BUDGET
     return optimize(problem, problem, problem.direction, options)
 
 

@@ -26,6 +26,10 @@ class Problem(Struct):
     def score(self, genome: Words) -> float:
         raise NotImplementedError
 
+    def first_guess(self) -> Any:
+        """A good point for the default search to start from, if one is cheap to make."""
+        return None
+
     def reads(self, space: Space) -> bool:
         """Whether `score` understands the genomes of a space."""
         same_kind = type(space) is type(self.space) and space.length == self.space.length

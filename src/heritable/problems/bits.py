@@ -113,6 +113,14 @@ class Knapsack(BitProblem):
     def from_record(cls, items: formats.Items) -> Self:
         return cls(items.profits, items.weights, items.capacity)
 
+    def first_guess(self) -> Any:
+        """Take items in order of profit per weight, skipping those that no longer fit."""
+        chosen, room = np.zeros(len(self.weights), bool), self.capacity
+        for item in np.argsort(-self.profits / np.maximum(self.weights, 1e-100), kind="stable"):
+            if self.weights[item] <= room:
+                chosen[item], room = True, room - self.weights[item]
+        return chosen
+
     @compiled
     def score(self, genome: Words) -> float:
         profit = weight = 0.0

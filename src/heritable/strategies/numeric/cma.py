@@ -63,6 +63,7 @@ class Adaptation(Explorer):
         self.mean[:], self.sigma_path[:], self.shape_path[:] = mean, 0, 0
         self.sigma, self.offspring = sigma, min(offspring, self.capacity)
         self.arrived = self.unlearnt = self.forgotten = 0
+        self.step = sigma * self.shape.widths.max()
         self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.whole_share))
         self.least_width[:] = self.genes.grain * min(0.25, 0.1 + 3 / len(mean))
 
@@ -147,5 +148,6 @@ class Adaptation(Explorer):
         for i in range(n):
             widest = max(widest, shape.widths[i])
         self.sigma = min(self.sigma, _WIDEST / widest)
-        if not self.sigma * widest > _NARROWEST:
+        self.step = self.sigma * widest
+        if not self.step > _NARROWEST:
             self.running = False

@@ -35,6 +35,7 @@ class Portfolio(Streaming):
     rescoring: bool
     credit: float  # at 0 or more, it is the refiner's turn
     waited: int
+    step: Rate
 
     def __init__(self, task: Task, schedule: Schedule, champion: int, rate_column: int) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
@@ -42,6 +43,7 @@ class Portfolio(Streaming):
         self.champion, self.rate_column = champion, rate_column
         self.label = task.pool.claim_columns(3)
         self.rates = {name: Rate(column=rate_column + k) for k, name in enumerate(RATES)}
+        self.rates["step_size"] = self.step = Rate()
         self.initial = np.ascontiguousarray(task.initial[:, : task.space.width])
         schedule.start_over(len(self.initial))
 
@@ -137,6 +139,7 @@ class Portfolio(Streaming):
     def members(self, rows: Ints) -> int:
         """The champion, and the explorer's population without its own copy of it."""
         explorer = self.searchers[self.schedule.explorer]
+        self.step.value = explorer.step
         rows[0], count, met = self.champion, 1, False
         for i in range(explorer.size):
             if met or self.pool.better(self.champion, explorer.rows[i]):

@@ -34,6 +34,7 @@ class Searcher(Struct):
     best: int  # the row of the best point of this run
     stamp: int  # candidates proposed under another stamp are out of date
     running: bool
+    step: float  # its widest standard deviation as a share of the range, if it has one
     spent: int  # evaluations in this run
     rows: Ints  # the first `size` are its scored population
     size: int
