@@ -31,7 +31,9 @@ class Problem(Struct):
         return None
 
     def reads(self, space: Space) -> bool:
-        """Whether `score` understands the genomes of a space."""
+        """Whether `score` can stand in for calling the problem, on the genomes of a space."""
+        if type(self).__call__ is not Problem.__call__:  # a subclass that scores in its own way
+            return False
         same_kind = type(space) is type(self.space) and space.length == self.space.length
         return same_kind and not (isinstance(space, Reals) and space.log)
 
