@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 
 from heritable.engine.result import Result
 from heritable.plots.canvas import literal, new_figure
@@ -41,9 +42,10 @@ def _over_evaluations(axes: Any, result: Result, title: str) -> None:
     for nfev in history["nfev"][1:][np.diff(history["changes"]) > 0]:
         axes.axvline(nfev, color="0.8", linewidth=0.8, linestyle="-", zorder=0)
     axes.set(title=title, xlabel="evaluations")
-    axes.ticklabel_format(axis="x", scilimits=(-3, 4))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(frameon=False)
+        below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17)}  # never over a curve
+        axes.legend(frameon=False, ncols=2, fontsize="small", **below)
 
 
 def draw_progress(axes: Any, result: Result) -> None:
