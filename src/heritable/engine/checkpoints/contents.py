@@ -107,7 +107,7 @@ def rebuild(
         fields.restore(arrays["state"])
     else:
         state = _from_summary(header, arrays, algorithm, task, directions)
-    state.mailbox.restore(header["mailbox"], arrays, stale=not exact)
+    state.mailbox.restore(state.search.pool, header["mailbox"], arrays, stale=not exact)
     state.search.history.continue_from(rows=arrays["history"], **header["history"])
     state.failures.entries += [
         Failure(genome, *entry)
