@@ -123,6 +123,7 @@ def test_the_result_is_the_best_of_exactly_the_calls_made(space, algorithm, sear
 @every_algorithm
 def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
     options = {"algorithm": algorithm, "max_evals": 1000, "seed": 5, "batch_size": 32}
+    options["changing"] = False  # ask and tell have no end at which to check the answer
     first, *others = (
         search(function, space, **options)
         for search in (hb.minimize, plain, batch, by_hand)
@@ -146,7 +147,7 @@ def test_unusable_scores_rank_last_and_are_counted(space, algorithm, search):
 @every_space
 @every_algorithm
 def test_a_run_in_which_nothing_scores_says_so(space, algorithm):
-    with pytest.raises(hb.FitnessError, match="none of the 300 evaluations") as caught:
+    with pytest.raises(hb.FitnessError, match="none of the 299 evaluations") as caught:
         hb.maximize(lambda x: -math.inf, space, algorithm=algorithm, max_evals=300)
     assert (caught.value.result.x, caught.value.result.success) == (None, False)
 

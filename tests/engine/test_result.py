@@ -59,6 +59,6 @@ def test_diversity_starts_at_that_of_random_points_and_ends_with_clones(space, a
         1000, op.Tournament(10**4), lambda a, b, rng: None, lambda x, rng: None, op.Comma(1000)
     )
     scores = iter(np.arange(2000.0))
-    options = {"algorithm": ga, "max_generations": 1, "seed": 1}
+    options = {"algorithm": ga, "max_generations": 1, "seed": 1, "changing": False}
     history = hb.minimize(lambda x: next(scores), space, **options).history
     assert history["diversity"] == pytest.approx([at_random, 0], abs=0.05)

@@ -30,7 +30,7 @@ def test_each_rule_ends_a_run_and_says_so():
 
 def test_max_time_can_end_a_run_within_a_generation():
     result = hb.minimize(lambda x: time.sleep(0.02) or 1, hb.Bits(5), algorithm=GA, max_time=0.01)
-    assert result.nfev == 1
+    assert result.nfev == 1 + 1  # and its check
 
 
 def test_a_callback_sees_each_generation_and_may_stop_the_run():
@@ -79,7 +79,7 @@ def test_members_keep_their_order_and_rates_when_cities_are_added():
     assert after.population[after.population < 6].tolist() == before.population.ravel().tolist()
     assert len(np.unique(np.argmax(after.population, axis=1))) > 3
     assert after.rates["mutation_rate"].tolist() == before.rates["mutation_rate"].tolist()
-    assert (after.nit, after.nfev) == (5, 140)
+    assert (after.nit, after.nfev) == (5, 140 + 2)  # each stretch has its check
 
 
 @numba.njit

@@ -99,7 +99,7 @@ def test_rules_and_callbacks():
         return hb.maximize(rugged, BITS, algorithm=ISLANDS, seed=1, **options)
 
     seen = []
-    assert run(max_generations=10, callback=lambda r: seen.append(r.nit)).nfev == 3 * 110
+    assert run(max_generations=10, callback=lambda r: seen.append(r.nit)).nfev == 3 * 110 + 1
     assert seen == [4, 8, 10]
     assert run(callback=lambda r: r.nit == 8).nit == 8
     assert run(target=12).message == "reached the target"
@@ -132,7 +132,7 @@ def test_an_optimizer_follows_a_space_that_grows():
     optimizer.run(np.sum, max_generations=30)
     optimizer.changed(space=hb.Bits(22))
     result = optimizer.run(np.sum, max_generations=2)
-    assert (result.nit, result.nfev) == (32, 3 * 10 * (31 + 3))
+    assert (result.nit, result.nfev) == (32, 3 * 10 * (31 + 3) + 2)  # and two checks
     assert result.fun >= 20
 
 

@@ -59,7 +59,8 @@ def test_the_default_asks_for_batches_of_32(threads, vectorized):
 def test_a_batch_has_a_point_for_every_worker():
     meeting = threading.Barrier(40, timeout=20)
     with ThreadPoolExecutor(40) as many:
-        assert hb.minimize(lambda x: meeting.wait(), BITS, workers=many, max_evals=40).nfev == 40
+        options = {"workers": many, "max_evals": 40, "changing": False}
+        assert hb.minimize(lambda x: meeting.wait(), BITS, **options).nfev == 40
 
 
 def test_choices_keep_their_identity():

@@ -37,7 +37,7 @@ def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
         count from the start of the whole run.
     callback: called with the `Result` after each generation. Returning True ends the run.
     progress: True or False to show or hide the bar. By default it shows in terminals and notebooks.
-    algorithm, seed, initial, batch_size, threads: as for `Optimizer`.
+    algorithm, seed, initial, batch_size, threads, noisy, changing: as for `Optimizer`.
     """
     return optimize(fitness, space, "min", options)
 
@@ -67,6 +67,8 @@ def optimize(fitness: Any, domain: Any, direction: str | Sequence[str], options:
     space = domain.space if isinstance(domain, Problem) else as_space(domain)
     # A strategy that works from a problem's structure would be blind to constraints.
     structured = isinstance(domain, Problem) and not options.get("constraints")
+    if settings["changing"] is None and isinstance(fitness, Problem):
+        settings["changing"] = fitness.changing or (None if options.get("constraints") else False)
     budget = stopping_rules(options).budget(space.length, 1)
     with notices(options.get("progress") is not False):
         optimizer = Optimizer(domain if structured else space, direction, budget=budget, **settings)

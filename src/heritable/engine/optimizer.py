@@ -18,6 +18,8 @@ from heritable.engine.result import Result
 from heritable.engine.run import Run
 from heritable.engine.state import State
 from heritable.engine.stopping import Limits
+from heritable.engine.watching.expectations import Expectations
+from heritable.engine.watching.verifying import is_closing_due
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
@@ -37,6 +39,9 @@ class Optimizer:
     batch_size: how many candidates the default asks for at a time.
     budget: how many evaluations you expect to make, if you know. It stops nothing.
     threads: for large populations; all cores if left out. It never changes a result.
+    noisy: True if a point's score is random. The result is then a mean of fresh evaluations.
+    changing: True if the fitness changes as the search goes on. If you say neither, a few points
+        are asked for twice to find out; `changing=False` turns that off.
     checkpoint: a file that the search is saved to as it goes, and resumed from if it exists.
     """
 
@@ -51,6 +56,8 @@ class Optimizer:
         batch_size: int | None = None,
         budget: int | None = None,
         threads: int | None = None,
+        noisy: bool | None = None,
+        changing: bool | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
         if direction is None:
@@ -75,9 +82,12 @@ class Optimizer:
             else whole("threads", threads, 1, 4096),
             structure=structure,
         )
+        if changing is None and isinstance(space, Problem):
+            changing = space.changing
+        told = Expectations(noisy, changing)
         self._keeper = keeper = None if checkpoint is None else Keeper(checkpoint)
-        resumed = keeper.resume(algorithm, task, directions, seed) if keeper else None
-        self._state = resumed or State(algorithm, task, directions)
+        resumed = keeper.resume(algorithm, task, directions, told, seed) if keeper else None
+        self._state = resumed or State(algorithm, task, directions, told)
         if keeper:
             if not resumed:
                 keeper.save(self._state)  # a path that cannot be written fails now, not hours later
@@ -118,6 +128,7 @@ class Optimizer:
         `violations` says how far each is from meeting the constraints: 0 or less if it does.
         """
         self._state.mailbox.tell(self._state.search, scores, ids, violations)
+        self._state.adapt()
         self._note_progress()
 
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
@@ -132,19 +143,29 @@ class Optimizer:
             instance("callback", callback, Callable, "a function")
         one_of("progress", progress, (None, True, False))
         state.problem = fitness if isinstance(fitness, Problem) else None
+        if state.fitness not in (None, fitness):
+            state.search.closing.passed = False
+        state.fitness = fitness
         limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
         with notices(progress is not False):
-            driver = driver_for(state, fitness, limits, options)
-            return Run(driver, self._keeper, callback, progress).finish()
+            while True:
+                limits.keep_back(is_closing_due(state))
+                driver = driver_for(state, fitness, limits, options)
+                result = Run(driver, self._keeper, callback, progress).finish()
+                if not state.adapt():
+                    return result
 
-    def changed(self, space: Any = None) -> None:
+    def changed(self, space: Any = None, kept: Any = None) -> None:
         """Say that the fitness has changed, so that every score so far is stale.
 
         The population is scored again before it breeds. If the space or the problem has changed
         too, pass the new one: members keep their rate genes and the variables that remain.
+        Those are the first ones, unless `kept` lists the old index of each, in their new order.
         """
+        if space is None and kept is not None:
+            raise ValueError("kept needs the new space as well")
         if space is not None:
-            self._state.move_to(*_space_and_structure(space))
+            self._state.move_to(*_space_and_structure(space), kept)
         self._state.forget_scores()
         self._note_progress()
 

@@ -15,6 +15,8 @@ class SearchOptions(TypedDict, total=False):
     initial: Any
     batch_size: int | None
     threads: int | None
+    noisy: bool | None
+    changing: bool | None
     checkpoint: str | os.PathLike[str] | None
 
 

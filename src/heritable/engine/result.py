@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from heritable.engine.failures import Failure
 from heritable.engine.history import history_columns
 from heritable.engine.search import Search
+from heritable.engine.watching.findings import repeatable
 from heritable.native import Floats
-from heritable.pool import COST, VIOLATION
+from heritable.pool import COST
 
 
 class Result:
@@ -24,7 +25,12 @@ class Result:
     invalid: evaluations that failed, or gave NaN or an infinitely bad score.
     feasible, violation: whether `x` meets the constraints, and by how much it misses them.
     success: false if `x` is not feasible, the run was cut off, or it missed its target.
-    message: why the run ended.
+    message: why the run ended, and what was noticed of the fitness.
+    noisy, fun_error: whether the fitness was treated as noisy. If so, `fun` is a mean of fresh
+        evaluations and `fun_error` its standard error, which is otherwise NaN.
+    changes: how often the fitness was seen or said to change.
+    repeatable: False if a point did not repeat its score, True if all did that were scored
+        again, and None if none was.
     seed: repeats the run.
     problem: the built-in problem that was solved, if any.
     """
@@ -35,24 +41,31 @@ class Result:
         self, search: Search, seed: int, message: str, success: bool, failures: list[Failure]
     ) -> None:
         pool, history = search.pool, search.history
-        self.violation = float(pool.scores[pool.best, VIOLATION])
+        invalid = search.invalid + search.closing.invalid
+        self.violation, cost = search.reported_scores().tolist()
         self.feasible = self.violation == 0
         self.seed, self.success = seed, success and self.feasible
         self.message = message + "; no point met the constraints" * (0 < self.violation < math.inf)
         self._failures, self._failure_count = failures, len(failures)
-        self.nfev, self.nit, self.invalid = search.nfev, search.strategy.generation, search.invalid
+        self.nfev, self.nit, self.invalid = search.calls, search.strategy.generation, invalid
         self.direction = "min" if search.sign > 0 else "max"
         self.space, self._sign = pool.space, search.sign
-        self.fun = math.nan
+        self.fun, self.fun_error = math.nan, search.watch.error
+        self.noisy, self.changes = search.watch.noisy, history.changes
+        self.repeatable = repeatable(search)
         self._best = self._latest = None
-        members = history.members[: history.measure(search.nfev, search.invalid)]
+        members = history.members[: history.measure(search.calls, invalid)]
         if search.has_best:
-            self.fun = search.sign * float(pool.scores[pool.best, COST]) + 0.0
+            self.fun = search.sign * cost + 0.0
             self._best, self._latest = pool.words[[pool.best]], history.latest.copy()
+            self._latest[history.names.index("best")] = cost
         # Genomes stay packed until asked for: unpacked bits take eight times the memory.
         self._genomes, self._costs = pool.words.take(members, 0), pool.scores[members, COST]
         self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
         self._names, self._rows = history.names, history.rows
+        if search.closing.calls and history.count and self._latest is not None:
+            ends_here = history.rows[-1, history.names.index("nfev")] == search.nfev
+            self._rows = history.rows[: history.count - int(ends_here)]  # the latest replaces it
 
     @cached_property
     def x(self) -> Any:
@@ -95,6 +108,7 @@ class Result:
         """The fields that are printed."""
         names = ["message", "success", "fun", "x", "nfev", "nit", "seed"]
         names += ["violation"] * (0 < self.violation < math.inf) + ["invalid"] * (self.invalid > 0)
+        names += ["fun_error"] * self.noisy + ["changes"] * (self.changes > 0)
         return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:

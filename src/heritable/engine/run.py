@@ -12,7 +12,8 @@ from heritable.engine.drivers.base import Driver
 from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.progress import Progress
 from heritable.engine.result import Result
-from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, TARGET
+from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, NOTICED, TARGET
+from heritable.engine.watching.verifying import close, verify_resumed
 from heritable.errors import FitnessError, Interrupted
 from heritable.evaluators.base import SCORED
 from heritable.pool import COST
@@ -41,8 +42,10 @@ class Run:
         try:
             try:
                 with self.driver.interrupts.handled():
-                    self._verify()
+                    verify_resumed(self.state, self.driver.probe)
                     reason = self._search()
+                    if reason != NOTICED:
+                        close(self.state, self.limits, self.driver.probe)
             finally:
                 self._wind_up()
         except KeyboardInterrupt:
@@ -60,6 +63,7 @@ class Run:
             error.result = self.state.result(str(error), success=False)
             raise error from self.driver.recovery.first_error
         success = self.limits.rules.target is None or reason == TARGET
+        success &= self.limits.meets_target(self.search)
         return self.state.result(self.limits.explain(reason), success)
 
     def _wind_up(self) -> None:
@@ -71,19 +75,6 @@ class Run:
                 self.keeper.try_to_save(self.state)
         # Scores that came out of turn count only now: a resumed run takes them in their turn.
         self.search.record(self.search.recorded, self.search.batch.count)
-
-    def _verify(self) -> None:
-        """Scores from a checkpoint are trusted only if the best point still has its own."""
-        if not self.state.unverified:
-            return
-        search, best = self.search, self.search.pool.best
-        values = self.driver.probe(best)
-        if values is None:
-            values = np.full(len(search.signs) + 1, np.nan)
-        if not np.allclose(values, search.values_of(best), rtol=1e-9, atol=0):
-            self.state.forget_scores()
-            search.rescore_best(values)
-        self.state.unverified = False
 
     def _search(self) -> int:
         state, limits = self.state, self.limits

@@ -1,13 +1,16 @@
 """The state of a search, and the steps that every way of driving it shares."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numba import uint64
 
 from heritable.engine.history import History
+from heritable.engine.watching.base import Watch
+from heritable.engine.watching.closing import Closing
 from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
-from heritable.native import Floats, Struct, compiled
+from heritable.native import Floats, Struct, compiled, python
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
 from heritable.strategies.base import Algorithm, Strategy, Task
 
@@ -16,6 +19,8 @@ class Search(Struct):
     pool: Pool
     strategy: Strategy
     batch: Batch
+    watch: Watch
+    closing: Closing
     sheet: Sheet
     history: History
     sign: float  # fitness times this is cost
@@ -28,9 +33,16 @@ class Search(Struct):
     improved: bool
     settled: bool  # whether the strategy has been told anything of the present fitness
 
-    def __init__(self, algorithm: Algorithm, task: Task, directions: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        task: Task,
+        directions: tuple[str, ...],
+        watch: Callable[[Task, Strategy, Batch], Watch],
+    ) -> None:
         self.pool, self.strategy = task.pool, algorithm.start(task)
         self.batch = Batch(task.pool, self.strategy.largest_batch)
+        self.watch, self.closing = watch(task, self.strategy, self.batch), Closing()
         task.pool.allocate()
         self.sheet, self.history = Sheet(task.pool, self.batch), History(task.pool, self.strategy)
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
@@ -45,12 +57,25 @@ class Search(Struct):
         return np.append(self.signs * costs, scores[VIOLATION])
 
     @property
+    def calls(self) -> int:
+        """What users know as `nfev`."""
+        return self.nfev + self.closing.calls
+
+    def reported_scores(self) -> Floats:
+        """The violation and cost of the best point, as far as they are known."""
+        correction = self.closing.correction(self.nfev)
+        return self.watch.scores_of(self.pool.best) if correction is None else correction
+
+    @property
     def has_best(self) -> bool:
         return bool(self.pool.scores[self.pool.best, COST] < np.inf)
 
     @compiled
     def ask(self) -> None:
-        self.strategy.ask(self.batch)
+        if self.watch.active:
+            self.watch.ask(self.nfev)
+        else:
+            self.strategy.ask(self.batch)
         self.recorded, self.batch_number = 0, self.batch_number + 1
         states = self.sheet.states
         for i in range(self.batch.count):
@@ -77,14 +102,21 @@ class Search(Struct):
                 if ahead(violation, cost, least_violation, least_cost):
                     best, least_violation, least_cost = rows[i], violation, cost
         self.nfev, self.invalid = self.nfev + count, self.invalid + invalid
-        if best != pool.best:
+        if best != pool.best and not self.watch.owns_best:
             pool.copy(best, pool.best)
             self.improved = True
 
     @compiled
     def tell(self) -> None:
-        self.strategy.tell(self.batch)
-        if self.improved:
+        watch = self.watch
+        if watch.active:
+            watch.tell()
+        else:
+            self.strategy.tell(self.batch)
+        if watch.saw_change:
+            self.forget_scores()
+            return
+        if self.improved or watch.gaining:
             self.last_gain, self.improved = self.strategy.generation, False
         self.settled = True
         self.history.note(self.batch.count, self.nfev, self.invalid)
@@ -98,9 +130,13 @@ class Search(Struct):
         self.record(0, 1)
         self.nfev, self.invalid = counts
 
+    @python
     def forget_scores(self) -> None:
         self.strategy.forget_scores()
         self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
+        self.watch.forget()
+        self.closing.forget()
+        self.watch.saw_change, self.last_gain = False, self.strategy.generation
         self.batch.count = self.recorded = 0
         self.settled = False
         self.history.mark_change()

@@ -1,32 +1,53 @@
 """Everything that an `Optimizer` knows, which is also what a checkpoint holds."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from heritable.engine.adoption import adopt
 from heritable.engine.failures import Failures
 from heritable.engine.mailbox import Mailbox
 from heritable.engine.result import Result
 from heritable.engine.search import Search
+from heritable.engine.watching.base import NOISE
+from heritable.engine.watching.expectations import Expectations
+from heritable.engine.watching.findings import findings
 from heritable.native import WordRows
 from heritable.pool import Pool
-from heritable.spaces.base import CLIPPED, Space, pack_rows
+from heritable.spaces.base import Space
 from heritable.strategies.base import Algorithm, Task
 
 
 class State:
-    def __init__(self, algorithm: Algorithm, task: Task, directions: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        task: Task,
+        directions: tuple[str, ...],
+        told: Expectations,
+        expected: Expectations | None = None,
+    ) -> None:
         self.algorithm, self.task, self.directions = algorithm, task, directions
         self.seed = task.seed  # the user's; the task's changes with the space
-        self.search = Search(algorithm, task, directions)
+        told.check(algorithm, task)
+        self.told, self.expected = told, expected or told  # the second includes what was noticed
+        self.search = self._start(task)
         self.mailbox, self.failures = Mailbox(), Failures()
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
+        self.fitness: Any = None  # of the last run
         self.seconds = 0.0  # of search, over all runs
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
 
+    def _start(self, task: Task) -> Search:
+        algorithm = self.expected.algorithm(self.algorithm, task)
+        watch = partial(self.expected.watch, self.algorithm)
+        return Search(algorithm, task, self.directions, watch)
+
     def result(self, message: str, success: bool) -> Result:
         result = Result(self.search, self.seed, message, success, self.failures.entries)
+        result.message += findings(self.search, self.told)
         result.problem = self.problem
         return result
 
@@ -40,35 +61,40 @@ class State:
         self.mailbox.forget()
         self.unverified = False
 
-    def move_to(self, space: Space, structure: Any) -> None:
+    def adapt(self) -> bool:
+        """If the watch has noticed noise or a change, go on with a search that is built for it."""
+        old, watch = self.search, self.search.watch
+        if not watch.noticed:
+            return False
+        noisy = watch.noticed == NOISE
+        self.expected = replace(self.expected, **{"noisy" if noisy else "changing": True})
+        best = old.pool.words[watch.suspect, : self.task.space.width]
+        self._restart(replace(self.task, initial=best[None].copy()))
+        search = self.search
+        if not noisy:
+            search.history.mark_change()
+        search.pool.words[search.pool.best, : len(best)] = best
+        search.pool.scores[search.pool.best] = old.pool.scores[watch.suspect]
+        search.watch.owns_best = noisy
+        search.watch.samples, search.watch.error = watch.samples, watch.error
+        self.mailbox.forget()
+        return True
+
+    def move_to(self, space: Space, structure: Any, kept: Any) -> None:
         """Carry the population, the counts and the history over to another space of the kind."""
-        old, before = self.search, self.task.space
-        if type(space) is not type(before):
-            raise ValueError(f"space must be of the same kind as {before!r}, not {space!r}")
-        seed = int(np.random.default_rng([self.seed, old.history.changes]).integers(2**63))
-        members = self.members()
-        genomes = _adopt(members, before, space, seed)
-        if _kinds(space) == _kinds(before):  # so the rate genes mean the same
-            genomes = np.hstack([genomes, members[:, before.width :]])
-        pool = Pool(space, len(self.directions))
-        task = replace(self.task, pool=pool, seed=seed, initial=genomes, structure=structure)
-        self.task, self.search = task, Search(self.algorithm, task, self.directions)
-        self.search.nfev, self.search.invalid = old.nfev, old.invalid
-        self.search.strategy.generation = self.search.last_gain = old.strategy.generation
-        history = old.history
-        self.search.history.continue_from(
-            history.names, history.rows, history.spacing, history.changes
-        )
+        before = self.task.space
+        seed = int(np.random.default_rng([self.seed, self.search.history.changes]).integers(2**63))
+        genomes = adopt(self.members(), before, space, kept, seed)
+        task = replace(self.task, pool=Pool(space), seed=seed, initial=genomes, structure=structure)
+        self._restart(task)
         if repr(space) != repr(before):
             self.failures = Failures()  # their points belong to the old space
 
-
-def _kinds(space: Space) -> list[tuple[str | None, type]]:
-    return [(part.name, type(part.space)) for part in space.parts]
-
-
-def _adopt(members: WordRows, old: Space, new: Space, seed: int) -> WordRows:
-    flats = new.adopt(old.decode(members), old, np.random.default_rng(seed))
-    genomes = np.zeros((len(members), new.width), np.uint64)
-    pack_rows(new, flats.ctypes.data, genomes, CLIPPED)
-    return genomes
+    def _restart(self, task: Task) -> None:
+        old, task = self.search, replace(task, pool=Pool(task.space, len(self.directions)))
+        self.task, self.search = task, self._start(task)
+        search, history = self.search, old.history
+        search.nfev, search.invalid, search.closing = old.nfev, old.invalid, old.closing
+        search.strategy.generation = search.last_gain = old.strategy.generation
+        search.history.continue_from(history.names, history.rows, history.spacing, history.changes)
+        search.closing.forget()

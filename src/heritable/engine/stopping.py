@@ -9,7 +9,7 @@ from heritable.native import Struct, compiled
 from heritable.pool import COST, VIOLATION
 
 _NEVER = 2**62
-GOING_ON, TARGET, MAX_EVALS, MAX_GENERATIONS, PATIENCE, MAX_TIME, CALLBACK = range(7)
+GOING_ON, TARGET, MAX_EVALS, MAX_GENERATIONS, PATIENCE, MAX_TIME, CALLBACK, NOTICED = range(8)
 
 
 @dataclass
@@ -55,12 +55,21 @@ class Limits(Struct):
         self.rules = rules
         self._origin = (0, 0, 0.0) if totals else (search.nfev, search.strategy.generation, seconds)
         self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
-        self.nfev = self._origin[0] + (self.budget or _NEVER)
+        self.nfev = self._origin[0] + (self.budget or _NEVER) - totals * search.closing.calls
+        self.nfev_with_closing = self.nfev
         generations = _NEVER if rules.max_generations is None else rules.max_generations
         self.generation = self._origin[1] + generations
         self.seconds = self._origin[2] + (math.inf if rules.max_time is None else rules.max_time)
         self.cost = -math.inf if rules.target is None else search.sign * rules.target
         self.patience = rules.patience or _NEVER
+
+    def keep_back(self, closing: bool) -> None:
+        """Leave a call for the closing check, unless that would be the only one."""
+        self.nfev = self.nfev_with_closing - (closing and self.budget != 1)
+
+    def meets_target(self, search: Search) -> bool:
+        violation, cost = search.reported_scores().tolist()
+        return self.rules.target is None or (violation == 0 and cost <= self.cost)
 
     def share_used(self, search: Search, seconds: float) -> float | None:
         now = search.nfev, search.strategy.generation, seconds
@@ -75,7 +84,10 @@ class Limits(Struct):
         spent = search.nfev >= self.nfev
         if search.batch.count and not spent:
             return GOING_ON
-        if scores[best, VIOLATION] == 0 and scores[best, COST] <= self.cost:
+        if search.watch.noticed:
+            return NOTICED
+        trusted = search.watch.owns_best or not search.watch.noisy
+        if trusted and scores[best, VIOLATION] == 0 and scores[best, COST] <= self.cost:
             return TARGET
         if spent:
             return MAX_EVALS
@@ -95,6 +107,7 @@ class Limits(Struct):
             PATIENCE: f"ran out of patience: no gain in {rules.patience} generations",
             MAX_TIME: f"used max_time: {rules.max_time} s",
             CALLBACK: "stopped by the callback",
+            NOTICED: "noticed that scores do not repeat",
         }
         missed = rules.target is not None and reason != TARGET
         return messages[reason] + ", short of the target" * missed

@@ -23,7 +23,7 @@ class ProblemEvaluator(Evaluator):
 
     def __init__(self, problem: Problem, sheet: Sheet, threads: int) -> None:
         super().__init__(sheet, 1)
-        self.problem, self.lanes = problem, threads
+        self.problem, self.lanes = problem, 1 if problem.changing else threads
 
     @compiled(inline=True)
     def score(self, genome: Words, values: Floats, lane: int) -> None:

@@ -61,7 +61,9 @@ class SixBits:
         )
         initial = [genotype for genotype, copies in self.start for _ in range(copies)]
         space = hb.BinaryCoded(0, 63, bits=6)
-        return hb.Optimizer(space, "max", algorithm=ga, seed=seed, initial=initial, threads=1)
+        return hb.Optimizer(
+            space, "max", algorithm=ga, seed=seed, initial=initial, threads=1, changing=False
+        )
 
     def measure(self, seed: int) -> dict[str, Any]:
         """Each peak's share, the mean fitness and the mean rates, by generation.

@@ -108,9 +108,10 @@ class Dispatcher:
             return Outcome(keys, complaint)
 
     def probe(self, genomes: WordRows) -> FloatRows | Exception:
-        """Score one genome while nothing else is out."""
-        self.add([0], genomes)
+        """Score one genome. Whatever else is out is given up."""
+        self.add([-1], genomes, singly=True)
         while True:
             self.send()
             for outcome in self.receive(0.05):
-                return outcome.values
+                if outcome.keys == [-1]:
+                    return outcome.values

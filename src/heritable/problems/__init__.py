@@ -4,6 +4,14 @@ from heritable import formats
 from heritable.formats.text import FilePath
 from heritable.problems.base import Problem
 from heritable.problems.bits import NK, Knapsack, LeadingOnes, OneMax, Trap
+from heritable.problems.changing import (
+    ChangingKnapsack,
+    ChangingProblem,
+    GrowingTSP,
+    Jumper,
+    MovingPeaks,
+    XorMask,
+)
 from heritable.problems.orders import QAP, TSP
 from heritable.problems.reals import Rastrigin, Rosenbrock, Sphere
 
@@ -11,14 +19,20 @@ __all__ = [
     "NK",
     "QAP",
     "TSP",
+    "ChangingKnapsack",
+    "ChangingProblem",
+    "GrowingTSP",
+    "Jumper",
     "Knapsack",
     "LeadingOnes",
+    "MovingPeaks",
     "OneMax",
     "Problem",
     "Rastrigin",
     "Rosenbrock",
     "Sphere",
     "Trap",
+    "XorMask",
     "read",
 ]
 

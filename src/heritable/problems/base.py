@@ -21,6 +21,7 @@ class Problem(Struct):
     structure: Any = None  # what a strategy may use besides scores, such as `Distances`
     optimum: float | None = None
     direction: ClassVar[str] = "max"
+    changing: ClassVar[bool] = False  # if so, it counts its evaluations, on one thread
 
     @virtual
     def score(self, genome: Words) -> float:

@@ -121,6 +121,20 @@ class Knapsack(BitProblem):
                 chosen[item], room = True, room - self.weights[item]
         return chosen
 
+    def best_profit(self) -> float:
+        """The optimum, by integer programming. It is kept as `optimum`."""
+        from scipy.optimize import milp  # which takes long to import
+
+        best = milp(
+            -self.profits,
+            constraints=(self.weights[None], 0, self.capacity),
+            integrality=np.ones(len(self.profits)),
+            bounds=(0, 1),
+            options={"mip_rel_gap": 0},
+        )
+        self.optimum = float(self.profits @ best.x.round())
+        return self.optimum
+
     @compiled
     def score(self, genome: Words) -> float:
         profit = weight = 0.0

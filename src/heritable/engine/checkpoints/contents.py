@@ -16,6 +16,7 @@ from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.failures import Failure
 from heritable.engine.state import State
+from heritable.engine.watching.expectations import Expectations
 from heritable.pool import Pool
 from heritable.spaces.base import Space
 from heritable.strategies.base import Algorithm, Task
@@ -64,7 +65,9 @@ def describe(state: State) -> tuple[Header, Arrays]:
         "identity": _identity(state.algorithm, task.space, state.directions),
         "seed": state.seed,
         "task": {"seed": task.seed, "batch_size": task.batch_size, "budget": task.budget},
-        "nfev": search.nfev,
+        "told": vars(state.told),
+        "expected": vars(state.expected),
+        "nfev": search.calls,
         "invalid": search.invalid,
         "generation": search.strategy.generation,
         "seconds": state.seconds,
@@ -91,6 +94,7 @@ def rebuild(
     algorithm: Algorithm,
     task: Task,
     directions: tuple[str, ...],
+    told: Expectations,
     seed: int | None,
 ) -> State:
     """`task` is what the user asked for now; the stored seed, batch size and budget hold."""
@@ -99,14 +103,18 @@ def rebuild(
         if wanted.get(name, stored) != stored:
             detail = "" if name == "set of bounds" else f": {stored}, not {wanted[name]}"
             raise Mismatch(f"it is for another {name}{detail}")
+    for name, stored in header.get("told", {}).items():
+        if (given := getattr(told, name)) not in (None, stored):
+            raise Mismatch(f"it was begun with {name}={stored}, not {given}")
+    beliefs = [Expectations(**header.get(name, vars(told))) for name in ("told", "expected")]
     task = replace(task, initial=arrays["initial"], **header["task"])
-    state = State(algorithm, task, directions)
+    state = State(algorithm, task, directions, *beliefs)
     fields = Fields(state.search)
     exact = (fields.layout(), _structure(task)) == (header["layout"], header["structure"])
     if exact:
         fields.restore(arrays["state"])
     else:
-        state = _from_summary(header, arrays, algorithm, task, directions)
+        state = _from_summary(header, arrays, state)
     state.mailbox.restore(state.search.pool, header["mailbox"], arrays, stale=not exact)
     state.search.history.continue_from(rows=arrays["history"], **header["history"])
     state.failures.entries += [
@@ -118,13 +126,13 @@ def rebuild(
     return state
 
 
-def _from_summary(
-    header: Header, arrays: Arrays, algorithm: Algorithm, task: Task, directions: tuple[str, ...]
-) -> State:
+def _from_summary(header: Header, arrays: Arrays, blank: State) -> State:
+    task, directions = blank.task, blank.directions
     genomes, scores = arrays["genomes"], arrays["scores"]
     starters = genomes[1:] if len(genomes) > 1 else genomes[np.isfinite(scores[:, 0])]
     pool = Pool(task.space, len(directions))
-    state = State(algorithm, replace(task, pool=pool, initial=starters), directions)
+    task = replace(task, pool=pool, initial=starters)
+    state = State(blank.algorithm, task, directions, blank.told, blank.expected)
     search = state.search
     pool.words[pool.best, : task.space.width], pool.scores[pool.best] = genomes[0], scores[0]
     search.nfev, search.invalid = header["nfev"], header["invalid"]

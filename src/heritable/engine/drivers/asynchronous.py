@@ -38,6 +38,9 @@ class Asynchronous(Remote):
                 and (search.settled, search.strategy.generation) > before
             ):
                 return NEW_GENERATION
+        if self.dispatcher.out and self.search.watch.noticed:  # or they would go uncounted
+            self.gather()
+            return GOING_ON
         return reason
 
     def _hand_out(self) -> None:

@@ -31,6 +31,8 @@ class Islands(Algorithm):
     migrants: how many go. They replace a GA's worst; a default takes the best as its champion.
     """
 
+    calls_the_fitness = True
+
     def __init__(
         self,
         count: int,

@@ -15,6 +15,7 @@ from heritable.engine.failures import Failure, Failures
 from heritable.engine.recovery import Recovery
 from heritable.engine.state import State
 from heritable.engine.stopping import GOING_ON, Limits, Rules
+from heritable.engine.watching.expectations import Expectations
 from heritable.errors import FitnessError
 from heritable.evaluators import evaluator_for
 from heritable.native import Floats, WordRows
@@ -45,7 +46,8 @@ class Plan:
             budget=whole.budget and math.ceil(whole.budget / self.count),
             threads=1,
         )
-        return State(self.algorithm, task, ("max" if task.maximizing else "min",))
+        directions = ("max" if task.maximizing else "min",)
+        return State(self.algorithm, task, directions, Expectations(changing=False))
 
 
 class Order(NamedTuple):

@@ -19,7 +19,7 @@ from heritable.strategies.numeric.searcher import ROUNDING, rise
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _MOST_PAIRS, _MOST_WORDS = 100, 2**22
-_FIRST_STEP = 0.1
+FIRST_STEP = 0.1
 _MOST_ROUNDS = 10
 _CLOSE = 0.2  # a step within this fraction of the estimated best ends a line
 _HOPELESS = 100  # times its pace, that a run may be behind the champion
@@ -31,6 +31,7 @@ class Descent(Refiner):
     reals: Ints  # which of a position's numbers it moves
     sides: int
     nudge: float  # the step of the differences
+    first_step: float
     on_line: bool
     width: int  # probes in the first round of a line
     gradient: Floats
@@ -53,6 +54,7 @@ class Descent(Refiner):
         self.moves, self.changes = np.zeros((2, memory, count))
         self.curvatures, self.shares = np.zeros((2, memory))
         self.gradient, self.direction = np.zeros((2, count))
+        self.first_step = FIRST_STEP
         self.width = min(1 + batch_size // 4, 9)
 
     def begin(self) -> None:
@@ -142,7 +144,7 @@ class Descent(Refiner):
         if self.has_moved and self.curvatures[newest] > 0:
             self.pairs += 1
         oldest = max(self.pairs - memory + 1, 0)
-        scale = _FIRST_STEP / math.sqrt(dot(gradient, gradient, n))
+        scale = self.first_step / math.sqrt(dot(gradient, gradient, n))
         for age in range(self.pairs - oldest):
             j = (self.pairs - 1 - age) % memory
             self.shares[j] = dot(self.moves[j], direction, n) / self.curvatures[j]

@@ -1,0 +1,49 @@
+"""Carrying a population over to a space with more or fewer variables."""
+
+from typing import Any
+
+import numpy as np
+
+from heritable.native import Ints, WordRows
+from heritable.spaces import Permutation
+from heritable.spaces.base import CLIPPED, Space, pack_rows
+
+
+def adopt(members: WordRows, old: Space, new: Space, kept: Any, seed: int) -> WordRows:
+    """Rows for `new`. If `kept` is given, its variable or item i was number `kept[i]` of `old`."""
+    if type(new) is not type(old):
+        raise ValueError(f"space must be of the same kind as {old!r}, not {new!r}")
+    flats, source = old.decode(members), old
+    if kept is not None:
+        indices = _indices(kept, old, new)
+        if isinstance(old, Permutation):
+            labels = np.full(old.length, old.length)  # out of range, so that it drops out
+            labels[indices] = np.arange(len(indices))
+            flats, source = labels[flats], Permutation(len(indices))
+        else:
+            flats = flats[:, indices]
+    flats = new.adopt(flats, source, np.random.default_rng(seed))
+    genomes = np.zeros((len(members), new.width), np.uint64)
+    pack_rows(new, flats.ctypes.data, genomes, CLIPPED)
+    if _kinds(new) == _kinds(old):  # so the rate genes mean the same
+        return np.hstack([genomes, members[:, old.width :]])
+    return genomes
+
+
+def _kinds(space: Space) -> list[tuple[str | None, type]]:
+    return [(part.name, type(part.space)) for part in space.parts]
+
+
+def _indices(kept: Any, old: Space, new: Space) -> Ints:
+    if not (old.is_array and new.is_array):
+        raise ValueError("kept needs spaces whose points are arrays; a dict's parts go by name")
+    indices, (before,), (after,) = np.asarray(kept), old.dtype.shape, new.dtype.shape
+    if indices.ndim != 1 or indices.dtype.kind not in "iu" or not indices.size:
+        raise TypeError(f"kept must list one or more indices, not {kept!r}")
+    if (outside := indices[(indices < 0) | (indices >= before)]).size:
+        raise ValueError(f"kept holds {outside[0]}, but the old indices are 0 to {before - 1}")
+    if len(np.unique(indices)) < len(indices):
+        raise ValueError("kept holds an index twice")
+    if len(indices) > after:
+        raise ValueError(f"kept has {len(indices)} indices, but the new space has room for {after}")
+    return indices.astype(np.int64)

@@ -1,0 +1,52 @@
+"""What the user said of the fitness, and the strategy and watch that follow from it."""
+
+from dataclasses import dataclass
+
+from heritable.checks import instance
+from heritable.engine.watching.base import Watch
+from heritable.engine.watching.changes import ChangeWatch
+from heritable.engine.watching.noise import NoiseWatch
+from heritable.pool import Batch
+from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.changing.tracker import Tracking
+from heritable.strategies.default import Default
+from heritable.strategies.noisy.default import NoisyDefault
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """None means that it is not known."""
+
+    noisy: bool | None = None
+    changing: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            instance(name, value, bool | None, "True, False or None")
+
+    def check(self, algorithm: Algorithm, task: Task) -> None:
+        for name, value in vars(self).items():
+            if value and task.pool.objectives > 1:
+                raise ValueError(f"{name}=True takes one objective, not {task.pool.objectives}")
+            if value and getattr(algorithm, "calls_the_fitness", False):
+                raise ValueError(f"{name}=True does not work with algorithm {algorithm!r}")
+
+    def wants_checks(self, task: Task) -> bool:
+        """Whether single scores are to be compared; under noise they would always differ."""
+        return self.changing is not False and not self.noisy and task.pool.objectives == 1
+
+    def algorithm(self, given: Algorithm, task: Task) -> Algorithm:
+        if isinstance(given, Default) and self.noisy:
+            return NoisyDefault(bool(self.changing))
+        if isinstance(given, Default) and self.changing and Tracking.suits(task):
+            return Tracking()
+        return given
+
+    def watch(self, given: Algorithm, task: Task, strategy: Strategy, batch: Batch) -> Watch:
+        adapts = isinstance(given, Default)
+        if self.noisy:
+            return NoiseWatch(task, strategy, batch, bool(self.changing))
+        if self.wants_checks(task) and (self.changing or adapts):
+            may_be_noisy = adapts and self.noisy is None
+            return ChangeWatch(task, strategy, batch, bool(self.changing), may_be_noisy)
+        return Watch(task, strategy, batch)

@@ -1,0 +1,188 @@
+"""Choosing the point to report under noise, and then measuring it with fresh evaluations."""
+
+import math
+
+import numpy as np
+
+from heritable.engine.watching.base import NEVER, Watch
+from heritable.native import FloatRows, Ints
+from heritable.pool import COST, VIOLATION, Batch
+from heritable.strategies.base import Strategy, Task
+
+_MOST_CONTENDERS = 32
+_FIRST_CONTEST, _LEAST_GAP, _GAP_SHARE = 30, 150, 0.2
+_LEAST_ALLOWANCE, _MOST_ALLOWANCE = 12, 3000
+# Shares of the evaluations. The mean of a population needs less of a race than its members do.
+_SHARE, _SHARE_WITH_CENTRE = 0.1, 0.04
+_HEAD_START = 2.5  # standard errors, for the strategy's own choice
+_WATCH_GAP, _SURPRISE, _SURPRISES, _FEWEST_SAMPLES = 40, 4.0, 2, 5
+
+_RESTING, _RACING, _MEASURING = range(3)
+_COUNT, _MEAN, _SQUARES, _VIOLATION = range(4)  # the columns of a contender's tally
+
+
+class NoiseWatch(Watch):
+    """Holds a *contest* each time the run has grown by a fifth, and at the end of the budget.
+
+    The contenders are the strategy's `centre` if it has one, its best members and the last winner.
+    They race by successive halving. The winner's race scores are thrown away, since they helped it
+    win, and the mean of the evaluations that follow is what the result reports.
+    """
+
+    stage: int
+    contenders: Ints  # rows; the first `alive` are still in the race
+    tallies: FloatRows
+    alive: int
+    favourite: int  # the row of the strategy's own choice, or -1
+    slot_column: int
+    allowance: int  # evaluations left to this contest
+    per_round: int
+    planned: int  # of this round
+    sent: int
+    heard: int
+    next_contest: int
+    record: float  # the lowest mean so far
+    surprises: int
+    since: int  # the time of the last change
+
+    def __init__(self, task: Task, strategy: Strategy, batch: Batch, changing: bool) -> None:
+        super().__init__(task, strategy, batch)
+        self.attend()
+        self.noisy, self.changing, self.budget = True, changing, task.budget or NEVER
+        self.centre = getattr(strategy, "centre", None)
+        self.share = _SHARE_WITH_CENTRE if self.centre else _SHARE
+        self.members = np.zeros(self.pool.row_count, np.int64)
+        self.contenders = self.pool.claim_rows(_MOST_CONTENDERS)
+        self.tallies, self.slot_column = np.zeros((_MOST_CONTENDERS, 4)), self.pool.claim_columns(1)
+        if task.budget:
+            kept_back = min(self._allowance_for(task.budget), (task.budget + 2) // 4)
+            self.deadline = task.budget - kept_back
+        self.record = math.inf
+        self._rest(_FIRST_CONTEST + len(task.initial))
+
+    def _allowance_for(self, evaluations: int) -> int:
+        return min(max(int(self.share * evaluations), _LEAST_ALLOWANCE), _MOST_ALLOWANCE)
+
+    def _gap(self) -> int:
+        return max(int(_GAP_SHARE * (self.clock - self.since)), _LEAST_GAP, 4 * self.wanted)
+
+    def _rest(self, gap: int) -> None:
+        self.stage, self.next_contest = _RESTING, self.clock + gap
+        if self.clock < self.budget and self.next_contest + gap // 2 > self.deadline:
+            self.next_contest = self.deadline
+        self.due = self.next_contest
+        if self.changing and self.samples >= _FEWEST_SAMPLES:
+            self.due = min(self.due, self.clock + max(_WATCH_GAP, self.wanted))
+
+    def interject(self) -> int:
+        if self.stage == _RESTING and self.clock < self.next_contest:
+            self.ticket += 1
+            self.due = min(self.next_contest, self.clock + max(_WATCH_GAP, self.wanted))
+            return self.send([self.pool.best])
+        if self.stage == _RESTING or self.sent >= self.planned:  # or the round has been lost
+            self._open()
+        if self.stage == _RESTING:
+            return 0
+        count = min(self.planned - self.sent, max(self.wanted, 1))
+        slots = (self.sent + np.arange(count)) % self.alive
+        self.send(self.contenders[slots])
+        self.pool.words[self.batch.rows[:count], self.slot_column] = slots
+        self.sent += count
+        self.due = self.lost_at() if self.sent == self.planned else 0
+        return count
+
+    def _open(self) -> None:
+        pool, final = self.pool, self.deadline <= self.clock < self.budget
+        self.allowance = self.budget - self.clock if final else self._allowance_for(self._gap())
+        if self.clock < self.budget:
+            self.allowance = min(self.allowance, self.budget - self.clock)
+        racing = self.allowance // 3 if self.centre else 2 * self.allowance // 3
+        members = self.members[: self.strategy.members(self.members)]
+        members = members[np.lexsort(pool.scores[members][:, [COST, VIOLATION]].T)]
+        self.alive, self.favourite = 0, -1
+        if self.centre and self.centre(self.contenders[0]):
+            self.alive, self.favourite = 1, self.contenders[0]
+        most = 3 if self.centre else min(max(int(racing**0.6), 2), _MOST_CONTENDERS)
+        most = min(most, max(racing // 2, 1))
+        for row in [pool.best, *members[: 4 * most].tolist()]:
+            entered = pool.words[self.contenders[: self.alive], : pool.space.width]
+            known = (entered == pool.words[row, : pool.space.width]).all(axis=1).any()
+            if self.alive < most and self.is_usable(row) and not known:
+                self.copy(row, self.contenders[self.alive])
+                self.alive += 1
+        if not self.alive:
+            self.stage = _RESTING
+            self.next_contest = self.due = self.clock + _FIRST_CONTEST
+            return
+        self.tallies[:] = 0
+        self.per_round = racing // max((self.alive - 1).bit_length(), 1)
+        self._begin_round()
+
+    def _begin_round(self) -> None:
+        self.planned = self.alive * max(self.per_round // self.alive, 1)
+        if self.alive == 1 or self.planned >= self.allowance:
+            self.alive, self.planned, self.tallies[0] = 1, self.allowance, 0
+        self.stage = _MEASURING if self.alive == 1 else _RACING
+        self.allowance -= self.planned
+        self.sent = self.heard = self.due = 0
+        self.ticket += 1
+
+    def hear(self, row: int) -> None:
+        violation, cost = self.scores_of(row).tolist()
+        if self.stage == _RESTING:
+            self._check(row)
+            return
+        self.heard += 1
+        if abs(cost) < math.inf:
+            tally = self.tallies[self.pool.words[row, self.slot_column]]
+            count, mean, squares, mean_violation = tally.tolist()
+            count, surprise = count + 1, cost - mean
+            mean += surprise / count
+            mean_violation += (violation - mean_violation) / count
+            tally[:] = count, mean, squares + surprise * (cost - mean), mean_violation
+        if self.stage == _MEASURING:
+            self._measure()
+        elif self.heard == self.planned:
+            self._halve()
+
+    def _halve(self) -> None:
+        tallies, rows = self.tallies[: self.alive], self.contenders[: self.alive]
+        counts, means = tallies[:, _COUNT], tallies[:, _MEAN].copy()
+        variance = tallies[:, _SQUARES].sum() / max(np.maximum(counts - 1, 0).sum(), 1)
+        lead = _HEAD_START * math.sqrt(2 * variance / max(counts.max(), 1))
+        means[rows == self.favourite] -= lead if counts.max() > 1 else math.inf
+        order = np.lexsort((means, tallies[:, _VIOLATION], counts == 0))
+        tallies[:], rows[:] = tallies[order], rows[order]
+        self.alive = (self.alive + 1) // 2
+        self._begin_round()
+
+    def _measure(self) -> None:
+        """The winner is reported once it is measured as well as the last one, or fully."""
+        count, mean, squares, violation = self.tallies[0].tolist()
+        done, pool = self.heard == self.planned, self.pool
+        if count and (done or count >= self.samples):
+            pool.words[pool.best] = pool.words[self.contenders[0]]
+            pool.scores[pool.best] = violation, mean, count
+            self.owns_best, self.samples = True, int(count)
+            self.error = math.sqrt(squares / (count - 1) / count) if count > 1 else math.nan
+        if done:
+            self.gaining = count > 0 and mean < self.record
+            self.record, self.surprises = mean if self.gaining else self.record, 0
+            self._rest(self._gap())
+
+    def _check(self, row: int) -> None:
+        """Scores far outside the winner's own spread, in a row, mean that the fitness changed."""
+        if not (self.is_usable(row) and self.samples):
+            return
+        miss = abs(self.pool.scores[row, COST] - self.pool.scores[self.pool.best, COST])
+        # A spread from few samples is itself uncertain.
+        limit = _SURPRISE * (1 + 4 / self.samples) * self.error * math.sqrt(self.samples + 1)
+        self.surprises = self.surprises + 1 if miss > limit > 0 else 0
+        if self.surprises:
+            self.due, self.saw_change = 0, self.surprises == _SURPRISES
+            self.copy(row, self.suspect)
+
+    def forget(self) -> None:
+        super().forget()
+        self.record, self.surprises, self.since = math.inf, 0, self.clock
+        self._rest(_FIRST_CONTEST)

@@ -1,0 +1,1 @@
+"""Following several optima of a real landscape at once, as any of them may become the best."""

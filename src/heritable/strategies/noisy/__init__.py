@@ -1,0 +1,1 @@
+"""Searches that average noise out over many candidates, and recommend their centre."""

@@ -1,0 +1,117 @@
+"""The compact GA (Harik, Lobo and Goldberg, 1999): a population reduced to its frequencies."""
+
+import math
+
+import numpy as np
+from numba import uint64
+
+from heritable.native import Floats, Ints, WordRows, compiled
+from heritable.native.machine import trailing_zeros
+from heritable.operators.stage import Rate
+from heritable.pool import Batch, Pool, copy_words
+from heritable.rng import Rng
+from heritable.spaces.bits import get_bit
+from heritable.strategies.base import Streaming, Task
+
+_MEMBERS = 20
+_LEAST_HORIZON = 30  # evaluations per bit
+_STEP = 1.5  # over the square root of the horizon
+
+
+class Frequencies(Streaming):
+    """Each candidate meets the one before, and the frequencies step towards the winner's bits.
+
+    Chance alone fixes a bit after about 1/step² meetings, so the step follows the horizon.
+    """
+
+    pool: Pool
+    rng: Rng
+    ones: Floats  # the chance of a 1 in each bit
+    averaged: Floats  # over about the last fifth of the run
+    margin: float
+    rows: Ints  # a ring of the latest candidates
+    heard: int  # on the present fitness
+    budget: int
+    changing: bool
+    initial: WordRows
+    initial_sent: int
+    spread: Rate
+
+    def __init__(self, task: Task, changing: bool) -> None:
+        self.pool, self.rng, n = task.pool, task.rng(0), task.space.length
+        self.largest_batch, self.budget = task.batch_size or 1, task.budget or 0
+        self.initial = np.ascontiguousarray(task.initial[:, : task.space.width])
+        bits = np.unpackbits(self.initial.view(np.uint8), axis=1, count=n, bitorder="little")
+        self.ones = 0.5 + 0.3 * (bits.mean(axis=0) - 0.5) if len(bits) else np.full(n, 0.5)
+        self.averaged, self.margin = self.ones.copy(), min(1 / n, 0.1)
+        self.rows, self.changing = self.pool.claim_rows(_MEMBERS), changing
+        self.spread = Rate(0.5)
+        self.rates = {"mutation_rate": self.spread}
+
+    def centre(self, row: int) -> bool:
+        """Write the likeliest string, if anything has been learnt."""
+        packed = np.packbits(self.averaged > 0.5, bitorder="little")
+        self.pool.words[row] = 0
+        self.pool.words[row].view(np.uint8)[: len(packed)] = packed
+        return self.generation > 0
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        ones, rng, batch.count = self.ones, self.rng, self.largest_batch
+        for i in range(batch.count):
+            genome = self.pool.genome(batch.rows[i])
+            if self.initial_sent < len(self.initial):
+                copy_words(self.initial[self.initial_sent], genome)
+                self.initial_sent += 1
+                continue
+            for k in range(len(genome)):
+                word = uint64(0)
+                for j in range(min(64, len(ones) - 64 * k)):
+                    word |= uint64(rng.uniform() < ones[uint64(64 * k + j)]) << uint64(j)
+                genome[k] = word
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        pool, ones, generation = self.pool, self.ones, self.generation
+        horizon = max(_LEAST_HORIZON * len(ones), 2 * self.heard)
+        if self.changing:
+            horizon = _LEAST_HORIZON * len(ones)
+        elif self.heard < self.budget:
+            horizon = self.budget
+        step = min(_STEP / math.sqrt(horizon), 0.1)
+        for i in range(batch.count):
+            row, rival = batch.rows[i], self.rows[(self.heard - 1) % _MEMBERS]
+            if self.heard and (pool.better(row, rival) or pool.better(rival, row)):
+                self._lean(row, rival, step / 2 if pool.better(row, rival) else -step / 2)
+            pool.copy(row, self.rows[self.heard % _MEMBERS])
+            self.heard += 1
+        self.count_told(batch.count)
+        if self.generation > generation:
+            weight, rarer = min(5 * max(batch.count, 50) / min(self.heard, horizon), 1.0), 0.0
+            for bit in range(len(ones)):
+                self.averaged[bit] += weight * (ones[bit] - self.averaged[bit])
+                rarer += min(ones[bit], 1 - ones[bit])
+            self.spread.value = rarer / len(ones)
+
+    @compiled(inline=True)
+    def _lean(self, row: int, rival: int, step: float) -> None:
+        own, other, ones = self.pool.genome(row), self.pool.genome(rival), self.ones
+        for k in range(len(own)):
+            differing = own[k] ^ other[k]
+            while differing:
+                bit = 64 * k + trailing_zeros(differing)
+                moved = ones[bit] + (step if get_bit(own, bit) else -step)
+                ones[bit] = min(max(moved, self.margin), 1 - self.margin)
+                differing &= differing - uint64(1)
+
+    @compiled
+    def forget_scores(self) -> None:
+        self.heard = 0
+        for bit in range(len(self.ones)):
+            self.averaged[bit] = self.ones[bit] = 0.5 + 0.5 * (self.ones[bit] - 0.5)
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        for i in range(min(self.heard, _MEMBERS)):
+            rows[i] = self.rows[i]
+        return min(self.heard, _MEMBERS)
