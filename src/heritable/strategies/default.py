@@ -3,7 +3,7 @@
 from heritable.spaces import Bits, Permutation
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.searches import BitSearch, OrderSearch
-from heritable.strategies.ga import GA
+from heritable.strategies.mixed.search import MixedSearch
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
 from heritable.strategies.tours.strategy import Tours
@@ -21,4 +21,4 @@ class Default(Algorithm):
             return BitSearch().start(task)
         if isinstance(task.space, Permutation):
             return OrderSearch().start(task)
-        return GA(population=max(task.batch_size or 50, len(task.initial))).start(task)
+        return MixedSearch().start(task)

@@ -1,0 +1,1 @@
+"""The default for subsets, choices and mixed dicts, put together from the other searches."""

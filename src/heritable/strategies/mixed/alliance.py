@@ -1,0 +1,134 @@
+"""The strategy for numbers beside other parts: two searches that hear of each other's points."""
+
+import math
+
+from heritable.native import Ints, compiled
+from heritable.pool import Batch, Pool, copy_words
+from heritable.strategies.base import Streaming, Task
+from heritable.strategies.discrete.schedule import Schedule
+from heritable.strategies.migration import Individuals
+from heritable.strategies.mixed.completion import Completion
+from heritable.strategies.numeric.descent import Descent
+from heritable.strategies.numeric.explorer import Explorer
+from heritable.strategies.numeric.portfolio import Portfolio
+from heritable.strategies.numeric.refiner import Refiner
+from heritable.strategies.numeric.schedule import NOBODY
+from heritable.strategies.numeric.searcher import rise
+
+_LEAST_SHARE, _MOST_SHARE = 0.1, 0.7  # of the evaluations, for the lineage
+_RESTART_SHARE = 0.45  # of the portfolio's evaluations, for descents with other discrete parts
+_KICKS = 0.5  # the share of them that begin beside the champion
+_HOPELESS = 0.5  # times its last gain, that such a descent may be behind the champion
+
+
+class Alliance(Streaming):
+    """A lineage changes any part of the champion, and the portfolio moves all numbers at once.
+
+    The lineage has most of the evaluations while it gains, and ever fewer while it does not. A
+    choice may look bad only because the numbers suit another, so the portfolio's restarts give
+    other discrete parts a descent of their own.
+    """
+
+    pool: Pool
+    lineage: Schedule
+    portfolio: Portfolio
+    completion: Completion
+    explorers: list[Explorer]  # with the refiners after them, the portfolio's searchers
+    refiners: list[Refiner]
+    descents: list[Descent]  # none if every number is whole
+    single: Batch  # through which either search is asked
+    patience: int
+    idle: int  # the lineage's candidates since it gained, or the champion's discrete parts changed
+    credit: float
+
+    def __init__(
+        self, task: Task, lineage: Schedule, portfolio: Portfolio, completion: Completion, size: int
+    ) -> None:
+        """`size` is that of a point's neighbourhood."""
+        self.pool, self.largest_batch = task.pool, task.batch_size or 1
+        self.lineage, self.portfolio, self.completion = lineage, portfolio, completion
+        self.explorers = [s for s in portfolio.searchers if isinstance(s, Explorer)]
+        self.refiners = [s for s in portfolio.searchers if isinstance(s, Refiner)]
+        self.descents = [s for s in portfolio.searchers if isinstance(s, Descent)]
+        self.single, self.patience = Batch(task.pool, 1), size
+        self.rates = portfolio.rates | completion.rates | lineage.climb.moves.rates
+        lineage.batch_size = portfolio.largest_batch = 1
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        pool, lineage, portfolio = self.pool, self.lineage, self.portfolio
+        batch.count = self.largest_batch
+        for i in range(batch.count):
+            self.single.rows[0] = row = batch.rows[i]
+            self.credit += max(_MOST_SHARE / (1 + (self.idle / self.patience) ** 2), _LEAST_SHARE)
+            has_champion = pool.cost(portfolio.champion) < math.inf
+            if self.credit >= 1 and has_champion and not portfolio.schedule.opening:
+                self.credit, self.idle = min(self.credit - 1, 1.0), self.idle + 1
+                lineage.ask(self.single)
+                portfolio.disown(row)
+                self.completion.reset(row)
+                continue
+            if has_champion:
+                pool.copy(lineage.climb.parent, row)
+            else:
+                pool.space.sample(pool.genome(row), self.completion.rng)
+                lineage.climb.moves.reset(row)
+            self.completion.reset(row)
+            portfolio.ask(self.single)
+            lineage.disown(row)
+            self._complete(row, portfolio.owner_of(row))
+
+    @compiled
+    def _complete(self, row: int, owner: int) -> None:
+        """Give a searcher's candidate its discrete parts. So far it has the champion's."""
+        pool, completion, portfolio = self.pool, self.completion, self.portfolio
+        if owner >= len(self.explorers):
+            base = self.refiners[owner - len(self.explorers)].base
+            if pool.cost(base) < math.inf:
+                completion.copy(base, row)
+            elif pool.cost(portfolio.champion) < math.inf and completion.rng.uniform() < _KICKS:
+                copy_words(pool.genome(portfolio.champion), pool.genome(row))
+                portfolio.genes.locate(row)
+                completion.kick(row)
+            else:
+                completion.scatter(row)
+        elif owner != NOBODY:
+            explorer = self.explorers[owner]
+            if explorer.generations:
+                completion.breed(explorer, row)
+            elif not portfolio.schedule.exploring.is_near():
+                completion.scatter(row)
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        pool, portfolio = self.pool, self.portfolio
+        schedule = portfolio.schedule
+        for i in range(batch.count):
+            row = batch.rows[i]
+            if pool.better(row, portfolio.champion):
+                if self.completion.differs(row, portfolio.champion):
+                    schedule.wants_descent = schedule.is_due = True
+                    self.idle = 0
+                elif portfolio.owner_of(row) == NOBODY:
+                    self.idle = 0
+        if schedule.restarting:
+            descent, schedule.share = self.descents[0], _RESTART_SHARE
+            if 0 < _HOPELESS * descent.pace < rise(pool, descent.best, portfolio.champion):
+                descent.running = False
+        self.lineage.tell(batch)
+        portfolio.tell(batch)
+        self.count_told(batch.count)
+
+    @compiled
+    def forget_scores(self) -> None:
+        self.lineage.forget_scores()
+        self.portfolio.forget_scores()
+        self.lineage.stale, self.idle = False, 0  # the portfolio asks for the champion again
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        return self.portfolio.members(rows)
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        self.lineage.welcome(migrants, batch)
+        self.portfolio.welcome(migrants, batch)

@@ -1,0 +1,119 @@
+"""The discrete parts of the candidates that the search for numbers proposes."""
+
+import math
+
+import numpy as np
+
+from heritable.native import Ints, Struct, compiled
+from heritable.operators.stage import Rate
+from heritable.pool import Pool, copy_words
+from heritable.rng import Rng
+from heritable.spaces import Choice, Space
+from heritable.strategies.discrete.moves import Moves
+from heritable.strategies.mixed.parts import PartMoves
+from heritable.strategies.numeric.genes import is_ordered
+from heritable.strategies.numeric.searcher import Searcher
+
+_MOST_GENES = 6  # of a part that is small enough for a population to explore
+_RESETS, _RATE_STEP = 0.3, 0.4  # small parts that a founder's child draws afresh, on average
+_RIVALS = 2
+_MIXING = 0.5  # the chance that a part comes from another member than the parent
+_TICKETS = 8
+
+
+class Completion(Struct):
+    """The best numbers often depend on a choice, so populations carry choices of their own.
+
+    A child takes each small part from a good member, or draws it afresh at that part's rate, which
+    is a gene. Larger parts are beyond a population this small, and stay as the champion has them.
+    """
+
+    pool: Pool
+    rng: Rng
+    spaces: list[Space]  # the parts that are not numbers
+    offsets: Ints
+    kicks: list[Moves]  # each part's, once for each of its neighbours up to _TICKETS
+    columns: Ints  # of each part's rate, or 0 for a large part
+    first_rate: float
+    rate_step: float
+
+    def __init__(self, pool: Pool, rng: Rng, moves: PartMoves, evolving: bool) -> None:
+        every = pool.space.parts
+        places = [i for i, part in enumerate(every) if not is_ordered(part.space)]
+        parts = [every[i] for i in places]
+        self.kicks = [moves.parts[i] for i in places for _ in range(min(moves.sizes[i], _TICKETS))]
+        small = [isinstance(p.space, Choice) or p.space.length <= _MOST_GENES for p in parts]
+        self.pool, self.rng, self.spaces = pool, rng, [part.space for part in parts]
+        self.offsets = np.array([part.offset for part in parts])
+        self.columns = np.array([pool.claim_columns(1) if explored else 0 for explored in small])
+        self.first_rate, self.rate_step = _RESETS / max(sum(small), 1), _RATE_STEP * evolving
+        self.rates = {
+            f"{part.name}.reset_rate": Rate(0, column)
+            for part, column in zip(parts, self.columns.tolist(), strict=True)
+            if column
+        }
+
+    @compiled
+    def reset(self, row: int) -> None:
+        for column in self.columns:
+            if column:
+                self.pool.floats(row)[column] = self.first_rate
+
+    @compiled
+    def copy(self, source: int, row: int) -> None:
+        for i in range(len(self.spaces)):
+            self._copy_part(i, source, row)
+
+    @compiled
+    def scatter(self, row: int) -> None:
+        """Draw the small parts at random."""
+        for i in range(len(self.spaces)):
+            if self.columns[i]:
+                self._draw_part(i, row)
+
+    @compiled
+    def kick(self, row: int) -> None:
+        """Make one small change to one part."""
+        self.kicks[self.rng.below(len(self.kicks))].mutate(row, 0)
+
+    @compiled
+    def breed(self, explorer: Searcher, row: int) -> None:
+        rng, pool, first = self.rng, self.pool, self.first_rate
+        parent = self._select(explorer)
+        for i in range(len(self.spaces)):
+            column = self.columns[i]
+            if column:
+                donor = self._select(explorer) if rng.uniform() < _MIXING else parent
+                rate = pool.floats(donor)[column] * math.exp(self.rate_step * rng.normal())
+                pool.floats(row)[column] = rate = min(max(rate, first / 4), 2 * first)
+                if rng.uniform() < rate:
+                    self._draw_part(i, row)
+                else:
+                    self._copy_part(i, donor, row)
+
+    @compiled
+    def differs(self, row: int, other: int) -> bool:
+        words = self.pool.words
+        for i in range(len(self.spaces)):
+            for column in range(self.offsets[i], self.offsets[i] + self.spaces[i].width):
+                if words[row, column] != words[other, column]:
+                    return True
+        return False
+
+    @compiled
+    def _select(self, explorer: Searcher) -> int:
+        winner = explorer.rows[self.rng.below(explorer.size)]
+        for _ in range(_RIVALS):
+            rival = explorer.rows[self.rng.below(explorer.size)]
+            winner = rival if self.pool.better(rival, winner) else winner
+        return winner
+
+    @compiled
+    def _copy_part(self, i: int, source: int, row: int) -> None:
+        pool, offset, width = self.pool, self.offsets[i], self.spaces[i].width
+        copy_words(pool.columns(source, offset, width), pool.columns(row, offset, width))
+
+    @compiled
+    def _draw_part(self, i: int, row: int) -> None:
+        space = self.spaces[i]
+        space.sample(self.pool.columns(row, self.offsets[i], space.width), self.rng)

@@ -1,0 +1,74 @@
+"""Moves on subsets."""
+
+import math
+from typing import cast
+
+from heritable.native import Words, compiled
+from heritable.operators.stage import Rate
+from heritable.pool import Pool
+from heritable.rng import Rng
+from heritable.spaces.base import Part
+from heritable.spaces.bits import flip_bit
+from heritable.spaces.subset import Subset
+from heritable.strategies.discrete.moves import COMPOUND, Moves
+
+_KINDS = ("exchange", "resize")
+_EXCHANGE, _RESIZE = range(2)
+_SHIFT, _EVENLY = 0.1, 0.3
+_MOST_RIVALS, _FADING = 12, 0.97
+
+
+class Exchanges(Moves):
+    """A move is two items that change sides, or one named twice.
+
+    Each item remembers the loss of a recent move of its own. Of a few rivals, the one that lost
+    least, or has not been tried, is moved.
+    """
+
+    space: Subset
+    rivals: int
+
+    def __init__(self, pool: Pool, rng: Rng, part: Part, memory: bool, evolving: bool) -> None:
+        self.space = space = cast(Subset, part.space)
+        kinds = _KINDS if space.least < space.most else _KINDS[:1]
+        super().__init__(pool, rng, _KINDS, dict.fromkeys(kinds, 1.0), space.length, part)
+        self.rivals, self.shift = _MOST_RIVALS if memory else 1, _SHIFT * evolving
+        self.rates["mutation_rate"] = Rate(1.0)
+
+    @compiled
+    def mutate(self, row: int, idle: int) -> int:
+        space, genome, n = self.space, self.genome(row), self.length
+        count, inside = space.count(genome), self.rng.below(2) == 0
+        resizes = self.choose_kind(row, _EVENLY) == _RESIZE or count in (0, n)
+        if resizes and count == (space.least if inside else space.most):
+            inside = not inside
+        if resizes and space.least == space.most:  # the only set is empty or full
+            return COMPOUND
+        self.slot = other = one = self._promising(genome, inside, count)
+        if not resizes:
+            other = self._promising(genome, not inside, count)
+            flip_bit(genome, other)
+        flip_bit(genome, one)
+        return one * n + other
+
+    @compiled
+    def _promising(self, genome: Words, inside: bool, count: int) -> int:
+        losses, chosen, least = self.losses, 0, math.inf
+        for i in range(1 + self.rng.below(self.rivals)):
+            item = self.space.pick(genome, inside, count, self.rng)
+            if losses[item] < least or i == 0:
+                chosen, least = item, losses[item]
+            losses[item] *= _FADING
+        return chosen
+
+    @compiled
+    def apply(self, genome: Words, move: int) -> None:
+        """On another set than it was made for, a move may break the bounds; then it is undone."""
+        space = self.space
+        one, other = divmod(move, self.length)
+        for _ in range(2):
+            flip_bit(genome, one)
+            if other != one:
+                flip_bit(genome, other)
+            if space.least <= space.count(genome) <= space.most:
+                return

@@ -1,0 +1,53 @@
+"""Moves on numbers."""
+
+import math
+from typing import cast
+
+import numpy as np
+
+from heritable.native import Words, compiled
+from heritable.operators.stage import Rate
+from heritable.pool import Pool
+from heritable.rng import Rng
+from heritable.spaces.base import Part
+from heritable.spaces.box import Box
+from heritable.strategies.discrete.moves import COMPOUND, Moves
+
+# As shares of a range. Finer steps are left to the search for numbers.
+_LEAST_SIGMA, _FIRST_SIGMA, _MOST_SIGMA = 0.01, 0.2, 0.5
+_SIGMA_STEP = 0.7
+_REDRAWS = 0.15
+
+
+class Nudges(Moves):
+    """Moves one number by a Gaussian step whose size is a gene, or now and then draws it afresh."""
+
+    space: Box
+    sigma_column: int
+    sigma_step: float
+
+    def __init__(self, pool: Pool, rng: Rng, part: Part, evolving: bool) -> None:
+        super().__init__(pool, rng, ["nudge"], {"nudge": 1.0}, 1, part)
+        self.space, self.sigma_step = cast(Box, part.space), _SIGMA_STEP * evolving
+        self.sigma_column = pool.claim_columns(1)  # follows the shares, so a reset reaches it
+        self.first_genes = np.append(self.first_genes, _FIRST_SIGMA)
+        self.rates = {"sigma": Rate(0, self.sigma_column)}
+
+    @compiled
+    def mutate(self, row: int, idle: int) -> int:
+        space, rng, columns = self.space, self.rng, self.pool.floats(row)
+        genes, i = space.genes(self.genome(row)), rng.below(self.length)
+        if rng.uniform() < _REDRAWS:
+            genes[i] = space.draw(i, rng)
+            return COMPOUND
+        sigma = columns[self.sigma_column] * math.exp(self.sigma_step * rng.normal())
+        columns[self.sigma_column] = sigma = min(max(sigma, _LEAST_SIGMA), _MOST_SIGMA)
+        step = sigma * (space.high[i] - space.low[i]) * rng.normal()
+        if space.whole and abs(step) < 1:
+            step = math.copysign(1, step)
+        genes[i] = space.settle(i, genes[i] + step, rng)
+        return COMPOUND
+
+    @compiled
+    def apply(self, genome: Words, move: int) -> None:
+        """No nudge has a number, so none is made again."""

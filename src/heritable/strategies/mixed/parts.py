@@ -1,0 +1,96 @@
+"""Moves on a genome of several parts, each of which has moves of its own."""
+
+import math
+
+import numpy as np
+
+from heritable.native import Ints, Words, compiled
+from heritable.operators.stage import Rate
+from heritable.pool import Pool
+from heritable.rng import Rng
+from heritable.spaces import Choice, Permutation, Space, Subset
+from heritable.strategies.discrete.moves import COMPOUND, Moves
+
+_SHIFT, _EVENLY = 0.05, 0.2
+_LEAST_RATE, _FIRST_RATE, _MOST_RATE, _RATE_STEP = 0.02, 0.15, 0.7, 0.4
+_STALLED_RATE = 0.5
+_LARGEST_MOVE = 2**53  # a move's number must fit a float
+
+
+def neighbours(space: Space) -> int:
+    """About how many different small changes a point of a part has."""
+    n = space.length
+    if isinstance(space, Choice):
+        return max(len(space.values) - 1, 1)
+    if isinstance(space, Permutation):
+        return max(n * n // 2, 1)
+    if isinstance(space, Subset):
+        return max(min(space.most, n - space.least, n // 2) * n // 2, n)
+    return n if space.gene_bits == 1 else 4 * n
+
+
+class PartMoves(Moves):
+    """The kinds of move are the parts, so each part's share of the changes is a gene.
+
+    Another gene is the chance that a change is followed by one more.
+    """
+
+    parts: list[Moves]
+    first_slots: Ints
+    sizes: Ints
+    size: int  # of a point's neighbourhood
+    rate_column: int
+    rate_step: float
+
+    def __init__(self, pool: Pool, rng: Rng, parts: list[Moves], evolving: bool) -> None:
+        layout = pool.space.parts
+        prefixes = ["" if part.name is None else f"{part.name}." for part in layout]
+        self.sizes = np.array([neighbours(part.space) for part in layout])
+        self.size = int(self.sizes.sum())
+        weights = np.sqrt(self.sizes * [part.space.length for part in layout], dtype=float)
+        self.first_slots = np.cumsum([0, *(len(moves.losses) for moves in parts)])
+        shares = dict(zip(prefixes, weights, strict=True))
+        super().__init__(pool, rng, prefixes, shares, self.first_slots[-1])
+        self.shift, self.rate_step = _SHIFT * evolving, _RATE_STEP * evolving
+        self.rate_column = pool.claim_columns(1)
+        self.first_genes = np.append(self.first_genes, _FIRST_RATE)
+        self.parts, self.rates = parts, {}
+        for i, (prefix, moves) in enumerate(zip(prefixes, parts, strict=True)):
+            moves.losses = self.losses[self.first_slots[i] : self.first_slots[i + 1]]
+            self.rates[f"{prefix}share"] = Rate(0, self.column + i)
+            self.rates |= {prefix + name: rate for name, rate in moves.rates.items()}
+        self.rates["mutation_rate"] = Rate(0, self.rate_column)
+
+    @compiled
+    def mutate(self, row: int, idle: int) -> int:
+        rng, genes = self.rng, self.pool.floats(row)
+        rate = genes[self.rate_column] * math.exp(self.rate_step * rng.normal())
+        genes[self.rate_column] = rate = min(max(rate, _LEAST_RATE), _MOST_RATE)
+        if idle > self.size:
+            rate = max(rate, _STALLED_RATE)
+        move = self._change_one(row, idle)
+        while self.length > 1 and rng.uniform() < rate:
+            self._change_one(row, idle)
+            move = COMPOUND
+        return move
+
+    @compiled
+    def _change_one(self, row: int, idle: int) -> int:
+        i, count = self.choose_kind(row, _EVENLY), len(self.parts)
+        part = self.parts[i]
+        move = part.mutate(row, int(idle * (self.sizes[i] / self.size)))
+        self.slot = self.first_slots[i] + part.slot
+        return move * count + i if 0 <= move < _LARGEST_MOVE // count else COMPOUND
+
+    @compiled
+    def apply(self, genome: Words, move: int) -> None:
+        own, i = divmod(move, len(self.parts))
+        part = self.parts[i]
+        part.apply(genome[part.offset : part.offset + part.width], own)
+
+    @compiled
+    def reset(self, row: int) -> None:
+        for i in range(len(self.first_genes)):
+            self.pool.floats(row)[self.column + i] = self.first_genes[i]
+        for i in range(len(self.parts)):
+            self.parts[i].reset(row)

@@ -1,0 +1,80 @@
+"""The search for subsets, choices and mixed dicts, as a value for `algorithm=`."""
+
+from dataclasses import replace
+
+from heritable.checks import instance
+from heritable.rng import Rng
+from heritable.spaces import Bits, Choice, Permutation, Subset
+from heritable.spaces.base import Part
+from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.discrete.annealing import Annealing, Cooling
+from heritable.strategies.discrete.flips import Flips
+from heritable.strategies.discrete.lineage import Lineage
+from heritable.strategies.discrete.linkage import Links
+from heritable.strategies.discrete.moves import Moves
+from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
+from heritable.strategies.discrete.schedule import Schedule
+from heritable.strategies.discrete.seen import Seen
+from heritable.strategies.mixed.alliance import Alliance
+from heritable.strategies.mixed.completion import Completion
+from heritable.strategies.mixed.exchanges import Exchanges
+from heritable.strategies.mixed.nudges import Nudges
+from heritable.strategies.mixed.parts import PartMoves
+from heritable.strategies.mixed.switches import Switches
+from heritable.strategies.numeric.algorithms import NumericSearch
+from heritable.strategies.numeric.genes import is_ordered
+
+_FLIPS = ("single", "scatter", "window", "cheap")
+_CLIMB_PERIOD = 8
+_STREAMS = 100  # keeps these random streams apart from those of the search for numbers
+
+
+class MixedSearch(Algorithm):
+    """The default for `Subset`, `Choice`, and dicts that hold more than reals and integers.
+
+    numeric: False leaves numbers to the lineage alone, without the search for numbers.
+    annealing: False lets the lineage only climb.
+    memory: False evaluates moves on orders and subsets whatever they cost when last tried.
+    evolving: False freezes every rate gene.
+    """
+
+    def __init__(
+        self,
+        numeric: bool = True,
+        annealing: bool = True,
+        memory: bool = True,
+        evolving: bool = True,
+    ) -> None:
+        self.numeric = instance("numeric", numeric, bool, "True or False")
+        self.annealing = instance("annealing", annealing, bool, "True or False")
+        self.memory = instance("memory", memory, bool, "True or False")
+        self.evolving = instance("evolving", evolving, bool, "True or False")
+
+    def start(self, task: Task) -> Strategy:
+        pool, parts = task.pool, task.space.parts
+        own = [self._moves(task, part, task.rng(_STREAMS, 2 + i)) for i, part in enumerate(parts)]
+        moves = PartMoves(pool, task.rng(_STREAMS, 0), own, self.evolving)
+        size = moves.size
+        cooling = Cooling(hot=0.2, cold=0.01, warm=0.01, first_length=20 * size, budgeted_length=0)
+        later = [Annealing(moves, cooling)] if self.annealing else []
+        seen, climb = Seen(pool, task.batch_size), Lineage(moves, patience=2 * size)
+        if not (self.numeric and any(is_ordered(part.space) for part in parts)):
+            return Schedule(task, seen, climb, later, _CLIMB_PERIOD)
+        lineage = Schedule(
+            replace(task, initial=task.initial[:0]), seen, climb, later, _CLIMB_PERIOD
+        )
+        portfolio = NumericSearch(evolving=self.evolving).portfolio(task)
+        completion = Completion(pool, task.rng(_STREAMS, 1), moves, self.evolving)
+        return Alliance(task, lineage, portfolio, completion, size)
+
+    def _moves(self, task: Task, part: Part, rng: Rng) -> Moves:
+        pool, space = task.pool, part.space
+        if isinstance(space, Bits):
+            return Flips(pool, rng, _FLIPS, Links(0), self.evolving, part)
+        if isinstance(space, Permutation):
+            return Reorderings(pool, rng, REORDERINGS, self.memory, self.evolving, part)
+        if isinstance(space, Subset):
+            return Exchanges(pool, rng, part, self.memory, self.evolving)
+        if isinstance(space, Choice):
+            return Switches(pool, rng, part)
+        return Nudges(pool, rng, part, self.evolving)
