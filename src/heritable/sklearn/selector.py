@@ -1,0 +1,106 @@
+"""Feature selection by cross-validated search over subsets."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, is_classifier
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from heritable.checks import whole
+from heritable.sklearn.search import GeneticSearchCV
+from heritable.spaces import Subset
+
+_MASK = "columns__mask"
+_EVALS_PER_FEATURE, _FEWEST_EVALS, _MOST_EVALS = 10, 100, 1000
+
+
+class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
+    """Keeps the features with which `estimator` has the best cross-validated score.
+
+    size: how many to keep: a number, or a pair (least, most). Left out, any number but none.
+    max_evals: how many different sets to cross-validate. Left out, ten per feature, but from 100
+        to 1,000. If `size` allows all the features, they are the first set.
+    scoring: one metric, as for `cross_val_score`.
+    cv, n_jobs, batch_size, random_state: as for `GeneticSearchCV`.
+
+    After `fit`, `support_` is the mask of the best set, the smallest if several tie, and
+    `best_score_` its score. `cv_results_` has every set tried, under "support".
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        size: int | tuple[int, int] | None = None,
+        max_evals: int | None = None,
+        batch_size: int = 4,
+        scoring: Any = None,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator, self.size, self.max_evals = estimator, size, max_evals
+        self.batch_size, self.scoring, self.cv = batch_size, scoring, cv
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """`groups` goes to the splitter `cv`."""
+        if isinstance(self.scoring, list | tuple | dict):
+            raise TypeError(f"scoring must be one metric, not {self.scoring!r}")
+        finite = not get_tags(self).input_tags.allow_nan
+        X = validate_data(self, X, accept_sparse="csc", dtype=None, ensure_all_finite=finite)
+        n = X.shape[1]
+        space = Subset(n, (1, n) if self.size is None else self.size)
+        whole("size", space.least, 1)
+        usual = min(max(_EVALS_PER_FEATURE * n, _FEWEST_EVALS), _MOST_EVALS)
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        search = GeneticSearchCV(
+            Pipeline([("columns", _Columns()), ("model", self.estimator)]),
+            {_MASK: space},
+            max_evals=usual if self.max_evals is None else self.max_evals,
+            initial={_MASK: np.ones(n, bool)} if space.most == n else None,
+            batch_size=self.batch_size,
+            scoring=self.scoring,
+            n_jobs=self.n_jobs,
+            refit=False,
+            cv=list(splitter.split(X, y, groups)),
+            random_state=self.random_state,
+            error_score="raise",
+        )
+        results = search.fit(X, y).cv_results_
+        masks = np.array([candidate[_MASK] for candidate in results["params"]])
+        best = np.lexsort((masks.sum(axis=1), results["rank_test_score"]))[0]
+        self.support_, self.best_score_ = masks[best], results["mean_test_score"][best]
+        self.cv_results_ = {"support": list(masks)} | {
+            name: column for name, column in results.items() if not name.startswith("param")
+        }
+        return self
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags.input_tags.allow_nan = inner.input_tags.allow_nan
+        tags.input_tags.sparse = inner.input_tags.sparse
+        tags.target_tags.required = inner.target_tags.required
+        return tags
+
+
+class _Columns(TransformerMixin, BaseEstimator):
+    """Makes the choice of features a parameter, which a search can set."""
+
+    def __init__(self, mask: Any = None) -> None:
+        self.mask = mask
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Any:
+        return X[:, self.mask]
