@@ -28,6 +28,7 @@ class Adaptation(Explorer):
     mean: Floats
     sigma: float
     offspring: int
+    pressed_offspring: int  # the most, once the run has met constraints; 0 for no limit
     arrived: int
     unlearnt: int  # evaluations since the shape was last updated
     forgotten: float
@@ -104,6 +105,9 @@ class Adaptation(Explorer):
         if self.size != self.weighed:
             self._weigh()
         close_generation(self)
+        if self.pressed and 0 < self.pressed_offspring < self.offspring:
+            self.patience += int(60 * len(self.mean) / self.pressed_offspring)
+            self.offspring = self.pressed_offspring
         shape, mean, shift, white = self.shape, self.mean, self.shift, self.scratch
         n = len(mean)
 

@@ -8,7 +8,12 @@ import numpy as np
 
 from heritable.native import FloatRows, Floats, compiled, python
 from heritable.rng import Rng
-from heritable.strategies.numeric.explorer import MOST_CORRELATED, Explorer, close_generation
+from heritable.strategies.numeric.explorer import (
+    MOST_CORRELATED,
+    Explorer,
+    close_generation,
+    prefers,
+)
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
@@ -23,6 +28,7 @@ RATES = {
 _LIMITS = tuple(RATES.values())
 FIRST_RATES = tuple(first for _, first, _ in _LIMITS)
 _ELITE = 0.11
+_LENIENCE, _TIGHTENING = 0.2, 0.8
 _BETWEEN_AXES = 100  # evaluations, at least, since finding the axes takes a call to NumPy
 
 
@@ -46,6 +52,7 @@ class Differential(Explorer):
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
         self.rate_column, self.rate_step = rate_column, 0.1 * evolving
+        self.lenience, self.tightening = _LENIENCE, _TIGHTENING
         self.rows = self.pool.claim_rows(self.capacity)
         self.archive, self.move = np.zeros((self.capacity, count)), np.zeros(count)
         self.axes = np.eye(count if count <= MOST_CORRELATED else 0)
@@ -119,7 +126,7 @@ class Differential(Explorer):
                 self.size += 1
             return
         parent = self.rows[slot - 1 if 0 < slot <= self.size else self.size - 1]
-        if not self.pool.better(parent, row):
+        if not prefers(self.pool, parent, row, self.slack):
             place = self.archived if self.archived < self.size else self.rng.below(self.size)
             self.archived = max(self.archived, place + 1)
             assign(self.archive[place], self.genes.position(parent), 1.0)

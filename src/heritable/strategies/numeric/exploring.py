@@ -8,6 +8,7 @@ import numpy as np
 from heritable.native import Floats, Ints, Struct, compiled
 from heritable.strategies.numeric.cma import Adaptation, usual_offspring
 from heritable.strategies.numeric.differential import Differential
+from heritable.strategies.numeric.explorer import Explorer
 from heritable.strategies.numeric.searcher import Searcher
 
 # CMA-ES over the whole box, CMA-ES around the champion, and differential evolution.
@@ -16,6 +17,11 @@ _WIDE_SIGMA, _NEAR_SIGMA = 0.15, 0.1  # the second is the most, and a tenth of i
 _GENERATIONS_PER_GENE = 20  # that the horizon must leave for a run of CMA-ES
 _MOST_OFFSPRING = 80  # in its first run; the limit then doubles
 _FOUNDERS, _TRIALS_PER_FOUNDER = 22, 90  # each times the square root of the number of genes
+# Constraints make local optima, so there runs are shorter, and most are differential evolution's.
+_PRESSED_TRIALS_PER_FOUNDER = 50
+_PRESSED_PRICES = (1, 3, 0.5)  # of an evaluation, for each kind of run
+_RUNS_PER_PRESSED_GROWTH = 3
+_WIDE_LENIENCE = 0.4
 
 
 class Exploring(Struct):
@@ -24,6 +30,7 @@ class Exploring(Struct):
     kind: int
     runs: Ints
     spent: Floats
+    pressed: bool  # whether a run has ended against a constraint
 
     def __init__(
         self, cma: Adaptation | None, differential: Differential | None, batch_size: int
@@ -32,7 +39,7 @@ class Exploring(Struct):
         self.runs, self.spent = np.zeros(3, np.int64), np.zeros(3)
 
     def start_over(self) -> None:
-        self.runs[:] = 0
+        self.runs[:], self.pressed = 0, False
         self.spent[:] = [
             0 if part else math.inf for part in (self.cma, self.cma, self.differential)
         ]
@@ -43,12 +50,16 @@ class Exploring(Struct):
         return self.kind == _NEAR
 
     def note(self, ended: Searcher) -> None:
-        self.spent[self.kind] += ended.spent
+        if cast(Explorer, ended).pressed and not self.pressed:
+            self.pressed = True
+            self.spent[_NEAR] += 1  # so that polishing waits for differential evolution's first run
+        self.spent[self.kind] += ended.spent * (_PRESSED_PRICES[self.kind] if self.pressed else 1)
 
     def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> Searcher:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
         self.kind = _NEAR if warm and self.cma else int(np.argmin(self.spent))
-        earlier = min(int(self.runs[self.kind]), 20)
+        pace = _RUNS_PER_PRESSED_GROWTH if self.pressed else 1
+        earlier = min(int(self.runs[self.kind]) // pace, 20)
         self.runs[self.kind] += 1
         if self.kind == _DIFFERENTIAL:
             return self._begin_differential(horizon, earlier, warm)
@@ -63,6 +74,8 @@ class Exploring(Struct):
         whole = genes.whole_share
         affordable = int(horizon * (1 + 2 * whole) / (_GENERATIONS_PER_GENE * genes.count))
         offspring = max(min(affordable, _MOST_OFFSPRING * growth), usual)
+        cma.pressed_offspring = 2 * usual * growth
+        cma.lenience = _WIDE_LENIENCE * (self.kind == _WIDE)
         if self.kind == _NEAR and cma.has_champion:
             sigma = _NEAR_SIGMA * 10 ** -rng.random()
             cma.begin_at(
@@ -81,7 +94,7 @@ class Exploring(Struct):
     def _begin_differential(self, horizon: int, earlier: int, warm: bool) -> Searcher:
         differential = cast(Differential, self.differential)
         root = math.sqrt(differential.genes.count)
-        per_member = _TRIALS_PER_FOUNDER * root
+        per_member = (_PRESSED_TRIALS_PER_FOUNDER if self.pressed else _TRIALS_PER_FOUNDER) * root
         founders = max(min(_FOUNDERS * root * 1.5**earlier, horizon / per_member), 10)
         allowance = int(min(founders, differential.capacity) * per_member)
         differential.begin_with(int(founders), max(5, self.batch_size // 2), allowance, warm)
