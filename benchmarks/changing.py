@@ -1,6 +1,7 @@
 """Following problems that change. Every evaluation counts, the checks for change included."""
 
 import random
+from functools import partial
 
 import numpy as np
 
@@ -48,20 +49,26 @@ def other_peaks():
         yield peaks, f"{period:,}", *map(_summary, errors)
 
 
-def knapsack(seed):
-    """100 items with profits and weights from 1 to 100, and room for half of the weight."""
-    profits, weights = np.random.default_rng(seed).integers(1, 101, (2, 100))
-    problem = hb.problems.Knapsack(profits, weights, weights.sum() // 2)
+def knapsack(kind, seed):
+    rng = np.random.default_rng(seed)
+    profits, weights = rng.integers(1, 101, (2, 100))
+    room = 0.5
+    if kind == "weakly correlated":
+        profits = np.maximum(weights + rng.integers(-10, 11, 100), 1)
+    elif kind == "strongly correlated":
+        weights, room = rng.integers(1, 51, 100), 0.6
+        profits = weights + rng.integers(1, 6, 100)
+    problem = hb.problems.Knapsack(profits, weights, int(room * weights.sum()))
     problem.best_profit()
     return problem
 
 
 def masks():
     yield "Problem", "Bits flipped", "Offline error, % of the optimum", "Recovery, evaluations"
-    for name, make in {
-        "OneMax": lambda seed: hb.problems.OneMax(100),
-        "Knapsack": knapsack,
-    }.items():
+    makers = {"OneMax": lambda seed: hb.problems.OneMax(100)}
+    for kind in "independent", "weakly correlated", "strongly correlated":
+        makers[f"Knapsack, {kind}"] = partial(knapsack, kind)
+    for name, make in makers.items():
         for flipped in 0.1, 0.5:
             problems = [hb.problems.XorMask(make(seed), flipped, seed=seed) for seed in SEEDS]
             for seed, problem in zip(SEEDS, problems, strict=True):

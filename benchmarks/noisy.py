@@ -54,23 +54,24 @@ def resampling_ea(fitness, n, budget, seed, samples):
 
 
 def _noisy(truth, spread, seed):
-    rng = np.random.default_rng([seed, 1])
+    rng = np.random.default_rng(seed)
     return lambda x: truth(x) + spread * rng.normal()
 
 
 def _row(make, space, spread, budget, peers, seeds=SEEDS):
     ours, misses, theirs = [], [], []
+    name = make.__name__.strip("_").replace("_", " ")
     for seed in seeds:
+        stream = [seed, budget, space.length, int(100 * spread), *name.encode()]  # its own noise
         truth = make(space.length, np.random.default_rng(seed))
         options = {"noisy": True, "max_evals": budget, "seed": seed, "progress": False}
-        result = hb.minimize(_noisy(truth, spread, seed), space, **options)
+        result = hb.minimize(_noisy(truth, spread, stream), space, **options)
         ours.append(truth(result.x))
         misses.append((result.fun - ours[-1]) / result.fun_error)
-        points = (peer(_noisy(truth, spread, seed), space.length, budget, seed) for peer in peers)
+        points = (peer(_noisy(truth, spread, stream), space.length, budget, seed) for peer in peers)
         theirs.append([truth(x) for x in points])
     peer = f"{np.mean(theirs, axis=0).min():.3g}"
     honesty = f"{np.mean(misses):+.2f} ± {np.std(misses, ddof=1):.2f}"
-    name = make.__name__.strip("_").replace("_", " ")
     return name, space.length, spread, f"{budget:,}", f"{np.mean(ours):.3g}", peer, honesty
 
 

@@ -302,3 +302,14 @@ def test_bad_settings_are_refused(setting, tmp_path):
     hb.Optimizer(hb.Bits(4), checkpoint=tmp_path / "run")
     with pytest.raises(hb.CheckpointError, match=f"begun with {setting}=None, not True"):
         hb.Optimizer(hb.Bits(4), checkpoint=tmp_path / "run", **{setting: True})
+
+
+def test_trading_bits_speeds_up_the_recovery_of_a_knapsack():
+    knapsack = hb.problems.Knapsack(*np.random.default_rng(5).integers(1, 101, (2, 100)), 2500)
+    knapsack.best_profit()
+    errors = []
+    for algorithm in None, hb.strategies.BitSearch():
+        problem = hb.problems.XorMask(knapsack)
+        hb.solve(problem, algorithm=algorithm, max_evals=100_000, seed=1)
+        errors.append(problem.offline_error)
+    assert errors[0] < 0.75 * errors[1]

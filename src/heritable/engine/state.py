@@ -41,7 +41,7 @@ class State:
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
 
     def _start(self, task: Task) -> Search:
-        algorithm = self.expected.algorithm(self.algorithm, task)
+        algorithm = self.expected.algorithm(self.algorithm)
         watch = partial(self.expected.watch, self.algorithm)
         return Search(algorithm, task, self.directions, watch)
 

@@ -8,7 +8,7 @@ from heritable.engine.watching.changes import ChangeWatch
 from heritable.engine.watching.noise import NoiseWatch
 from heritable.pool import Batch
 from heritable.strategies.base import Algorithm, Strategy, Task
-from heritable.strategies.changing.tracker import Tracking
+from heritable.strategies.changing.default import ChangingDefault
 from heritable.strategies.default import Default
 from heritable.strategies.noisy.default import NoisyDefault
 
@@ -35,11 +35,11 @@ class Expectations:
         """Whether single scores are to be compared; under noise they would always differ."""
         return self.changing is not False and not self.noisy and task.pool.objectives == 1
 
-    def algorithm(self, given: Algorithm, task: Task) -> Algorithm:
+    def algorithm(self, given: Algorithm) -> Algorithm:
         if isinstance(given, Default) and self.noisy:
             return NoisyDefault(bool(self.changing))
-        if isinstance(given, Default) and self.changing and Tracking.suits(task):
-            return Tracking()
+        if isinstance(given, Default) and self.changing:
+            return ChangingDefault()
         return given
 
     def watch(self, given: Algorithm, task: Task, strategy: Strategy, batch: Batch) -> Watch:

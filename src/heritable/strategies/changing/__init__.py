@@ -1,1 +1,1 @@
-"""Following several optima of a real landscape at once, as any of them may become the best."""
+"""Searches for a fitness that changes, in which the time to recover counts most."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from heritable.native import Ints, Word, compiled, python
 from heritable.pool import COST, Batch, Pool
-from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.base import Strategy, Streaming, Task
 from heritable.strategies.changing.peaks import Peaks
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.descent import FIRST_STEP, Descent
-from heritable.strategies.numeric.genes import Genes, boxes_of
+from heritable.strategies.numeric.genes import Genes
 
 _GENERAL, _RESCORED = -1, -2  # owners of a candidate, besides the number of a climber
 _OWNER, _STAMP, _SLOT = range(3)  # the columns of its label
@@ -22,18 +22,7 @@ _GENERAL_SHARE, _LEADING_SHARE = 0.2, 0.8
 _LOST_AFTER = 1000  # evaluations, beyond ten batches, that a climber may wait for a score
 
 
-class Tracking(Algorithm):
-    @staticmethod
-    def suits(task: Task) -> bool:
-        boxes = boxes_of(task.space)
-        real = all(not box.whole for box in boxes)
-        return real and any((box.low < box.high).any() for box in boxes)
-
-    def start(self, task: Task) -> Strategy:
-        return _Tracker(task)
-
-
-class _Tracker(Streaming):
+class Tracker(Streaming):
     """After a change the peaks are scored, those that may lead are climbed, and the best polished.
 
     Then climbs from random points alternate with the other peaks. The usual search for numbers

@@ -11,16 +11,18 @@ from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
-from heritable.spaces.bits import ALL_ONES, flip_bit
+from heritable.spaces.bits import ALL_ONES, flip_bit, get_bit
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 FLIPS = ("single", "scatter", "window", "linked", "cheap")
-_SINGLE, _SCATTER, _WINDOW, _LINKED, _CHEAP = range(5)
+ALL_FLIPS = ("single", "trade", *FLIPS[1:])  # for changing problems, where early gains count most
+_SINGLE, _TRADE, _SCATTER, _WINDOW, _LINKED, _CHEAP = range(6)
 
 _SHIFT, _RATE_STEP = 0.1, 0.3
 _EVENLY_WHEN_STALLED = 0.9
 _LARGEST_GROUP = 8
+_QUICK_SWEEPS = 5
 _MOST_FLIPS = 128  # of one move, so that its time does not grow with the string
 
 
@@ -30,6 +32,8 @@ class Flips(Moves):
     links: Links
     sweep: Int32s  # every bit once, in a random order
     swept: int
+    tried_from: Int32s  # each bit's value when it was last flipped alone
+    after_trade: int  # kinds that wait until trades too have failed for some sweeps
     group: Ints
     rate_column: int
     rate_step: float
@@ -44,10 +48,12 @@ class Flips(Moves):
         part: Part | None = None,
     ) -> None:
         shares = {kind: float(kind == kinds[0]) for kind in kinds}
-        super().__init__(pool, rng, FLIPS, shares, (part or pool).space.length, part)
+        super().__init__(pool, rng, ALL_FLIPS, shares, (part or pool).space.length, part)
         self.shift, self.rate_step = (_SHIFT, _RATE_STEP) if evolving else (0, 0)
         self.sweep = np.random.default_rng(rng.key).permutation(self.length).astype(np.int32)
         self.links, self.group = links, np.zeros(_LARGEST_GROUP, np.int64)
+        self.tried_from = np.zeros(self.length, np.int32)
+        self.after_trade = len(kinds) - 1 - kinds.index("trade") if "trade" in kinds else 0
         # The rate follows the shares in a row, so a reset reaches it too.
         self.rate_column = pool.claim_columns(1)
         self.first_genes = np.append(self.first_genes, min(2 / self.length, 0.5))
@@ -60,12 +66,13 @@ class Flips(Moves):
     @compiled
     def mutate(self, row: int, idle: int) -> int:
         genome = self.genome(row)
+        self.withheld = self.after_trade if idle < _QUICK_SWEEPS * self.length else 0
         kind = self.choose_kind(row, 0.0 if idle < self.length else _EVENLY_WHEN_STALLED)
         if kind == _SINGLE:
             self.swept = (self.swept + 1) % self.length
-            self.slot = self.sweep[self.swept]
-            flip_bit(genome, self.slot)
-            return self.slot
+            return self._flip_one(genome, self.sweep[self.swept])
+        if kind == _TRADE:
+            return self._trade(genome)
         if kind == _SCATTER:
             self._scatter(row)
         elif kind == _CHEAP:
@@ -82,6 +89,38 @@ class Flips(Moves):
         genes[self.rate_column] = rate = min(max(rate, 1 / n), min(0.5, _MOST_FLIPS / n))
         for _ in range(2 + int(rng.exponential() * rate * n / 2)):
             flip_bit(self.genome(row), rng.below(n))
+
+    @compiled(inline=True)
+    def _flip_one(self, genome: Words, bit: int) -> int:
+        self.slot, self.tried_from[bit] = bit, get_bit(genome, bit)
+        flip_bit(genome, bit)
+        return bit
+
+    @compiled
+    def _trade(self, genome: Words) -> int:
+        """Flip a bit that is cheap alone together with one that is dear alone.
+
+        Against a limit, such as a knapsack's, the first makes room for the second.
+        """
+        cheap, dear = self._extreme(2 + self.rng.below(10), -1), self._extreme(4, 1)
+        for _ in range(self.rng.below(3)):  # the less dear of the dear ones are likelier to fit
+            other = self._extreme(4, 1)
+            dear = other if self.losses[other] < self.losses[dear] else dear
+        for bit in cheap, dear:
+            if self.tried_from[bit] != get_bit(genome, bit):  # its loss is out of date
+                return self._flip_one(genome, bit)
+        flip_bit(genome, cheap)
+        flip_bit(genome, dear)
+        return COMPOUND
+
+    @compiled
+    def _extreme(self, draws: int, sign: int) -> int:
+        """Of so many random bits, the one whose loss times `sign` is highest."""
+        chosen = self.rng.below(self.length)
+        for _ in range(draws - 1):
+            other = self.rng.below(self.length)
+            chosen = other if sign * self.losses[other] > sign * self.losses[chosen] else chosen
+        return chosen
 
     @compiled(inline=True)
     def _flip_cheap(self, genome: Words) -> None:

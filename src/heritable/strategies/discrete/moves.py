@@ -32,6 +32,7 @@ class Moves(Struct):
     first_genes: Floats
     column: int  # of the first share
     shift: float  # 0 freezes the genes
+    withheld: int  # how many of the last kinds are left out when one is drawn by lot
     losses: Floats
     slot: int  # that of the last simple move made
 
@@ -82,9 +83,9 @@ class Moves(Struct):
     def choose_kind(self, row: int, evenly: float) -> int:
         """Draw a kind by the row's genes, or with chance `evenly` by lot, and shift the genes."""
         genes, first, count = self.pool.floats(row), self.column, len(self.kinds)
-        chosen, rest = 0, self.rng.uniform()
+        chosen, rest, offered = 0, self.rng.uniform(), count - self.withheld
         for i in range(count - 1):
-            rest -= (1 - evenly) * genes[first + i] + evenly / count
+            rest -= (1 - evenly) * genes[first + i] + (i < offered) * evenly / offered
             chosen += rest >= 0
         for i in range(count):
             genes[first + i] += self.shift * ((i == chosen) - genes[first + i])

@@ -7,7 +7,7 @@ from heritable.spaces import Bits, Permutation
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.annealing import Annealing, Cooling
 from heritable.strategies.discrete.crossing import Crossing
-from heritable.strategies.discrete.flips import FLIPS, Flips
+from heritable.strategies.discrete.flips import ALL_FLIPS, FLIPS, Flips
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.probing import Probing
@@ -31,7 +31,7 @@ class BitSearch(Algorithm):
         phases: Sequence[str] = BIT_PHASES,
         evolving: bool = True,
     ) -> None:
-        self.moves = _names("moves", moves, FLIPS, fewest=1)
+        self.moves = _names("moves", moves, ALL_FLIPS, fewest=1)
         self.phases = _names("phases", phases, BIT_PHASES, fewest=0)
         self.evolving = instance("evolving", evolving, bool, "True or False")
 
