@@ -51,7 +51,9 @@ def gains():
     yield ["Problem", "Fixed low", "Fixed middle", "Fixed high", "Evolving", "Coded"]
     seeds = [random.getrandbits(31) for _ in range(RUNS)]
     for name, (measure, mutations) in cases.items():
-        gaps = [np.median([measure(ga(mutation), seed) for seed in seeds]) for mutation in mutations]
+        gaps = [
+            np.median([measure(ga(mutation), seed) for seed in seeds]) for mutation in mutations
+        ]
         cells = [f"**{gap:.3g}**" if gap == min(gaps) else f"{gap:.3g}" for gap in gaps]
         yield [name, *cells, *[""] * (5 - len(cells))]
 

@@ -94,7 +94,7 @@ class Dispatcher:
         self._seconds_each = max(seconds / count, 0.8 * earlier, 1e-9)
         if count < len(chunk.keys):
             self._waiting.appendleft((chunk.part(count), len(chunk.keys)))
-        if not errors and self.outputs == 1 and all(type(r) is float for r in returns):
+        if not errors and self.outputs == 1 and set(map(type, returns)) == {float}:
             return [Outcome(chunk.keys[:count], np.array(returns)[:, None])]
         return [self._outcome([chunk.keys[i]], returns[i], errors.get(i)) for i in range(count)]
 

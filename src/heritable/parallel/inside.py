@@ -1,8 +1,8 @@
 """What runs inside a worker. It is sent by value, so the worker need not import Numba."""
 
+import contextlib
 import os
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -15,7 +15,7 @@ import psutil
 
 from heritable.evaluators.tensors import on_host
 
-JOB_NAME = "heritable_job"
+_USUAL_NUMBERS = (float, int, np.floating, np.integer)
 
 
 class Scorer:
@@ -38,9 +38,8 @@ class Scorer:
                 errors[len(returns)] = portable_error(error) if self.is_remote else error
                 returns.append(np.nan)
             else:
-                returns.append(
-                    float(returned) if isinstance(returned, float) else self._keep(returned)
-                )
+                is_number = isinstance(returned, _USUAL_NUMBERS)
+                returns.append(float(returned) if is_number else self._keep(returned))
             if time.perf_counter() - began > patience:
                 break
         return returns, errors, time.perf_counter() - began
@@ -68,25 +67,30 @@ def portable_error(error: BaseException) -> Any:
     return portable
 
 
-def settle_in(parent: int) -> None:
-    """Leave Ctrl-C to the parent process, and never outlive it."""
-    signal.signal(signal.SIGINT, lambda *_: None)
+def serve(pipe: Any, parent: int) -> None:
+    """The life of a child process. The first message is its job, and an empty one ends it."""
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to deal with
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    job = None
+    with contextlib.suppress(EOFError, ConnectionError):
+        while message := pipe.recv_bytes():
+            try:
+                given = cloudpickle.loads(message)
+                job, answer = (given, None) if job is None else (job, job(*given))
+                reply = cloudpickle.dumps((answer, None))
+            except BaseException as error:
+                reply = cloudpickle.dumps((None, portable_error(error)))
+            pipe.send_bytes(reply)
 
 
 def _follow(parent: int) -> None:
-    try:
+    """Never outlive the parent, even if it is killed."""
+    with contextlib.suppress(psutil.NoSuchProcess):
         watched = psutil.Process(parent)
         while watched.is_running() and watched.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
-    except psutil.NoSuchProcess:
-        pass
     try:
         for child in psutil.Process().children(recursive=True):
             child.kill()
     finally:
         os._exit(1)
-
-
-def install(payload: bytes) -> None:
-    setattr(sys.modules["__main__"], JOB_NAME, cloudpickle.loads(payload))
