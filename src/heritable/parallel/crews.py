@@ -31,7 +31,8 @@ class Crew:
     """Calls one job with many arguments. This plain kind does so in the calling thread."""
 
     size = 1  # calls that can run at once
-    depth = 1  # calls to have under way for each of those, so that none waits for its next
+    depth = 1.0  # calls to have under way for each of those, so that none waits for its next
+    task_seconds = 0.0003  # roughly what a call costs this process and any scheduler
     is_remote = False  # whether the job is pickled
 
     def __init__(self) -> None:

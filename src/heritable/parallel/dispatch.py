@@ -15,6 +15,7 @@ from heritable.parallel.inside import Scorer
 from heritable.spaces.base import Space
 
 _CHUNK_SECONDS = 0.1  # long beside the cost of a task, and short enough to lose
+_MOST_AHEAD = 8  # points in a chunk beyond a fair share, each bred from older knowledge
 
 
 class Chunk(NamedTuple):
@@ -46,8 +47,7 @@ class Dispatcher:
         self.crew, self.vectorized, self._space, self.outputs = crew, vectorized, space, outputs
         present = None if space.is_array else space.present_batch if vectorized else space.present
         self.job = Scorer(fitness, present, crew.is_remote)
-        # A chunk as a whole gets the timeout, so that no slow point can hide among quick ones.
-        self._chunk_seconds = min(_CHUNK_SECONDS, (timeout or math.inf) / 8)
+        self._timeout = timeout or math.inf
         self._seconds_each = math.inf
         self._waiting: deque[tuple[Chunk, int]] = deque()  # each with the most to send at once
         self.out = 0  # candidates added and not yet given back
@@ -56,9 +56,25 @@ class Dispatcher:
     def has_waiting(self) -> bool:
         return bool(self._waiting)
 
-    def add(self, keys: list[int], genomes: WordRows, singly: bool = False) -> None:
+    @property
+    def _least_seconds(self) -> float:
+        """With shorter tasks, the workers would wait for the coordinator."""
+        return 2 * self.crew.size * self.crew.task_seconds
+
+    @property
+    def _chunk_seconds(self) -> float:
+        """A chunk as a whole gets the timeout, so that no slow point can hide among quick ones."""
+        return min(max(_CHUNK_SECONDS, self._least_seconds), self._timeout / 8)
+
+    def add(
+        self, keys: list[int], genomes: WordRows, singly: bool = False, more_follow: bool = False
+    ) -> None:
+        """The candidates are shared among all workers, unless more follow for the others."""
         self.out += len(keys)
-        share = 1 if singly else math.ceil(len(keys) / self.crew.size)
+        share = math.ceil(len(keys) / self.crew.size)
+        if more_follow:
+            share = max(share, min(int(self._least_seconds / self._seconds_each), _MOST_AHEAD))
+        share = 1 if singly else share
         self._waiting.append((Chunk(keys, genomes), share))
 
     def send(self) -> None:
@@ -89,9 +105,9 @@ class Dispatcher:
         if self.vectorized:
             return [self._outcome(chunk.keys, returns[0], errors.get(0))]
         count = len(returns)
-        # Quick to notice slower calls, and slow to trust quicker ones.
-        earlier = self._seconds_each if self._seconds_each < math.inf else 0
-        self._seconds_each = max(seconds / count, 0.8 * earlier, 1e-9)
+        latest = max(seconds / count, 1e-9)
+        earlier = self._seconds_each if self._seconds_each < math.inf else latest
+        self._seconds_each = 0.9 * earlier + 0.1 * latest
         if count < len(chunk.keys):
             self._waiting.appendleft((chunk.part(count), len(chunk.keys)))
         if not errors and self.outputs == 1 and set(map(type, returns)) == {float}:

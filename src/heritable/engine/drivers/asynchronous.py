@@ -55,7 +55,8 @@ class Asynchronous(Remote):
             if keys := list(islice(self._unsent, left)):
                 self._sent |= {key: self._unsent.pop(key) for key in keys}
                 singly = not self._singly.isdisjoint(keys)
-                dispatcher.add(keys, np.array([self._sent[key] for key in keys]), singly)
+                genomes = np.array([self._sent[key] for key in keys])
+                dispatcher.add(keys, genomes, singly, more_follow=left > 2 * dispatcher.out)
                 dispatcher.send()
 
     def scored(self, keys: list[int], values: FloatRows) -> None:
