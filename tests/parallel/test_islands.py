@@ -174,3 +174,10 @@ def test_what_islands_cannot_do_is_refused():
         hb.Optimizer(BITS, ("min", "max"), algorithm=ISLANDS)
     with pytest.raises(ValueError, match="period must be at least 1"):
         hb.Islands(2, period=0)
+
+
+def test_max_time_ends_islands_that_are_out_on_workers(threads):
+    islands = hb.Islands(5, hb.GA(population=10), period=10**6)
+    result = hb.maximize(rugged, BITS, algorithm=islands, workers=threads, max_time=0.1)
+    assert result.message == "used max_time: 0.1 s"
+    assert result.fun == rugged(result.x)

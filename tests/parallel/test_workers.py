@@ -275,3 +275,20 @@ def test_other_libraries_arrays_are_scores(workers, vectorized, refusal):
     options = {"algorithm": GA, "seed": 1, "max_evals": 60, "vectorized": vectorized}
     result = hb.maximize(lambda x: Tensor(x.sum(-1), refusal), BITS, workers=workers, **options)
     assert_same(result, hb.maximize(lambda x: x.sum(-1), BITS, **options))
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_max_time_keeps_finished_scores_and_does_not_wait_for_hung_workers(asynchronous):
+    release, calls = threading.Event(), []
+
+    def fitness(x):
+        calls.append(x.sum())
+        if len(calls) > 1:
+            release.wait(20)
+        return x.sum()
+
+    with ThreadPoolExecutor(1) as one:
+        result = hb.maximize(fitness, BITS, workers=one, max_time=0.1, asynchronous=asynchronous)
+        assert len(calls) == 2
+        release.set()
+    assert (result.nfev, result.fun) == (1, calls[0])

@@ -44,7 +44,7 @@ class Run:
                 with self.driver.interrupts.handled():
                     verify_resumed(self.state, self.driver.probe)
                     reason = self._search()
-                    if reason != NOTICED:
+                    if reason != NOTICED and self.driver.come_to_rest():
                         close(self.state, self.limits, self.driver.probe)
             finally:
                 self._wind_up()

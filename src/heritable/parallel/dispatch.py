@@ -77,6 +77,11 @@ class Dispatcher:
         share = 1 if singly else share
         self._waiting.append((Chunk(keys, genomes), share))
 
+    def withdraw(self) -> None:
+        """Forget the candidates that have not been sent."""
+        self.out -= sum(len(chunk.keys) for chunk, _ in self._waiting)
+        self._waiting.clear()
+
     def send(self) -> None:
         while self._waiting and self.crew.has_room:
             chunk, share = self._waiting.popleft()
@@ -124,10 +129,9 @@ class Dispatcher:
             return Outcome(keys, complaint)
 
     def probe(self, genomes: WordRows) -> FloatRows | Exception:
-        """Score one genome. Whatever else is out is given up."""
-        self.add([-1], genomes, singly=True)
+        """Score one genome, while nothing else is out."""
+        self.add([0], genomes)
         while True:
             self.send()
             for outcome in self.receive(0.05):
-                if outcome.keys == [-1]:
-                    return outcome.values
+                return outcome.values

@@ -6,6 +6,7 @@ from heritable.engine.stopping import Limits
 from heritable.native import Floats
 
 WAIT_SECONDS = 0.05  # for workers, before the run looks at its clock, checkpoint and Ctrl-C
+REST_SECONDS = 0.6  # for work that is under way when a rule ends the run
 
 
 class Driver:
@@ -26,6 +27,10 @@ class Driver:
     def step(self, seconds: float) -> int:
         """Search for about so long. Returns what `Loop.advance` does."""
         raise NotImplementedError
+
+    def come_to_rest(self) -> bool:
+        """Take in what is about to end. Returns whether nothing is left out, as a probe needs."""
+        return True
 
     def probe(self, row: int) -> Floats | None:
         """The values of a row of the pool, outside the search and its counts; None if it fails."""

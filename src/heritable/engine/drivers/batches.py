@@ -126,6 +126,11 @@ class Batches(Remote):
                 return
             self._skip(search.recorded)
 
+    def come_to_rest(self) -> bool:
+        is_at_rest = super().come_to_rest()
+        self._record_in_order(self.search.batch.count)
+        return is_at_rest and SCORED not in self._sheet.states[: self.search.batch.count]
+
     def stop(self) -> None:
         super().stop()
         self._record_in_order(self.search.batch.count)

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from heritable.engine.drivers.base import WAIT_SECONDS, Driver
+from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver
 from heritable.engine.failures import Failures
 from heritable.engine.islands.archipelago import Archipelago
 from heritable.engine.islands.island import Order, Report, Visit
@@ -54,6 +54,13 @@ class Rounds(Driver):
     def start(self) -> None:
         self.islands.begin()
         self.crew.start(self._job)
+
+    def come_to_rest(self) -> bool:
+        deadline = time.perf_counter() + REST_SECONDS
+        while self.crew.under_way and (left := deadline - time.perf_counter()) > 0:
+            for island, outcome in self.crew.receive(left):
+                self._hear(island, outcome)
+        return not self.crew.under_way
 
     def probe(self, row: int) -> Floats | None:
         self.crew.send(None, "probe", self.search.pool.words[[row]])

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from heritable.engine.drivers.base import Driver
+from heritable.engine.drivers.base import REST_SECONDS, Driver
 from heritable.engine.recovery import GIVE_UP, Recovery
 from heritable.engine.stopping import Limits
 from heritable.errors import FitnessError
@@ -24,6 +24,14 @@ class Remote(Driver):
 
     def start(self) -> None:
         self.dispatcher.crew.start(self.dispatcher.job)
+
+    def come_to_rest(self) -> bool:
+        self.dispatcher.withdraw()
+        self.deadline = time.perf_counter() + REST_SECONDS
+        while self.dispatcher.out and time.perf_counter() < self.deadline:
+            self.gather()
+            self.dispatcher.withdraw()
+        return not self.dispatcher.out
 
     def probe(self, row: int) -> Floats | None:
         values = self.dispatcher.probe(self.search.pool.words[[row]])
