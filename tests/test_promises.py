@@ -154,7 +154,14 @@ def test_a_run_in_which_nothing_scores_says_so(space, algorithm):
 
 @pytest.mark.parametrize(
     ("returned", "clue"),
-    [(None, "None"), ("1.5", "'1.5'"), ([1, 2], r"\[1, 2\]"), (np.ones(3), r"\(3,\)"), (1j, "1j")],
+    [
+        (None, "None"),
+        ("1.5", "'1.5'"),
+        ([1, 2], r"\[1, 2\]"),
+        (np.ones(3), r"\(3,\)"),
+        ((1, 2), r"\(1, 2\)"),
+        (1j, "1j"),
+    ],
 )
 @pytest.mark.parametrize("vectorized", [False, True])
 def test_a_wrong_return_value_is_named_on_the_first_call(returned, clue, vectorized):
@@ -162,6 +169,17 @@ def test_a_wrong_return_value_is_named_on_the_first_call(returned, clue, vectori
     with pytest.raises(hb.FitnessError, match=f"{clue}; expected"):
         hb.minimize(spy, hb.Bits(8), vectorized=vectorized, on_error="skip")
     assert len(spy.points) == 1
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_a_masked_score_is_undefined(vectorized):
+    def fitness(x):
+        return np.ma.log(x[..., 0] - 2) ** 2 + 1
+
+    options = {"vectorized": vectorized, "max_evals": 600, "seed": 1}
+    result = hb.minimize(fitness, hb.Reals(-5, 5, size=1), **options)
+    assert result.fun == pytest.approx(1)
+    assert result.invalid > 0
 
 
 def test_a_wrong_return_value_from_numba_is_named():
@@ -289,6 +307,10 @@ def start(space=SPACES["bits"], **options):
         (start(on_error="ignore"), "on_error"),
         (start(seed=1.5), "seed"),
         (start(4), "space"),
+        (start(x0=[0]), "did you mean 'initial'"),
+        (start(([0, 0], [5, 5])), "would fix both variables"),
+        (lambda: hb.Reals(1, 2, size=2, log=[True, False]), "log"),
+        (lambda: hb.minimize(numba.njit("f4(f4[:])")(lambda x: 0), [(0, 1)]), "signature accepts"),
         (lambda: hb.minimize(hb.Bits(4), never), "fitness"),
         (lambda: hb.Optimizer(hb.Bits(4), direction="up"), "direction"),
         (lambda: op.BitFlip(rate=1.5), "rate must be between 0 and 1, not 1.5"),

@@ -10,6 +10,16 @@ import numpy as np
 
 T = TypeVar("T")
 
+# What other libraries call our keywords.
+_OTHER_NAMES = {
+    **dict.fromkeys(["maxiter", "max_iter", "generations", "ngen"], "max_generations"),
+    **dict.fromkeys(["maxfun", "maxfev", "budget"], "max_evals"),
+    **dict.fromkeys(["x0", "init"], "initial"),
+    **dict.fromkeys(["rng", "random_state"], "seed"),
+    **dict.fromkeys(["n_jobs", "processes"], "workers"),
+    **dict.fromkeys(["disp", "verbose"], "progress"),
+}
+
 
 def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
     """An integer within limits; `1e6` counts as one."""
@@ -59,6 +69,7 @@ def instance(name: str, value: Any, kind: Any, example: str) -> Any:
 def known_keywords(given: Collection[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            close = difflib.get_close_matches(name, list(known), 1)
+            close = [ours for ours in [_OTHER_NAMES.get(name)] if ours in known]
+            close = close or difflib.get_close_matches(name, list(known), 1, cutoff=0.7)
             hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(known)}"
             raise TypeError(f"unknown keyword {name!r}; {hint}")

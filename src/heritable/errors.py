@@ -2,6 +2,8 @@
 
 from typing import Any
 
+IN_CONSTRAINT = "raised by a constraint"  # a note on the exception
+
 
 class FitnessError(Exception):
     """The fitness failed at `x` (a batch of points, if it is vectorised), or never gave a score."""

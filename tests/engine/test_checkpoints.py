@@ -109,6 +109,15 @@ def test_an_edited_fitness_is_noticed(path, budget):
     assert result.nfev == budget
 
 
+def test_a_broken_fitness_cannot_destroy_the_checkpoint(path):
+    options = {"space": hb.Bits(40), "checkpoint": path, "on_error": "skip"}
+    hb.minimize(rugged, max_evals=500, **options)
+    saved = path.read_bytes()
+    with pytest.raises(hb.FitnessError, match=r"checkpoint is unchanged.*ZeroDivisionError"):
+        hb.minimize(lambda x: 1 / 0, max_evals=900, **options)
+    assert path.read_bytes() == saved
+
+
 def test_a_failed_point_is_tried_again_after_the_fix(path):
     def broken(x):
         if fitness.calls == 77:

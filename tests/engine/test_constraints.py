@@ -89,3 +89,8 @@ def test_violations_can_be_told():
         batch = optimizer.ask()
         optimizer.tell(height(batch), violations=outside_disc(batch))
     assert -math.sqrt(2) <= optimizer.result.fun < -1.4
+
+
+def test_an_error_names_the_constraint_as_its_source():
+    with pytest.raises(hb.FitnessError, match="a constraint raised ZeroDivisionError"):
+        hb.minimize(height, SQUARE, constraints=lambda x: 1 / 0)

@@ -83,6 +83,8 @@ def one_line_errors(*others: type[Exception]) -> Iterator[None]:
     expected: tuple[type[Exception], ...] = (ValueError, OSError, FitnessError, *others)
     try:
         yield
+    except KeyboardInterrupt:  # before anything had scored
+        sys.exit(INTERRUPTED_STATUS)
     except expected as error:
         raise click.ClickException(str(error)) from None
 

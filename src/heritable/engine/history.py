@@ -119,17 +119,19 @@ class History(Struct):
         row[_DIVERSITY] = self.diversity.of(members, size)
         # Distances from the best keep the variance precise in one pass.
         origin = row[_BEST] if abs(row[_BEST]) < math.inf else 0.0
-        scored, leader, total, squares = 0, math.inf, 0.0, 0.0
-        for i in range(size):
-            cost = pool.cost(members[i])
-            if abs(cost) < math.inf and pool.scores[members[i], VIOLATION] == 0:
-                scored, leader = scored + 1, min(leader, cost)
-                distance = min(max(cost - origin, -1e140), 1e140)  # so that squares stay finite
-                total, squares = total + distance, squares + distance * distance
         row[_LEADER], row[_MEAN], row[_STD] = origin, origin, 0.0
-        if scored:
-            row[_LEADER], row[_MEAN] = leader, origin + total / scored
-            row[_STD] = math.sqrt(max(squares / scored - (total / scored) ** 2, 0.0))
+        for scale in (1.0, 2.0**-540):  # the second is for scores whose squares overflow
+            scored, leader, total, squares = 0, math.inf, 0.0, 0.0
+            for i in range(size):
+                cost = pool.cost(members[i])
+                if abs(cost) < math.inf and pool.scores[members[i], VIOLATION] == 0:
+                    scored, leader = scored + 1, min(leader, cost)
+                    distance = cost * scale - origin * scale
+                    total, squares = total + distance, squares + distance * distance
+            if scored and squares < math.inf:
+                row[_LEADER], row[_MEAN] = leader, (origin * scale + total / scored) / scale
+                row[_STD] = math.sqrt(max(squares / scored - (total / scored) ** 2, 0.0)) / scale
+                break
         for k in range(len(self.rates)):
             rate, total = self.rates[k], 0.0
             if not rate.column:

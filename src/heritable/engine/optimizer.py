@@ -24,7 +24,7 @@ from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
 from heritable.problems.base import Problem
-from heritable.spaces import Space, as_space
+from heritable.spaces import Named, Space, as_space
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.default import Default
 
@@ -190,7 +190,11 @@ def _space_and_structure(given: Any) -> tuple[Space, Any]:
 
 
 def _initial_genomes(space: Space, initial: Any) -> WordRows:
-    """`initial` is one point, or a list, tuple or array of them."""
+    """`initial` is one point, or a list, tuple, array or DataFrame of them."""
+    if hasattr(initial, "to_dict") and isinstance(space, Named):
+        initial = initial.to_dict("records") if initial.ndim == 2 else initial.to_dict()
+    elif hasattr(initial, "__array__"):
+        initial = np.asarray(initial)[()]
     listed = isinstance(initial, list | tuple) or np.ndim(initial) > 0
     if initial is None or (listed and len(initial) == 0):
         return np.zeros((0, space.width), np.uint64)

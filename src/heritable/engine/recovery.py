@@ -5,7 +5,7 @@ from typing import Any
 
 from heritable.checks import one_of, whole
 from heritable.engine.state import State
-from heritable.errors import FitnessError, ScoreError
+from heritable.errors import IN_CONSTRAINT, FitnessError, ScoreError
 from heritable.native import WordRows
 
 RETRY, SKIP, SPLIT, GIVE_UP = range(4)  # SPLIT is to retry the points of a batch one by one
@@ -57,7 +57,10 @@ def ending(x: Any, error: Exception) -> FitnessError:
     """The error that ends the run, which gives it its `result`."""
     failure = error
     if not isinstance(failure, ScoreError):
-        failure = FitnessError(f"the fitness raised {error!r}")
+        source = (
+            "a constraint" if IN_CONSTRAINT in getattr(error, "__notes__", ()) else "the fitness"
+        )
+        failure = FitnessError(f"{source} raised {error!r}")
         failure.__cause__ = error
     failure.x, failure.result = x, None
     return failure

@@ -13,6 +13,7 @@ from heritable.engine.failures import Failure
 from heritable.engine.history import history_columns
 from heritable.engine.search import Search
 from heritable.engine.watching.findings import repeatable
+from heritable.evaluators.base import RECORDED
 from heritable.native import Floats
 from heritable.pool import COST
 
@@ -55,6 +56,9 @@ class Result:
         self.repeatable = repeatable(search)
         self._best = self._latest = None
         members = history.members[: history.measure(search.calls, invalid)]
+        if not search.settled and not members.size:  # it ended within its first batch
+            batch = search.batch
+            members = batch.rows[: batch.count][search.sheet.states[: batch.count] == RECORDED]
         if search.has_best:
             self.fun = search.sign * cost + 0.0
             self._best, self._latest = pool.words[[pool.best]], history.latest.copy()

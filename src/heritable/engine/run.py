@@ -55,16 +55,26 @@ class Run:
         except FitnessError as failure:
             failure.result = failure.result or self.state.result(str(failure), success=False)
             raise
+        except Exception as error:  # from a callback, an operator or a schedule
+            vars(error).setdefault("result", self.state.result(repr(error), success=False))
+            error.add_note("heritable: the run so far is this exception's .result")
+            raise
         if not self.search.has_best:
-            error = FitnessError(
-                f"none of the {self.search.nfev:,} evaluations gave a score: "
-                "each failed, or was NaN or infinitely bad"
-            )
-            error.result = self.state.result(str(error), success=False)
-            raise error from self.driver.recovery.first_error
+            raise self._nothing_scored() from self.driver.recovery.first_error
         success = self.limits.rules.target is None or reason == TARGET
         success &= self.limits.meets_target(self.search)
         return self.state.result(self.limits.explain(reason), success)
+
+    def _nothing_scored(self) -> FitnessError:
+        text = f"none of the {self.search.nfev:,} evaluations gave a score"
+        if self.state.lost_best:
+            text = "the checkpoint is unchanged, as nothing has scored since resuming, not even its best point"
+        text += ": each failed, or its fitness or a constraint was NaN or infinitely bad"
+        if first := self.driver.recovery.first_error:
+            text += f"; the first error was {first!r}"
+        error = FitnessError(text)
+        error.result = self.state.result(text, success=False)
+        return error
 
     def _wind_up(self) -> None:
         self._progress.close()

@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from heritable.checks import instance, number, one_of
-from heritable.errors import ScoreError
+from heritable.errors import IN_CONSTRAINT, ScoreError
 from heritable.evaluators.scores import as_numbers, as_score_rows, describe
 from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
@@ -44,7 +44,11 @@ class _Band:
         """How far a point, or each of `count` points, lies outside."""
         if count is not None and not self.takes_batches:
             return np.array([self.excess(point, None) for point in x])
-        returned = self.function(x)
+        try:
+            returned = self.function(x)
+        except Exception as error:
+            error.add_note(IN_CONSTRAINT)
+            raise
         values = as_numbers(returned)
         if values is not None and values.dtype.kind == "b":
             raise ScoreError(

@@ -20,6 +20,8 @@ def describe(returned: Any) -> str:
 
 
 def _as_array(returned: Any) -> NDArray[Any]:
+    if hasattr(returned, "filled"):  # a masked score is undefined, whatever lies under the mask
+        return returned.astype(float).filled(np.nan)
     try:
         values = np.asarray(returned)
     except (TypeError, RuntimeError):  # how other libraries refuse

@@ -27,7 +27,13 @@ def point_type(dtype: np.dtype[Any]) -> Any:
 @global_compiler_lock
 def result_type(function: Any, *arguments: Any) -> Any:
     """What a Numba function returns for these types. This compiles it."""
-    return types.Dispatcher(function).get_call_type(function.typingctx, arguments, {}).return_type
+    signature = types.Dispatcher(function).get_call_type(function.typingctx, arguments, {})
+    if signature is None:
+        raise TypeError(
+            f"{function.__name__} will be given {arguments}, but its Numba signature accepts only "
+            f"{' or '.join(map(str, function.signatures))}"
+        )
+    return signature.return_type
 
 
 class Adapter:

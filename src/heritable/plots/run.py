@@ -49,7 +49,9 @@ def _over_evaluations(axes: Any, result: Result, title: str) -> None:
 
 
 def draw_progress(axes: Any, result: Result) -> None:
-    history = result.history
+    history = result.history | {  # Matplotlib cannot lay out an axis that spans all floats
+        name: np.clip(result.history[name], -1e250, 1e250) for name in ("best", "mean")
+    }
     marker = "o" if len(history["nfev"]) == 1 else None
     axes.plot(history["nfev"], history["best"], label="best so far", marker=marker, zorder=3)
     axes.plot(history["nfev"], history["mean"], label="population mean", linewidth=1)

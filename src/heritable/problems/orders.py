@@ -63,6 +63,8 @@ class TSP(OrderProblem):
             raise TypeError("TSP takes either coordinates or distances")
         if distances is None and np.ndim(coordinates) == 2 and np.shape(coordinates)[1] > 3:
             coordinates, distances = None, coordinates  # it can only be a matrix
+        if np.shape(coordinates) == (3, 3) and not np.diagonal(coordinates).any():
+            raise ValueError("these look like distances between 3 cities: pass them as distances=")
         self.coordinates = None
         if distances is not None:
             self.metric, values = "EXPLICIT", _table("distances", distances, no_diagonal=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.checks import instance
 from heritable.native import Floats, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng
@@ -75,7 +76,9 @@ class Reals(Box):
 
     def __init__(self, low: Any, high: Any, size: int | None = None, log: bool = False) -> None:
         self.lowest, self.highest, shape = read_bounds(low, high, size)
-        self.log = bool(log)
+        self.log = instance(
+            "log", log, bool | np.bool_, "True or False (a dict of spaces can mix scales)"
+        )
         if log and (self.lowest <= 0).any():
             raise ValueError(f"low must be above 0 with log=True, not {self.lowest.min():g}")
         self.low = np.log(self.lowest) if log else self.lowest
@@ -96,6 +99,8 @@ class Reals(Box):
         if self.log:
             for i in range(len(genes)):
                 values[i] = min(max(math.exp(genes[i]), self.lowest[i]), self.highest[i])
+                if not self.low[i] < genes[i] < self.high[i]:  # exp(log(bound)) may fall short
+                    values[i] = self.lowest[i] if genes[i] <= self.low[i] else self.highest[i]
         else:
             for i in range(len(genes)):
                 values[i] = genes[i]

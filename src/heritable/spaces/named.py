@@ -106,5 +106,10 @@ def as_space(space: Any) -> Space:
     if isinstance(space, list | tuple | np.ndarray):
         pairs = np.array(space, object)
         if pairs.ndim == 2 and pairs.shape[1] == 2:
+            if pairs.shape == (2, 2) and (pairs[:, 0] == pairs[:, 1]).all():
+                raise ValueError(
+                    f"space lists (low, high) pairs, so {space!r} would fix both variables; "
+                    "give all lows and all highs as Reals(lows, highs)"
+                )
             return Reals(*pairs.T.tolist())
     return instance("space", space, Space, f"{_EXAMPLE}, a dict of them, or (low, high) pairs")

@@ -32,6 +32,7 @@ def verify_resumed(state: State, probe: Probe) -> None:
         if edited:
             state.forget_scores()
             search.rescore_best(values)
+            state.lost_best = not search.has_best
     state.unverified = False
 
 
