@@ -69,7 +69,7 @@ def instance(name: str, value: Any, kind: Any, example: str) -> Any:
 def known_keywords(given: Collection[str], known: Collection[str]) -> None:
     for name in given:
         if name not in known:
-            close = [ours for ours in [_OTHER_NAMES.get(name)] if ours in known]
+            close = [ours for ours in known if ours == _OTHER_NAMES.get(name)]
             close = close or difflib.get_close_matches(name, list(known), 1, cutoff=0.7)
             hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(known)}"
             raise TypeError(f"unknown keyword {name!r}; {hint}")

@@ -68,7 +68,7 @@ class Run:
     def _nothing_scored(self) -> FitnessError:
         text = f"none of the {self.search.nfev:,} evaluations gave a score"
         if self.state.lost_best:
-            text = "the checkpoint is unchanged, as nothing has scored since resuming, not even its best point"
+            text = "the checkpoint is unchanged, as no point has scored since resuming"
         text += ": each failed, or its fitness or a constraint was NaN or infinitely bad"
         if first := self.driver.recovery.first_error:
             text += f"; the first error was {first!r}"

@@ -18,13 +18,20 @@ _ARRAY_CELLS = np.ndarray.__basicsize__ // 8
 
 
 class _ObjectType(types.Opaque):
-    """A new reference, which passing it to a `python` method gives up."""
+    """A new reference, given up when passed as the only argument of a `python` method."""
 
 
 register_model(_ObjectType)(models.OpaqueModel)
-box(_ObjectType)(lambda kind, value, c: value)
 _OBJECT = _ObjectType("heritable.object")
 Object = Annotated[Any, _OBJECT]
+
+
+@box(_ObjectType)
+def _box(kind: Any, value: Any, c: Any) -> Any:
+    # `PyObject_CallMethod` takes a lone tuple for the list of arguments, so always give it one.
+    arguments = c.pyapi.tuple_pack([value])
+    c.pyapi.decref(value)
+    return arguments
 
 
 @intrinsic
