@@ -17,7 +17,7 @@ import numpy as np
 import heritable as hb
 
 SPACE = hb.Reals(-5, 5, size=10)
-THREADS, MEAN_SLEEP, SIGMA, SECONDS = 64, 0.1, 1.0, 10
+THREADS, MEAN_SLEEP, SIGMA, SECONDS = 64, 0.1, 1.0, 15
 
 
 def spin(seconds, x):
@@ -67,7 +67,7 @@ def speedups():
         compare(name, partial(spin, 5e-5), 64_000, processes, batch_size=size)
     with ThreadPoolExecutor(2) as threads:
         crews, islands = {"threads": threads} | processes, hb.Islands(4, hb.GA())
-        compare("4 islands, compiled", numba.njit(rastrigin), 50_000_000, crews, algorithm=islands)
+        compare("4 islands, compiled", numba.njit(rastrigin), 40_000_000, crews, algorithm=islands)
     return rows
 
 
