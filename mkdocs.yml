@@ -1,0 +1,51 @@
+site_name: heritable
+theme: readthedocs
+strict: true
+validation:
+  omitted_files: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: null
+            show_source: false
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            merge_init_into_class: true
+            heading_level: 3
+markdown_extensions: [tables, fenced_code]
+nav:
+  - index.md
+  - Guides:
+      - guide.md
+      - mixed.md
+      - constraints.md
+      - objectives.md
+      - changing.md
+      - noise.md
+      - checkpoints.md
+      - parallel.md
+      - tours.md
+      - sklearn.md
+      - ga.md
+      - command.md
+      - files.md
+      - moving.md
+  - How it works:
+      - adaptation.md
+      - default-reals.md
+      - default-bits.md
+      - default-orders.md
+      - speed.md
+      - architecture.md
+  - Science:
+      - tutorial.md
+      - studying.md
+      - theory.md
+      - experiments.md
+  - reference.md
