@@ -9,7 +9,7 @@ import heritable as hb
 from heritable.strategies import NumericSearch
 
 SEEDS = range(1000, 1010)  # none was used in tuning
-CHANGES = 100
+CHANGES, FEWER_CHANGES = 100, 30
 
 
 def _summary(values, digits=2):
@@ -35,13 +35,13 @@ def deap_peaks():
 
 def peaks_error(seed, n=5, peaks=10, period=5000, **options):
     problem = hb.problems.MovingPeaks(n, peaks, period, seed=seed)
-    hb.solve(problem, max_evals=CHANGES * period, seed=seed, progress=False, **options)
+    hb.solve(problem, max_evals=FEWER_CHANGES * period, seed=seed, progress=False, **options)
     return problem.offline_error
 
 
 def other_peaks():
     yield "Peaks", "Period", "Default", "One optimum at a time"
-    for peaks, period in (1, 5000), (10, 5000), (50, 5000), (200, 5000), (10, 500), (10, 10_000):
+    for peaks, period in (1, 5000), (50, 5000), (200, 5000), (10, 500), (10, 2000):
         errors = (
             [peaks_error(seed, 5, peaks, period, algorithm=algorithm) for seed in SEEDS]
             for algorithm in (None, NumericSearch())

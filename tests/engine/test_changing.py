@@ -15,6 +15,7 @@ SPACES = {
     "reals": hb.Reals(-3, 3, size=4),
     "integers": hb.Integers(-3, 9, size=4),
     "order": hb.Permutation(7),
+    "subset": hb.Subset(10, (2, 6)),
 }
 every_space = pytest.mark.parametrize("space", list(SPACES.values()), ids=list(SPACES))
 
@@ -270,7 +271,9 @@ def test_any_cities_can_be_removed():
         assert [kept[city] for city in new if city < 4] == [city for city in old if city in kept]
 
 
-@pytest.mark.parametrize("kind", [hb.Bits, lambda n: hb.Reals(0, 1, size=n)])
+@pytest.mark.parametrize(
+    "kind", [hb.Bits, lambda n: hb.Reals(0, 1, size=n), lambda n: hb.Subset(n, (0, n))]
+)
 def test_any_variables_can_be_removed(kind):
     optimizer = hb.Optimizer(kind(70), algorithm=hb.GA(5), seed=1)
     before = optimizer.run(distance, max_generations=2).population

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from heritable.native import Ints, WordRows
-from heritable.spaces import Permutation
+from heritable.spaces import Bits, Permutation, Subset
 from heritable.spaces.base import CLIPPED, Space, pack_rows
 
 
@@ -22,6 +22,7 @@ def adopt(members: WordRows, old: Space, new: Space, kept: Any, seed: int) -> Wo
             flats, source = labels[flats], Permutation(len(indices))
         else:
             flats = flats[:, indices]
+            source = Bits(len(indices)) if isinstance(old, Subset) else old
     flats = new.adopt(flats, source, np.random.default_rng(seed))
     genomes = np.zeros((len(members), new.width), np.uint64)
     pack_rows(new, flats.ctypes.data, genomes, CLIPPED)

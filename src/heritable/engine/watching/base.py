@@ -95,9 +95,10 @@ class Watch(Struct):
         return self.clock + _LOST_AFTER + 10 * self.wanted
 
     def send(self, sources: Ints | list[int]) -> int:
-        words, rows = self.pool.words, self.batch.rows[: len(sources)]
-        words[rows] = words[sources]
-        words.view(np.float64)[rows, self.column] = -self.ticket
+        words = self.pool.words
+        for source, row in zip(sources, self.batch.rows, strict=False):
+            words[row] = words[source]
+            words.view(np.float64)[row, self.column] = -self.ticket
         return len(sources)
 
     def copy(self, source: int, target: int) -> None:
