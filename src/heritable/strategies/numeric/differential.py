@@ -52,7 +52,6 @@ class Differential(Explorer):
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
         self.rate_column, self.rate_step = rate_column, 0.1 * evolving
-        self.lenience, self.tightening = _LENIENCE, _TIGHTENING
         self.rows = self.pool.claim_rows(self.capacity)
         self.archive, self.move = np.zeros((self.capacity, count)), np.zeros(count)
         self.axes = np.eye(count if count <= MOST_CORRELATED else 0)
@@ -66,6 +65,7 @@ class Differential(Explorer):
         self.founders = min(max(founders, fewest), self.capacity)
         self.fewest, self.allowance = min(fewest, self.founders), allowance
         self.archived = self.target = self.arrived = self.axes_due = 0
+        self.lenience, self.tightening = _LENIENCE, _TIGHTENING
         self.patience = 40 + 2 * self.genes.count
 
     @python

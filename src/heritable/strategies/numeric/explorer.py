@@ -12,6 +12,7 @@ MOST_CORRELATED = 100  # genes; learning how they interact costs their square pe
 _MOST_WORDS = 2**22  # of positions in a population
 _FLAT_GENERATIONS = 4
 _HOPELESS = 10  # times its spread and recent gain, that a run may be behind the champion
+_FADING = 0.8  # of the lenience, at each check that finds the least violation not halved
 _ROUGHLY = 1e-4  # the spread of costs, as a fraction, that ends a run with slack
 
 
@@ -75,7 +76,9 @@ def _relax(explorer: Explorer) -> None:
     if explorer.pressed and explorer.lenience:
         slack = pool.scores[rows[int(explorer.lenience * usable)], VIOLATION]
         if slack and explorer.tightening and explorer.generations > 1:
-            slack = explorer.slack * (explorer.tightening if slack <= explorer.slack else 1.0)
+            passing, slack = slack <= explorer.slack, explorer.slack
+            if passing:
+                slack, explorer.last_gain = slack * explorer.tightening, explorer.generations
         # Closing in on a boundary is slow, so it is left to a strict run near the champion.
         lead = pool.cost(rows[0])
         spread = abs(pool.cost(rows[usable // 2]) - lead) + abs(pool.cost(rows[usable // 4]) - lead)
@@ -113,5 +116,7 @@ def close_generation(explorer: Explorer) -> None:
         promise = spread + rise(pool, explorer.mark, best)
         if rise(pool, best, explorer.champion) > _HOPELESS * promise:
             explorer.running &= explorer.lenience > 0 and _tempts(explorer)
+        if pool.scores[best, VIOLATION] > pool.scores[explorer.mark, VIOLATION] / 2:
+            explorer.lenience *= _FADING  # or it might never reach the feasible region
         pool.copy(best, explorer.mark)
     _relax(explorer)

@@ -19,7 +19,9 @@ _MOST_OFFSPRING = 80  # in its first run; the limit then doubles
 _FOUNDERS, _TRIALS_PER_FOUNDER = 22, 90  # each times the square root of the number of genes
 # Constraints make local optima, so there runs are shorter, and most are differential evolution's.
 _PRESSED_TRIALS_PER_FOUNDER = 50
-_PRESSED_PRICES = (1, 3, 0.5)  # of an evaluation, for each kind of run
+# Of an evaluation, for each kind of run. CMA-ES settles whole genes too early there.
+_PRESSED_PRICES, _PRESSED_PRICES_IF_WHOLE = (1, 3, 0.5), (3, 3, 0.3)
+_POLISHING_DELAY = 0.2  # of the horizon, charged in advance to the runs near the champion
 _RUNS_PER_PRESSED_GROWTH = 3
 _WIDE_LENIENCE = 0.4
 
@@ -50,13 +52,14 @@ class Exploring(Struct):
         return self.kind == _NEAR
 
     def note(self, ended: Searcher) -> None:
-        if cast(Explorer, ended).pressed and not self.pressed:
-            self.pressed = True
-            self.spent[_NEAR] += 1  # so that polishing waits for differential evolution's first run
-        self.spent[self.kind] += ended.spent * (_PRESSED_PRICES[self.kind] if self.pressed else 1)
+        self.pressed |= cast(Explorer, ended).pressed
+        prices = _PRESSED_PRICES_IF_WHOLE if ended.genes.whole_share else _PRESSED_PRICES
+        self.spent[self.kind] += ended.spent * (prices[self.kind] if self.pressed else 1)
 
     def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> Searcher:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
+        if self.pressed and not self.spent[_NEAR]:
+            self.spent[_NEAR] = _POLISHING_DELAY * horizon
         self.kind = _NEAR if warm and self.cma else int(np.argmin(self.spent))
         pace = _RUNS_PER_PRESSED_GROWTH if self.pressed else 1
         earlier = min(int(self.runs[self.kind]) // pace, 20)
