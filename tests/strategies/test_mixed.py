@@ -57,7 +57,7 @@ def test_a_choice_that_needs_other_numbers_is_found(seed):
 @pytest.mark.parametrize("batch_size", [1, 10])
 def test_a_lone_choice_tries_each_value_once_before_any_twice(batch_size):
     met = []
-    options = {"max_evals": 300, "seed": 1, "batch_size": batch_size}
+    options = {"max_evals": 300, "seed": 1, "batch_size": batch_size, "changing": False}
     hb.minimize(lambda v: met.append(v) or v * 37 % 300, hb.Choice(range(300)), **options)
     assert len(set(met)) >= 300 - (batch_size - 1)  # the first batch is drawn at random
 
@@ -120,5 +120,13 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
 
 
 def test_a_dict_in_which_nothing_scores_says_so():
-    with pytest.raises(hb.FitnessError, match="none of the 800 evaluations"):
+    with pytest.raises(hb.FitnessError, match="evaluations gave a score"):
         hb.minimize(lambda p: np.nan, EVERYTHING, max_evals=800)
+
+
+@pytest.mark.parametrize(("budget", "has_lineage"), [(200, True), (201, False)])
+def test_a_short_run_on_integers_and_reals_has_a_lineage(budget, has_lineage):
+    space = {"k": hb.Integers(0, 50), "x": hb.Reals(-1, 1)}
+    result = hb.minimize(lambda p: abs(p["k"] - 7) + p["x"] ** 2, space, max_evals=budget, seed=1)
+    assert ("k.share" in result.history) == has_lineage
+    assert result.fun < 0.1

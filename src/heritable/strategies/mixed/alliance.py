@@ -88,8 +88,8 @@ class Alliance(Streaming):
                 completion.copy(base, row)
             elif pool.cost(portfolio.champion) < math.inf and completion.rng.uniform() < _KICKS:
                 copy_words(pool.genome(portfolio.champion), pool.genome(row))
-                portfolio.genes.locate(row)
                 completion.kick(row)
+                portfolio.genes.locate(row)
             else:
                 completion.scatter(row)
         elif owner != NOBODY:

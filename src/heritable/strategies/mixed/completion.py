@@ -8,7 +8,7 @@ from heritable.native import Ints, Struct, compiled
 from heritable.operators.stage import Rate
 from heritable.pool import Pool, copy_words
 from heritable.rng import Rng
-from heritable.spaces import Choice, Space
+from heritable.spaces import Choice, Reals, Space
 from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.mixed.parts import PartMoves
 from heritable.strategies.numeric.genes import is_ordered
@@ -38,14 +38,13 @@ class Completion(Struct):
     rate_step: float
 
     def __init__(self, pool: Pool, rng: Rng, moves: PartMoves, evolving: bool) -> None:
-        every = pool.space.parts
-        places = [i for i, part in enumerate(every) if not is_ordered(part.space)]
-        parts = [every[i] for i in places]
+        places = [i for i, part in enumerate(pool.space.parts) if not isinstance(part.space, Reals)]
+        parts = [part for part in pool.space.parts if not is_ordered(part.space)]
         self.kicks = [moves.parts[i] for i in places for _ in range(min(moves.sizes[i], _TICKETS))]
         small = [isinstance(p.space, Choice) or p.space.length <= _MOST_GENES for p in parts]
         self.pool, self.rng, self.spaces = pool, rng, [part.space for part in parts]
-        self.offsets = np.array([part.offset for part in parts])
-        self.columns = np.array([pool.claim_columns(1) if explored else 0 for explored in small])
+        self.offsets = np.array([part.offset for part in parts], np.int64)
+        self.columns = np.array([pool.claim_columns(1) if one else 0 for one in small], np.int64)
         self.first_rate, self.rate_step = _RESETS / max(sum(small), 1), _RATE_STEP * evolving
         self.rates = {
             f"{part.name}.reset_rate": Rate(0, column)
@@ -73,8 +72,9 @@ class Completion(Struct):
 
     @compiled
     def kick(self, row: int) -> None:
-        """Make one small change to one part."""
-        self.kicks[self.rng.below(len(self.kicks))].mutate(row, 0)
+        """Make one small change to one part that a descent cannot move."""
+        if len(self.kicks):
+            self.kicks[self.rng.below(len(self.kicks))].mutate(row, 0)
 
     @compiled
     def breed(self, explorer: Searcher, row: int) -> None:

@@ -12,8 +12,9 @@ from heritable.spaces.bits import flip_bit
 from heritable.spaces.subset import Subset
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
-_KINDS = ("exchange", "resize")
-_EXCHANGE, _RESIZE = range(2)
+_KINDS = ("exchange", "resize", "leap")
+_EXCHANGE, _RESIZE, _LEAP = range(3)
+_LONGEST_LEAP = 128  # so that the time of a move does not grow with the set
 _SHIFT, _EVENLY = 0.1, 0.3
 _MOST_RIVALS, _FADING = 12, 0.97
 
@@ -39,10 +40,14 @@ class Exchanges(Moves):
     def mutate(self, row: int, idle: int) -> int:
         space, genome, n = self.space, self.genome(row), self.length
         count, inside = space.count(genome), self.rng.below(2) == 0
-        resizes = self.choose_kind(row, _EVENLY) == _RESIZE or count in (0, n)
+        kind = self.choose_kind(row, _EVENLY)
+        resizes = kind != _EXCHANGE or count in (0, n)
         if resizes and count == (space.least if inside else space.most):
             inside = not inside
         if resizes and space.least == space.most:  # the only set is empty or full
+            return COMPOUND
+        if kind == _LEAP:
+            self._leap(genome, inside, count)
             return COMPOUND
         self.slot = other = one = self._promising(genome, inside, count)
         if not resizes:
@@ -50,6 +55,15 @@ class Exchanges(Moves):
             flip_bit(genome, other)
         flip_bit(genome, one)
         return one * n + other
+
+    @compiled
+    def _leap(self, genome: Words, inside: bool, count: int) -> None:
+        """Drop, or else add, several items. Their number is even on a log scale."""
+        space = self.space
+        room = min(count - space.least if inside else space.most - count, _LONGEST_LEAP)
+        for _ in range(min(1 + int(room ** self.rng.uniform()), room)):
+            flip_bit(genome, space.pick(genome, inside, count, self.rng))
+            count += -1 if inside else 1
 
     @compiled
     def _promising(self, genome: Words, inside: bool, count: int) -> int:
