@@ -321,9 +321,10 @@ def own_time():
         {"c": hb.Choice(range(5)), "b": hb.Bits(1000), "x": hb.Reals(0, 1, size=1000)},
     ):
         scores = iter(np.random.default_rng(0).random(20_001).tolist())
-        hb.minimize(lambda x, s=scores: next(s), space, max_evals=1, progress=False)
+        options = {"seed": 1, "changing": False, "progress": False}
+        hb.minimize(lambda x, s=scores: next(s), space, max_evals=1, **options)
         start = time.process_time()
-        hb.minimize(lambda x, s=scores: next(s), space, max_evals=20_000, seed=1, progress=False)
+        hb.minimize(lambda x, s=scores: next(s), space, max_evals=20_000, **options)
         yield [f"`{space}`", f"{(time.process_time() - start) / 20_000 * 1e6:.1f}"]
 
 
