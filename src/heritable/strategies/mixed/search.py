@@ -33,7 +33,7 @@ class MixedSearch(Algorithm):
     """The default for `Subset`, `Choice`, and dicts that hold more than reals and integers.
 
     numeric: False leaves numbers to the lineage alone, without the search for numbers.
-    annealing: False lets the lineage only climb.
+    annealing: False lets the lineage only climb, as it always does beside numbers.
     memory: False evaluates moves on orders and subsets whatever they cost when last tried.
     evolving: False freezes every rate gene.
     """
@@ -55,14 +55,13 @@ class MixedSearch(Algorithm):
         own = [self._moves(task, part, task.rng(_STREAMS, 2 + i)) for i, part in enumerate(parts)]
         moves = PartMoves(pool, task.rng(_STREAMS, 0), own, self.evolving)
         size = moves.size
-        cooling = Cooling(hot=0.2, cold=0.01, warm=0.01, first_length=20 * size, budgeted_length=0)
-        later = [Annealing(moves, cooling)] if self.annealing else []
         seen, climb = Seen(pool, task.batch_size), Lineage(moves, patience=2 * size)
         if not (self.numeric and any(is_ordered(part.space) for part in parts)):
+            cooling = Cooling(0.2, 0.01, 0.01, first_length=20 * size, budgeted_length=0)
+            later = [Annealing(moves, cooling)] if self.annealing else []
             return Schedule(task, seen, climb, later, _CLIMB_PERIOD)
-        lineage = Schedule(
-            replace(task, initial=task.initial[:0]), seen, climb, later, _CLIMB_PERIOD
-        )
+        # A stalled lineage has few evaluations, and annealing would leave it none for the climb.
+        lineage = Schedule(replace(task, initial=task.initial[:0]), seen, climb, [], 1)
         portfolio = NumericSearch(evolving=self.evolving).portfolio(task)
         completion = Completion(pool, task.rng(_STREAMS, 1), moves, self.evolving)
         return Alliance(task, lineage, portfolio, completion, size)
