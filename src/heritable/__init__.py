@@ -4,8 +4,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from heritable import operators, problems
+from heritable.engine.front import Front
 from heritable.engine.islands.archipelago import Islands
-from heritable.engine.optimize import maximize, minimize, solve
+from heritable.engine.optimize import maximize, minimize, pareto, solve
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.result import Result
 from heritable.errors import CheckpointError, FitnessError, Interrupted
@@ -28,6 +29,7 @@ __all__ = [
     "Equal",
     "Evolving",
     "FitnessError",
+    "Front",
     "Integers",
     "Interrupted",
     "Islands",
@@ -40,6 +42,7 @@ __all__ = [
     "maximize",
     "minimize",
     "operators",
+    "pareto",
     "problems",
     "solve",
 ]

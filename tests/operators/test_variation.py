@@ -114,3 +114,13 @@ def test_a_position_with_rate_zero_is_never_swapped(breed):
     children = breed(hb.Permutation(6), [A, A], op.Order(0), op.Swap([0, 1, 1, 1, 1, 1]))
     assert (children[..., 0] == A[0]).all()
     assert (children[..., 1] != A[1]).any()
+
+
+def test_simulated_binary_and_polynomial_steps_have_their_densities(breed, assert_shares):
+    space = hb.Reals(-999, 999, size=1)
+    children = breed(space, [[-1], [1]], op.SimulatedBinary(2, 1, per_gene=1), op.Reset(0))
+    assert children.sum(axis=1) == pytest.approx(0)
+    spreads = abs(children[:, 0])
+    assert_shares([(spreads < 0.5).mean(), (spreads > 2).mean()], 0.5**3 / 2, len(spreads))
+    steps = breed(space, [[0], [0]], op.Uniform(0), op.Polynomial(20, 1)) / 1998
+    assert_shares([(steps > 0.05).mean(), (steps < -0.05).mean()], 0.95**21 / 2, steps.size)

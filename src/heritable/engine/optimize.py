@@ -1,10 +1,11 @@
 """One call for the usual case."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 from heritable.checks import instance, known_keywords
 from heritable.engine.drivers.choose import usual_batch_size
+from heritable.engine.front import Front
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
@@ -56,6 +57,22 @@ def solve(problem: Problem, **options: Unpack[Options]) -> Result:
         if problem.structure and stopping_rules(options) == Rules():
             options["max_evals"] = _STRUCTURED_BUDGET
     return optimize(problem, problem, problem.direction, options)
+
+
+def pareto(
+    fitness: Callable[[Any], Any],
+    space: Any,
+    directions: Sequence[str] = ("min", "min"),
+    **options: Unpack[Options],
+) -> Front:
+    """Find the best trade-offs between the objectives that `fitness` returns.
+
+    `directions` has "min" or "max" for each objective. The options are those of `minimize`, except
+    `target`, `patience`, `noisy` and `changing`.
+    """
+    if isinstance(directions, str) or len(directions) < 2:
+        raise ValueError(f"directions must list two or more objectives, not {directions!r}")
+    return cast(Front, optimize(fitness, space, tuple(directions), options))
 
 
 def optimize(fitness: Any, domain: Any, direction: str | Sequence[str], options: Options) -> Result:

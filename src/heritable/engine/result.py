@@ -14,7 +14,7 @@ from heritable.engine.history import history_columns
 from heritable.engine.search import Search
 from heritable.engine.watching.findings import repeatable
 from heritable.evaluators.base import RECORDED
-from heritable.native import Floats
+from heritable.native import Floats, WordRows
 from heritable.pool import COST
 
 
@@ -64,7 +64,7 @@ class Result:
             self._best, self._latest = pool.words[[pool.best]], history.latest.copy()
             self._latest[history.names.index("best")] = cost
         # Genomes stay packed until asked for: unpacked bits take eight times the memory.
-        self._genomes, self._costs = pool.words.take(members, 0), pool.scores[members, COST]
+        self._genomes, self._scores = pool.words.take(members, 0), pool.scores.take(members, 0)
         self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
         self._names, self._rows = history.names, history.rows
         if search.closing.calls and history.count and self._latest is not None:
@@ -78,13 +78,17 @@ class Result:
     @cached_property
     def population(self) -> Any:
         """The members' points: an array with a row each, or a list for dicts and choices."""
-        flats = self.space.decode(self._genomes)
+        return self._points(self._genomes)
+
+    def _points(self, genomes: WordRows) -> Any:
+        flats = self.space.decode(genomes)
         return flats if self.space.is_numeric else [self.space.present(flat) for flat in flats]
 
     @cached_property
     def scores(self) -> Floats:
         """The members' fitness; NaN where it was unusable."""
-        return np.where(self._costs < np.inf, self._sign * self._costs + 0.0, np.nan)
+        costs = self._scores[:, COST]
+        return np.where(costs < np.inf, self._sign * costs + 0.0, np.nan)
 
     @cached_property
     def rates(self) -> dict[str, Floats]:

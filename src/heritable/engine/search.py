@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numba import uint64
 
+from heritable.engine.archive import Archive, FrontArchive
 from heritable.engine.history import History
 from heritable.engine.watching.base import Watch
 from heritable.engine.watching.closing import Closing
@@ -21,6 +22,7 @@ class Search(Struct):
     batch: Batch
     watch: Watch
     closing: Closing
+    archive: Archive
     sheet: Sheet
     history: History
     sign: float  # fitness times this is cost
@@ -43,12 +45,13 @@ class Search(Struct):
         self.pool, self.strategy = task.pool, algorithm.start(task)
         self.batch = Batch(task.pool, self.strategy.largest_batch)
         self.watch, self.closing = watch(task, self.strategy, self.batch), Closing()
+        if len(directions) > 1 and not getattr(self.strategy, "finds_fronts", False):
+            raise ValueError(f"{algorithm!r} takes one objective, not {len(directions)}")
+        self.archive = FrontArchive(task.pool, self.strategy) if len(directions) > 1 else Archive()
         task.pool.allocate()
         self.sheet, self.history = Sheet(task.pool, self.batch), History(task.pool, self.strategy)
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
         self.sign = self.signs[0]
-        if len(directions) > 1 and not getattr(self.strategy, "finds_fronts", False):
-            raise ValueError(f"{algorithm!r} takes one objective, not {len(directions)}")
 
     def values_of(self, row: int) -> Floats:
         """What the fitness returned for a row, and then its violation, as on the sheet."""
@@ -99,6 +102,8 @@ class Search(Struct):
                     violation, cost, invalid = math.inf, math.inf, invalid + 1
                 scores[row, VIOLATION], scores[row, COST] = violation, cost
                 scores[row, TIMES_EVALUATED], states[i], count = 1, RECORDED, count + 1
+                if usable and last > 1:
+                    self.archive.offer(row)
                 if ahead(violation, cost, least_violation, least_cost):
                     best, least_violation, least_cost = rows[i], violation, cost
         self.nfev, self.invalid = self.nfev + count, self.invalid + invalid
@@ -119,6 +124,8 @@ class Search(Struct):
         if self.improved or watch.gaining:
             self.last_gain, self.improved = self.strategy.generation, False
         self.settled = True
+        if self.pool.objectives > 1:
+            self.archive.note_told(self.nfev)
         self.history.note(self.batch.count, self.nfev, self.invalid)
         self.batch.count = self.recorded = 0
 
@@ -134,6 +141,7 @@ class Search(Struct):
     def forget_scores(self) -> None:
         self.strategy.forget_scores()
         self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
+        self.archive.clear()
         self.watch.forget()
         self.closing.forget()
         self.watch.saw_change, self.last_gain = False, self.strategy.generation

@@ -8,6 +8,7 @@ import numpy as np
 
 from heritable.engine.adoption import adopt
 from heritable.engine.failures import Failures
+from heritable.engine.front import Front
 from heritable.engine.mailbox import Mailbox
 from heritable.engine.result import Result
 from heritable.engine.search import Search
@@ -47,7 +48,8 @@ class State:
         return Search(algorithm, task, self.directions, watch)
 
     def result(self, message: str, success: bool) -> Result:
-        result = Result(self.search, self.seed, message, success, self.failures.entries)
+        kind = Front if len(self.directions) > 1 else Result
+        result = kind(self.search, self.seed, message, success, self.failures.entries)
         result.message += findings(self.search, self.told)
         result.problem = self.problem
         return result

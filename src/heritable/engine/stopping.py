@@ -52,6 +52,9 @@ class Limits(Struct):
     patience: int
 
     def __init__(self, rules: Rules, search: Search, seconds: float, totals: bool) -> None:
+        for name in ("target", "patience"):
+            if search.pool.objectives > 1 and getattr(rules, name) is not None:
+                raise ValueError(f"{name} takes one objective; stop a front by budget or callback")
         self.rules = rules
         self._origin = (0, 0, 0.0) if totals else (search.nfev, search.strategy.generation, seconds)
         self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)

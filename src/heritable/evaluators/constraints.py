@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numba
@@ -12,6 +12,7 @@ from numba import types
 from heritable.checks import instance, number, one_of
 from heritable.errors import IN_CONSTRAINT, ScoreError
 from heritable.evaluators.scores import as_numbers, as_score_rows, describe
+from heritable.native import FloatRows, compiled
 from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
 
@@ -40,10 +41,16 @@ class _Band:
     high: Any
     takes_batches: bool = True  # SciPy's constraints take one point, even in a vectorised run
 
-    def excess(self, x: Any, count: int | None) -> Any:
-        """How far a point, or each of `count` points, lies outside."""
+    @cached_property
+    def _limits(self) -> FloatRows:
+        return np.array(np.broadcast_arrays(np.ravel(self.low), np.ravel(self.high)), float)
+
+    def add_excess(self, x: Any, count: int | None, rows: FloatRows) -> None:
+        """Add how far a point, or each of `count` points, lies outside to the last column."""
         if count is not None and not self.takes_batches:
-            return np.array([self.excess(point, None) for point in x])
+            for i, point in enumerate(x):
+                self.add_excess(point, None, rows[i : i + 1])
+            return
         try:
             returned = self.function(x)
         except Exception as error:
@@ -61,9 +68,26 @@ class _Band:
                 else f"a number or row for each of {count} points"
             )
             raise ScoreError(f"a constraint returned {describe(returned)}; expected {wanted}")
-        nearest = np.minimum(np.maximum(values, self.low), self.high)
-        outside = np.subtract(values, nearest, out=np.zeros(nearest.shape), where=values != nearest)
-        return np.abs(outside).reshape(count or 1, -1).sum(axis=1)[0 if count is None else ...]
+        values = np.ascontiguousarray(values.reshape(len(rows), -1), float)
+        if self._limits.shape[1] not in (1, values.shape[1]):
+            raise ScoreError(
+                f"a constraint returned {values.shape[1]} numbers for {self._limits.shape[1]} bounds"
+            )
+        _add_excess(values, self._limits, rows)
+
+
+@compiled(inline=True)
+def _outside(value: float, low: float, high: float) -> float:
+    """NaN passes through."""
+    return 0.0 if low <= value <= high else low - value if value < low else value - high
+
+
+@compiled
+def _add_excess(values: FloatRows, limits: FloatRows, rows: FloatRows) -> None:
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            k = min(j, limits.shape[1] - 1)
+            rows[i, -1] += _outside(values[i, j], limits[0, k], limits[1, k])
 
 
 def _band(constraint: Any) -> _Band:
@@ -116,9 +140,10 @@ class _Constrained:
         count = (
             len(next(iter(x.values())) if isinstance(x, dict) else x) if self.vectorized else None
         )
-        row = np.empty((count or 1, self.objectives + 1))
+        row = np.zeros((count or 1, self.objectives + 1))
         row[:, :-1] = as_score_rows(self.fitness(_copy(x)), count, self.objectives)
-        row[:, -1] = sum(band.excess(_copy(x), count) for band in self.bands)
+        for band in self.bands:
+            band.add_excess(_copy(x), count, row)
         return row if self.vectorized else row[0]
 
 
@@ -157,9 +182,6 @@ def _compile(fitness: Any, bands: tuple[_Band, ...]) -> Function:
 
     def with_one_more(x: Any) -> tuple[float, float]:
         score, violation = rest(x.copy())
-        value = function(x)
-        if not low <= value <= high:  # NaN passes through
-            violation += low - value if value < low else value - high
-        return score, violation
+        return score, violation + _outside(function(x), low, high)
 
     return numba.njit(with_one_more)

@@ -50,6 +50,8 @@ def as_score_rows(
     """
     values, shape = as_numbers(returned), (count or 1, width)
     if values is not None and values.size == shape[0] * width:
+        if count and isinstance(returned, tuple) and len(returned) == width > 1:
+            values = values.T  # `return f1, f2` gives a column each
         is_flat = values.size == 1 or values.size in values.shape
         if values.shape == shape or (is_flat and 1 in shape):
             return values.reshape(shape)

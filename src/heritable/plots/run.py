@@ -30,14 +30,14 @@ def plot_health(result: Result) -> Figure:
     history = result.history
     left.plot(history["nfev"], history["diversity"], linewidth=1)
     left.set(ylabel="distance between members", ylim=(0, None))
-    _over_evaluations(left, result, "Diversity")
+    over_evaluations(left, result, "Diversity")
     right.plot(history["nfev"], history["invalid"])
     right.set(ylabel="points so far", ylim=(0, 1.05 * max(result.invalid, 1)))
-    _over_evaluations(right, result, "Failed or undefined")
+    over_evaluations(right, result, "Failed or undefined")
     return figure
 
 
-def _over_evaluations(axes: Any, result: Result, title: str) -> None:
+def over_evaluations(axes: Any, result: Result, title: str) -> None:
     history = result.history
     for nfev in history["nfev"][1:][np.diff(history["changes"]) > 0]:
         axes.axvline(nfev, color="0.8", linewidth=0.8, linestyle="-", zorder=0)
@@ -59,7 +59,7 @@ def draw_progress(axes: Any, result: Result) -> None:
     if len(values) and 0 < 100 * values.min() < values.max():
         axes.set_yscale("log")
     axes.set_ylabel("fitness")
-    _over_evaluations(axes, result, "Progress")
+    over_evaluations(axes, result, "Progress")
 
 
 def draw_rates(axes: Any, result: Result) -> None:
@@ -71,7 +71,7 @@ def draw_rates(axes: Any, result: Result) -> None:
     if 30 * used.min() < used.max():
         axes.set_yscale("log", nonpositive="mask")
     axes.set_ylabel("population mean")
-    _over_evaluations(axes, result, "Rates")
+    over_evaluations(axes, result, "Rates")
 
 
 def draw_route(axes: Any, problem: TSP, tour: Any) -> None:

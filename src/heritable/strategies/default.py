@@ -3,6 +3,7 @@
 from heritable.spaces import Bits, Integers, Permutation
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.searches import BitSearch, OrderSearch
+from heritable.strategies.fronts import FrontSearch
 from heritable.strategies.mixed.search import MixedSearch
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
@@ -15,6 +16,8 @@ class Default(Algorithm):
     """Chooses a search for the space."""
 
     def start(self, task: Task) -> Strategy:
+        if task.pool.objectives > 1:
+            return FrontSearch().start(task)
         if Tours.suits(task):
             return Tours().start(task)
         if boxes_of(task.space) and not _is_short_with_integers(task):

@@ -7,11 +7,13 @@ from heritable.checks import instance, whole
 from heritable.native import Ints, WordRows, compiled
 from heritable.operators.crossover import Blend, Uniform
 from heritable.operators.custom import CustomCrossover, CustomMutation, CustomSelection
+from heritable.operators.fronts.survival import FrontSurvival, usual_survival
 from heritable.operators.heredity import Heredity, ScheduledRate
 from heritable.operators.mutation import BitFlip, Gaussian, Reset
 from heritable.operators.permutation import Inversion, Order
+from heritable.operators.polynomial import Polynomial, SimulatedBinary
 from heritable.operators.population import Population
-from heritable.operators.selection import Selection, Tournament
+from heritable.operators.selection import LinearRank, Selection, Tournament
 from heritable.operators.stage import Stage
 from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
@@ -24,7 +26,8 @@ from heritable.strategies.breeder import Breeder
 from heritable.strategies.migration import Individuals, ranked
 
 # The crossover and mutation for a space, by the first kind that it is.
-_USUAL_OPERATORS: list[tuple[type[Space], type[Variation], type[Mutation]]] = [
+_Operators = list[tuple[type[Space], type[Variation], type[Mutation]]]
+_USUAL_OPERATORS: _Operators = [
     (Bits, Uniform, BitFlip),
     (Choice, Uniform, Reset),
     (Integers, Uniform, Gaussian),
@@ -32,13 +35,15 @@ _USUAL_OPERATORS: list[tuple[type[Space], type[Variation], type[Mutation]]] = [
     (Permutation, Order, Inversion),
     (Subset, Deal, Exchange),
 ]
+_FOR_FRONTS: _Operators = [(Reals, SimulatedBinary, Polynomial)]
 
 
 class GA(Algorithm):
     """A genetic algorithm that runs exactly as written.
 
     Operators that are left out are chosen for the space, with evolving rates; selection is then
-    `Tournament(2)` and survival `Plus()`. `crossover` also takes a one-parent operator. On a dict
+    `Tournament(2)` and survival `Plus()`, or for several objectives
+    one that keeps a front. `crossover` also takes a one-parent operator. On a dict
     of spaces, `crossover` and `mutation` may be dicts with an operator for some of the names. A
     bare function stands for `CustomSelection`, `CustomCrossover` or `CustomMutation` of it.
     """
@@ -56,26 +61,25 @@ class GA(Algorithm):
         self.selection = _operator("selection", selection, Selection, CustomSelection)
         self.crossover = _per_part("crossover", crossover, Variation, CustomCrossover)
         self.mutation = _per_part("mutation", mutation, Mutation, CustomMutation)
-        survival = Plus() if survival is None else survival
-        self.survival = instance("survival", survival, Survival, _EXAMPLES["survival"])
+        self.survival = instance("survival", survival, Survival | None, _EXAMPLES["survival"])
 
     def start(self, task: Task) -> Strategy:
         if len(task.initial) > self.population:
             raise ValueError(
                 f"initial has {len(task.initial)} points, but the population is {self.population}"
             )
-        return _Generations(self, task)
+        return Generations(self, task)
 
-    def operators_for(self, space: Space) -> list[tuple[Variation, Variation]]:
+    def operators_for(self, space: Space, objectives: int) -> list[tuple[Variation, Variation]]:
         """The crossover and mutation of each part of a space."""
         names = [part.name for part in space.parts]
         slots = {"crossover": self.crossover, "mutation": self.mutation}
         for slot, given in slots.items():
             if isinstance(given, Mapping) and (unknown := [n for n in given if n not in names]):
                 raise ValueError(f"{slot} names {unknown[0]!r}, which is not a part of the space")
-        pairs = []
+        pairs, table = [], _FOR_FRONTS * (objectives > 1) + _USUAL_OPERATORS
         for part in space.parts:
-            usual = next(kinds for kind, *kinds in _USUAL_OPERATORS if isinstance(part.space, kind))
+            usual = next(kinds for kind, *kinds in table if isinstance(part.space, kind))
             chosen = (s.get(part.name) if isinstance(s, Mapping) else s for s in slots.values())
             crossover, mutation = (
                 given or kind() for given, kind in zip(chosen, usual, strict=True)
@@ -107,7 +111,7 @@ def _per_part(slot: str, given: Any, kind: type, custom: Any) -> Any:
 _FOUNDING, _RESCORING, _BREEDING = range(3)
 
 
-class _Generations(Strategy):
+class Generations(Strategy):
     pool: Pool
     population: Population
     selection: Selection
@@ -124,14 +128,22 @@ class _Generations(Strategy):
         self.pool = pool = task.pool
         self.population = Population(pool, ga.population)
         self.selection = ga.selection.bind(self.population, task.maximizing)
-        self.replacement = ga.survival.bind(self.population)
+        survival = ga.survival or (
+            Plus() if pool.objectives == 1 else usual_survival(pool.objectives)
+        )
+        self.replacement = survival.bind(self.population)
+        self.finds_fronts = isinstance(survival, FrontSurvival)
+        if self.finds_fronts and not isinstance(ga.selection, Tournament | LinearRank):
+            raise ValueError(f"selection={ga.selection!r} needs one objective; use a Tournament")
         self.largest_batch = max(ga.population, self.replacement.offspring)
         self.initial, self.initial_left, self.rng = task.initial, len(task.initial), task.rng(0)
 
         founding: list[Stage] = []
         breeding: list[Stage] = [self.selection]
         self.rates = {}
-        for part, operators in zip(task.space.parts, ga.operators_for(task.space), strict=True):
+        for part, operators in zip(
+            task.space.parts, ga.operators_for(task.space, pool.objectives), strict=True
+        ):
             heredity = Heredity(pool, part, *operators)
             founding += heredity.founding
             breeding += heredity.breeding
@@ -153,7 +165,7 @@ class _Generations(Strategy):
                 schedule.update(self.generation)
             self.selection.prepare(count + (count & 1))
             self.population.changed_count = 0
-            self.breeder.fill(batch, count)
+            self.breed(batch, count)
         elif self.phase == _RESCORING:
             batch.count = len(members)
             for i in range(len(members)):
@@ -164,6 +176,14 @@ class _Generations(Strategy):
             for i in range(self.initial_left):
                 copy_words(self.initial[i, :columns], pool.columns(batch.rows[i], 0, columns))
             self.initial_left = 0
+
+    @compiled(inline=True)
+    def breed(self, batch: Batch, count: int) -> None:
+        self.breeder.fill(batch, count)
+
+    @compiled(inline=True)
+    def forget_points(self) -> None:
+        """For subclasses that remember where they have been."""
 
     @compiled
     def tell(self, batch: Batch) -> None:
@@ -176,6 +196,7 @@ class _Generations(Strategy):
 
     @compiled
     def forget_scores(self) -> None:
+        self.forget_points()
         if self.phase == _FOUNDING:
             self.initial_left = len(self.initial)
         else:

@@ -85,6 +85,7 @@ def describe(state: State) -> tuple[Header, Arrays]:
         "initial": task.initial,
         "state": fields.contents(),
     }
+    arrays["front"], arrays["front_scores"] = search.archive.front()
     return header, arrays | mail_arrays
 
 
@@ -135,6 +136,7 @@ def _from_summary(header: Header, arrays: Arrays, blank: State) -> State:
     state = State(blank.algorithm, task, directions, blank.told, blank.expected)
     search = state.search
     pool.words[pool.best, : task.space.width], pool.scores[pool.best] = genomes[0], scores[0]
+    search.archive.restore(arrays["front"], arrays["front_scores"])
     search.nfev, search.invalid = header["nfev"], header["invalid"]
     search.strategy.generation = search.last_gain = header["generation"]
     return state

@@ -1,0 +1,183 @@
+"""What a search with several objectives remembers, whatever its strategy forgets."""
+
+import math
+
+import numpy as np
+from numba import uint64
+
+from heritable.native import FloatRows, Ints, Struct, WordRows, compiled, virtual
+from heritable.operators.fronts.ranking import Ranking
+from heritable.operators.fronts.thinning import DROPPED, Areas, ShiftedDistances, Thinning
+from heritable.pool import OBJECTIVES, VIOLATION, Pool
+from heritable.strategies.base import Strategy
+
+# The size of a front, at most, unless batches are larger. Keeping it costs each evaluation
+# log(size) with two objectives, but size itself with more.
+SIZE_FOR_TWO, SIZE_FOR_MORE = 1000, 300
+SNAPSHOTS = 64
+
+
+class Archive(Struct):
+    """Keeps nothing: with one objective, `pool.best` is the whole answer."""
+
+    @virtual
+    def offer(self, row: int) -> None:
+        """Consider a point as soon as it has a usable score."""
+
+    @virtual
+    def note_told(self, nfev: int) -> None:
+        pass
+
+    def clear(self) -> None:
+        pass
+
+    def front(self) -> tuple[WordRows, FloatRows]:
+        return np.zeros((0, 0), np.uint64), np.zeros((0, 0))
+
+    def restore(self, genomes: WordRows, scores: FloatRows) -> None:
+        pass
+
+    def snapshots(self) -> dict[int, FloatRows]:
+        return {}
+
+
+class Sieve(Struct):
+    """Finds the non-dominated among some rows, and thins them. The best in each objective stays."""
+
+    ranking: Ranking
+    thinning: Thinning
+
+    def __init__(self, pool: Pool, capacity: int) -> None:
+        self.ranking = Ranking(pool, capacity, by_genome=True)
+        self.thinning = (
+            Areas(2, capacity)
+            if pool.objectives == 2
+            else ShiftedDistances(pool.objectives, capacity, keeps_ends=True)
+        )
+
+    @virtual
+    def sift(self, rows: Ints, size: int) -> int:
+        """Move `size` rows at most to the start, by rising first cost, and return how many."""
+        ranking, thinning, kept = self.ranking, self.thinning, 0
+        if len(rows) == 0:
+            return 0
+        for i in range(len(rows)):
+            ranking.rows[i] = rows[i]
+        ranking.rank(len(rows))
+        thinning.thin(ranking, 0, size)
+        for i in range(thinning.count):
+            if thinning.worth[i] != DROPPED:
+                candidate = uint64(thinning.members[i])
+                rows[kept], ranking.rows[candidate], kept = ranking.rows[candidate], -1, kept + 1
+        filled = kept
+        for i in range(len(rows)):
+            if ranking.rows[i] >= 0:
+                rows[filled], filled = ranking.rows[i], filled + 1
+        return kept
+
+
+class Album(Struct):
+    """The costs of the feasible members, at evenly spaced moments of a run."""
+
+    pool: Pool
+    strategy: Strategy
+    members: Ints
+    costs: FloatRows  # a row per snapshot, holding its members one after another
+    sizes: Ints
+    moments: Ints  # in evaluations
+    count: int
+    spacing: int  # in batches
+    batches: int
+
+    transient = ("members",)
+
+    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+        self.pool, self.strategy, self.spacing = pool, strategy, 1
+        self.members = np.zeros(pool.row_count, np.int64)
+        self.costs = np.zeros((SNAPSHOTS, strategy.largest_batch * pool.objectives))
+        self.sizes, self.moments = np.zeros((2, SNAPSHOTS), np.int64)
+
+    @compiled
+    def note(self, nfev: int) -> None:
+        self.batches += 1
+        if (self.batches - 1) % self.spacing:
+            return
+        if self.count == SNAPSHOTS:
+            self.count, self.spacing = SNAPSHOTS // 2, 2 * self.spacing
+            for i in range(self.count):
+                self.sizes[i], self.moments[i] = self.sizes[2 * i], self.moments[2 * i]
+                for j in range(self.sizes[i]):
+                    self.costs[i, j] = self.costs[2 * i, j]
+        scores, costs, size = self.pool.scores, self.costs[self.count], 0
+        for i in range(self.strategy.members(self.members)):
+            if scores[self.members[i], VIOLATION] == 0 and size < len(costs):
+                for column in range(OBJECTIVES, scores.shape[1]):
+                    costs[size], size = scores[self.members[i], column], size + 1
+        self.sizes[self.count], self.moments[self.count] = size, nfev
+        self.count += 1
+
+
+class FrontArchive(Archive):
+    """Gathers the least violating points, and sifts them whenever they are twice `size`.
+
+    Sifting waits for the end of a batch, so the order in which scores arrive changes nothing.
+    """
+
+    pool: Pool
+    sieve: Sieve
+    album: Album
+    rows: Ints
+    count: int
+    size: int
+    violation: float
+
+    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+        batch = strategy.largest_batch
+        self.pool, self.album = pool, Album(pool, strategy)
+        self.size = max(SIZE_FOR_TWO if pool.objectives == 2 else SIZE_FOR_MORE, batch)
+        self.rows = pool.claim_rows(2 * self.size + batch)
+        self.sieve = Sieve(pool, len(self.rows))
+        self.clear()
+
+    def clear(self) -> None:
+        self.count, self.violation = 0, math.inf
+
+    @compiled
+    def offer(self, row: int) -> None:
+        scores = self.pool.scores[row]
+        if scores[VIOLATION] > self.violation:
+            return
+        if scores[VIOLATION] < self.violation:
+            self.count, self.violation = 0, scores[VIOLATION]
+        if self.count == len(self.rows):  # several batches were told at once
+            self.count = self.sieve.sift(self.rows, self.size)
+        self.pool.copy(row, self.rows[self.count])
+        self.count += 1
+
+    @compiled
+    def note_told(self, nfev: int) -> None:
+        if self.count >= 2 * self.size:
+            self.count = self.sieve.sift(self.rows[: self.count], self.size)
+        self.album.note(nfev)
+
+    def front(self) -> tuple[WordRows, FloatRows]:
+        """The genomes and scores of the front as it stands. Asking changes nothing."""
+        rows = self.rows[: self.count].copy()
+        rows = rows[: self.sieve.sift(rows, self.size)]
+        return self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows]
+
+    def restore(self, genomes: WordRows, scores: FloatRows) -> None:
+        """Take back what `front` gave."""
+        pool, spare = self.pool, self.rows[-1]
+        for genome, score in zip(genomes, scores, strict=True):
+            pool.words[spare, : pool.space.width], pool.scores[spare] = genome, score
+            self.offer(spare)
+
+    def snapshots(self) -> dict[int, FloatRows]:
+        album = self.album
+        return {
+            int(album.moments[i]): album.costs[i, : album.sizes[i]]
+            .reshape(-1, self.pool.objectives)
+            .copy()
+            for i in range(album.count)
+        }

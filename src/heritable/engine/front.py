@@ -1,0 +1,66 @@
+"""What a run with several objectives found."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heritable.checks import numbers
+from heritable.engine.failures import Failure
+from heritable.engine.result import Result
+from heritable.engine.search import Search
+from heritable.native import FloatRows
+from heritable.pool import OBJECTIVES
+
+
+class Front(Result):
+    """A `Result` whose `x` and `fun` have a row for each point that no other dominates.
+
+    Rows run from the best first objective to the worst. If no point was feasible, they are the
+    least violating ones. `scores` has a column per objective. In `history`, the columns `best`,
+    `leader`, `mean` and `std` describe the first objective.
+    """
+
+    fun: Any
+
+    def __init__(
+        self, search: Search, seed: int, message: str, success: bool, failures: list[Failure]
+    ) -> None:
+        super().__init__(search, seed, message, success, failures)
+        self._signs = search.signs.copy()
+        self.directions = tuple("min" if sign > 0 else "max" for sign in self._signs)
+        self._front, scores = search.archive.front()
+        self.fun = self._signs * scores[:, OBJECTIVES:] + 0.0
+        self._snapshots = search.archive.snapshots()
+
+    @cached_property
+    def x(self) -> Any:
+        return self._points(self._front) if len(self._front) else None
+
+    @cached_property
+    def scores(self) -> FloatRows:
+        usable = self._scores[:, :1] < np.inf
+        return np.where(usable, self._signs * self._scores[:, OBJECTIVES:] + 0.0, np.nan)
+
+    def hypervolume(self, reference: Any, of: Any = None) -> float:
+        """The volume that the front, or the scores `of`, dominate up to a `reference` point."""
+        import moocore
+
+        reference = np.atleast_1d(numbers("reference", reference))
+        if len(reference) != len(self._signs):
+            raise ValueError(
+                f"reference has {len(reference)} values for {len(self._signs)} objectives"
+            )
+        costs = self._signs * (self.fun if of is None else of)
+        return float(moocore.hypervolume(costs, ref=self._signs * reference)) if len(costs) else 0.0
+
+    @cached_property
+    def snapshots(self) -> dict[int, FloatRows]:
+        """The feasible members' scores at up to 64 evenly spaced values of `nfev`."""
+        return {nfev: self._signs * costs for nfev, costs in self._snapshots.items()}
+
+    def plot(self) -> Any:
+        """A Matplotlib figure of the front, its progress and the rates."""
+        from heritable.plots.front import plot_front
+
+        return plot_front(self)

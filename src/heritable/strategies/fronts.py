@@ -1,0 +1,49 @@
+"""The default search for several objectives: the GA, made to ask for no point twice."""
+
+from heritable.native import compiled
+from heritable.operators.fronts.survival import usual_survival
+from heritable.pool import Batch
+from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.discrete.seen import NEW, Seen
+from heritable.strategies.ga import GA, Generations
+
+POPULATION = 100
+_MOST_TRIES = 8  # to breed a new point; a small space may have none left
+
+
+class FrontSearch(Algorithm):
+    """A GA with evolving rates, the survival that suits the number of objectives, and children
+    that are bred again if they have been seen before."""
+
+    def start(self, task: Task) -> Strategy:
+        population = max(POPULATION, len(task.initial))
+        survival = usual_survival(task.pool.objectives, task.batch_size)
+        return FreshGenerations(GA(population, survival=survival), task)
+
+
+class FreshGenerations(Generations):
+    seen: Seen
+    spare: Batch
+
+    def __init__(self, ga: GA, task: Task) -> None:
+        super().__init__(ga, task)
+        self.seen, self.spare = (
+            Seen(task.pool, self.largest_batch),
+            Batch(task.pool, self.replacement.offspring),
+        )
+
+    @compiled
+    def breed(self, batch: Batch, count: int) -> None:
+        spare, batch.count = self.spare, 0
+        for tries_left in range(_MOST_TRIES - 1, -1, -1):
+            self.breeder.fill(spare, count - batch.count)
+            for i in range(spare.count):
+                if self.seen.recall(spare.rows[i]) == NEW or tries_left == 0:
+                    batch.rows[batch.count] = spare.exchange(i, batch.rows[batch.count])
+                    batch.count += 1
+            if batch.count == count:
+                return
+
+    @compiled
+    def forget_points(self) -> None:
+        self.seen.clear()

@@ -1,0 +1,133 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import moocore
+import numba
+import numpy as np
+import pytest
+
+import heritable as hb
+from heritable import operators as op
+
+CUBE = hb.Reals(0, 1, size=5)
+
+
+@numba.njit
+def zdt1(x):
+    g = 1 + 9 * x[1:].mean()
+    return x[0], g - np.sqrt(x[0] * g)
+
+
+def simplex(count):
+    """Its front is where the costs are at least 0 and sum to 1."""
+    return lambda x: (x[:count] + 1e-9) / (x[:count] + 1e-9).sum() + x[-1]
+
+
+def flat(x):
+    return np.hstack(list(x.values()) if isinstance(x, dict) else x).astype(float)
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        CUBE,
+        hb.Bits(12),
+        hb.Integers(0, 9, 4),
+        hb.Permutation(6),
+        hb.Subset(9, 4),
+        {"a": CUBE, "b": hb.Choice([1, 2])},
+    ],
+    ids=repr,
+)
+@pytest.mark.parametrize("directions", [("min", "max"), ("max", "min", "min")])
+def test_the_front_is_exactly_the_undominated_of_all_calls(space, directions):
+    calls = []
+
+    def scores(x):
+        phases = np.arange(1, 1 + len(directions))[:, None] * np.arange(1, 1 + len(flat(x)))
+        return np.sin(phases * (1 + flat(x))).sum(axis=1).round(1)  # rounded, so that some tie
+
+    def fitness(x):
+        calls.append(scores(x))
+        return calls[-1]
+
+    front = hb.pareto(fitness, space, directions, max_evals=1237, seed=1)
+    expected = moocore.filter_dominated(np.array(calls), maximise=[d == "max" for d in directions])
+    assert sorted(front.fun.tolist()) == sorted(expected.tolist())
+    assert [scores(x).tolist() for x in front.x] == front.fun.tolist()
+    assert [scores(x).tolist() for x in front.population] == front.scores.tolist()
+    assert front.nfev == len(calls) == 1237
+
+
+@pytest.mark.parametrize("survival", [op.NSGA2(), op.Hypervolume(), op.ShiftedDensity()], ids=repr)
+def test_each_survival_reaches_a_known_front(survival):
+    front = hb.pareto(zdt1, CUBE, algorithm=hb.GA(60, survival=survival), max_evals=9000, seed=1)
+    assert 2 / 3 - 0.012 < front.hypervolume([1, 1], of=front.scores) < 2 / 3
+    assert 2 / 3 - 0.004 < front.hypervolume([1, 1]) < 2 / 3
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_whole_fronts_survive_before_later_ones(count):
+    optimizer = hb.Optimizer(
+        CUBE, ["min"] * count, algorithm=hb.GA(40, survival=op.NSGA2()), seed=1
+    )
+    scores = np.random.default_rng(count).random((80, count))
+    for half in np.split(scores, 2):
+        optimizer.ask()
+        optimizer.tell(half)
+    alive, ranks = np.isin(scores[:, 0], optimizer.result.scores[:, 0]), moocore.pareto_rank(scores)
+    assert alive.sum() == 40
+    assert ranks[alive].max() <= ranks[~alive].min()
+
+
+def test_many_objectives_converge_and_keep_their_corners(tmp_path):
+    front = hb.pareto(simplex(6), hb.Reals(0, 1, size=7), ["min"] * 6, max_evals=15_000, seed=1)
+    assert np.median(front.fun.sum(axis=1)) < 1.02
+    assert (front.fun.max(axis=0) > 0.8).all()
+    front.report(tmp_path / "front.html")
+    assert "data:image/png" in (tmp_path / "front.html").read_text("utf-8")
+
+
+def test_one_seed_gives_one_front_however_it_is_run(tmp_path):
+    options = {"max_evals": 4000, "seed": 2, "batch_size": 50}
+    whole = hb.pareto(zdt1, CUBE, **options)
+    hb.pareto(zdt1, CUBE, checkpoint=tmp_path / "run", **options | {"max_evals": 2345})
+    with ThreadPoolExecutor(2) as threads:
+        others = [
+            hb.pareto(zdt1.py_func, CUBE, checkpoint=tmp_path / "run", **options),
+            hb.pareto(lambda x: zdt1(x), CUBE, workers=threads, **options),
+            hb.pareto(
+                lambda rows: tuple(zip(*map(zdt1, rows), strict=True)),
+                CUBE,
+                vectorized=True,
+                **options,
+            ),
+        ]
+    for other in others:
+        assert other.fun == pytest.approx(whole.fun)
+
+
+def test_constraints_and_undefined_scores():
+    def patchy(x):
+        return (x[0], np.nan) if x[1] > 0.8 else zdt1(x)
+
+    front = hb.pareto(patchy, CUBE, constraints=lambda x: 0.5 - x[0], max_evals=3000, seed=1)
+    assert 0.5 <= front.fun[0, 0] < 0.51
+    assert np.isfinite(front.fun).all()
+    hopeless = hb.pareto(zdt1, CUBE, constraints=lambda x: 2 - x[0], max_evals=3000, seed=1)
+    assert (hopeless.feasible, hopeless.success, set(hopeless.x[:, 0])) == (False, False, {1})
+
+
+@pytest.mark.parametrize(
+    ("options", "clue"),
+    [
+        ({"target": 0}, "target"),
+        ({"patience": 5}, "patience"),
+        ({"directions": "min"}, "directions"),
+        ({"algorithm": hb.GA(survival=op.Plus())}, "takes one objective"),
+        ({"algorithm": hb.GA(selection=op.Roulette())}, "selection"),
+        ({"algorithm": hb.Islands(2)}, "objective"),
+    ],
+)
+def test_what_cannot_work_is_refused(options, clue):
+    with pytest.raises(ValueError, match=clue):
+        hb.pareto(lambda x: 1 / 0, CUBE, **options)
