@@ -7,7 +7,7 @@ from numba import uint64
 
 from heritable.native import FloatRows, Ints, Struct, WordRows, compiled, virtual
 from heritable.operators.fronts.ranking import Ranking
-from heritable.operators.fronts.thinning import DROPPED, Areas, ShiftedDistances, Thinning
+from heritable.operators.fronts.thinning import DROPPED, Thinning
 from heritable.pool import OBJECTIVES, VIOLATION, Pool
 from heritable.strategies.base import Strategy
 
@@ -47,13 +47,10 @@ class Sieve(Struct):
     ranking: Ranking
     thinning: Thinning
 
-    def __init__(self, pool: Pool, capacity: int) -> None:
+    def __init__(self, pool: Pool, capacity: int, thinning: type[Thinning]) -> None:
         self.ranking = Ranking(pool, capacity, by_genome=True)
-        self.thinning = (
-            Areas(2, capacity)
-            if pool.objectives == 2
-            else ShiftedDistances(pool.objectives, capacity, keeps_ends=True)
-        )
+        self.thinning = thinning(pool.objectives, capacity)
+        self.thinning.keeps_ends = True
 
     @virtual
     def sift(self, rows: Ints, size: int) -> int:
@@ -131,12 +128,12 @@ class FrontArchive(Archive):
     size: int
     violation: float
 
-    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+    def __init__(self, pool: Pool, strategy: Strategy, thinning: type[Thinning]) -> None:
         batch = strategy.largest_batch
         self.pool, self.album = pool, Album(pool, strategy)
         self.size = max(SIZE_FOR_TWO if pool.objectives == 2 else SIZE_FOR_MORE, batch)
         self.rows = pool.claim_rows(2 * self.size + batch)
-        self.sieve = Sieve(pool, len(self.rows))
+        self.sieve = Sieve(pool, len(self.rows), thinning)
         self.clear()
 
     def clear(self) -> None:

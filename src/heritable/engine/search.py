@@ -45,9 +45,10 @@ class Search(Struct):
         self.pool, self.strategy = task.pool, algorithm.start(task)
         self.batch = Batch(task.pool, self.strategy.largest_batch)
         self.watch, self.closing = watch(task, self.strategy, self.batch), Closing()
-        if len(directions) > 1 and not getattr(self.strategy, "finds_fronts", False):
+        thinning = getattr(self.strategy, "thinning", None)  # of fronts, if it finds them
+        if len(directions) > 1 and not thinning:
             raise ValueError(f"{algorithm!r} takes one objective, not {len(directions)}")
-        self.archive = FrontArchive(task.pool, self.strategy) if len(directions) > 1 else Archive()
+        self.archive = FrontArchive(task.pool, self.strategy, thinning) if thinning else Archive()
         task.pool.allocate()
         self.sheet, self.history = Sheet(task.pool, self.batch), History(task.pool, self.strategy)
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])

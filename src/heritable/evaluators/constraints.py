@@ -71,7 +71,7 @@ class _Band:
         values = np.ascontiguousarray(values.reshape(len(rows), -1), float)
         if self._limits.shape[1] not in (1, values.shape[1]):
             raise ScoreError(
-                f"a constraint returned {values.shape[1]} numbers for {self._limits.shape[1]} bounds"
+                f"a constraint gave {values.shape[1]} numbers for {self._limits.shape[1]} bounds"
             )
         _add_excess(values, self._limits, rows)
 

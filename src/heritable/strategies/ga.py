@@ -132,8 +132,8 @@ class Generations(Strategy):
             Plus() if pool.objectives == 1 else usual_survival(pool.objectives)
         )
         self.replacement = survival.bind(self.population)
-        self.finds_fronts = isinstance(survival, FrontSurvival)
-        if self.finds_fronts and not isinstance(ga.selection, Tournament | LinearRank):
+        self.thinning = survival.thinning if isinstance(survival, FrontSurvival) else None
+        if self.thinning and not isinstance(ga.selection, Tournament | LinearRank):
             raise ValueError(f"selection={ga.selection!r} needs one objective; use a Tournament")
         self.largest_batch = max(ga.population, self.replacement.offspring)
         self.initial, self.initial_left, self.rng = task.initial, len(task.initial), task.rng(0)

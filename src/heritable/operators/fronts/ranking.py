@@ -68,6 +68,8 @@ class Ranking(Sorter):
                 stop += 1
             if len(costs) == 2:
                 fronts = self._rank_pairs(start, stop, fronts)
+            elif len(costs) == 3:
+                fronts = self._rank_triples(start, stop, fronts)
             else:
                 fronts = self._rank_any(start, stop, fronts)
             start = stop
@@ -88,6 +90,35 @@ class Ranking(Sorter):
                 dominated = lowest[uint64(middle)] <= seconds[i]
                 low, high = choose(dominated, middle + 1, low), choose(dominated, high, middle)
             self.ranks[i], lowest[uint64(low)], fronts = low, seconds[i], max(fronts, low + 1)
+        return fronts
+
+    @compiled
+    def _rank_triples(self, start: int, stop: int, first: int) -> int:
+        """Each front is a staircase in the last two costs, kept as a short linked list."""
+        seconds, thirds, heads, links = self.costs[1], self.costs[2], self.firsts, self.scratch
+        fronts = first
+        for i in range(start, stop):
+            second, third = seconds[uint64(i)], thirds[uint64(i)]
+            low, high, before = first, fronts, END
+            while low < high:
+                middle = (low + high) >> 1
+                step, following = END, heads[uint64(middle)]
+                while following != END and seconds[uint64(following)] <= second:
+                    step, following = following, links[uint64(following)]
+                if step != END and thirds[uint64(step)] <= third:
+                    low = middle + 1
+                else:
+                    high, before = middle, step
+            if low == fronts:
+                heads[low], fronts = END, fronts + 1
+            after = heads[low] if before == END else links[before]
+            while after != END and thirds[uint64(after)] >= third:  # steps that this one hides
+                after = links[uint64(after)]
+            self.ranks[i], links[i] = low, after
+            if before == END:
+                heads[low] = i
+            else:
+                links[before] = i
         return fronts
 
     @compiled

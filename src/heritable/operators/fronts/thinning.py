@@ -25,6 +25,7 @@ class Thinning(Struct):
     members: Ints  # as candidates of the ranking
     costs: FloatRows  # a row per objective
     worth: Floats
+    keeps_ends: bool  # whether the best in each objective must stay; some rules always keep it
     tree: Ints  # a knock-out tree of the least worth; the members are its last half
 
     def __init__(self, objectives: int, capacity: int) -> None:
@@ -153,8 +154,7 @@ class Areas(Crowding):
 class ShiftedDistances(Thinning):
     """Worth is the distance to the nearest rival, counting only objectives where that is worse.
 
-    So a member is cheap if another is close to it, or nearly dominates it. With `keeps_ends`, the
-    best in each objective stays regardless.
+    So a member is cheap if another is close to it, or nearly dominates it.
     """
 
     # Single precision on scaled costs doubles the speed of the one hot loop.
@@ -163,13 +163,12 @@ class ShiftedDistances(Thinning):
     squares: Annotated[NDArray[np.float32], types.float32[::1]]
     nearest: Ints
     highest: Floats
-    keeps_ends: bool
 
-    def __init__(self, objectives: int, capacity: int, keeps_ends: bool = False) -> None:
+    def __init__(self, objectives: int, capacity: int) -> None:
         super().__init__(objectives, capacity)
         self.places = np.zeros((objectives, capacity + 32), np.float32)
         self.barriers, self.squares = np.zeros((2, capacity + 32), np.float32)
-        self.nearest, self.keeps_ends = np.zeros(capacity, np.int64), keeps_ends
+        self.nearest = np.zeros(capacity, np.int64)
         self.highest = np.zeros(objectives + 1)
 
     @compiled
