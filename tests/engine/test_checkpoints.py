@@ -4,8 +4,10 @@ import gc
 import json
 import os
 import random
+import shutil
 import signal
 import time
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -251,3 +253,23 @@ def test_a_strategy_laid_out_differently_goes_on_from_the_summary(path):
     after = hb.minimize(rugged, max_evals=2000, **options)
     assert after.history["best"][:10].tolist() == before.history["best"][:10].tolist()
     assert after.fun == rugged(after.x) <= before.fun
+
+
+def fixture_cost(p):
+    if p["mask"][0] and p["mask"][1]:
+        raise ValueError("unstable")
+    return p["size"] + p["mask"].sum() + p["order"][0]
+
+
+def test_a_version_1_file_opens_whole_and_goes_on(path):
+    """Version 0.1.0 wrote it with these options and seed 1. Never regenerate it."""
+    shutil.copy(Path(__file__).with_name("version-1.ckpt"), path)
+    space = {"size": hb.Reals(0, 1), "mask": hb.Bits(6), "order": hb.Permutation(3)}
+    options = {"space": space, "algorithm": hb.GA(10), "checkpoint": path}
+    stored = hb.Optimizer(**options).result
+    assert (stored.nfev, stored.seed, len(stored.failures)) == (100, 1, 14)
+    assert stored.fun == fixture_cost(stored.x) == stored.history["best"][-1] == 0.6942199257702802
+    assert stored.history["nfev"][:3].tolist() == [10, 20, 30]
+    later = hb.minimize(fixture_cost, max_evals=900, on_error="skip", **options)
+    assert (later.nfev, later.changes) == (900, 0)
+    assert later.fun < stored.fun
