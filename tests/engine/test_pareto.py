@@ -131,3 +131,10 @@ def test_constraints_and_undefined_scores():
 def test_what_cannot_work_is_refused(options, clue):
     with pytest.raises(ValueError, match=clue):
         hb.pareto(lambda x: 1 / 0, CUBE, **options)
+
+
+def test_a_stale_front_stays_in_its_file_until_it_can_be_scored_again(tmp_path):
+    options = {"max_evals": 1000, "checkpoint": tmp_path / "run"}
+    first = hb.pareto(zdt1, CUBE, **options)
+    hb.pareto(lambda x: np.add(zdt1(x), 100), CUBE, **options)
+    assert np.array_equal(hb.pareto(zdt1, CUBE, **options).fun, first.fun)

@@ -26,7 +26,7 @@ def test_the_generational_replay(tutorial):
     result = tutorial["generational"]
     assert list(map(tutorial["spell"], result.population)) == children
     assert result.history["mean"] == pytest.approx([0.909252, 1.780561], abs=1e-6)
-    assert result.nfev == 12
+    assert result.nfev == 12 + 1  # the closing check of the answer
 
 
 def test_the_steady_state_replay(tutorial):
@@ -35,7 +35,7 @@ def test_the_steady_state_replay(tutorial):
     assert {members[0], members[3]} == {"0001010", "1101101"}
     assert [members[i] for i in (1, 2, 4, 5)] == [people[i] for i in (1, 2, 4, 5)]
     assert result.history["mean"] == pytest.approx([0.909252, 1.691611], abs=1e-6)
-    assert result.nfev == 8
+    assert result.nfev == 8 + 1
 
 
 def test_the_tutorials_tables_are_what_binary_coding_gives(tutorial):

@@ -39,6 +39,7 @@ class State:
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
         self.fitness: Any = None  # of the last run
         self.seconds = 0.0  # of search, over all runs
+        self.lost_front = False  # the stored front was stale on resuming
         self.lost_best = False  # the stored best point gave no score on resuming
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
 

@@ -33,6 +33,7 @@ def verify_resumed(state: State, probe: Probe) -> None:
             state.forget_scores()
             search.rescore_best(values)
             state.lost_best = not search.has_best
+            state.lost_front = search.pool.objectives > 1
     state.unverified = False
 
 
