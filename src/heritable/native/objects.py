@@ -47,20 +47,63 @@ def type_of(address: int) -> int:
     return array_at(address, _TYPE_CELL + 1, np.int64)[_TYPE_CELL]
 
 
+def _call_api(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _new_reference(context: Any, builder: Any, name: str, *arguments: Any) -> Any:
+    """The address of what a function of Python's C API returns; its exception passes through."""
+    result = _call_api(builder, name, cgutils.voidptr_t, *arguments)
+    with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
+        context.call_conv.return_exc(builder)
+    return builder.ptrtoint(result, cgutils.intp_t)
+
+
 @intrinsic
 def call_object(typingctx: Any, function: Any, argument: Any) -> Any:
-    """`function(argument)` as a new reference; its exception passes through."""
+    """`function(argument)` as a new reference."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        api = context.get_python_api(builder)
-        kind = ir.FunctionType(api.pyobj, [api.pyobj] * 2)
-        call = cgutils.get_or_insert_function(builder.module, kind, "PyObject_CallOneArg")
-        result = builder.call(call, [builder.inttoptr(arg, api.pyobj) for arg in args])
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
-            context.call_conv.return_exc(builder)
-        return builder.ptrtoint(result, args[0].type)
+        pointers = (builder.inttoptr(arg, cgutils.voidptr_t) for arg in args)
+        return _new_reference(context, builder, "PyObject_CallOneArg", *pointers)
 
     return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def item_of(typingctx: Any, sequence: Any, index: Any) -> Any:
+    """`sequence[index]` as a new reference."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        return _new_reference(context, builder, "PySequence_GetItem", pointer, args[1])
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@intrinsic
+def length_of(typingctx: Any, sequence: Any) -> Any:
+    """`len(sequence)`, or -1 if it has none."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        length = _call_api(builder, "PySequence_Size", cgutils.intp_t, pointer)
+        with cgutils.if_unlikely(builder, cgutils.is_neg_int(builder, length)):
+            context.get_python_api(builder).err_clear()
+        return length
+
+    return types.int64(types.int64), generate
+
+
+@intrinsic
+def release(typingctx: Any, address: Any) -> Any:
+    """Give up a reference."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        context.get_python_api(builder).decref(builder.inttoptr(args[0], cgutils.voidptr_t))
+
+    return types.none(types.int64), generate
 
 
 @intrinsic
