@@ -7,15 +7,29 @@ import numpy as np
 
 from heritable.evaluators.base import RUNNING, SCORED, WAITING, Evaluator, Sheet
 from heritable.evaluators.scores import NUMBERS, as_score_rows
-from heritable.native import Floats, Words, compiled, python
-from heritable.native.objects import Loan, Object, call_object, steal, take_float, type_of
+from heritable.native import Floats, Ints, Words, compiled, python
+from heritable.native.objects import (
+    Loan,
+    Object,
+    call_object,
+    item_of,
+    length_of,
+    release,
+    steal,
+    take_float,
+    type_of,
+)
 
 
 class PlainEvaluator(Evaluator):
+    """Checks a result in Python only if its types differ from those of the last that passed."""
+
     function: int
     point: Loan
     latest: Floats  # what the last call returned, if that needed checking
-    number_type: int  # the type of the last score, which needs no second look
+    number_type: int  # of a lone score
+    row_type: int  # of a sequence of scores
+    item_types: Ints
 
     longest_stride: ClassVar[int] = 16  # the next call may be far slower than the last
     needs_gil: ClassVar[bool] = True
@@ -25,6 +39,7 @@ class PlainEvaluator(Evaluator):
         present = sheet.pool.space.present
         self._function = fitness if sheet.pool.space.is_array else lambda x: fitness(present(x))
         self.function, self.point, self.latest = id(self._function), Loan(), np.zeros(outputs)
+        self.item_types = np.zeros(outputs, np.int64)
 
     @compiled(inline=True)
     def score(self, genome: Words, values: Floats, lane: int) -> None:
@@ -36,10 +51,24 @@ class PlainEvaluator(Evaluator):
         returned = call_object(self.function, point.address)
         if type_of(returned) == self.number_type:
             values[0] = take_float(returned)
+        elif type_of(returned) == self.row_type and self._read_row(returned, values):
+            release(returned)
         else:
             self._check(steal(returned))
             for k in range(len(values)):
                 values[k] = self.latest[k]
+
+    @compiled(inline=True)
+    def _read_row(self, row: int, values: Floats) -> bool:
+        if length_of(row) != len(values):
+            return False
+        for k in range(len(values)):
+            item = item_of(row, k)
+            if type_of(item) != self.item_types[k]:
+                release(item)
+                return False
+            values[k] = take_float(item)
+        return True
 
     @python
     def _renew(self) -> None:
@@ -48,9 +77,19 @@ class PlainEvaluator(Evaluator):
     @python
     def _check(self, returned: Object) -> None:
         self.latest[:] = as_score_rows(returned, None, len(self.latest))
-        if isinstance(returned, NUMBERS):
-            self._number_type = type(returned)  # kept, so that no other type takes its address
+        # The types are kept, so that no other type takes the address of one.
+        if self.outputs == 1 and isinstance(returned, NUMBERS):
+            self._number_type = type(returned)
             self.number_type = id(self._number_type)
+        elif _is_row_of_numbers(returned, self.outputs):
+            self._row_types = type(returned), *map(type, returned)
+            self.row_type, *self.item_types[:] = map(id, self._row_types)
+
+
+def _is_row_of_numbers(returned: Any, length: int) -> bool:
+    if isinstance(returned, tuple | list) or (type(returned) is np.ndarray and returned.ndim):
+        return len(returned) == length and all(isinstance(item, NUMBERS) for item in returned)
+    return False
 
 
 class BatchEvaluator(Evaluator):

@@ -46,7 +46,8 @@ def as_score_rows(
 ) -> NDArray[Any]:
     """A row of `width` numbers for each of `count` points, or for one point if that is None.
 
-    Needless wrapping, such as a tuple of one number, is accepted.
+    Needless wrapping, such as a tuple of one number, is accepted. A lone NaN or infinity in place
+    of a row marks a point that has no score.
     """
     values, shape = as_numbers(returned), (count or 1, width)
     if values is not None and values.size == shape[0] * width:
@@ -55,8 +56,20 @@ def as_score_rows(
         is_flat = values.size == 1 or values.size in values.shape
         if values.shape == shape or (is_flat and 1 in shape):
             return values.reshape(shape)
-    wanted = "one real number" if width == 1 else f"{width} real numbers"
-    if count is not None:
-        wanted = f"{count} real numbers, one" if width == 1 else f"a row of {wanted}"
-        wanted += " for each point" if width == 1 else f" for each of {count} points"
-    raise ScoreError(f"{source} {describe(returned)}; expected {wanted}")
+    if width > 1:
+        if values is not None and values.size == shape[0] and not np.isfinite(values).any():
+            return np.full(shape, np.nan)
+        if values is None and isinstance(returned, list) and len(returned) == count:
+            return np.vstack([as_score_rows(row, None, width, source) for row in returned])
+    text = f"{source} {describe(returned)}; expected {_wanted(count, width)}"
+    if width > 1 and values is not None and values.shape == (width, count):
+        text += ", so join the objectives with np.column_stack, or give them as a tuple"
+    raise ScoreError(text)
+
+
+def _wanted(count: int | None, width: int) -> str:
+    if count is None:
+        return "one real number" if width == 1 else f"{width} real numbers"
+    if width == 1:
+        return f"{count} real numbers, one for each point"
+    return f"a row of {width} real numbers for each of {count} points"
