@@ -88,7 +88,7 @@ def test_many_objectives_converge_and_keep_their_corners(tmp_path):
 
 
 def test_one_seed_gives_one_front_however_it_is_run(tmp_path):
-    options = {"max_evals": 4000, "seed": 2, "batch_size": 50}
+    options = {"max_evals": 4000, "seed": 2}
     whole = hb.pareto(zdt1, CUBE, **options)
     hb.pareto(zdt1, CUBE, checkpoint=tmp_path / "run", **options | {"max_evals": 2345})
     with ThreadPoolExecutor(2) as threads:
@@ -115,6 +115,79 @@ def test_constraints_and_undefined_scores():
     assert np.isfinite(front.fun).all()
     hopeless = hb.pareto(zdt1, CUBE, constraints=lambda x: 2 - x[0], max_evals=3000, seed=1)
     assert (hopeless.feasible, hopeless.success, set(hopeless.x[:, 0])) == (False, False, {1})
+
+
+@pytest.mark.parametrize("mark", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("constraints", [None, lambda x: 0.1 - x[0]])
+def test_a_lone_nan_or_infinity_marks_a_failed_point(mark, constraints):
+    failed = []
+
+    def patchy(x):
+        failed.append(x[1] > 0.5)
+        return mark if failed[-1] else (x[0], x[0] + x[1])
+
+    front = hb.pareto(patchy, CUBE, ("min", "max"), constraints=constraints, max_evals=500, seed=1)
+    assert front.invalid == sum(failed) > 0
+    assert front.x[:, 1].max() <= 0.5
+
+
+def test_tell_takes_a_list_in_which_failed_points_have_a_lone_nan():
+    optimizer = hb.Optimizer(CUBE, ("min", "min"), seed=1)
+    points = optimizer.ask()
+    optimizer.tell([np.nan if x[1] > 0.5 else zdt1(x) for x in points])
+    assert optimizer.result.invalid == (points[:, 1] > 0.5).sum()
+
+
+def test_scores_may_change_their_types_from_call_to_call():
+    forms = [tuple, list, np.array, np.float32, lambda s: (int(s[0]), s[1]), lambda s: [s]]
+    draws = iter(np.random.default_rng(1).integers(len(forms), size=400).repeat(3))
+
+    def scores(x):
+        return [float(x[0] + x[1]), float(x[2] - x[0])]
+
+    front = hb.pareto(
+        lambda x: forms[next(draws)](scores(x)), hb.Integers(0, 99, 3), max_evals=1200, seed=1
+    )
+    assert [scores(x) for x in front.population] == front.scores.tolist()
+
+
+@pytest.mark.parametrize("kind", [tuple, np.array])
+@pytest.mark.parametrize("wrong", [[1.0], [1.0, 2.0, 3.0], [1.0, "2"], [1.0, None], None])
+def test_a_wrong_row_is_refused_after_good_ones(kind, wrong):
+    rows = iter([kind([1.0, 2.0])] * 5 + [kind(wrong) if wrong else np.array(1.0)])
+    with pytest.raises(hb.FitnessError, match="expected 2 real numbers"):
+        hb.pareto(lambda x: next(rows), CUBE)
+
+
+def test_mistakes_are_told_their_remedy():
+    with pytest.raises(hb.FitnessError, match="column_stack"):
+        hb.pareto(lambda x: [x[:, 0], x[:, 1]], CUBE, vectorized=True)
+    with pytest.raises(TypeError, match="did you mean 'directions'"):
+        hb.pareto(zdt1, CUBE, direction=("min", "max"))
+
+
+def test_history_and_progress_follow_every_objective(monkeypatch, capsys):
+    monkeypatch.setattr("heritable.engine.progress._DELAY", 0)
+    calls, sizes = [], []
+
+    def fitness(x):
+        calls.append((x[0] + x[1], x[0] - x[2]))
+        return calls[-1]
+
+    def count_front(now):
+        sizes.append(moocore.is_nondominated(now.scores, maximise=[False, True]).sum())
+
+    front = hb.pareto(
+        fitness, CUBE, ("min", "max"), max_evals=800, seed=1, callback=count_front, progress=True
+    )
+    history = front.to_pandas()
+    assert history["best_0"].tolist() == [np.min(calls[:n], axis=0)[0] for n in history["nfev"]]
+    assert history["best_1"].tolist() == [np.max(calls[:n], axis=0)[1] for n in history["nfev"]]
+    assert history["front_size"].tolist() == sizes
+    assert "best" not in history
+    first = history.iloc[0]
+    shown = f"({first['best_0']:.4g}, {first['best_1']:.4g}), {sizes[0]} members"
+    assert shown in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,17 @@
 """What a search with several objectives remembers, whatever its strategy forgets."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numba import uint64
 
-from heritable.native import FloatRows, Ints, Struct, WordRows, compiled, virtual
+from heritable.native import FloatRows, Floats, Ints, Struct, WordRows, compiled, virtual
 from heritable.operators.fronts.ranking import Ranking
+from heritable.operators.fronts.survival import FRONT
 from heritable.operators.fronts.thinning import DROPPED, Thinning
+from heritable.operators.population import Population
 from heritable.pool import OBJECTIVES, VIOLATION, Pool
 from heritable.strategies.base import Strategy
 
@@ -19,6 +23,9 @@ SNAPSHOTS = 64
 
 class Archive(Struct):
     """Keeps nothing: with one objective, `pool.best` is the whole answer."""
+
+    gauge_names: Sequence[str] = ()  # what the history records of it
+    gauges = np.zeros(0)
 
     @virtual
     def offer(self, row: int) -> None:
@@ -127,10 +134,14 @@ class FrontArchive(Archive):
     count: int
     size: int
     violation: float
+    population: Population
+    gauges: Floats  # the least cost in each objective, and the size of the population's front
 
-    def __init__(self, pool: Pool, strategy: Strategy, thinning: type[Thinning]) -> None:
-        batch = strategy.largest_batch
+    def __init__(self, pool: Pool, strategy: Any, thinning: type[Thinning]) -> None:
+        batch, self.population = strategy.largest_batch, strategy.population
         self.pool, self.album = pool, Album(pool, strategy)
+        self.gauge_names = [*(f"best_{k}" for k in range(pool.objectives)), "front_size"]
+        self.gauges = np.zeros(len(self.gauge_names))
         self.size = max(SIZE_FOR_TWO if pool.objectives == 2 else SIZE_FOR_MORE, batch)
         self.rows = pool.claim_rows(2 * self.size + batch)
         self.sieve = Sieve(pool, len(self.rows), thinning)
@@ -148,6 +159,9 @@ class FrontArchive(Archive):
             self.count, self.violation = 0, scores[VIOLATION]
         if self.count == len(self.rows):  # several batches were told at once
             self.count = self.sieve.sift(self.rows, self.size)
+        for k in range(self.pool.objectives):
+            cost = scores[OBJECTIVES + k]
+            self.gauges[k] = min(self.gauges[k], cost) if self.count else cost
         self.pool.copy(row, self.rows[self.count])
         self.count += 1
 
@@ -156,6 +170,10 @@ class FrontArchive(Archive):
         if self.count >= 2 * self.size:
             self.count = self.sieve.sift(self.rows[: self.count], self.size)
         self.album.note(nfev)
+        keys, leading = self.population.keys, 0
+        for place in range(len(keys)):
+            leading += keys[place, FRONT] == 0
+        self.gauges[-1] = leading
 
     def front(self) -> tuple[WordRows, FloatRows]:
         """The genomes and scores of the front as it stands. Asking changes nothing."""

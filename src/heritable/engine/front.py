@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.checks import numbers
 from heritable.engine.failures import Failure
@@ -12,13 +13,14 @@ from heritable.engine.search import Search
 from heritable.native import FloatRows
 from heritable.pool import OBJECTIVES
 
+_OF_ONE_OBJECTIVE = ("best", "leader", "mean", "std")  # columns of the history
+
 
 class Front(Result):
     """A `Result` whose `x` and `fun` have a row for each point that no other dominates.
 
     Rows run from the best first objective to the worst. If no point was feasible, they are the
-    least violating ones. `scores` has a column per objective. In `history`, the columns `best`,
-    `leader`, `mean` and `std` describe the first objective.
+    least violating ones. `scores` has a column per objective.
     """
 
     fun: Any
@@ -41,6 +43,15 @@ class Front(Result):
     def scores(self) -> FloatRows:
         usable = self._scores[:, :1] < np.inf
         return np.where(usable, self._signs * self._scores[:, OBJECTIVES:] + 0.0, np.nan)
+
+    @cached_property
+    def history(self) -> dict[str, NDArray[Any]]:
+        """As for a `Result`, but the scores are `best_0`, `best_1`, ..., the best so far in each
+        objective, and `front_size`, the number of members that no other member dominates."""
+        columns = {name: c for name, c in super().history.items() if name not in _OF_ONE_OBJECTIVE}
+        for k, sign in enumerate(self._signs):
+            columns[f"best_{k}"] = sign * columns[f"best_{k}"] + 0.0
+        return columns | {"front_size": columns["front_size"].astype(np.int64)}
 
     def hypervolume(self, reference: Any, of: Any = None) -> float:
         """The volume that the front, or the scores `of`, dominate up to a `reference` point."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.engine.archive import Archive
 from heritable.engine.diversity import Diversity
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python
 from heritable.operators.stage import Rate
@@ -42,6 +43,7 @@ class History(Struct):
     pool: Pool
     strategy: Strategy
     rates: list[Rate]
+    gauges: Floats  # the archive's, which end each row
     diversity: Diversity
     members: Ints
     table: FloatRows  # rows are only appended, and thinning makes a new table, so views stay true
@@ -53,11 +55,13 @@ class History(Struct):
     due_nfev: int
     changes: int
 
-    transient = ("table", "members", "latest", "diversity")  # a checkpoint stores the rows by name
+    # A checkpoint stores the rows by name.
+    transient = ("table", "members", "latest", "diversity", "gauges")
 
-    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+    def __init__(self, pool: Pool, strategy: Strategy, archive: Archive) -> None:
         self.pool, self.strategy = pool, strategy
-        self.names, self.rates = [*_COLUMNS, *strategy.rates], list(strategy.rates.values())
+        self.names = [*_COLUMNS, *strategy.rates, *archive.gauge_names]
+        self.rates, self.gauges = list(strategy.rates.values()), archive.gauges
         self.members = np.zeros(pool.row_count, np.int64)
         self.table, self.latest = np.zeros((256, len(self.names))), np.zeros(len(self.names))
         self.spacing, self.diversity = 1, Diversity(pool)
@@ -140,6 +144,8 @@ class History(Struct):
                 for i in range(size):
                     total += rate.of(pool, members[i])
                 row[_RATES + k] = total / size
+        for k in range(len(self.gauges)):
+            row[_RATES + len(self.rates) + k] = self.gauges[k]
         return size
 
 

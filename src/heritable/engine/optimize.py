@@ -13,6 +13,7 @@ from heritable.engine.stopping import Rules
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
 from heritable.spaces import as_space
+from heritable.strategies.fronts import POPULATION
 
 _STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
 
@@ -70,8 +71,11 @@ def pareto(
     `directions` has "min" or "max" for each objective. The options are those of `minimize`, except
     `target`, `patience`, `noisy` and `changing`.
     """
+    known_keywords(options, [*Options.__annotations__, "directions"])
     if isinstance(directions, str) or len(directions) < 2:
         raise ValueError(f"directions must list two or more objectives, not {directions!r}")
+    if options.get("batch_size") is None:  # a whole generation, however it is evaluated
+        options["batch_size"] = max(POPULATION, usual_batch_size(options) or 0)
     return cast(Front, optimize(fitness, space, tuple(directions), options))
 
 

@@ -5,7 +5,22 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from heritable.engine.search import Search
+from heritable.pool import COST
+
 _DELAY = 1.0  # seconds before a bar appears
+
+
+def status(search: Search) -> str:
+    after = f"after {search.nfev:,} evaluations"
+    if len(search.signs) == 1:
+        best = search.sign * search.pool.scores[search.pool.best, COST]
+        return f"best {best:.6g} {after}"
+    if not search.has_best:
+        return f"no front {after}"
+    *costs, size = search.archive.gauges
+    bests = ", ".join(f"{best:.4g}" for best in search.signs * costs + 0.0)
+    return f"best of each ({bests}), {size:,.0f} members on the front {after}"
 
 
 class Progress:

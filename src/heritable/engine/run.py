@@ -10,13 +10,12 @@ from numba.core import event
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.drivers.base import Driver
 from heritable.engine.loop import NEW_GENERATION
-from heritable.engine.progress import Progress
+from heritable.engine.progress import Progress, status
 from heritable.engine.result import Result
 from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, NOTICED, TARGET
 from heritable.engine.watching.verifying import close, verify_resumed
 from heritable.errors import FitnessError, Interrupted
 from heritable.evaluators.base import SCORED
-from heritable.pool import COST
 
 _SLICE_SECONDS = 0.05
 
@@ -128,7 +127,4 @@ class Run:
         return self.limits.reached(self.search) or (CALLBACK if stops else GOING_ON)
 
     def _status(self) -> tuple[float | None, str]:
-        search = self.search
-        best = search.sign * search.pool.scores[search.pool.best, COST]
-        text = f"best {best:.6g} after {search.nfev:,} evaluations"
-        return self.limits.share_used(search, self.state.seconds), text
+        return self.limits.share_used(self.search, self.state.seconds), status(self.search)

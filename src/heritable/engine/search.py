@@ -50,7 +50,8 @@ class Search(Struct):
             raise ValueError(f"{algorithm!r} takes one objective, not {len(directions)}")
         self.archive = FrontArchive(task.pool, self.strategy, thinning) if thinning else Archive()
         task.pool.allocate()
-        self.sheet, self.history = Sheet(task.pool, self.batch), History(task.pool, self.strategy)
+        self.sheet = Sheet(task.pool, self.batch)
+        self.history = History(task.pool, self.strategy, self.archive)
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
         self.sign = self.signs[0]
 

@@ -20,14 +20,14 @@ from heritable.pool import COST, VIOLATION, Batch
 from heritable.rng import Rng
 
 MOST_COMPARED = 20_000  # parents and children, where each is compared with every other
+# A member's keys: selection sees its front in place of a violation, and minus its worth as a cost.
+FRONT, MINUS_WORTH = VIOLATION, COST
 
 
 class _ByFronts(Replacement):
-    """Selection sees a member's front in place of its violation, and minus its worth as cost."""
-
     ranking: Ranking
     thinning: Thinning
-    keys: FloatRows  # each candidate's; a cost of -DROPPED if it does not survive
+    keys: FloatRows  # each candidate's; its worth is DROPPED if it does not survive
 
     transient = ("keys",)
 
@@ -44,24 +44,24 @@ class _ByFronts(Replacement):
         for i in range(children + len(parents)):  # children first, so that they win ties
             ranking.rows[i] = batch.rows[i] if i < children else parents[i - children]
         for i in range(children + len(population.rows)):
-            keys[i, COST] = -DROPPED
+            keys[i, MINUS_WORTH] = -DROPPED
         ranking.rank(children + len(parents))
         front, room = 0, len(population.rows)
         while room > 0:
             thinning.thin(ranking, front, room)
             for i in range(thinning.count):
                 candidate = thinning.members[i]
-                keys[candidate, VIOLATION], keys[candidate, COST] = front, -thinning.worth[i]
+                keys[candidate, FRONT], keys[candidate, MINUS_WORTH] = front, -thinning.worth[i]
             front, room = front + 1, room - thinning.count
         child = 0
         for place in range(len(population.rows)):
             candidate = children + place
-            if keys[candidate, COST] == -DROPPED:
-                while keys[child, COST] == -DROPPED:
+            if keys[candidate, MINUS_WORTH] == -DROPPED:
+                while keys[child, MINUS_WORTH] == -DROPPED:
                     child += 1
                 population.admit(place, batch, child)
                 candidate, child = child, child + 1
-            for column in (VIOLATION, COST):
+            for column in (FRONT, MINUS_WORTH):
                 population.keys[place, column] = keys[candidate, column]
 
     @compiled
