@@ -124,6 +124,14 @@ def test_run_optimises_a_model_and_resumes_it(tmp_path):
     assert "<h1>model.py</h1>" in (tmp_path / "run.html").read_text()
 
 
+def test_run_finds_a_front_for_a_model_with_directions(tmp_path):
+    text = MODEL.replace('direction = "max"', 'directions = "max", "min"')
+    (model := tmp_path / "model.py").write_text(text.rstrip() + ', p["width"]')
+    scores = json.loads(heritable("run", model, "--json", "--seed", 1).stdout)["fun"]
+    assert len(scores) > 5
+    assert scores == sorted(scores, reverse=True)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "clue"),
     [

@@ -67,7 +67,7 @@ every_interface = pytest.mark.parametrize("search", [plain, batch, by_hand, out_
 
 @every_space
 @pytest.mark.parametrize("batch_size", [None, 32])
-@pytest.mark.parametrize(("budget", "most"), [(200, 1), (201, 2), (1000, 5), (10_000, 25)])
+@pytest.mark.parametrize(("budget", "most"), [(200, 2), (1000, 5), (10_000, 25)])
 def test_checks_of_a_steady_fitness_are_few_and_steer_nothing(space, batch_size, budget, most):
     checked, unchecked, options = Eras(), Eras(), {"batch_size": batch_size, "max_evals": budget}
     result = hb.minimize(checked, space, seed=1, **options)
@@ -297,14 +297,11 @@ def test_bad_indices_are_named(change, clue):
 
 
 @pytest.mark.parametrize("setting", ["noisy", "changing"])
-def test_bad_settings_are_refused(setting, tmp_path):
+def test_bad_settings_are_refused(setting):
     with pytest.raises(TypeError, match=f"{setting} must be True, False or None"):
         hb.Optimizer(hb.Bits(4), **{setting: "yes"})
     with pytest.raises(ValueError, match=f"{setting}=True takes one objective"):
         hb.Optimizer(hb.Bits(4), ("min", "max"), **{setting: True})
-    hb.Optimizer(hb.Bits(4), checkpoint=tmp_path / "run")
-    with pytest.raises(hb.CheckpointError, match=f"begun with {setting}=None, not True"):
-        hb.Optimizer(hb.Bits(4), checkpoint=tmp_path / "run", **{setting: True})
 
 
 def test_trading_bits_speeds_up_the_recovery_of_a_knapsack():

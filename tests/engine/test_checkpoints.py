@@ -250,6 +250,7 @@ def test_a_strategy_laid_out_differently_goes_on_from_the_summary(path):
         np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
     opened = hb.Optimizer(**options).result
     assert (opened.fun, opened.nfev, opened.x.tolist()) == (before.fun, 900, before.x.tolist())
+    assert np.array_equal(opened.population[0], before.x)
     after = hb.minimize(rugged, max_evals=2000, **options)
     assert after.history["best"][:10].tolist() == before.history["best"][:10].tolist()
     assert after.fun == rugged(after.x) <= before.fun
@@ -269,6 +270,8 @@ def test_a_version_1_file_opens_whole_and_goes_on(path):
     stored = hb.Optimizer(**options).result
     assert (stored.nfev, stored.seed, len(stored.failures)) == (100, 1, 14)
     assert stored.fun == fixture_cost(stored.x) == stored.history["best"][-1] == 0.6942199257702802
+    assert stored.scores.tolist() == list(map(fixture_cost, stored.population))
+    assert len(stored.population) == 10
     assert stored.history["nfev"][:3].tolist() == [10, 20, 30]
     later = hb.minimize(fixture_cost, max_evals=900, on_error="skip", **options)
     assert (later.nfev, later.changes) == (900, 0)

@@ -159,3 +159,51 @@ def test_a_resumed_run_is_the_same_and_is_not_taken_for_an_edit(case, noisy, tmp
     assert (again.fun, again.fun_error, again.changes) == (whole.fun, whole.fun_error, 0)
     edited = hb.minimize(Noisy(lambda x: truth(x) + 50), space, max_evals=4000, checkpoint=path)
     assert (edited.changes, edited.fun > 45) == (1, True)
+
+
+def chance_of_failing(x):
+    return min(1.0, 0.2 + x @ x / 30)
+
+
+@pytest.mark.parametrize("trials", [1, 10])
+@pytest.mark.parametrize("changing", [None, True])
+def test_counts_that_often_repeat_by_chance_are_noise_and_not_change(trials, changing):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        result = hb.minimize(
+            lambda x, rng=rng: rng.binomial(trials, chance_of_failing(x)) / trials,
+            hb.Reals(-3, 3, size=3),
+            changing=changing,
+            max_evals=3000,
+            seed=seed,
+        )
+        assert (result.noisy, result.changes) == (True, 0)
+        assert abs(result.fun - chance_of_failing(result.x)) < 4 * result.fun_error
+
+
+def test_a_lucky_score_at_the_target_does_not_end_the_default():
+    fitness = Noisy(np.sum, seed=3, spread=5)
+    result = hb.minimize(fitness, hb.Bits(2), target=-3, max_evals=2000, seed=1)
+    assert min(score for _, score in fitness.calls[:20]) < -3  # before the first check
+    assert (result.noisy, result.success) == (True, False)
+    assert result.nfev == len(fitness.calls) == 2000
+
+
+def test_faint_noise_leaves_the_search_free_to_explore():
+    def rastrigin(x):
+        return float(np.sum((x - 1) ** 2 - 10 * np.cos(2 * np.pi * (x - 1)) + 10))
+
+    for seed in range(3):
+        fitness = Noisy(rastrigin, seed, spread=1e-6)
+        result = hb.minimize(fitness, hb.Reals(-5, 5, size=5), max_evals=20_000, seed=seed)
+        assert (result.noisy, rastrigin(result.x) < 1e-3) == (True, True)
+        assert abs(result.fun - rastrigin(result.x)) < 4 * result.fun_error
+
+
+def test_a_checkpoint_takes_the_advice_to_pass_noisy(tmp_path):
+    options = {"space": hb.Bits(20), "algorithm": hb.GA(20), "checkpoint": tmp_path / "run"}
+    fitness = Noisy(np.sum)
+    assert "pass noisy=True" in hb.minimize(fitness, max_evals=500, seed=1, **options).message
+    result = hb.minimize(fitness, noisy=True, max_evals=1500, **options)
+    assert (result.nfev, len(fitness.calls), result.noisy) == (1500, 1500, True)
+    assert abs(result.fun - result.x.sum()) < 4 * result.fun_error < 1

@@ -30,9 +30,10 @@ from heritable.errors import FitnessError
 def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **given: Any) -> None:
     """Optimise the function that the Python file MODEL defines.
 
-    The file defines `fitness` and `space`. It may also define `direction` ("min", "max" or one for
-    each objective), `constraints`, and `options`, a dict of keywords for `minimize` that the
-    command's options override. Ctrl-C ends the search early and still gives the best so far.
+    The file defines `fitness` and `space`. It may also define `direction` ("min" or "max") or
+    `directions` (one for each objective), `constraints`, and `options`, a dict of keywords for
+    `minimize` that the command's options override. Ctrl-C ends the search early and still gives
+    the best so far.
     """
     refuse_to_overwrite(model, plot, report, given["checkpoint"])
     # What the model prints must not mix with the result.
@@ -40,7 +41,7 @@ def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **gi
         names = _load(model)
         options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
         options |= {name: value for name, value in given.items() if value is not None}
-        direction = names.get("direction", "min")
+        direction = _direction(names, model)
         try:
             result, status = until_interrupted(
                 lambda: optimize(names["fitness"], names["space"], direction, options)
@@ -65,6 +66,13 @@ def _load(model: Path) -> dict[str, Any]:
     if missing := [name for name in ("fitness", "space") if name not in names]:
         raise ValueError(f"{model} must define {' and '.join(missing)}")
     return names
+
+
+def _direction(names: dict[str, Any], model: Path) -> Any:
+    given = [names[name] for name in ("direction", "directions") if name in names]
+    if len(given) > 1:
+        raise ValueError(f"{model} defines both direction and directions; keep one")
+    return given[0] if given else "min"
 
 
 def _place(error: BaseException | None, model: Path) -> str:

@@ -12,6 +12,7 @@ from numba.core import config
 
 from heritable.checks import instance, known_keywords, one_of, whole
 from heritable.engine.checkpoints.keeper import Keeper
+from heritable.engine.checkpoints.signature import signature
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.options import RunOptions, stopping_rules
 from heritable.engine.result import Result
@@ -19,7 +20,6 @@ from heritable.engine.run import Run
 from heritable.engine.state import State
 from heritable.engine.stopping import Limits
 from heritable.engine.watching.expectations import Expectations
-from heritable.engine.watching.verifying import is_closing_due
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
@@ -147,11 +147,12 @@ class Optimizer:
             state.search.closing.passed = False
         state.fitness = fitness
         limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
+        saves_a_front = self._keeper and len(state.directions) > 1
+        code = signature(fitness, options.get("constraints")) if saves_a_front else None
         with notices(progress is not False):
             while True:
-                limits.keep_back(is_closing_due(state))
                 driver = driver_for(state, fitness, limits, options)
-                result = Run(driver, self._keeper, callback, progress).finish()
+                result = Run(driver, self._keeper, callback, progress, code).finish()
                 if not state.adapt():
                     return result
 

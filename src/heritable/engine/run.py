@@ -13,7 +13,7 @@ from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.progress import Progress, status
 from heritable.engine.result import Result
 from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, NOTICED, TARGET
-from heritable.engine.watching.verifying import close, verify_resumed
+from heritable.engine.watching.verifying import close, is_closing_due, verify_resumed
 from heritable.errors import FitnessError, Interrupted
 from heritable.evaluators.base import SCORED
 
@@ -31,20 +31,19 @@ class Run:
         keeper: Keeper | None,
         callback: Callback | None,
         progress: bool | None,
+        signature: str | None,
     ) -> None:
         self.driver, self.keeper, self.callback = driver, keeper, callback
         self.state, self.search, self.limits = driver.state, driver.search, driver.limits
-        self._progress = Progress(progress)
+        self._progress, self._signature = Progress(progress), signature
 
     def finish(self) -> Result:
         self.driver.start()
         try:
             try:
                 with self.driver.interrupts.handled():
-                    verify_resumed(self.state, self.driver.probe)
-                    reason = self._search()
-                    if reason != NOTICED and self.driver.come_to_rest():
-                        close(self.state, self.limits, self.driver.probe)
+                    verify_resumed(self.state, self.driver.probe, self._signature)
+                    reason = self._search_and_check()
             finally:
                 self._wind_up()
         except KeyboardInterrupt:
@@ -62,11 +61,11 @@ class Run:
             raise self._nothing_scored() from self.driver.recovery.first_error
         success = self.limits.rules.target is None or reason == TARGET
         success &= self.limits.meets_target(self.search)
-        return self.state.result(self.limits.explain(reason), success)
+        return self.state.result(self.limits.explain(self.search, reason), success)
 
     def _nothing_scored(self) -> FitnessError:
         text = f"none of the {self.search.nfev:,} evaluations gave a score"
-        if self.state.lost_best:
+        if self.state.refuted_at is not None:
             text = "the checkpoint is unchanged, as no point has scored since resuming"
         text += ": each failed, or its fitness or a constraint was NaN or infinitely bad"
         if first := self.driver.recovery.first_error:
@@ -84,6 +83,15 @@ class Run:
                 self.keeper.try_to_save(self.state)
         # Scores that came out of turn count only now: a resumed run takes them in their turn.
         self.search.record(self.search.recorded, self.search.batch.count)
+
+    def _search_and_check(self) -> int:
+        while True:
+            self.limits.keep_back(self.search, is_closing_due(self.state))
+            reason = self._search()
+            if reason != NOTICED and self.driver.come_to_rest():
+                close(self.state, self.limits, self.driver.probe)
+            if not (reason == TARGET and self.search.watch.inquiring):  # a lucky score ends nothing
+                return reason
 
     def _search(self) -> int:
         state, limits = self.state, self.limits

@@ -11,7 +11,7 @@ from heritable.engine.history import History
 from heritable.engine.watching.base import Watch
 from heritable.engine.watching.closing import Closing
 from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
-from heritable.native import Floats, Struct, compiled, python
+from heritable.native import FloatRows, Floats, Struct, WordRows, compiled, python
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
 from heritable.strategies.base import Algorithm, Strategy, Task
 
@@ -55,11 +55,10 @@ class Search(Struct):
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
         self.sign = self.signs[0]
 
-    def values_of(self, row: int) -> Floats:
-        """What the fitness returned for a row, and then its violation, as on the sheet."""
-        scores = self.pool.scores[row]
-        costs = scores[OBJECTIVES:] if len(self.signs) > 1 else scores[COST]
-        return np.append(self.signs * costs, scores[VIOLATION])
+    def values_of(self, scores: FloatRows) -> FloatRows:
+        """What the fitness returned for each row, and then its violation, as on the sheet."""
+        costs = scores[:, OBJECTIVES:] if len(self.signs) > 1 else scores[:, [COST]]
+        return np.column_stack([self.signs * costs, scores[:, VIOLATION]])
 
     @property
     def calls(self) -> int:
@@ -131,12 +130,13 @@ class Search(Struct):
         self.history.note(self.batch.count, self.nfev, self.invalid)
         self.batch.count = self.recorded = 0
 
-    def rescore_best(self, values: Floats) -> None:
-        """After `forget_scores`, take the old best point back with new values, uncounted."""
+    def take_back(self, genomes: WordRows, values: FloatRows) -> None:
+        """After `forget_scores`, let the old answer compete again with new values, uncounted."""
         counts = self.nfev, self.invalid
-        self.pool.words[self.batch.rows[0]] = self.pool.words[self.pool.best]
-        self.sheet.values[0], self.sheet.states[0] = values, SCORED
-        self.record(0, 1)
+        for genome, own in zip(genomes, values, strict=True):
+            self.pool.words[self.batch.rows[0], : len(genome)] = genome
+            self.sheet.values[0], self.sheet.states[0] = own, SCORED
+            self.record(0, 1)
         self.nfev, self.invalid = counts
 
     @python

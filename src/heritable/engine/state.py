@@ -12,7 +12,7 @@ from heritable.engine.front import Front
 from heritable.engine.mailbox import Mailbox
 from heritable.engine.result import Result
 from heritable.engine.search import Search
-from heritable.engine.watching.base import NOISE
+from heritable.engine.watching.base import CHANGE, FAINT_NOISE
 from heritable.engine.watching.expectations import Expectations
 from heritable.engine.watching.findings import findings
 from heritable.native import WordRows
@@ -39,9 +39,9 @@ class State:
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
         self.fitness: Any = None  # of the last run
         self.seconds = 0.0  # of search, over all runs
-        self.lost_front = False  # the stored front was stale on resuming
-        self.lost_best = False  # the stored best point gave no score on resuming
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
+        self.signature: str | None = None  # of the code that gave them, for a front
+        self.refuted_at: int | None = None  # the count of evaluations, if they proved stale
 
     def _start(self, task: Task) -> Search:
         algorithm = self.expected.algorithm(self.algorithm)
@@ -54,6 +54,13 @@ class State:
         result.message += findings(self.search, self.told)
         result.problem = self.problem
         return result
+
+    @property
+    def is_worth_saving(self) -> bool:
+        """A fitness that refutes a checkpoint may be broken, or the wrong one. So the file stays
+        as it is until the search has gone on and something has scored."""
+        search = self.search
+        return self.refuted_at is None or (search.nfev > self.refuted_at and search.has_best)
 
     def members(self) -> WordRows:
         """A copy of the population's rows."""
@@ -70,8 +77,9 @@ class State:
         old, watch = self.search, self.search.watch
         if not watch.noticed:
             return False
-        noisy = watch.noticed == NOISE
-        self.expected = replace(self.expected, **{"noisy" if noisy else "changing": True})
+        noisy, faint = watch.noticed != CHANGE, watch.noticed == FAINT_NOISE
+        news = Expectations(noisy=True, faint=faint) if noisy else Expectations(changing=True)
+        self.expected = self.expected.updated(news)
         best = old.pool.words[watch.suspect, : self.task.space.width]
         self._restart(replace(self.task, initial=best[None].copy()))
         search = self.search

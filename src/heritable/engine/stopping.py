@@ -56,26 +56,28 @@ class Limits(Struct):
             if search.pool.objectives > 1 and getattr(rules, name) is not None:
                 raise ValueError(f"{name} takes one objective; stop a front by budget or callback")
         self.rules = rules
-        self._origin = (0, 0, 0.0) if totals else (search.nfev, search.strategy.generation, seconds)
+        self._origin = (
+            (0, 0, 0.0) if totals else (search.calls, search.strategy.generation, seconds)
+        )
         self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
-        self.nfev = self._origin[0] + (self.budget or _NEVER) - totals * search.closing.calls
-        self.nfev_with_closing = self.nfev
+        self.most_calls = self._origin[0] + (self.budget or _NEVER)
+        self.keep_back(search, closing=False)
         generations = _NEVER if rules.max_generations is None else rules.max_generations
         self.generation = self._origin[1] + generations
         self.seconds = self._origin[2] + (math.inf if rules.max_time is None else rules.max_time)
         self.cost = -math.inf if rules.target is None else search.sign * rules.target
         self.patience = rules.patience or _NEVER
 
-    def keep_back(self, closing: bool) -> None:
+    def keep_back(self, search: Search, closing: bool) -> None:
         """Leave a call for the closing check, unless that would be the only one."""
-        self.nfev = self.nfev_with_closing - (closing and self.budget != 1)
+        self.nfev = self.most_calls - search.closing.calls - (closing and self.budget != 1)
 
     def meets_target(self, search: Search) -> bool:
         violation, cost = search.reported_scores().tolist()
         return self.rules.target is None or (violation == 0 and cost <= self.cost)
 
     def share_used(self, search: Search, seconds: float) -> float | None:
-        now = search.nfev, search.strategy.generation, seconds
+        now = search.calls, search.strategy.generation, seconds
         allowed = self.budget, self.rules.max_generations, self.rules.max_time
         shares = zip(now, self._origin, allowed, strict=True)
         return max(((at - origin) / limit for at, origin, limit in shares if limit), default=None)
@@ -89,8 +91,7 @@ class Limits(Struct):
             return GOING_ON
         if search.watch.noticed:
             return NOTICED
-        trusted = search.watch.owns_best or not search.watch.noisy
-        if trusted and scores[best, VIOLATION] == 0 and scores[best, COST] <= self.cost:
+        if scores[best, VIOLATION] == 0 and scores[best, COST] + search.watch.doubt() <= self.cost:
             return TARGET
         if spent:
             return MAX_EVALS
@@ -100,7 +101,7 @@ class Limits(Struct):
             return PATIENCE
         return GOING_ON
 
-    def explain(self, reason: int) -> str:
+    def explain(self, search: Search, reason: int) -> str:
         rules = self.rules
         kind = "the default budget of" if rules.are_open_ended else "max_evals:"
         messages = {
@@ -112,5 +113,9 @@ class Limits(Struct):
             CALLBACK: "stopped by the callback",
             NOTICED: "noticed that scores do not repeat",
         }
+        if reason == TARGET and not self.meets_target(search):
+            return "stopped at a score that met the target only once"
+        if reason == MAX_EVALS and search.calls > self.most_calls:
+            return f"resumed a run that was already past {kind} {self.budget:,} evaluations"
         missed = rules.target is not None and reason != TARGET
         return messages[reason] + ", short of the target" * missed

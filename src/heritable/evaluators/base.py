@@ -44,16 +44,16 @@ class Evaluator(Job):
         self.sheet, self.outputs = sheet, outputs
         sheet.values[:, outputs:] = 0
 
-    def probe(self, row: int) -> Floats:
-        """The values of any row of the pool, outside the search and its counts."""
-        sheet, rows = self.sheet, self.sheet.batch.rows
-        displaced = rows[0], sheet.states[0], sheet.values[0].copy()
-        rows[0], sheet.states[0] = row, WAITING
+    def probe(self, genome: Words) -> Floats:
+        """The values of any genome, outside the search and its counts."""
+        sheet, words = self.sheet, self.sheet.pool.words[self.sheet.batch.rows[0], : len(genome)]
+        displaced = words.copy(), sheet.states[0], sheet.values[0].copy()
+        words[:], sheet.states[0] = genome, WAITING
         try:
             self.run(0, 1, 0)
             return sheet.values[0].copy()
         finally:
-            rows[0], sheet.states[0], sheet.values[0] = displaced
+            words[:], sheet.states[0], sheet.values[0] = displaced
 
     def score(self, genome: Words, values: Floats, lane: int) -> None:
         raise NotImplementedError

@@ -127,11 +127,3 @@ class Dispatcher:
             return Outcome(keys, as_score_rows(returned, count, self.outputs))
         except ScoreError as complaint:
             return Outcome(keys, complaint)
-
-    def probe(self, genomes: WordRows) -> FloatRows | Exception:
-        """Score one genome, while nothing else is out."""
-        self.add([0], genomes)
-        while True:
-            self.send()
-            for outcome in self.receive(0.05):
-                return outcome.values

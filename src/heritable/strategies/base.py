@@ -87,6 +87,8 @@ class Streaming(Strategy):
 class Algorithm(Settings):
     """What `algorithm=` takes: settings that can start any number of runs."""
 
+    calls_the_fitness = False  # true if it runs whole searches itself, and cannot be asked or told
+
     def start(self, task: Task) -> Strategy:
         """Claim rows and columns of the pool, which has no memory yet, and build the strategy."""
         raise NotImplementedError

@@ -6,6 +6,7 @@ out differently, the run goes on from the summary instead, so no checkpoint is e
 """
 
 import hashlib
+import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -15,9 +16,11 @@ import numpy as np
 from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.failures import Failure
+from heritable.engine.search import Search
 from heritable.engine.state import State
 from heritable.engine.watching.expectations import Expectations
-from heritable.pool import Pool
+from heritable.native import FloatRows, WordRows
+from heritable.pool import COST, Pool
 from heritable.spaces.base import Space
 from heritable.strategies.base import Algorithm, Task
 
@@ -59,7 +62,9 @@ def describe(state: State) -> tuple[Header, Arrays]:
     search, task, failures = state.search, state.task, state.failures.entries
     pool, history, fields = search.pool, search.history, Fields(search)
     members, width = history.members[: search.strategy.members(history.members)], task.space.width
-    rows = np.append(pool.best, members)
+    rows, watch = np.append(pool.best, members), search.watch
+    scores = pool.scores[rows]
+    scores[0, : COST + 1] = search.reported_scores()
     mail, mail_arrays = state.mailbox.describe(pool)
     header = {
         "identity": _identity(state.algorithm, task.space, state.directions),
@@ -74,12 +79,14 @@ def describe(state: State) -> tuple[Header, Arrays]:
         "history": {"names": history.names, "spacing": history.spacing, "changes": history.changes},
         "failures": [[failure.error, failure.nfev] for failure in failures],
         "mailbox": mail,
+        "noise": {"samples": watch.samples, "error": watch.error if watch.samples > 1 else None},
+        "signature": state.signature,
         "structure": _structure(task),
         "layout": fields.layout(),
     }
     arrays = {
         "genomes": pool.words[rows, :width],
-        "scores": pool.scores[rows],
+        "scores": scores,
         "history": history.rows,
         "failed": np.array([failure.x for failure in failures], np.uint64).reshape(-1, width),
         "initial": task.initial,
@@ -104,15 +111,14 @@ def rebuild(
         if wanted.get(name, stored) != stored:
             detail = "" if name == "set of bounds" else f": {stored}, not {wanted[name]}"
             raise Mismatch(f"it is for another {name}{detail}")
-    for name, stored in header.get("told", {}).items():
-        if (given := getattr(told, name)) not in (None, stored):
-            raise Mismatch(f"it was begun with {name}={stored}, not {given}")
-    beliefs = [Expectations(**header.get(name, vars(told))) for name in ("told", "expected")]
-    task = replace(task, initial=arrays["initial"], **header["task"])
-    state = State(algorithm, task, directions, *beliefs)
+    was_told, expected = (Expectations(**header.get(name, {})) for name in ("told", "expected"))
+    is_news = expected.updated(told) != expected  # such as `noisy=True`, which needs another search
+    stored = header["task"] | ({"budget": task.budget} if is_news else {})
+    task = replace(task, initial=arrays["initial"], **stored)
+    state = State(algorithm, task, directions, was_told.updated(told), expected.updated(told))
     fields = Fields(state.search)
-    exact = (fields.layout(), _structure(task)) == (header["layout"], header["structure"])
-    if exact:
+    fits = (fields.layout(), _structure(task)) == (header["layout"], header["structure"])
+    if exact := fits and not is_news:
         fields.restore(arrays["state"])
     else:
         state = _from_summary(header, arrays, state)
@@ -123,7 +129,7 @@ def rebuild(
         for genome, entry in zip(arrays["failed"], header["failures"], strict=True)
     ]
     state.seed, state.seconds = header["seed"], header["seconds"]
-    state.unverified = state.search.has_best
+    state.unverified, state.signature = state.search.has_best, header.get("signature")
     return state
 
 
@@ -135,8 +141,28 @@ def _from_summary(header: Header, arrays: Arrays, blank: State) -> State:
     task = replace(task, pool=pool, initial=starters)
     state = State(blank.algorithm, task, directions, blank.told, blank.expected)
     search = state.search
+    if not state.algorithm.calls_the_fitness and _structure(task) == header["structure"]:
+        _replay(search, genomes, scores)
+    if search.watch.noisy and (noise := header.get("noise")) and noise["samples"]:
+        search.watch.owns_best, search.watch.samples = True, noise["samples"]
+        search.watch.error = math.nan if noise["error"] is None else noise["error"]
     pool.words[pool.best, : task.space.width], pool.scores[pool.best] = genomes[0], scores[0]
     search.archive.restore(arrays["front"], arrays["front_scores"])
     search.nfev, search.invalid = header["nfev"], header["invalid"]
     search.strategy.generation = search.last_gain = header["generation"]
     return state
+
+
+def _replay(search: Search, genomes: WordRows, scores: FloatRows) -> None:
+    """A strategy asks for its initial points first. Tell it their stored scores."""
+    pool, batch = search.pool, search.batch
+    known = {genome.tobytes(): own for genome, own in zip(genomes, scores, strict=True)}
+    told = 1  # the best point is not among them
+    while told < len(genomes):
+        search.ask()
+        rows = batch.rows[: batch.count]
+        keys = [genome.tobytes() for genome in pool.words[rows, : pool.space.width]]
+        if not all(key in known for key in keys):
+            return
+        pool.scores[rows], told = [known[key] for key in keys], told + len(keys)
+        search.tell()

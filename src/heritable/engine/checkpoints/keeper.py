@@ -47,10 +47,8 @@ class Keeper:
 
     def try_to_save(self, state: State) -> None:
         """A full disk must not end the run: its result would be lost along with the save."""
-        if state.lost_front and not state.search.settled:
-            return  # keep the stored front until the population has been scored again
-        if state.lost_best and not state.search.has_best:
-            return  # the fitness is more likely broken than edited, so keep what it once found
+        if not state.is_worth_saving:
+            return
         try:
             self.save(state)
         except OSError as error:

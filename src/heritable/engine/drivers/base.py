@@ -1,9 +1,11 @@
 """What a `Run` asks of whatever moves its search on."""
 
+import numpy as np
+
 from heritable.engine.interrupts import Interrupts
 from heritable.engine.recovery import Recovery
 from heritable.engine.stopping import Limits
-from heritable.native import Floats
+from heritable.native import FloatRows, WordRows
 
 WAIT_SECONDS = 0.05  # for workers, before the run looks at its clock, checkpoint and Ctrl-C
 REST_SECONDS = 0.6  # for work that is under way when a rule ends the run
@@ -32,9 +34,12 @@ class Driver:
         """Take in what is about to end. Returns whether nothing is left out, as a probe needs."""
         return True
 
-    def probe(self, row: int) -> Floats | None:
-        """The values of a row of the pool, outside the search and its counts; None if it fails."""
+    def probe(self, genomes: WordRows) -> FloatRows:
+        """Their values as on the sheet, outside the search and its counts; NaN after a failure."""
         raise NotImplementedError
+
+    def unscored(self, count: int) -> FloatRows:
+        return np.full((count, len(self.search.signs) + 1), np.nan)
 
     def stop(self) -> None:
         """Called once after `start`, however the run ends: leave the search fit to be saved."""

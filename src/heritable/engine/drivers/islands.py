@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, deque
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -14,7 +15,7 @@ from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.recovery import Recovery, ending
 from heritable.engine.stopping import GOING_ON, Limits
 from heritable.errors import FitnessError, WorkerLost
-from heritable.native import Floats, Ints
+from heritable.native import FloatRows, Ints, WordRows
 from heritable.parallel.crews import Crew
 from heritable.strategies.migration import Individuals, ranked
 
@@ -33,13 +34,13 @@ class Rounds(Driver):
         rules = "skip" if recovery.skips else "raise", recovery.retries
         self._job = Visit(self.islands.plan, calling, rules, crew.is_remote)
         self._count = self.islands.plan.count
-        self._budgets = self._share_budget()
         self._due = deque(range(self._count))  # one that has done its round comes straight back
         self._failures = [Failures() for _ in range(self._count)]
         self._losses: Counter[int] = Counter()
         self._is_visiting = False
 
-    def _share_budget(self) -> Ints:
+    @cached_property
+    def _budgets(self) -> Ints:
         spent = self.islands.nfev
         left = max(self.limits.nfev - self.search.nfev, 0)
         fair = self._split(left + int(spent.sum()))
@@ -62,11 +63,11 @@ class Rounds(Driver):
                 self._hear(island, outcome)
         return not self.crew.under_way
 
-    def probe(self, row: int) -> Floats | None:
-        self.crew.send(None, "probe", self.search.pool.words[[row]])
+    def probe(self, genomes: WordRows) -> FloatRows:
+        self.crew.send(None, "probe", genomes)
         while True:
             for _, values in self.crew.receive(WAIT_SECONDS):
-                return None if isinstance(values, WorkerLost) else values
+                return self.unscored(len(genomes)) if isinstance(values, WorkerLost) else values
 
     def step(self, seconds: float) -> int:
         deadline = time.perf_counter() + WAIT_SECONDS

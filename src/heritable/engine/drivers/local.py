@@ -1,5 +1,7 @@
 """Evaluating in the calling process."""
 
+import contextlib
+
 import numpy as np
 
 from heritable.engine.drivers.base import Driver
@@ -7,7 +9,7 @@ from heritable.engine.loop import Loop
 from heritable.engine.recovery import GIVE_UP, SKIP, SPLIT, Recovery
 from heritable.engine.stopping import GOING_ON, Limits
 from heritable.evaluators.base import RUNNING, SCORED, WAITING, Evaluator
-from heritable.native import Floats, Ints
+from heritable.native import FloatRows, Ints, WordRows
 
 
 class Local(Driver):
@@ -31,11 +33,12 @@ class Local(Driver):
             self._recover(error)
             return GOING_ON
 
-    def probe(self, row: int) -> Floats | None:
-        try:
-            return self.loop.evaluator.probe(row)
-        except Exception:  # the search will meet it again, and deal with it as usual
-            return None
+    def probe(self, genomes: WordRows) -> FloatRows:
+        values = self.unscored(len(genomes))
+        for genome, own in zip(genomes, values, strict=True):
+            with contextlib.suppress(Exception):  # the search will meet it, and deal with it
+                own[:] = self.loop.evaluator.probe(genome)
+        return values
 
     def stop(self) -> None:
         self._abandon()

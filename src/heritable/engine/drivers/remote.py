@@ -2,13 +2,11 @@
 
 import time
 
-import numpy as np
-
-from heritable.engine.drivers.base import REST_SECONDS, Driver
+from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver
 from heritable.engine.recovery import GIVE_UP, Recovery
 from heritable.engine.stopping import Limits
 from heritable.errors import FitnessError
-from heritable.native import FloatRows, Floats, WordRows
+from heritable.native import FloatRows, WordRows
 from heritable.parallel.dispatch import Dispatcher
 
 
@@ -33,11 +31,16 @@ class Remote(Driver):
             self.dispatcher.withdraw()
         return not self.dispatcher.out
 
-    def probe(self, row: int) -> Floats | None:
-        values = self.dispatcher.probe(self.search.pool.words[[row]])
-        if isinstance(values, Exception):
-            return None
-        return np.append(values[0], 0.0)[: len(self.search.signs) + 1]  # perhaps no violation
+    def probe(self, genomes: WordRows) -> FloatRows:
+        values, dispatcher = self.unscored(len(genomes)), self.dispatcher
+        dispatcher.add(list(range(len(genomes))), genomes, singly=True)
+        while dispatcher.out:
+            dispatcher.send()
+            for keys, outputs in dispatcher.receive(WAIT_SECONDS):
+                if not isinstance(outputs, Exception):
+                    values[keys, -1] = 0  # the violation, unless there are constraints
+                    values[keys, : outputs.shape[1]] = outputs
+        return values
 
     def stop(self) -> None:
         try:

@@ -18,7 +18,7 @@ from heritable.engine.stopping import GOING_ON, Limits, Rules
 from heritable.engine.watching.expectations import Expectations
 from heritable.errors import FitnessError
 from heritable.evaluators import evaluator_for
-from heritable.native import Floats, WordRows
+from heritable.native import FloatRows, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
 from heritable.strategies.base import Algorithm, Task
@@ -99,11 +99,8 @@ class Visit:
         limits = Limits(Rules(), search, 0.0, True)
         return Local(evaluator, Recovery(state, *self._rules), limits, False)
 
-    def probe(self, genomes: WordRows) -> Floats | None:
-        driver = self._driver(self._plan.build(0))
-        pool = driver.search.pool
-        pool.words[pool.best] = genomes[0, : pool.column_count]
-        return driver.probe(pool.best)
+    def probe(self, genomes: WordRows) -> FloatRows:
+        return self._driver(self._plan.build(0)).probe(genomes)
 
     def search(self, order: Order) -> Report:
         state = self._take_up(order)

@@ -9,9 +9,10 @@ from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.strategies.base import Strategy, Task
 
 NEVER = 2**62
-NOTHING, CHANGE, NOISE = range(3)  # what a watch may notice
+NOTHING, CHANGE, NOISE, FAINT_NOISE = range(4)  # what a watch may notice
 
 _LOST_AFTER = 1000
+_FEWEST_TO_TRUST = 8  # samples
 _JITTER, _SINGLE_PRECISION_JITTER = 1e-9, 1e-5  # as fractions of the score
 _CANCELLATION, _LARGEST_TERM = 1e-11, 100.0
 
@@ -53,6 +54,7 @@ class Watch(Struct):
     recent: int  # a row with a copy of a recent candidate
     suspect: int  # a row with the best point, scored afresh after a check has failed
     passed: bool  # whether any check has
+    inquiring: bool  # into a check that failed
     saw_change: bool  # for the search to act on
     noticed: int  # something that the strategy was not built for
     noisy: bool
@@ -80,6 +82,9 @@ class Watch(Struct):
     def hear(self, row: int) -> None:
         """Take in a scored re-evaluation."""
         raise NotImplementedError
+
+    def doubt_best(self, fresh: Floats) -> None:
+        """A check from outside got this violation and cost from the best point, not its own."""
 
     def forget(self) -> None:
         """Every score so far is stale."""
@@ -110,6 +115,13 @@ class Watch(Struct):
 
     def is_usable(self, row: int) -> bool:
         return bool(self.pool.scores[row, COST] < math.inf)
+
+    @compiled(inline=True)
+    def doubt(self) -> float:
+        """How much higher the best point's true cost may well be."""
+        if self.noisy and self.samples >= _FEWEST_TO_TRUST:
+            return 2 * self.error
+        return math.inf if self.noisy or self.inquiring else 0.0
 
     @compiled
     def ask(self, nfev: int) -> None:

@@ -1,20 +1,28 @@
 """Checking now and then that scores repeat, and telling a change from noise when one does not."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 
-from heritable.engine.watching.base import CHANGE, NOISE, Watch, repeats
+from heritable.engine.watching.base import CHANGE, FAINT_NOISE, NOISE, Watch, repeats
 from heritable.native import Floats
 from heritable.pool import COST, Batch
 from heritable.strategies.base import Strategy, Task
 
 _FIRST_CHECK = 20  # evaluations, besides the initial points and three batches
-_TIGHTEST_BUDGET = 200  # from here on checks stay under 1%, which leaves this one only its closing
 _LEAST_GAP = 300
-_SHORTEST_CHANGING_GAP = 8
+_SHORTEST_GAP = 8
+_PASS_FAIL_CHECKS = 40  # made at the shortest gap, as such scores often repeat by chance
 _AGREEING, _DISAGREEING = 3, 2  # scores in a row that prove a change; upsets that prove noise
+_MOST_WITNESSED, _BUDGET_PER_WITNESSED = 40, 25
 _MOST_FAILURES = 8
+_FAINT = 1e-3  # of the differences between points
+
+
+def _is_coarse(cost: float) -> bool:
+    """Whether it is a count, a share of trials or a rounded reading, which chance may repeat."""
+    return math.isfinite(cost) and float(Fraction(cost).limit_denominator(10_000)) == cost
 
 
 class ChangeWatch(Watch):
@@ -22,18 +30,26 @@ class ChangeWatch(Watch):
 
     A change may spare either. Each sentinel is chosen before the check ahead of its own, as a
     point that was first scored after a change would repeat.
+
+    When a check fails, an *inquiry* follows. The best point, now the *suspect*, is scored until it
+    repeats or clearly does not. If scores are coarse, the sentinel must first stick to its new one.
     """
 
     sentinel: int  # rows
     successor: int
     checks: int
+    graded: bool  # whether any cost has been other than -1, 0 or 1
+    spread: float  # the widest difference between costs that a check has met
+    scale: float
+    to_witness: int  # scores that the sentinel has yet to repeat in this inquiry
+    inquiries: int  # that had it do so
+    wavered: bool  # whether it failed to
     fresh: Floats  # the suspect's costs
-    heard: int  # -1 unless a check has failed
+    heard: int
     agreeing: int
     disagreeing: int
     failures: int
     flaky: bool  # whether the check failed by giving no score
-    scale: float
     last_change: int
     period: int  # between the last two changes
 
@@ -44,51 +60,91 @@ class ChangeWatch(Watch):
         self.attend()
         self.changing, self.may_be_noisy = changing, may_be_noisy
         self.sentinel, self.successor = self.pool.claim_rows(2).tolist()
-        self.fresh, self.heard = np.zeros(_AGREEING * _DISAGREEING), -1
+        self.fresh = np.zeros(_AGREEING * _DISAGREEING)
+        affordable = task.budget // _BUDGET_PER_WITNESSED if task.budget else _MOST_WITNESSED
+        self.most_witnessed = min(affordable, _MOST_WITNESSED) * may_be_noisy
         self.due = _FIRST_CHECK + len(task.initial) + 3 * (task.batch_size or 0)
         if changing:
             self.due = 1
-        elif task.budget == _TIGHTEST_BUDGET:
-            self.due = max(self.due, _LEAST_GAP)
 
     def _gap(self) -> int:
         """Checks cost 1/gap, and a stale start gap/period: the square root balances them."""
         size = max(self.wanted, 1)
+        if not self.graded and self.spread and self.checks < _PASS_FAIL_CHECKS:
+            return _SHORTEST_GAP
         if not self.changing:
             return max(int(10 * math.sqrt(self.clock * size)), _LEAST_GAP)
         period = max(self.period, self.clock - self.last_change)
-        return max(int(math.sqrt(period * size) / 4), _SHORTEST_CHANGING_GAP)
+        return max(int(math.sqrt(period * size) / 4), _SHORTEST_GAP)
 
     def interject(self) -> int:
         best = self.pool.best
         if self.noticed or not self.is_usable(best):
-            self.due = self.clock + _SHORTEST_CHANGING_GAP
+            self.due = self.clock + _SHORTEST_GAP
             return 0
         self.ticket += 1
         self.due = self.lost_at()
-        if self.heard >= 0:
-            return self.send([self.suspect])
+        if self.inquiring:
+            return self.send([self.sentinel if self.to_witness else self.suspect])
         self.checks += 1
-        self.scale = self.scale or float(self.pool.scores[best, COST])
+        if self.checks <= _PASS_FAIL_CHECKS:
+            self._survey()
         if not self.is_usable(self.sentinel):
             self.copy(best, self.sentinel)
         ordinary = self.checks % 2 and self.is_usable(self.recent)
         self.copy(self.recent if ordinary else best, self.successor)
         return self.send([self.sentinel])
 
+    def _survey(self) -> None:
+        costs = self.pool.scores[:, COST]
+        costs = costs[np.isfinite(costs)]
+        self.scale = self.scale or float(self.pool.scores[self.pool.best, COST])
+        if costs.size:
+            self.graded |= bool(((costs != 0) & (abs(costs) != 1)).any())
+            self.spread = max(self.spread, float(costs.max()) - float(costs.min()))
+
     def hear(self, row: int) -> None:
-        if self.heard >= 0:
+        if self.inquiring and self.to_witness:
+            self._hear_witness(row)
+        elif self.inquiring:
             self._hear_suspect(row)
         elif repeats(self.scores_of(row), self.scores_of(self.sentinel), self.scale):
             self._pass()
         else:
-            self.copy(self.pool.best, self.suspect)
-            self.heard = self.agreeing = self.disagreeing = self.failures = self.due = 0
-            self.flaky = not self.is_usable(row)
+            self._inquire(self.scores_of(row))
+
+    def doubt_best(self, fresh: Floats) -> None:
+        if not (self.inquiring or self.noticed):
+            self._survey()
+            self.copy(self.pool.best, self.sentinel)
+            self.ticket += 1
+            self._inquire(fresh)
 
     def _pass(self) -> None:
         self.copy(self.successor, self.sentinel)
-        self.heard, self.passed, self.due = -1, True, self.clock + self._gap()
+        self.inquiring, self.passed, self.due = False, True, self.clock + self._gap()
+
+    def _inquire(self, fresh: Floats) -> None:
+        """The sentinel has just given these scores in place of its own."""
+        self.copy(self.pool.best, self.suspect)
+        self.heard = self.agreeing = self.disagreeing = self.failures = self.due = 0
+        self.inquiring, self.wavered, self.flaky = True, False, fresh[COST] == math.inf
+        self.scores_of(self.sentinel)[:], self.to_witness = fresh, 0
+        if _is_coarse(float(fresh[COST])):  # each inquiry that finds no noise makes it less likely
+            self.to_witness = self.most_witnessed >> self.inquiries // 2
+            self.inquiries += 1
+
+    def _hear_witness(self, row: int) -> None:
+        self.to_witness, self.due = self.to_witness - 1, 0
+        own = self.scores_of(self.sentinel)
+        if self.is_usable(row) and not repeats(self.scores_of(row), own, self.scale):
+            own[:] = self.scores_of(row)
+            self.disagreeing += 1
+            self.to_witness = max(self.to_witness, self.most_witnessed // 2)
+            if self.disagreeing == _DISAGREEING:  # once may have been a second change
+                self.wavered, self.to_witness = True, 0
+        if not self.to_witness:
+            self.disagreeing = 0
 
     def _hear_suspect(self, row: int) -> None:
         scores, self.due = self.scores_of(row), 0
@@ -106,13 +162,17 @@ class ChangeWatch(Watch):
         self.agreeing = self.agreeing + 1 if same else 1
         self.scores_of(self.suspect)[:], self.fresh[self.heard] = scores, scores[COST]
         self.heard, self.flaky = self.heard + 1, False
-        if self.disagreeing == _DISAGREEING:
-            costs = self.fresh[: self.heard]
-            self.pool.scores[self.suspect, COST], self.samples = costs.mean(), len(costs)
-            self.error = costs.std(ddof=1) / math.sqrt(len(costs))
-            self._conclude(NOISE)
+        if self.disagreeing == _DISAGREEING or (self.wavered and self.heard == _AGREEING):
+            self._conclude_noise(self.fresh[: self.heard])
         elif self.agreeing == (_AGREEING if self.may_be_noisy else 1):
             self._conclude(CHANGE)
+
+    def _conclude_noise(self, costs: Floats) -> None:
+        mean, deviation = float(costs.mean()), float(costs.std(ddof=1))
+        self.pool.scores[self.suspect, COST], self.samples = mean, len(costs)
+        self.error = deviation / math.sqrt(len(costs))
+        is_faint = 0 < deviation < _FAINT * min(self.spread, abs(self.scale) or math.inf)
+        self._conclude(FAINT_NOISE if is_faint else NOISE)
 
     def _conclude(self, finding: int) -> None:
         if finding == CHANGE and self.changing:
@@ -126,4 +186,4 @@ class ChangeWatch(Watch):
         if self.saw_change:
             self.copy(self.suspect, self.sentinel)
         self.period, self.last_change = self.clock - self.last_change, self.clock
-        self.heard, self.noticed, self.due = -1, 0, self.clock + self._gap()
+        self.inquiring, self.noticed, self.due = False, 0, self.clock + self._gap()

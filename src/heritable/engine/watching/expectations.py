@@ -1,6 +1,6 @@
 """What the user said of the fitness, and the strategy and watch that follow from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from heritable.checks import instance
 from heritable.engine.watching.base import Watch
@@ -19,16 +19,22 @@ class Expectations:
 
     noisy: bool | None = None
     changing: bool | None = None
+    faint: bool | None = None  # noise too slight to mislead the usual search, which explores more
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             instance(name, value, bool | None, "True, False or None")
 
+    def updated(self, news: "Expectations") -> "Expectations":
+        return replace(
+            self, **{name: said for name, said in vars(news).items() if said is not None}
+        )
+
     def check(self, algorithm: Algorithm, task: Task) -> None:
         for name, value in vars(self).items():
             if value and task.pool.objectives > 1:
                 raise ValueError(f"{name}=True takes one objective, not {task.pool.objectives}")
-            if value and getattr(algorithm, "calls_the_fitness", False):
+            if value and algorithm.calls_the_fitness:
                 raise ValueError(f"{name}=True does not work with algorithm {algorithm!r}")
 
     def wants_checks(self, task: Task) -> bool:
@@ -36,7 +42,7 @@ class Expectations:
         return self.changing is not False and not self.noisy and task.pool.objectives == 1
 
     def algorithm(self, given: Algorithm) -> Algorithm:
-        if isinstance(given, Default) and self.noisy:
+        if isinstance(given, Default) and self.noisy and not self.faint:
             return NoisyDefault(bool(self.changing))
         if isinstance(given, Default) and self.changing:
             return ChangingDefault()
@@ -45,7 +51,7 @@ class Expectations:
     def watch(self, given: Algorithm, task: Task, strategy: Strategy, batch: Batch) -> Watch:
         adapts = isinstance(given, Default)
         if self.noisy:
-            return NoiseWatch(task, strategy, batch, bool(self.changing))
+            return NoiseWatch(task, strategy, batch, bool(self.changing), bool(self.faint))
         if self.wants_checks(task) and (self.changing or adapts):
             may_be_noisy = adapts and self.noisy is None
             return ChangeWatch(task, strategy, batch, bool(self.changing), may_be_noisy)

@@ -13,7 +13,7 @@ def repeatable(search: Search) -> bool | None:
 def findings(search: Search, told: Expectations) -> str:
     """A clause for the end of the message, if there is anything to say."""
     watch, changes, clauses = search.watch, search.history.changes, []
-    if changes and watch.active:
+    if changes:
         clauses.append(f"the fitness changed {'once' if changes == 1 else f'{changes:,} times'}")
     if watch.noisy and not told.noisy:
         clauses.append("the fitness turned out to be noisy")

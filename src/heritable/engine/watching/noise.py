@@ -13,7 +13,7 @@ _MOST_CONTENDERS = 32
 _FIRST_CONTEST, _LEAST_GAP, _GAP_SHARE = 30, 150, 0.2
 _LEAST_ALLOWANCE, _MOST_ALLOWANCE = 12, 3000
 # Shares of the evaluations. The mean of a population needs less of a race than its members do.
-_SHARE, _SHARE_WITH_CENTRE = 0.1, 0.04
+_SHARE, _SHARE_WITH_CENTRE, _SHARE_IF_FAINT = 0.1, 0.04, 0.01
 _HEAD_START = 2.5  # standard errors, for the strategy's own choice
 _WATCH_GAP, _SURPRISE, _SURPRISES, _FEWEST_SAMPLES = 40, 4.0, 2, 5
 
@@ -45,12 +45,14 @@ class NoiseWatch(Watch):
     surprises: int
     since: int  # the time of the last change
 
-    def __init__(self, task: Task, strategy: Strategy, batch: Batch, changing: bool) -> None:
+    def __init__(
+        self, task: Task, strategy: Strategy, batch: Batch, changing: bool, faint: bool
+    ) -> None:
         super().__init__(task, strategy, batch)
         self.attend()
         self.noisy, self.changing, self.budget = True, changing, task.budget or NEVER
         self.centre = getattr(strategy, "centre", None)
-        self.share = _SHARE_WITH_CENTRE if self.centre else _SHARE
+        self.share = _SHARE_IF_FAINT if faint else _SHARE_WITH_CENTRE if self.centre else _SHARE
         self.members = np.zeros(self.pool.row_count, np.int64)
         self.contenders = self.pool.claim_rows(_MOST_CONTENDERS)
         self.tallies, self.slot_column = np.zeros((_MOST_CONTENDERS, 4)), self.pool.claim_columns(1)

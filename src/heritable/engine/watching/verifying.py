@@ -9,32 +9,36 @@ from heritable.engine.search import Search
 from heritable.engine.state import State
 from heritable.engine.stopping import Limits
 from heritable.engine.watching.base import repeats
-from heritable.native import Floats
+from heritable.native import FloatRows, WordRows
 
-Probe = Callable[[int], Floats | None]  # a row's values as on the sheet, or None after a failure
+Probe = Callable[[WordRows], FloatRows]  # each genome's values as on the sheet; NaN after a failure
 
 _FEWEST_SAMPLES, _SURPRISE = 10, 8.0  # standard deviations that mean an edit, not noise
 
 
-def verify_resumed(state: State, probe: Probe) -> None:
-    """Scores from a checkpoint are trusted only if the best point still has its own."""
-    search, unverified = state.search, state.unverified
-    watch = search.watch
+def verify_resumed(state: State, probe: Probe, signature: str | None) -> None:
+    """Scores from a checkpoint are trusted only if the answer still has its own.
+
+    One point cannot vouch for a front. So all of that is scored if the point's values differ, or
+    the `signature` of the user's code does.
+    """
+    search, watch = state.search, state.search.watch
     spread = watch.error * math.sqrt(watch.samples) if watch.samples >= _FEWEST_SAMPLES else 0.0
-    if unverified and (spread if watch.noisy else not search.closing.failed):
-        values, stored = probe(search.pool.best), search.values_of(search.pool.best)
-        if values is None:
-            values = np.full(len(stored), np.nan)
+    if state.unverified and (spread if watch.noisy else not search.closing.failed):
+        genomes, stored = _best(search)
+        values, (front, front_scores) = probe(genomes), search.archive.front()
         if watch.noisy:
-            edited = abs(values[0] - stored[0]) > _SURPRISE * spread
+            edited = bool(abs(values[0, 0] - stored[0, 0]) > _SURPRISE * spread)
         else:
-            edited = not repeats(values, stored, _scale(search))
+            edited = not _all_repeat(search, values, stored)
+        if len(front) and (edited or signature != state.signature):
+            genomes, values = front, probe(front)
+            edited |= not _all_repeat(search, values, search.values_of(front_scores))
         if edited:
             state.forget_scores()
-            search.rescore_best(values)
-            state.lost_best = not search.has_best
-            state.lost_front = search.pool.objectives > 1
-    state.unverified = False
+            search.take_back(genomes, values)
+            state.refuted_at = search.nfev
+    state.unverified, state.signature = False, signature
 
 
 def is_closing_due(state: State) -> bool:
@@ -47,21 +51,29 @@ def is_closing_due(state: State) -> bool:
 def close(state: State, limits: Limits, probe: Probe) -> None:
     search, closing = state.search, state.search.closing
     unmeasured = search.watch.noisy and not search.watch.samples
-    affordable = search.nfev < limits.nfev_with_closing and closing.at != search.nfev
+    affordable = search.calls < limits.most_calls and closing.at != search.nfev
     if not ((is_closing_due(state) or unmeasured) and affordable and search.has_best):
         return
-    values = probe(search.pool.best)
+    ((fitness, violation),) = probe(_best(search)[0])
     closing.calls, closing.at = closing.calls + 1, search.nfev
-    closing.fresh[:] = math.inf if values is None else (values[-1], search.sign * values[0])
+    closing.fresh[:] = violation, search.sign * fitness
     if not (closing.fresh < math.inf).all():  # a failure is not a score, and refutes none
         closing.fresh[:], closing.invalid = math.inf, closing.invalid + 1
         return
-    closing.passed = repeats(
-        closing.fresh, search.watch.scores_of(search.pool.best), _scale(search)
-    )
+    own = search.watch.scores_of(search.pool.best)
+    closing.passed = repeats(closing.fresh, own, _scale(search))
     closing.failed |= not closing.passed
-    if closing.failed and search.watch.active and not search.watch.noisy:
-        search.watch.due = 0
+    if not closing.passed:
+        search.watch.doubt_best(closing.fresh)
+
+
+def _best(search: Search) -> tuple[WordRows, FloatRows]:
+    pool = search.pool
+    return pool.words[[pool.best], : pool.space.width], search.values_of(pool.scores[[pool.best]])
+
+
+def _all_repeat(search: Search, values: FloatRows, stored: FloatRows) -> bool:
+    return repeats(np.ravel(values), np.ravel(stored), _scale(search))
 
 
 def _scale(search: Search) -> float:

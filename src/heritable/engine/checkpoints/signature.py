@@ -1,0 +1,63 @@
+"""A digest of users' functions and of the data that they refer to, by which edits are suspected."""
+
+import functools
+import hashlib
+import sysconfig
+import types
+from typing import Any
+
+import numpy as np
+
+_MOST_THINGS = 100_000
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def signature(*things: Any) -> str:
+    """The same in every process for the same code and data. Files and services are not seen."""
+    digest, met, pending = hashlib.sha256(), {}, list(things)
+    for thing in pending:  # which grows as it is walked, so the nearest things come first
+        if isinstance(thing, int | float | str | bytes | np.generic | None):
+            digest.update(repr(thing).encode(errors="replace"))
+        elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
+            digest.update(thing.tobytes())
+        elif id(thing) not in met and len(pending) < _MOST_THINGS:
+            met[id(thing)] = thing  # kept, so that nothing else takes its id
+            pending += _parts(thing)[:_MOST_THINGS]
+    return digest.hexdigest()
+
+
+def _parts(thing: Any) -> list[Any]:
+    if isinstance(thing, list | tuple):
+        return list(thing)
+    if isinstance(thing, dict):
+        return [*thing, *thing.values()]
+    if isinstance(thing, types.CodeType):
+        return [thing.co_code, thing.co_names, thing.co_consts]
+    if isinstance(thing, types.FunctionType):
+        return _function_parts(thing)
+    if isinstance(thing, types.MethodType):
+        return [thing.__func__, thing.__self__]
+    if isinstance(thing, functools.partial):
+        return [thing.func, thing.args, thing.keywords]
+    if isinstance(thing, types.ModuleType):
+        is_users = not (getattr(thing, "__file__", None) or _LIBRARIES[0]).startswith(_LIBRARIES)
+        return [value for name, value in vars(thing).items() if is_users and name[0] != "_"]
+    attributes = dict(getattr(thing, "__dict__", {}))
+    if "__wrapped__" in attributes:  # by Numba or a cache, whose own state varies
+        return [attributes["__wrapped__"]]
+    return [attributes] if isinstance(thing, type) else [attributes, type(thing)]
+
+
+def _function_parts(function: types.FunctionType) -> list[Any]:
+    parts: list[Any] = []
+    for cell in function.__closure__ or ():
+        parts += [cell.cell_contents] if cell != types.CellType() else []
+    if not function.__code__.co_filename.startswith(_LIBRARIES):
+        parts += [function.__code__, function.__defaults__, function.__kwdefaults__]
+        parts += [function.__globals__.get(name) for name in _names(function.__code__)]
+    return parts
+
+
+def _names(code: types.CodeType) -> list[str]:
+    inner = (const for const in code.co_consts if isinstance(const, types.CodeType))
+    return [*code.co_names, *(name for nested in inner for name in _names(nested))]

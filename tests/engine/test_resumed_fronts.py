@@ -1,0 +1,97 @@
+"""One point cannot vouch for a stored front."""
+
+import functools
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+import pytest
+
+import heritable as hb
+from heritable.engine.checkpoints.signature import signature
+
+SQUARE = hb.Reals(0, 1, size=2)
+
+
+def trade_off(x):
+    return x[0], 1 - x[0] + x[1]
+
+
+@pytest.fixture
+def options(tmp_path):
+    return {"space": SQUARE, "max_evals": 1000, "checkpoint": tmp_path / "run", "seed": 1}
+
+
+@pytest.mark.parametrize("budget", [1000, 2000])
+@pytest.mark.parametrize("workers", [None, ThreadPoolExecutor(2)])
+def test_a_constraint_that_spares_the_first_row_is_noticed(options, budget, workers):
+    def below(limit):
+        return lambda x: x[0] - limit
+
+    before = hb.pareto(trade_off, constraints=below(0.9), **options)
+    options |= {"max_evals": budget, "workers": workers}
+    front = hb.pareto(trade_off, constraints=below(0.5), **options)
+    assert (front.nfev, front.x[:, 0].max() <= 0.5) == (budget, True)
+    assert len(front.x) >= (before.x[:, 0] <= 0.5).sum() > 10
+    assert "changed once" in front.message
+
+
+def test_an_objective_edited_at_the_far_end_is_noticed(options):
+    def edited(x):
+        return x[0], trade_off(x)[1] + (x[0] > 0.7)
+
+    hb.pareto(trade_off, **options)
+    front = hb.pareto(edited, **options)
+    assert front.fun.tolist() == [list(edited(x)) for x in front.x]
+
+
+def test_the_same_code_is_checked_by_one_call(options, capsys):
+    def reporting(x):
+        print("call")
+        return trade_off(x)
+
+    first = hb.pareto(reporting, **options)
+    assert np.array_equal(hb.pareto(reporting, **options).fun, first.fun)
+    assert capsys.readouterr().out.count("call") == 1001
+
+
+class Model:
+    def __init__(self, limit):
+        self.limits = {"upper": np.array([limit])}
+
+    def __call__(self, x):
+        return x - self.limits["upper"]
+
+
+def from_source(limit):
+    names = {}
+    exec(f"def limit(): return {limit}\ndef f(x): return [v - limit() for v in x]", names)
+    return names["f"]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Model,
+        from_source,
+        lambda limit: Model(limit).__call__,
+        lambda limit: functools.partial(np.subtract, limit),
+        lambda limit: lambda x, limit=limit: x - limit,
+        lambda limit: numba.njit(lambda x: x - limit),
+        lambda limit: [hb.Equal(np.sum, limit)],
+    ],
+)
+def test_a_signature_follows_code_and_data(make):
+    assert signature(make(1.0)) == signature(make(1.0)) != signature(make(2.0))
+
+
+def test_a_signature_is_the_same_in_every_process():
+    program = (
+        "import numpy as np, scipy.optimize as o\n"
+        "from heritable.engine.checkpoints.signature import signature\n"
+        "print(signature(lambda x: np.sum(x) in {1, 'a'}, o.LinearConstraint([[1]], 0, 1)))"
+    )
+    first, second = (subprocess.check_output([sys.executable, "-c", program]) for _ in range(2))
+    assert first == second
