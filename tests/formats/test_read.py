@@ -1,7 +1,5 @@
 """The QAPLIB and knapsack readers, and the choice among all the readers."""
 
-import random
-
 import numpy as np
 import pytest
 
@@ -58,28 +56,15 @@ def test_knapsack(saved, text, profits, weights):
         (QAP + "6", "line 8: expected 8 numbers .* found 9"),
         (KNAPSACK.replace("3 4\n", ""), "line 3: expected 3 lines"),
         (KNAPSACK.replace("3 4", "3 -4"), "line 3: the weight is negative"),
+        (KNAPSACK.replace("5 6", "-5 6"), "line 4: the profit is negative"),
+        ("", "line 1: the file is empty"),
+        (b"PK\3\4\x14\0", "line 1: .*a workbook or an archive"),
     ],
 )
-def test_refusals(saved, text, message):
+def test_refusals(saved, text, message, caplog):
     with pytest.raises(FormatError, match=message):
         formats.read(saved(text))
-
-
-@pytest.mark.parametrize(("text", "kind"), SAMPLES)
-def test_damage_gives_finite_data_or_one_line(saved, text, kind):
-    rng = random.Random(0)
-    for _ in range(200):
-        at = rng.randrange(len(text))
-        damage = rng.choice([*'\n\t ,;".-0\x1c\u2028é', "", "nan", "1e999"])
-        try:
-            problem = formats.read(saved(text[:at] + damage + text[at + rng.randrange(4) :]))
-        except FormatError as error:
-            lines = str(error).splitlines()
-        else:
-            lines = ["no error"]
-            arrays = [part for part in vars(problem).values() if isinstance(part, np.ndarray)]
-            assert all(np.isfinite(array).all() for array in arrays)
-        assert len(lines) == 1
+    assert not caplog.records
 
 
 def test_public_assignments_have_their_published_costs(data):

@@ -22,7 +22,9 @@ WAYS_OF_SAVING = [
     lambda text: text.replace(",", " , "),
     lambda text: text.replace("\n", ",,\n,,,\n\n"),
     lambda text: "Our depots; all,,\nas of 2024-01-05\n\n" + text + "# the end",
-    lambda text: b"St\xe4dte\n" + text.encode(),
+    lambda text: ("Städte\n" + european(text)).encode("cp1252"),
+    lambda text: text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    lambda text: ("\ufeff" + text).encode("utf-16-be"),
     lambda text: "".join(f",,{line}\n" for line in text.splitlines()),
     lambda text: "".join(
         '"' + line.replace(";", '","') + '"\n' for line in european(text).splitlines()
@@ -49,6 +51,11 @@ def test_a_matrix_however_saved(saved, save):
     [
         ("id;Lng;Lat (deg);City\n7;2,352;48,857°;Paris", "GREAT_CIRCLE", "Paris", [48.857, 2.352]),
         ('Y_coord,X_coord,Depot\n1,2,"a,\n\x1bb"', "EUCLIDEAN", "a, b", [2, 1]),
+        ("stop_id,stop_name,stop_lat,stop_lon\n7,Quay,1,2", "GREAT_CIRCLE", "Quay", [1, 2]),
+        ("decimalLongitude,decimalLatitude,flat\n1,2,3", "GREAT_CIRCLE", 1, [2, 1]),
+        ("home_lat,home_lon,lat,lon\n1,2,3,4", "GREAT_CIRCLE", 1, [3, 4]),
+        ("POINT_X,POINT_Y\n1,2", "EUCLIDEAN", 1, [1, 2]),
+        ("name,x,y\nŒuf\u2019s É,1,2".encode("cp1252"), "EUCLIDEAN", "Œuf\u2019s É", [1, 2]),
         ("x y z\n1  2 \u22123", "EUCLIDEAN", 1, [1, 2, -3]),
         ('x,y\n"1,234.5","2,000"', "EUCLIDEAN", 1, [1234.5, 2000]),
         ("x;y\n1.234;2\xa0000,5", "EUCLIDEAN", 1, [1234, 2000.5]),
@@ -106,7 +113,8 @@ def test_columns_are_matched_to_rows_by_name(saved):
         ("X,Y,Z\n0,1,2\n1,0,3\n2,3,0", "line 1: this could be places or a distance matrix"),
         (PLACES.replace("4.25", "#N/A"), "line 3: .*'#N/A'"),
         (PLACES.replace("Köln", '"Köln'), "line 3: a quotation mark"),
-        (PLACES.encode("cp1252"), "line 3: .*save the file as CSV UTF-8"),
+        ("from_lat,from_lon,to_lat,to_lon\n1,2,3,4", "line 1: more than one column is headed lat"),
+        ("flat,gallon\n1,2\n3,4\n5,6", "needs the headings x and y"),
         ("A,1,2\nB,3,4\nC,5,7\nD,1,1", "needs the headings x and y"),
         ("1,10,20\n2,30,40\n3,50,60", "needs the headings x and y"),
         (MATRIX.replace("B,1.5", "B,"), "line 3: the distance from 'B' to 'A' is missing"),
@@ -115,6 +123,7 @@ def test_columns_are_matched_to_rows_by_name(saved):
         (",1,2\n1,,5\n2,5,", "line 1: .*city numbers or distances"),
         ("5\n3,4\n1,2,6", "line 1: the distance from a city to itself is 5"),
         pytest.param("0," * 20_000, "at most 10,000 cities", id="wide"),
+        pytest.param("0," * 9999 + "\n1" * 9998, "19,997 cells are too few", id="hollow"),
     ],
 )
 def test_doubt_gets_a_message(saved, content, message):

@@ -1,4 +1,4 @@
-"""Readers of problem files. They return plain data, and need nothing but NumPy."""
+"""Readers of problem files. They return plain data."""
 
 from heritable.formats import knapsack, qaplib, table, tsplib
 from heritable.formats.choose import read

@@ -6,6 +6,8 @@ from heritable.formats.limits import MAX_ROWS
 from heritable.formats.records import Items
 from heritable.formats.text import FilePath, Passage, load
 
+_COLUMNS = ("profit", "weight")
+
 
 def read(path: FilePath) -> Items:
     """Read a 0/1 knapsack file. A solution on its last line is skipped."""
@@ -18,9 +20,11 @@ def parse(file: Passage) -> Items:
     capacity = header.rows(1, ("items", "capacity"))[0, 1]
     if capacity < 0:
         raise header.error("the capacity is negative")
-    profits, weights = _without_solution(body, count).rows(count, ("profit", "weight")).T.copy()
-    if (negative := weights < 0).any():
-        raise body.error("the weight is negative", body.line_of(2 * int(negative.argmax())))
+    table = _without_solution(body, count).rows(count, _COLUMNS)
+    if (negative := table < 0).any():
+        index = int(negative.argmax())
+        raise body.error(f"the {_COLUMNS[index % 2]} is negative", body.line_of(index))
+    profits, weights = table.T.copy()
     return Items(file.path.stem, profits, weights, float(capacity))
 
 

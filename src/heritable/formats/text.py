@@ -13,6 +13,8 @@ from heritable.formats.records import Floats
 
 FilePath = str | os.PathLike[str]
 
+# Unless a byte-order mark says otherwise, the first that fits. The last fits any bytes.
+_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 # Characters handed to NumPy at once: its working copy stays in the processor's cache.
 _PIECE = 2**16
 _SPACE = re.compile(r"\s")
@@ -149,14 +151,18 @@ class Passage:
 
 
 def load(path: FilePath) -> Passage:
-    """A whole file. Bytes that are not UTF-8 become U+FFFD, which is harmless in a comment."""
+    """A whole file, with "\\n" for every kind of line end."""
+    from bs4 import UnicodeDammit  # which takes long to import
+
     start = Passage(Path(path), "")
     if start.path.stat().st_size > MAX_BYTES:
         raise start.error(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-    text = start.path.read_text(encoding="utf-8-sig", errors="replace")
+    # It logs a warning if there is nothing to decode.
+    text = UnicodeDammit(start.path.read_bytes() or b" ", user_encodings=_ENCODINGS).unicode_markup
+    text = (text or "").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise start.error(
-            "this is not UTF-8 text (a workbook, an archive or UTF-16?): save it as UTF-8 text",
+            "this is not text (a workbook or an archive?): unpack it, or save it as UTF-8 text",
             1 + text.count("\n", 0, text.index("\0")),
         )
     if not text or text.isspace():

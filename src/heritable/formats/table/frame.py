@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from heritable.formats.limits import MAX_SIDE
 from heritable.formats.table.decimals import JOINT
-from heritable.formats.table.sheet import Sheet
+from heritable.formats.table.sheet import Sheet, label
 
 # What people put on the diagonal, or in the half that they leave out.
 GAPS = ("", "-", "--", "\u2013", "\u2014", "x", "X", "NA", "N/A", "n/a", "nan", "NaN", "inf", "Inf")
@@ -55,7 +55,7 @@ def find_frame(sheet: Sheet) -> Frame:
         if above and _opens_lower_half(above[-1], rows[0], named):
             rows.insert(0, above.pop())
 
-    row_names = [sheet.label(row.first, row.line) for row in rows] if named else []
+    row_names = [label(row.first) for row in rows] if named else []
     if named:
         rows = [Run(row.line, row.text.partition(JOINT)[2]) for row in rows]
     return Frame(
@@ -131,4 +131,4 @@ def _column_names(sheet: Sheet, header: Run, size: int, corner: bool) -> list[st
     if len(names) > size + corner:
         cause = f"there are {len(names)} headings for {size} rows of distances {HINT}"
         raise sheet.file.error(cause, header.line)
-    return [sheet.label(name, header.line) for name in names[-size:]]
+    return [label(name) for name in names[-size:]]

@@ -35,6 +35,10 @@ def _square(sheet: Sheet, frame: Frame) -> Floats:
     if size < 2 or not size - 1 <= widest.width <= size:
         cause = f"a matrix must be square, but this has {size} rows and {widest.width} columns"
         raise sheet.file.error(f"{cause} {HINT}", widest.line)
+    # Or one long row among short ones would claim the memory of a whole square.
+    if (cells := sum(row.width for row in rows)) < size * (size - 1) // 2:
+        cause = f"{cells:,} cells are too few for the distances between {size:,} cities"
+        raise sheet.file.error(f"{cause} {HINT}", rows[0].line)
     runs = [_GAP.sub(JOINT + "nan", JOINT + row.text)[1:] for row in rows]
     matrix = np.full((size, size), np.nan)
     for i, values in enumerate(read_decimals(sheet, runs, lambda i, _: rows[i].line, gaps=True)):

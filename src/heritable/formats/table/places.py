@@ -1,6 +1,7 @@
 """A list of places, one to a row, under headings that name the coordinates."""
 
 import re
+from collections.abc import Collection
 from itertools import chain, pairwise
 
 import numpy as np
@@ -8,14 +9,14 @@ import numpy as np
 from heritable.formats.limits import MAX_ROWS
 from heritable.formats.records import Cities, Floats, Label
 from heritable.formats.table.decimals import JOINT, read_decimals
-from heritable.formats.table.sheet import Row, Sheet
+from heritable.formats.table.sheet import Row, Sheet, label
 from heritable.formats.text import quoted
 
 Cells = tuple[str, ...]
 
 _AXES = {
-    **dict.fromkeys(["x", "easting"], "x"),
-    **dict.fromkeys(["y", "northing"], "y"),
+    **dict.fromkeys(["x", "easting", "pointx"], "x"),
+    **dict.fromkeys(["y", "northing", "pointy"], "y"),
     "z": "z",
     **dict.fromkeys(["latitude", "lat"], "latitude"),
     **dict.fromkeys(["longitude", "lon", "long", "lng"], "longitude"),
@@ -28,6 +29,8 @@ _NUMBERS = ["id", "node", "number", "no", "index"]
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 # What a heading may add without changing its meaning, as in "x_coord" and "Latitude (deg)".
 _TRIMMING = re.compile(r"\([^()]*\)|coord(?:inate)?s?|pos(?:ition)?|deg(?:rees)?|_k?m$|[\W_]")
+# Not x or y, since "size_x" and "size_y" are as likely as a position.
+_PREFIXED = re.compile(r"(.+)(lat(?:itude)?|lon(?:g|gitude)?|lng)")
 
 
 def read_places(sheet: Sheet, header: Row) -> Cities:
@@ -47,8 +50,8 @@ def read_places(sheet: Sheet, header: Row) -> Cities:
 
     labels: tuple[Label, ...] = tuple(range(1, len(lines) + 1))
     if (named := _name_column(header, rows[0], axes)) is not None:
-        names = zip(_column(rows, named), lines, labels, strict=True)
-        labels = tuple(sheet.label(name, line) or str(number) for name, line, number in names)
+        names = enumerate(_column(rows, named), 1)
+        labels = tuple(label(name) or str(number) for number, name in names)
     metric = "GREAT_CIRCLE" if globe else "EUCLIDEAN"
     return Cities(sheet.file.path.stem, metric, np.column_stack(values), labels=labels)
 
@@ -57,19 +60,37 @@ def _plain(heading: str) -> str:
     return _TRIMMING.sub("", heading.lower())
 
 
+def _has_pair(axes: Collection[str]) -> bool:
+    return set(_PLANE).issubset(axes) or set(_GLOBE).issubset(axes)
+
+
+def _axes_of(row: Row) -> dict[int, str]:
+    """The axes named, by column. Failing a plain pair, "stop_lat" and "stop_lon" are one."""
+    words = {i: _plain(cell) for i, cell in enumerate(row.cells) if not cell[:1].isdigit()}
+    axes = {i: _AXES[word] for i, word in words.items() if word in _AXES}
+    if _has_pair(axes.values()):
+        return axes
+    parts = {i: (m[1], _AXES[m[2]]) for i, w in words.items() if (m := _PREFIXED.fullmatch(w))}
+    found = set(parts.values())
+    return {
+        i: axis
+        for i, (prefix, axis) in parts.items()
+        if found.issuperset((prefix, wanted) for wanted in _GLOBE)
+    }
+
+
 def find_headings(sheet: Sheet) -> Row | None:
     """The row that names a pair of coordinates, if there is one."""
     for row, below in pairwise([*sheet.top, Row(0, [""])]):
-        words = (cell for cell in row.cells if not cell[:1].isdigit())
-        axes = {_AXES.get(_plain(word)) for word in words}
-        if axes.issuperset(_PLANE) or axes.issuperset(_GLOBE):
+        if _has_pair(_axes_of(row).values()):
             # A matrix may have cities called X and Y. Its first row then repeats a heading.
             return None if below.cells[0] and below.cells[0] in row.cells[:2] else row
     return None
 
 
 def _coordinate_columns(sheet: Sheet, header: Row) -> dict[str, int]:
-    axes = [_AXES.get(_plain(cell)) for cell in header.cells]
+    columns = _axes_of(header)
+    axes = list(columns.values())
     plane, globe = set(_PLANE).issubset(axes), set(_GLOBE).issubset(axes)
     if plane and globe:
         cause = "there are columns for x and y and for latitude and longitude: remove one pair"
@@ -78,7 +99,7 @@ def _coordinate_columns(sheet: Sheet, header: Row) -> dict[str, int]:
     for axis in wanted:
         if axes.count(axis) > 1:
             raise sheet.file.error(f"more than one column is headed {axis}", header.line)
-    return {axis: axes.index(axis) for axis in wanted}
+    return {axis: list(columns)[axes.index(axis)] for axis in wanted}
 
 
 def _name_column(header: Row, first: Cells, axes: dict[str, int]) -> int | None:

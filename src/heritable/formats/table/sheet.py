@@ -56,12 +56,10 @@ class Sheet:
                 top.append(row)
         return top
 
-    def label(self, cell: str, line: int) -> str:
-        """A city's name, on one line and without control characters."""
-        if "\ufffd" in cell:
-            cause = f"the name {quoted(cell)} is not UTF-8: save the file as CSV UTF-8"
-            raise self.file.error(cause, line)
-        return _BLANKS.sub(" ", cell).strip()
+
+def label(cell: str) -> str:
+    """A city's name, on one line and without control characters."""
+    return _BLANKS.sub(" ", cell).strip()
 
 
 def readings(file: Passage) -> list[Sheet]:
