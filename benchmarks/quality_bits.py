@@ -114,9 +114,10 @@ class Pbo:
 
 @cache
 def suite(n=100, instance=1):
-    """Away from the usual size, only the problems whose floor and optimum are known."""
-    left_out = () if n == 100 else (LABS, MIS, QUEENS, NK)
-    return [Pbo(number, n, instance) for number in range(1, 26) if number not in left_out]
+    """The problems that have a scale: a known floor and optimum, with room between them."""
+    unknown = () if n == 100 else (LABS, MIS, QUEENS, NK)
+    problems = [Pbo(number, n, instance) for number in range(1, 26) if number not in unknown]
+    return [problem for problem in problems if problem.floor < problem.goal]
 
 
 def our_scores(problems, shuffled, **options):
@@ -169,11 +170,11 @@ def pbo_by_problem():
 
 def other_sizes():
     peers = list(PEERS)[:2]
-    rows = [["Bits", "Instance", "heritable", *peers]]
+    rows = [["Bits", "Instance", "Problems", "heritable", *peers]]
     for size in ((25, 7), (225, 60)):
         scores = [our_scores(suite(*size), False)]
         scores += [peer_scores(name, False, *size)[BUDGET] for name in peers]
-        rows.append([*size, *map(mean_with_error, scores)])
+        rows.append([*size, len(suite(*size)), *map(mean_with_error, scores)])
     return rows
 
 
