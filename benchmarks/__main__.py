@@ -5,15 +5,11 @@ that returns rows, the first being the header. NAME is a table's name or the sta
 """
 
 import importlib
-import os
 import pkgutil
 import re
 from pathlib import Path
 
 import click
-
-for library in ("OMP", "OPENBLAS", "MKL", "RAYON"):  # before any of them is imported
-    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 
 HERE = Path(__file__).parent
 
