@@ -1,3 +1,4 @@
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
@@ -95,3 +96,9 @@ def test_an_error_in_a_callback_keeps_the_run():
     with pytest.raises(ZeroDivisionError) as caught:
         hb.solve(hb.problems.OneMax(30), algorithm=hb.GA(), callback=lambda r: 1 / (3 - r.nit))
     assert caught.value.result.nit == 3
+
+
+def test_a_missing_pandas_is_named_with_its_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ModuleNotFoundError, match=r"to_pandas needs .*pip install pandas"):
+        hb.Optimizer(hb.Bits(4)).result.to_pandas()

@@ -14,6 +14,7 @@ from heritable.engine.history import history_columns
 from heritable.engine.search import Search
 from heritable.engine.watching.findings import repeatable
 from heritable.evaluators.base import RECORDED
+from heritable.extras import import_extra
 from heritable.native import Floats, WordRows
 from heritable.pool import COST
 
@@ -129,9 +130,7 @@ class Result:
 
     def to_pandas(self) -> Any:
         """The history as a DataFrame."""
-        import pandas
-
-        return pandas.DataFrame(self.history)
+        return import_extra("pandas", "Result.to_pandas").DataFrame(self.history)
 
     def plot(self) -> Any:
         """A Matplotlib figure of progress and rates, and of the route for a `TSP`."""

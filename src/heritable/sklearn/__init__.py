@@ -1,14 +1,10 @@
 """Feature selection and parameter search as scikit-learn estimators."""
 
-try:
-    import sklearn  # noqa: F401
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        'heritable.sklearn needs scikit-learn; in your clone, run: pip install ".[sklearn]"',
-        name=error.name,
-    ) from error
+from heritable.extras import import_extra
 
-from heritable.sklearn.search import GeneticSearchCV
-from heritable.sklearn.selector import GeneticSelector
+import_extra("sklearn", "heritable.sklearn")
+
+from heritable.sklearn.search import GeneticSearchCV  # noqa: E402
+from heritable.sklearn.selector import GeneticSelector  # noqa: E402
 
 __all__ = ["GeneticSearchCV", "GeneticSelector"]
