@@ -1,7 +1,6 @@
 import _thread
 import errno
 import gc
-import json
 import os
 import random
 import shutil
@@ -15,6 +14,7 @@ import pytest
 
 import heritable as hb
 from heritable import operators as op
+from heritable.engine.checkpoints import archive
 
 
 @numba.njit
@@ -243,11 +243,8 @@ def test_ask_and_tell_resume_with_candidates_still_out(path):
 def test_a_strategy_laid_out_differently_goes_on_from_the_summary(path):
     options = {"space": hb.Bits(40), "checkpoint": path}
     before = hb.minimize(rugged, max_evals=900, seed=1, **options)
-    with np.load(path) as archive:
-        arrays = dict(archive)
-    header = json.loads(arrays["header"].tobytes()) | {"layout": []}
-    with path.open("wb") as file:
-        np.savez(file, **arrays | {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)})
+    header, arrays = archive.read(path)
+    archive.write(path, header | {"layout": []}, arrays)
     opened = hb.Optimizer(**options).result
     assert (opened.fun, opened.nfev, opened.x.tolist()) == (before.fun, 900, before.x.tolist())
     assert np.array_equal(opened.population[0], before.x)

@@ -14,9 +14,9 @@ from heritable.pool import VIOLATION, Pool
 from heritable.strategies.base import Strategy
 
 MOST_ROWS = 10_000
-_COUNTS = ("generation", "nfev", "invalid", "changes")
+COUNTS = ("generation", "nfev", "invalid", "changes")
 _SCORES = ("best", "leader", "mean")
-_COLUMNS = (*_COUNTS, *_SCORES, "std", "violation", "diversity")
+_COLUMNS = (*COUNTS, *_SCORES, "std", "violation", "diversity")
 (
     _GENERATION,
     _NFEV,
@@ -156,7 +156,7 @@ def history_columns(
     if latest is not None and not (len(rows) and rows[-1, _NFEV] == latest[_NFEV]):
         rows = np.vstack([rows, latest])
     columns: dict[str, NDArray[Any]] = dict(zip(names, rows.T.copy(), strict=True))
-    columns |= {name: columns[name].astype(np.int64) for name in _COUNTS}
+    columns |= {name: columns[name].astype(np.int64) for name in COUNTS}
     columns |= {name: sign * columns[name] + 0.0 for name in _SCORES}
     for rate in ("mutation_rate", "crossover_rate"):
         parts = [column for name, column in columns.items() if name.endswith(f".{rate}")]

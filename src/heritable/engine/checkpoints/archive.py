@@ -4,6 +4,7 @@ import glob
 import json
 import os
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ def write(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
     """At every moment `path` holds either the old checkpoint or the new one, whole."""
     for abandoned in path.parent.glob(f"{glob.escape(path.name)}.[0-9]*.partial"):  # by a kill
         abandoned.unlink(missing_ok=True)
-    text = json.dumps({"format": FORMAT, "version": VERSION} | header)
+    header = {"format": FORMAT, "version": VERSION} | header
+    text = json.dumps(header | {"checksum": _checksum(header, arrays)})
     members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)} | arrays
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
@@ -35,19 +37,18 @@ def write(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
 
 
 def read(path: Path) -> tuple[dict[str, Any], Arrays]:
+    """If the header has a checksum, it and the arrays are as `write` was given them."""
     with path.open("rb") as file:
         if file.read(2) != b"PK":
             raise CheckpointError(path, "it is not a heritable checkpoint")
         try:
             with zipfile.ZipFile(file) as archive:
-                arrays = {
-                    member.filename.removesuffix(".npy"): _array(archive, member)
-                    for member in archive.infolist()
-                }
+                arrays = _arrays(archive, path.stat().st_size)
             header = json.loads(arrays.pop("header").tobytes())
             known, version = header["format"] == FORMAT, int(header["version"])
+            edited = "checksum" in header and header["checksum"] != _checksum(header, arrays)
         except Exception as error:  # zipfile, NumPy and json raise a dozen kinds between them
-            cause = f"it is cut short, damaged or not a heritable checkpoint ({error})"
+            cause = f"it is cut short, damaged or not a heritable checkpoint ({error!r:.120})"
             raise CheckpointError(path, cause) from None
     if not known:
         raise CheckpointError(path, "it is not a heritable checkpoint")
@@ -55,14 +56,32 @@ def read(path: Path) -> tuple[dict[str, Any], Arrays]:
         raise CheckpointError(
             path, f"its format is version {version}; upgrade heritable to open it"
         )
+    if edited:
+        raise CheckpointError(path, "it was damaged or edited after it was saved")
     return header, arrays
 
 
-def _array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
-    if member.compress_type != zipfile.ZIP_STORED:  # which also bounds its size by the file's
-        raise ValueError(f"{member.filename} is compressed")
-    with archive.open(member) as stream:
-        array = np.lib.format.read_array(stream, allow_pickle=False)
-        if stream.read(1):  # the checksum is verified only at the end
-            raise ValueError(f"{member.filename} is longer than its array")
-    return array
+def _checksum(header: dict[str, Any], arrays: Arrays) -> int:
+    """The archive has its own, but any program that rewrites a member renews those."""
+    names = sorted(arrays)
+    entries = {key: value for key, value in header.items() if key != "checksum"}
+    forms = [(name, arrays[name].dtype.str, arrays[name].shape) for name in names]
+    checksum = zlib.crc32(json.dumps([entries, forms]).encode())
+    for name in names:
+        checksum = zlib.crc32(arrays[name].ravel().data, checksum)
+    return checksum
+
+
+def _arrays(archive: zipfile.ZipFile, file_size: int) -> Arrays:
+    members, arrays = archive.infolist(), {}
+    # Either would let a small file fill the memory.
+    compressed = any(member.compress_type != zipfile.ZIP_STORED for member in members)
+    if compressed or sum(member.compress_size for member in members) > file_size:
+        raise ValueError("its members are compressed, or larger than the file")
+    for member in members:
+        with archive.open(member) as stream:
+            array = np.lib.format.read_array(stream, allow_pickle=False)
+            if stream.read(1):  # the archive's checksum is verified only at the end
+                raise ValueError(f"{member.filename} is longer than its array")
+        arrays[member.filename.removesuffix(".npy")] = np.asarray(array, order="C")
+    return arrays

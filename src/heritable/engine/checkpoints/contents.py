@@ -15,6 +15,7 @@ import numpy as np
 
 from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.checkpoints.fields import Fields
+from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
 from heritable.engine.failures import Failure
 from heritable.engine.search import Search
 from heritable.engine.state import State
@@ -106,19 +107,22 @@ def rebuild(
     seed: int | None,
 ) -> State:
     """`task` is what the user asked for now; the stored seed, batch size and budget hold."""
+    if not (trusted := "checksum" in header):
+        vet_header(header)
     wanted = _identity(algorithm, task.space, directions) | ({} if seed is None else {"seed": seed})
     for name, stored in (header["identity"] | {"seed": header["seed"]}).items():
         if wanted.get(name, stored) != stored:
             detail = "" if name == "set of bounds" else f": {stored}, not {wanted[name]}"
             raise Mismatch(f"it is for another {name}{detail}")
+    arrays = arrays if trusted else vetted_arrays(header, arrays, task.pool)
     was_told, expected = (Expectations(**header.get(name, {})) for name in ("told", "expected"))
     is_news = expected.updated(told) != expected  # such as `noisy=True`, which needs another search
     stored = header["task"] | ({"budget": task.budget} if is_news else {})
     task = replace(task, initial=arrays["initial"], **stored)
     state = State(algorithm, task, directions, was_told.updated(told), expected.updated(told))
     fields = Fields(state.search)
-    fits = (fields.layout(), _structure(task)) == (header["layout"], header["structure"])
-    if exact := fits and not is_news:
+    fits = (fields.layout(), _structure(task)) == (header.get("layout"), header["structure"])
+    if exact := trusted and fits and not is_news:
         fields.restore(arrays["state"])
     else:
         state = _from_summary(header, arrays, state)

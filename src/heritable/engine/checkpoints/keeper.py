@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from heritable.checks import instance
-from heritable.engine.checkpoints import archive, contents
+from heritable.engine.checkpoints import archive, contents, vetting
 from heritable.engine.state import State
 from heritable.errors import CheckpointError
 
@@ -30,8 +30,8 @@ class Keeper:
         header, arrays = archive.read(self.path)
         try:
             return contents.rebuild(header, arrays, *settings)
-        except contents.Mismatch as mismatch:
-            raise CheckpointError(self.path, str(mismatch)) from None
+        except (contents.Mismatch, vetting.Unsound) as cause:
+            raise CheckpointError(self.path, str(cause)) from None
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise CheckpointError(self.path, f"its contents do not fit ({error!r})") from error
 
