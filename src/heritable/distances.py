@@ -96,11 +96,13 @@ class Distances(Struct):
 
     def nearest(self, starts: Ints, among: Ints, count: int) -> IntRows:
         """For each start, the `count` nearest other cities of `among`, if each has that many."""
-        count = min(count, len(among) - int(np.isin(starts, among).any()))
+        is_among = np.zeros(self.count, bool)
+        is_among[among] = True
+        count = min(count, len(among) - int(is_among[starts].any()))
         sought = min(count + 1, len(among))
         found = (self._scan if len(self.matrix) else self._search_tree)(starts, among, sought)
-        itself_last = (found == starts[:, None]).argsort(axis=1, kind="stable")
-        return np.take_along_axis(found, itself_last[:, :count], axis=1)
+        passed_itself = np.logical_or.accumulate(found[:, :count] == starts[:, None], axis=1)
+        return np.where(passed_itself, found[:, sought - count :], found[:, :count])
 
     def _scan(self, starts: Ints, among: Ints, count: int) -> IntRows:
         found = np.zeros((len(starts), count), np.int64)
@@ -129,7 +131,8 @@ class Distances(Struct):
         from scipy.spatial import KDTree
 
         points, norm = self._embedded, {_MANHATTAN: 1, _MAXIMUM: np.inf}.get(self.formula, 2)
-        _, found = KDTree(points[among]).query(points[starts], range(1, count + 1), p=norm)
+        tree = KDTree(points[among], balanced_tree=False)
+        _, found = tree.query(points[starts], range(1, count + 1), p=norm)
         return among[found]
 
     @cached_property
@@ -145,6 +148,7 @@ class Distances(Struct):
             around = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
             points = np.column_stack([*around, np.sin(latitude)])
         points = points - points[0]
+        points = points if points[:, 2].any() else points[:, :2]
         shake = np.random.default_rng(0).uniform(-1e-12, 1e-12, points.shape)
         return points + shake * (abs(points).max() or 1.0)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from heritable.engine.archive import Archive
 from heritable.engine.diversity import Diversity
-from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python
+from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python, virtual
 from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool
 from heritable.strategies.base import Strategy
@@ -112,7 +112,7 @@ class History(Struct):
         table[: len(kept)] = kept
         self.table, self.count = table, len(kept)
 
-    @compiled
+    @virtual
     def measure(self, nfev: int, invalid: int) -> int:
         """Describe the present in `latest`, as costs; returns the size of the population."""
         pool, members, row = self.pool, self.members, self.latest

@@ -11,7 +11,7 @@ from heritable.engine.history import History
 from heritable.engine.watching.base import Watch
 from heritable.engine.watching.closing import Closing
 from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
-from heritable.native import FloatRows, Floats, Struct, WordRows, compiled, python
+from heritable.native import FloatRows, Floats, Struct, WordRows, compiled, python, virtual
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
 from heritable.strategies.base import Algorithm, Strategy, Task
 
@@ -85,7 +85,7 @@ class Search(Struct):
         for i in range(self.batch.count):
             states[i] = WAITING
 
-    @compiled
+    @virtual  # Python calls it too, and this way it is compiled only once
     def record(self, start: int, stop: int) -> None:
         """Turn the new fitness values in a range of the batch into scores, and count them."""
         pool, rows, scores = self.pool, self.batch.rows, self.pool.scores

@@ -19,7 +19,7 @@ from numba.core.registry import CPUDispatcher
 from numba.np.numpy_support import as_dtype
 
 from heritable.native.cache import kernel_cache
-from heritable.native.fragments import FragmentCompiler
+from heritable.native.compilers import FragmentCompiler, KernelCompiler
 from heritable.native.kinds import StructType, numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -108,7 +108,7 @@ class Compiled(Declared):
                 arguments = [StructType(owner, exact=True), *arguments]
                 modules.add(owner.__module__)
             options = self._target_options(nogil=self.options["nogil"])
-            dispatcher = CPUDispatcher(function, targetoptions=options)
+            dispatcher = CPUDispatcher(function, targetoptions=options, pipeline_class=KernelCompiler)
             dispatcher._cache = kernel_cache(function, modules)
             with _without_garbage_collection():
                 dispatcher.compile(result(*arguments))

@@ -9,7 +9,6 @@ from numba.core import cgutils, imputils
 from numba.core.typing import templates
 from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, unbox
 from numba.extending import lower_setattr_generic as lower_setattr
-from numba.np.arrayobj import populate_array
 
 from heritable.native.functions import Compiled, Declared, InPython
 from heritable.native.kinds import StructType
@@ -25,14 +24,19 @@ def _cell(builder: Any, struct: Any, index: int, kind: Any = _CELL) -> Any:
 
 def build_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     """A contiguous array over memory that someone else owns."""
-    array = context.make_array(kind)(context, builder)
-    itemsize = _CELL(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    strides = [itemsize]
+    item, model = context.get_data_type(kind.dtype), context.data_model_manager[kind]
+    strides, count = [_CELL(context.get_abi_sizeof(item))], shape[0]
     for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    data = builder.bitcast(data, array.data.type)
-    populate_array(array, data, shape, strides, itemsize, meminfo=None)
-    return array._getvalue()
+        strides, count = [builder.mul(strides[0], length), *strides], builder.mul(count, length)
+    # Numba's `populate_array` goes through memory, in five times as many instructions to compile.
+    array, place = ir.Constant(model.get_value_type(), None), model.get_field_position
+    data = builder.bitcast(data, item.as_pointer())
+    for name, value in ("nitems", count), ("itemsize", strides[-1]), ("data", data):
+        array = builder.insert_value(array, value, place(name))
+    for name, values in ("shape", shape), ("strides", strides):
+        for axis, value in enumerate(values):
+            array = builder.insert_value(array, value, [place(name), axis])
+    return array
 
 
 def call_address(context: Any, builder: Any, address: Any, signature: Any, args: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import inspect
 from array import array
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -48,15 +48,23 @@ class _Number(_Field):
 class _Reference(_Field):
     """Has no `__get__`: the object is read from the instance's dict, which also keeps it alive."""
 
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return as_dtype(self.kind.dtype)
+
+    @cached_property
+    def holds_structs(self) -> bool:
+        return isinstance(self.kind.dtype, StructType)
+
     def __set__(self, struct: Any, value: Any) -> None:
-        if isinstance(self.kind, StructType):
+        if self.cells == 1:
             cells = [value._address]
-        elif isinstance(self.kind.dtype, StructType):
+        elif self.holds_structs:
             addresses = array("q", [item._address for item in value])
             struct._kept[self.name] = addresses
             cells = list(addresses.buffer_info())
         else:
-            require_array(value, as_dtype(self.kind.dtype), self.kind.ndim)
+            require_array(value, self.dtype, self.kind.ndim)
             cells = [value.ctypes.data, *value.shape]
         struct._cells[self.cell : self.cell + self.cells] = array("q", cells)
         struct.__dict__[self.name] = value

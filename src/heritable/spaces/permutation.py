@@ -7,7 +7,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from heritable.checks import whole
-from heritable.native import Int32s, Words, compiled
+from heritable.native import Int32s, IntRows, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng
 from heritable.spaces.base import INSIDE, INVALID, MOST_GENES, Space
@@ -56,7 +56,16 @@ class Permutation(Space):
     def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
         """Items that are gone drop out, and new ones enter each order at random places."""
         kept = min(self.length, old.length)
-        template = np.where(np.arange(self.length) < kept, -1, np.arange(self.length))
-        adopted = rng.permuted(np.tile(template, (len(flats), 1)), axis=1)
+        adopted = np.full((len(flats), self.length), -1)
+        _scatter_new_items(adopted, kept, Rng(int(rng.integers(2**63))))
         adopted[adopted < 0] = flats[flats < kept]
         return adopted
+
+
+@compiled
+def _scatter_new_items(orders: IntRows, first: int, rng: Rng) -> None:
+    """The last steps of a shuffle, as the places of the items before `first` do not matter."""
+    for row in range(len(orders)):
+        for item in range(first, orders.shape[1]):
+            place = rng.below(item + 1)
+            orders[row, item], orders[row, place] = orders[row, place], item

@@ -1,8 +1,10 @@
 """The order of work: opening tours, kicks on the best of them, then ever larger populations."""
 
+import numpy as np
+
 from heritable.checks import one_of, whole
 from heritable.distances import Distances
-from heritable.native import Int32s, Ints, WordRows, compiled
+from heritable.native import Int32s, Ints, WordRows, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool, copy_words
 from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
@@ -74,6 +76,7 @@ class _TourSearch(Streaming):
     crossing: Rate
     initial: WordRows
     opener: Int32s  # the greedy tour, or the champion from before a change
+    has_opener: bool
     opened: int  # counts the opening candidates
     champion: int  # the row of the best tour
     has_champion: bool
@@ -86,7 +89,7 @@ class _TourSearch(Streaming):
         pool, rng, count = task.pool, task.rng(0), stops.count
         distances = stops.distances if stops.distances.symmetric else with_tolls(stops.distances)
         neighbours = Neighbours(distances, rng.key)
-        self.initial, self.opener = task.initial, greedy_tour(neighbours)
+        self.initial, self.opener = task.initial, np.zeros(count, np.int32)
         self.search = LocalSearch(neighbours, rng)
         self.links, self.kicking = settings.links, settings.kicking * count * max(count // 1000, 1)
 
@@ -133,10 +136,18 @@ class _TourSearch(Streaming):
             if self.opened >= given and len(tour) >= FEWEST_CITIES:
                 self.search.relocate()
         else:
+            if not self.has_opener:
+                self._build_opener()
             self.search.load(self.opener)
         self.search.ring.store(tour)
         self.opened += 1
         return _OPENER
+
+    @python
+    def _build_opener(self) -> None:
+        """It waits for the initial tours, which may already be good enough."""
+        self.opener[:] = self.population.founders.guide[:] = greedy_tour(self.search.neighbours)
+        self.has_opener = True
 
     @compiled(inline=True)
     def _kick(self, row: int) -> None:
@@ -181,6 +192,8 @@ class _TourSearch(Streaming):
         self.opened = self.kicked = 0
         if self.has_champion:
             champion, self.opened = self.stops.tour(self.champion), 2 * len(self.initial)
+            if not self.has_opener:
+                self._build_opener()  # for the founders
             for i in range(len(champion)):
                 self.opener[i] = champion[i]
         self.has_champion = self.kicks_champion = False
