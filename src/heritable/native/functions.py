@@ -108,7 +108,9 @@ class Compiled(Declared):
                 arguments = [StructType(owner, exact=True), *arguments]
                 modules.add(owner.__module__)
             options = self._target_options(nogil=self.options["nogil"])
-            dispatcher = CPUDispatcher(function, targetoptions=options, pipeline_class=KernelCompiler)
+            dispatcher = CPUDispatcher(
+                function, targetoptions=options, pipeline_class=KernelCompiler
+            )
             dispatcher._cache = kernel_cache(function, modules)
             with _without_garbage_collection():
                 dispatcher.compile(result(*arguments))

@@ -68,11 +68,12 @@ def portable_error(error: BaseException) -> Any:
 
 
 def serve(pipe: Any, parent: int) -> None:
-    """The life of a child process. The first message is its job, and an empty one ends it."""
+    """The life of a child process. It reports, is sent its job, and ends on an empty message."""
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to deal with
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
     job = None
     with contextlib.suppress(EOFError, ConnectionError):
+        pipe.send((None, None))
         while message := pipe.recv_bytes():
             try:
                 given = cloudpickle.loads(message)

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future
 from typing import Any
 
 import cloudpickle
@@ -17,24 +17,13 @@ MOST_PROCESSES = 1024
 _MOST_PARCELS = 4
 
 
-class OwnPool(Threads):
-    """A thread waits on each process, and ends it if it is late."""
-
-    is_remote = True
-
+class OwnPool(Processes):
     def __init__(self, count: Any, timeout: float | None) -> None:
         count = cpu_count() if count == -1 else whole("workers", count, 1, MOST_PROCESSES)
-        super().__init__(ThreadPoolExecutor(count, "heritable"))
-        self._timeout = timeout
+        super().__init__(count, timeout, threads=max(cpu_count() // count, 1))
 
     def start(self, job: Job) -> None:
-        threads = max(cpu_count() // self.size, 1)
-        self._job = self._processes = Processes(pack(job), self._timeout, threads)
-
-    def close(self) -> None:
-        super().close()
-        self._processes.close()
-        self._executor.shutdown()
+        self.payload = pack(job)
 
 
 class UsersPool(Threads):

@@ -1,12 +1,14 @@
-"""Calling a job in child processes that can be ended one at a time."""
+"""A crew of child processes that can be ended one at a time."""
 
 import contextlib
 import math
 import os
 import pickle
-import threading
 import time
-from concurrent.futures import CancelledError
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future
+from multiprocessing.connection import wait
 from typing import Any
 
 from loky.backend import get_context
@@ -14,10 +16,12 @@ from loky.backend.utils import kill_process_tree
 
 from heritable.errors import FitnessError, WorkerLost
 from heritable.parallel import inside
+from heritable.parallel.crews import Crew
 
 _THREADED_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
-_MOST_STARTS = 3
+_MOST_FAILED_STARTS = 3  # in a row, for each worker
 _PULSE_SECONDS = _GRACE_SECONDS = 0.5
+_STARTING, _LOADING, _IDLE, _BUSY = range(4)
 
 
 class _Child:
@@ -35,92 +39,116 @@ class _Child:
                 target=inside.serve, args=(theirs, os.getpid()), env=environment
             )
             self.process.start()
-        self._ending = threading.Lock()
+        self.stage, self.since = _STARTING, time.monotonic()
+        self.call: Future[Any] = Future()
 
-    def exchange(self, message: bytes, timeout: float) -> tuple[Any, BaseException | None]:
-        deadline = time.monotonic() + timeout
-        with contextlib.suppress(EOFError, OSError):
+    def tell(self, message: bytes, stage: int) -> None:
+        self.stage, self.since = stage, time.monotonic()
+        with contextlib.suppress(OSError):  # a death shows when the answer is read
             self.pipe.send_bytes(message)
-            # Programs that the job started may hold the pipe open after the process has died.
-            while not self.pipe.poll(min(deadline - time.monotonic(), _PULSE_SECONDS)):
-                if time.monotonic() >= deadline:
-                    raise WorkerLost(f"no answer within the timeout of {timeout:g} s", True)
-                if not self.process.is_alive():
-                    raise EOFError
-            return self.pipe.recv()
-        self.process.join(_GRACE_SECONDS)
-        raise WorkerLost(f"the worker process died with exit code {self.process.exitcode}")
-
-    def dismiss(self) -> None:
-        with contextlib.suppress(OSError), self.pipe:
-            self.pipe.send_bytes(b"")
 
     def end(self, grace: float = 0) -> None:
         """This also ends the programs that the job is running."""
-        with self._ending:
-            self.process.join(grace)
-            if self.process.is_alive():
-                kill_process_tree(self.process)
+        self.process.join(grace)
+        if self.process.is_alive():
+            kill_process_tree(self.process)
+        self.pipe.close()
 
 
-class Processes:
-    """Starts a process for each thread that calls it at once."""
+class Processes(Crew):
+    """Starts up to `size` processes as they are needed, and sends each the pickled job once.
 
-    def __init__(self, payload: bytes, timeout: float | None, threads: int) -> None:
-        self._payload, self._timeout = payload, timeout or math.inf
+    The calling thread tends them from within `receive`. Handing each call to a thread of its own
+    would take longer than a batch of quick evaluations does.
+    """
+
+    is_remote, depth, task_seconds = True, 2, 0.00015
+    payload: bytes
+
+    def __init__(self, size: int, timeout: float | None, threads: int) -> None:
+        super().__init__()
+        self.size, self._timeout = size, timeout or math.inf
         names = [f"{name}_NUM_THREADS" for name in _THREADED_LIBRARIES] + ["VECLIB_MAXIMUM_THREADS"]
         self._environment = {name: os.environ.get(name, str(threads)) for name in names}
-        self._idle: list[_Child] = []
-        self._busy: set[_Child] = set()
-        self._lock, self._closed = threading.Lock(), False
+        self._children: dict[Any, _Child] = {}  # by pipe
+        self._unsent: deque[tuple[Future[Any], bytes]] = deque()
+        self._failed_starts = 0
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._use(self._hire(), pickle.dumps(arguments), self._timeout, stays_busy=False)
+    def _submit(self, arguments: tuple[Any, ...]) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._unsent.append((future, pickle.dumps(arguments)))
+        self._assign()
+        return future
 
-    def _hire(self) -> _Child:
-        """A process that died while starting or idle is replaced, and no point is blamed."""
-        for _ in range(_MOST_STARTS):
-            with self._lock:
-                if self._closed:
-                    raise CancelledError
-                while self._idle:
-                    if (child := self._idle.pop()).process.is_alive():
-                        self._busy.add(child)
-                        return child
-                    child.dismiss()
-                self._busy.add(child := _Child(self._environment))
-            try:
-                self._use(child, self._payload, math.inf, stays_busy=True)
-                return child
-            except WorkerLost as error:
-                loss = error
-        raise FitnessError("worker processes die while loading the fitness") from loss
+    def _assign(self) -> None:
+        unsent, coming = self._unsent, 0
+        for child in list(self._children.values()) if unsent else ():
+            if child.stage == _IDLE and unsent and not child.process.is_alive():
+                self._children.pop(child.pipe).end()  # no point is to blame
+            elif child.stage == _IDLE and unsent:
+                child.call, message = unsent.popleft()
+                child.tell(message, _BUSY)
+            coming += child.stage < _IDLE
+        for _ in range(min(len(unsent) - coming, self.size - len(self._children))):
+            child = _Child(self._environment)
+            self._children[child.pipe] = child
 
-    def _use(self, child: _Child, message: bytes, timeout: float, stays_busy: bool) -> Any:
+    def receive(self, seconds: float) -> Iterator[tuple[Any, Any]]:
+        working = [pipe for pipe, child in self._children.items() if child.stage != _IDLE]
+        if working:
+            ready, now = set(wait(working, max(seconds, 0))), time.monotonic()
+            for pipe in working:
+                if pipe in ready:
+                    self._hear(self._children[pipe])
+                else:
+                    self._look_in_on(self._children[pipe], now)
+            self._assign()
+        return super().receive(0)
+
+    def _hear(self, child: _Child) -> None:
         try:
-            answer, error = child.exchange(message, timeout)
-            if error is not None:
-                raise error
-        except BaseException:
-            child.end()
-            child.pipe.close()
-            with self._lock:
-                self._busy.discard(child)
-            raise
-        if not stays_busy:
-            with self._lock:
-                self._busy.discard(child)
-                self._idle.append(child)
-        return answer
+            message = child.pipe.recv_bytes()
+        except (EOFError, OSError):
+            self._bury(child)
+            return
+        answer, error = pickle.loads(message)
+        if error is not None:
+            raise error
+        if child.stage == _STARTING:  # only now can a large job be written without waiting
+            child.tell(self.payload, _LOADING)
+            return
+        if child.stage == _BUSY:
+            child.call.set_result(answer)
+        child.stage, self._failed_starts = _IDLE, 0
+
+    def _look_in_on(self, child: _Child, now: float) -> None:
+        if child.stage == _BUSY and now - child.since > self._timeout:
+            self._children.pop(child.pipe).end()
+            cause = f"no answer within the timeout of {self._timeout:g} s"
+            child.call.set_exception(WorkerLost(cause, was_late=True))
+        # Programs that the job started may hold the pipe open after the process has died.
+        elif now - child.since > _PULSE_SECONDS and not child.process.is_alive():
+            self._bury(child)
+
+    def _bury(self, child: _Child) -> None:
+        self._children.pop(child.pipe).end(_GRACE_SECONDS)
+        loss = WorkerLost(f"the worker process died with exit code {child.process.exitcode}")
+        if child.stage == _BUSY:
+            child.call.set_exception(loss)
+            return
+        self._failed_starts += 1
+        if self._failed_starts >= _MOST_FAILED_STARTS * self.size:
+            raise FitnessError("worker processes die while loading the fitness") from loss
 
     def close(self) -> None:
         """Idle processes get a moment to leave by themselves, and so to close their files."""
-        with self._lock:
-            self._closed, idle, busy, self._idle = True, self._idle, list(self._busy), []
-        for child in idle:
-            child.dismiss()
+        children, self._children = sorted(self._children.values(), key=_is_idle), {}
+        for child in filter(_is_idle, children):
+            child.tell(b"", _IDLE)
         deadline = time.monotonic() + _GRACE_SECONDS
-        for child in busy:
-            child.end()
-        for child in idle:
-            child.end(max(deadline - time.monotonic(), 0))
+        for child in children:
+            child.end(max(deadline - time.monotonic(), 0) * _is_idle(child))
+
+
+def _is_idle(child: _Child) -> bool:
+    return child.stage == _IDLE

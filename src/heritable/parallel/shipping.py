@@ -4,10 +4,12 @@ import multiprocessing.util
 import threading
 import uuid
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
 
 import cloudpickle
 
+from heritable.errors import WorkerLost
 from heritable.evaluators import tensors
 from heritable.parallel import inside
 from heritable.parallel.processes import Processes
@@ -15,6 +17,7 @@ from heritable.parallel.processes import Processes
 cloudpickle.register_pickle_by_value(inside)
 cloudpickle.register_pickle_by_value(tensors)
 
+_LOOK_SECONDS = 0.05
 _loading = threading.Lock()
 
 
@@ -26,6 +29,40 @@ def pack(job: Callable[..., Any]) -> bytes:
             f"the fitness, or something it uses, cannot be sent to workers ({error}); open files "
             "and connections inside it, or pass workers=ThreadPoolExecutor()"
         ) from error
+
+
+class _Timed:
+    """Calls a job in a child process, of which there is one for each thread that calls at once."""
+
+    def __init__(self, payload: bytes, timeout: float) -> None:
+        self._payload, self._timeout = payload, timeout
+        self._idle: list[Processes] = []
+        self._lock, self._closed = threading.Lock(), False
+
+    def __call__(self, *arguments: Any) -> Any:
+        with self._lock:
+            crew = self._idle.pop() if self._idle else Processes(1, self._timeout, threads=1)
+        crew.payload = self._payload
+        outcomes: list[Any] = []
+        try:
+            crew.send(None, *arguments)
+            while not (outcomes or self._closed):
+                outcomes = [outcome for _, outcome in crew.receive(_LOOK_SECONDS)]
+        finally:
+            with self._lock:
+                if outcomes and not self._closed:
+                    self._idle.append(crew)
+                else:
+                    crew.close()
+        if not outcomes or isinstance(outcomes[0], WorkerLost):
+            raise outcomes[0] if outcomes else CancelledError
+        return outcomes[0]
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed, idle, self._idle = True, self._idle, []
+        for crew in idle:
+            crew.close()
 
 
 class Parcel:
@@ -47,10 +84,10 @@ class Parcel:
         # Dask's workers are daemons, which Python forbids to have children lest they be orphaned.
         # These children watch their parent.
         multiprocessing.current_process().daemon = False
-        processes = Processes(self.payload, self.timeout, threads=1)
-        multiprocessing.util.Finalize(self, processes.close, exitpriority=100)
-        return processes
+        timed = _Timed(self.payload, self.timeout)
+        multiprocessing.util.Finalize(self, timed.close, exitpriority=100)
+        return timed
 
     def close(self) -> None:
-        if isinstance(self._job, Processes):
+        if isinstance(self._job, _Timed):
             self._job.close()
