@@ -80,3 +80,25 @@ def test_spaces_and_results_can_be_pickled():
     result = pickle.loads(pickle.dumps(hb.minimize(mixed_cost, MIXED, max_evals=200, seed=1)))
     assert repr(result.space) == repr(as_space(MIXED))
     assert result.fun == mixed_cost(result.x)
+
+
+def test_a_choice_tells_equal_values_apart_and_finds_unhashable_ones():
+    values = [1, True, 1.0, "a", [2, 3], np.array([4, 5]), None]
+    space = hb.Choice(values)
+    assert space.flatten(values).tolist() == list(range(len(values)))
+    assert space.flatten([np.int64(1), [2, 3], (4, 5)]).tolist() == [0, 4, 5]
+    with pytest.raises(ValueError, match="'b' is not one of the values"):
+        space.flatten(["a", "b"])
+
+
+def test_a_dict_gives_each_part_as_that_space_alone_would():
+    spaces = {"r": hb.Reals(0, 1), "i": hb.Integers(0, 9), "c": hb.Choice([(1, 2), "x"])}
+    spaces |= {"one": hb.Reals(0, 1, size=1), "b": hb.Bits(3), "p": hb.Permutation(4)}
+    kept = []
+    hb.minimize(lambda x: kept.append((x, repr(x))) or x["r"], spaces, max_evals=50, seed=1)
+    for point, as_first_seen in kept:
+        assert repr(point) == as_first_seen
+        assert (type(point["r"]), type(point["i"])) == (float, int)
+        assert point["c"] in [(1, 2), "x"]
+        for name in ("one", "b", "p"):
+            assert np.dtype((point[name].dtype, point[name].shape)) == spaces[name].dtype

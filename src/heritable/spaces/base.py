@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.native import Ints, Struct, WordRows, Words, compiled, virtual
+from heritable.native import Struct, WordRows, Words, compiled, virtual
 from heritable.rng import Rng
 
 MOST_GENES = 10_000_000
@@ -85,6 +85,8 @@ class Space(Struct):
             raise ValueError("its values are not numbers")
         if given.shape[1:] != self.dtype.shape:
             raise ValueError(f"its shape is {given.shape[1:]}, not {self.dtype.shape}")
+        if given.dtype == self.dtype.base:
+            return given.copy()
         with np.errstate(invalid="ignore"):
             flats = given.astype(self.dtype.base, order="C")
         if self.dtype.base.kind != "f" and (flats != given).any():
@@ -103,11 +105,10 @@ class Space(Struct):
             raise ValueError(f"{name} has a point outside {self!r}: {points[packed]!r}")
         return genomes
 
-    def decode(self, genomes: WordRows, rows: Ints | None = None) -> NDArray[Any]:
-        """The flat forms of the given rows, or of all, in a new array."""
-        rows = np.arange(len(genomes)) if rows is None else rows
-        flats = np.empty(len(rows), self.dtype)
-        unpack_rows(self, genomes, rows, flats.ctypes.data)
+    def decode(self, genomes: WordRows) -> NDArray[Any]:
+        """The flat forms of the rows, in a new array."""
+        flats = np.empty(len(genomes), self.dtype)
+        unpack_rows(self, genomes, flats.ctypes.data)
         return flats
 
     def random_points(self, count: int, rng: np.random.Generator) -> NDArray[Any]:
@@ -131,9 +132,9 @@ def sample_rows(space: Space, genomes: WordRows, rng: Rng) -> None:
 
 
 @compiled
-def unpack_rows(space: Space, genomes: WordRows, rows: Ints, flats: int) -> None:
-    for i in range(len(rows)):
-        space.unpack(genomes[rows[i]], flats + i * space.point_bytes)
+def unpack_rows(space: Space, genomes: WordRows, flats: int) -> None:
+    for row in range(len(genomes)):
+        space.unpack(genomes[row], flats + row * space.point_bytes)
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Spaces whose genes are numbers between bounds, stored as float64."""
 
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -159,6 +160,9 @@ class Choice(Integers):
         if not self.values.size:
             raise ValueError("values must hold at least one value")
         super().__init__(0, self.values.size - 1)
+        self._places: dict[Any, list[int]] = {}
+        for place, value in enumerate(self.values):
+            self._places.setdefault(_key(value), []).append(place)
 
     def __repr__(self) -> str:
         return f"Choice({self.values.tolist()!r})"
@@ -174,21 +178,36 @@ class Choice(Integers):
         return self.values[flats]
 
     def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
-        return np.array([self._index(point) for point in points], np.int64)
+        places = [self._place_of(point) for point in points]
+        if None in places:
+            raise ValueError(f"{points[places.index(None)]!r} is not one of the values")
+        return np.array(places, np.int64)
 
-    def _index(self, point: Any) -> int:
-        places = [i for i, value in enumerate(self.values) if value is point]
-        places = places or [i for i, value in enumerate(self.values) if _same(value, point)]
-        if not places:
-            raise ValueError(f"{point!r} is not one of the values")
-        return places[0]
+    def _place_of(self, point: Any) -> int | None:
+        """That of the object itself, as 1, 1.0 and True are equal; or else of an equal one."""
+        # A scan finds what equals a value without sharing its key, as a tuple may an array.
+        for places in self._places.get(_key(point), ()), range(len(self.values)):
+            for matches in operator.is_, _same:
+                for place in places:
+                    if matches(self.values[place], point):
+                        return place
+        return None
 
     def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
         adopted = rng.integers(self.values.size, size=len(flats))
         for i, value in enumerate(old.present_batch(flats)):
-            if any(_same(value, offered) for offered in self.values):
-                adopted[i] = self._index(value)
+            if (place := self._place_of(value)) is not None:
+                adopted[i] = place
         return adopted
+
+
+def _key(value: Any) -> Any:
+    """The value if a dict can hold it. All others share None."""
+    try:
+        hash(value)
+    except TypeError:
+        return None
+    return value
 
 
 def _same(one: Any, other: Any) -> bool:

@@ -29,6 +29,8 @@ class Named(Space):
             raise ValueError("space is an empty dict")
         self.names = [instance("a name in space", name, str, "text") for name in spaces]
         self.spaces = [instance(f"space[{n!r}]", spaces[n], Space, _EXAMPLE) for n in self.names]
+        named = zip(self.names, self.spaces, strict=True)
+        self._indirect = [(name, space) for name, space in named if not space.is_numeric]
         fields = [(f"f{i}", space.dtype) for i, space in enumerate(self.spaces)]
         self.dtype = np.dtype(fields, align=True)
         self.word_offsets = np.array([0, *accumulate(space.width for space in self.spaces)])
@@ -73,7 +75,10 @@ class Named(Space):
         return [(self.names[i], space, flats[f"f{i}"]) for i, space in enumerate(self.spaces)]
 
     def present(self, flat: Any) -> Any:
-        return {name: space.present(field) for name, space, field in self._fields_of(flat)}
+        point = dict(zip(self.names, flat.item(), strict=True))  # Python numbers, and array views
+        for name, space in self._indirect:
+            point[name] = space.present(point[name])
+        return point
 
     def present_batch(self, flats: NDArray[Any]) -> Any:
         return {name: space.present_batch(field) for name, space, field in self._fields_of(flats)}
