@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from heritable.native import Struct, Words, virtual
+from heritable.native import Floats, Struct, WordRows, Words, compiled, virtual
 from heritable.spaces.base import Space
 from heritable.spaces.bits import Bits
 from heritable.spaces.box import Reals
@@ -42,12 +42,21 @@ class Problem(Struct):
         return self.space.encode(points, "x")
 
     def __call__(self, x: Any) -> Any:
-        if np.ndim(x) == 2:
-            return np.array([self.score(genome) for genome in self._genomes(x)])
-        return self.score(self._genomes([x])[0])
+        points = np.asarray(x)
+        if points.ndim != 2:
+            return self.score(self._genomes(points[None])[0])
+        scores = np.empty(len(points))
+        _score_rows(self, self._genomes(points), scores)
+        return scores
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.space.length})"
+
+
+@compiled
+def _score_rows(problem: Problem, genomes: WordRows, scores: Floats) -> None:
+    for row in range(len(genomes)):
+        scores[row] = problem.score(genomes[row])
 
 
 class BitProblem(Problem):
