@@ -67,10 +67,10 @@ class _Call(Struct):
     ) -> None:
         self.function, self.space, self.parents, self.takes_rate = function, space, parents, rate
         self.generator = _Generator()
-        self._points = np.zeros(2, space.dtype)
+        self._points = np.zeros(parents, space.dtype)
         first = self._points.ctypes.data
-        cells = [first, first + space.point_bytes, 0, *generator_addresses(self.generator.numpy)]
-        self.frame = np.array(cells)
+        cells = [first, first + (parents - 1) * space.point_bytes, 0]
+        self.frame = np.array(cells + generator_addresses(self.generator.numpy))
         if is_compiled(function) and space.is_array:
             self._adapter = _adapt(function, space.dtype, parents, rate)
             self.adapter = self._adapter.address
@@ -95,14 +95,18 @@ class _Call(Struct):
 
     @python
     def _run_plain(self, rate: float) -> None:
-        points = [self.space.present(flat) for flat in self._points[: self.parents].copy()]
+        space, flats = self.space, self._points.copy()  # the function may keep what it gets
+        points = [space.present(flats[i]) for i in range(self.parents)]
         returned = self.function(*points, *[rate] * self.takes_rate, self.generator.numpy)
+        if returned is None and space.is_array:  # the points are rows of `flats`
+            self._points[...] = flats
+            return
         if returned is not None:
             points = [returned] if self.parents == 1 else returned
         try:
             if not hasattr(points, "__len__") or len(points) != self.parents:
                 raise ValueError("a crossover returns two children")
-            self._points[: self.parents] = self.space.flatten(points)
+            self._points[...] = space.flatten(points)
         except ValueError as error:
             raise ValueError(f"{self._complaint(returned)}: {error}") from None
 
