@@ -1,43 +1,36 @@
 """The parts that a `GA` is built from."""
 
-from heritable.operators.crossover import Blend, Flat, Midpoint, OnePoint, TwoPoint, Uniform
-from heritable.operators.custom import CustomCrossover, CustomMutation, CustomSelection
-from heritable.operators.fronts.survival import NSGA2, Hypervolume, ShiftedDensity
-from heritable.operators.mutation import BitFlip, Gaussian, Reset
-from heritable.operators.permutation import Inversion, Order, Swap
-from heritable.operators.polynomial import Polynomial, SimulatedBinary
-from heritable.operators.selection import LinearRank, Roulette, Tournament
-from heritable.operators.subset import Deal, Exchange
-from heritable.operators.survival import Comma, Generational, Plus, SteadyState
+# Each module lists its own operators in `__all__`, so a new one is added in one file.
+# ruff: noqa: F403
 
-__all__ = [
-    "NSGA2",
-    "BitFlip",
-    "Blend",
-    "Comma",
-    "CustomCrossover",
-    "CustomMutation",
-    "CustomSelection",
-    "Deal",
-    "Exchange",
-    "Flat",
-    "Gaussian",
-    "Generational",
-    "Hypervolume",
-    "Inversion",
-    "LinearRank",
-    "Midpoint",
-    "OnePoint",
-    "Order",
-    "Plus",
-    "Polynomial",
-    "Reset",
-    "Roulette",
-    "ShiftedDensity",
-    "SimulatedBinary",
-    "SteadyState",
-    "Swap",
-    "Tournament",
-    "TwoPoint",
-    "Uniform",
-]
+from heritable.operators import (
+    crossover,
+    custom,
+    mutation,
+    permutation,
+    polynomial,
+    selection,
+    subset,
+    survival,
+)
+from heritable.operators.crossover import *
+from heritable.operators.custom import *
+from heritable.operators.fronts import survival as _front_survival
+from heritable.operators.fronts.survival import *
+from heritable.operators.mutation import *
+from heritable.operators.permutation import *
+from heritable.operators.polynomial import *
+from heritable.operators.selection import *
+from heritable.operators.subset import *
+from heritable.operators.survival import *
+
+__all__ = []
+__all__ += crossover.__all__
+__all__ += custom.__all__
+__all__ += _front_survival.__all__
+__all__ += mutation.__all__
+__all__ += permutation.__all__
+__all__ += polynomial.__all__
+__all__ += selection.__all__
+__all__ += subset.__all__
+__all__ += survival.__all__

@@ -15,6 +15,8 @@ from heritable.spaces.base import Space
 from heritable.spaces.bits import ALL_ONES, Bits
 from heritable.spaces.box import Box
 
+__all__ = ["Blend", "Flat", "Midpoint", "OnePoint", "TwoPoint", "Uniform"]
+
 
 @compiled(inline=True)
 def swap_masked(a: Words, b: Words, c: Words, d: Words, word: int, mask: Word) -> None:

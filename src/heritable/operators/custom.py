@@ -29,6 +29,8 @@ from heritable.rates import RateSetting
 from heritable.rng import Rng
 from heritable.spaces.base import INVALID, Space
 
+__all__ = ["CustomCrossover", "CustomMutation", "CustomSelection"]
+
 # The cells of a call's frame: two points' addresses, the rate, and the generator's addresses.
 _FIRST, _SECOND, _RATE, _GENERATOR, _FRAME_CELLS = 0, 1, 2, 3, 7
 

@@ -12,6 +12,8 @@ from heritable.spaces.base import Space
 from heritable.spaces.bits import Bits, flip_bit
 from heritable.spaces.box import Box
 
+__all__ = ["BitFlip", "Gaussian", "Reset"]
+
 
 class BitFlip(GeneMutation):
     """Flip each bit with probability `rate`."""

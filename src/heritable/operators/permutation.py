@@ -11,6 +11,8 @@ from heritable.rng import Rng
 from heritable.spaces.base import Space
 from heritable.spaces.permutation import Permutation
 
+__all__ = ["Inversion", "Order", "Swap"]
+
 
 @compiled(inline=True)
 def two_positions(length: int, rng: Rng) -> tuple[int, int]:

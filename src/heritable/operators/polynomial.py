@@ -20,6 +20,8 @@ from heritable.spaces.base import Space
 from heritable.spaces.bits import ALL_ONES
 from heritable.spaces.box import Box
 
+__all__ = ["Polynomial", "SimulatedBinary"]
+
 
 class SimulatedBinary(GeneCrossover):
     """SBX (Deb and Agrawal, 1995): the children's genes keep the parents' midpoint, and their

@@ -14,6 +14,8 @@ from heritable.operators.population import Population
 from heritable.operators.stage import Block, Settings, Stage
 from heritable.pool import COST, VIOLATION
 
+__all__ = ["LinearRank", "Roulette", "Tournament"]
+
 
 class Selection(Settings, Stage):
     """Fills a block's parents with independent draws."""

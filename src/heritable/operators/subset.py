@@ -12,6 +12,8 @@ from heritable.spaces.base import Space
 from heritable.spaces.bits import flip_bit
 from heritable.spaces.subset import Subset
 
+__all__ = ["Deal", "Exchange"]
+
 _ADD, _DROP, _BOTH = range(3)
 
 

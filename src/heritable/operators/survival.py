@@ -17,6 +17,8 @@ from heritable.operators.stage import Settings
 from heritable.pool import COST, VIOLATION, Batch, ahead
 from heritable.rng import Rng
 
+__all__ = ["Comma", "Generational", "Plus", "SteadyState"]
+
 MOST_MEMBERS = 100_000_000
 _LEAF = 2
 

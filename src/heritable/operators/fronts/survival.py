@@ -19,6 +19,8 @@ from heritable.operators.survival import MOST_MEMBERS, Replacement, Survival
 from heritable.pool import COST, VIOLATION, Batch
 from heritable.rng import Rng
 
+__all__ = ["NSGA2", "Hypervolume", "ShiftedDensity"]
+
 MOST_COMPARED = 20_000  # parents and children, where each is compared with every other
 # A member's keys: selection sees its front in place of a violation, and minus its worth as a cost.
 FRONT, MINUS_WORTH = VIOLATION, COST
