@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -39,8 +40,10 @@ def plot_health(result: Result) -> Figure:
 
 def over_evaluations(axes: Any, result: Result, title: str) -> None:
     history = result.history
-    for nfev in history["nfev"][1:][np.diff(history["changes"]) > 0]:
-        axes.axvline(nfev, color="0.8", linewidth=0.8, linestyle="-", zorder=0)
+    changes = history["nfev"][1:][np.diff(history["changes"]) > 0]
+    lines = [[(nfev, 0), (nfev, 1)] for nfev in changes]
+    style = {"color": "0.8", "linewidth": 0.8, "zorder": 0, "transform": axes.get_xaxis_transform()}
+    axes.add_collection(LineCollection(lines, **style), autolim=False)
     axes.set(title=title, xlabel="evaluations")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     if axes.get_legend_handles_labels()[0]:
