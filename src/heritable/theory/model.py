@@ -1,7 +1,7 @@
 """The exact model of a genetic algorithm on bit strings, with fixed or coded rates."""
 
 from collections.abc import Callable
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypedDict, Unpack, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -144,23 +144,24 @@ def _mean_rate(rates: Floats, gene_frequencies: Floats) -> float:
     return float(rates.mean()) if len(rates) else 0.0
 
 
+class _Options(TypedDict, total=False):
+    tournament: int | None
+    trait_only: bool
+
+
 def step(
     frequencies: ArrayLike,
     fitness: ArrayLike,
     mutation: Rate = 0.0,
     crossover: Rate = 0.0,
-    *,
-    tournament: int | None = None,
-    trait_only: bool = False,
+    **options: Unpack[_Options],
 ) -> Floats:
-    """The next generation's frequencies, from 2**n frequencies and fitnesses. See `Model`."""
-    return Model(
-        checks.bits_of(fitness),
-        mutation=mutation,
-        crossover=crossover,
-        tournament=tournament,
-        trait_only=trait_only,
-    ).step(frequencies, fitness)
+    """The next generation's frequencies, from 2**n frequencies and fitnesses.
+
+    The rates, and the options `tournament` and `trait_only`, are those of `Model`.
+    """
+    model = Model(checks.bits_of(fitness), mutation=mutation, crossover=crossover, **options)
+    return model.step(frequencies, fitness)
 
 
 def effective_fitness(
@@ -168,15 +169,8 @@ def effective_fitness(
     fitness: ArrayLike,
     mutation: Rate = 0.0,
     crossover: Rate = 0.0,
-    *,
-    tournament: int | None = None,
-    trait_only: bool = False,
+    **options: Unpack[_Options],
 ) -> Floats:
     """The fitness with which selection alone would do what `step` does; NaN where P is 0."""
-    return Model(
-        checks.bits_of(fitness),
-        mutation=mutation,
-        crossover=crossover,
-        tournament=tournament,
-        trait_only=trait_only,
-    ).effective_fitness(frequencies, fitness)
+    model = Model(checks.bits_of(fitness), mutation=mutation, crossover=crossover, **options)
+    return model.effective_fitness(frequencies, fitness)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +13,7 @@ from heritable.theory.crossover import uncrossed
 
 # Strings, or an array with one row per individual.
 Population = Sequence[str] | ArrayLike
+Rates = ArrayLike  # one number, or one per position or cut
 
 
 def _spell(symbol: object) -> str:
@@ -86,11 +88,7 @@ class Schema:
         return float(scores.mean()) if len(scores) else np.nan
 
     def bound(
-        self,
-        population: Population,
-        fitness: ArrayLike,
-        mutation: ArrayLike = 0.0,
-        crossover: ArrayLike = 0.0,
+        self, population: Population, fitness: ArrayLike, mutation: Rates = 0, crossover: Rates = 0
     ) -> float:
         """The schema theorem's lower bound on `expected`: members selected and left unharmed."""
         member = self.matches(population)
@@ -100,11 +98,7 @@ class Schema:
         return float(selected * uncrossed(inside) * np.prod(1 - flips))
 
     def expected(
-        self,
-        population: Population,
-        fitness: ArrayLike,
-        mutation: ArrayLike = 0.0,
-        crossover: ArrayLike = 0.0,
+        self, population: Population, fitness: ArrayLike, mutation: Rates = 0, crossover: Rates = 0
     ) -> float:
         """The exact expected count in the next generation, newly made members included."""
         agrees = self._agreement(population)
@@ -119,7 +113,7 @@ class Schema:
         crossed = weights @ (heads * tails)[fixed_before_cut]
         return float(len(agrees) * (uncrossed(weights) * heads[-1] + crossed))
 
-    def _rates(self, mutation: ArrayLike, crossover: ArrayLike) -> tuple[Floats, Floats]:
+    def _rates(self, mutation: Rates, crossover: Rates) -> tuple[Floats, Floats]:
         """The mutation rate at each fixed position, and the chance that a pair uses each cut."""
         length = len(self.pattern)
         flips = checks.rates(mutation, "mutation", length, "position")[self.fixed]
@@ -138,15 +132,23 @@ class Schema:
             raise ValueError(
                 f"population must be strings or rows of {length} symbols, not shape {rows.shape}"
             )
-        values = (rows.min(), rows.max()) if rows.dtype == bool else np.unique(rows)  # no sort
-        value_of = {_spell(value): value for value in values}
-        if foreign := value_of.keys() - self.alphabet:
-            raise ValueError(f"population has {min(foreign)!r}, which is not in the alphabet")
+        value_of = self._values_in(rows)
         agrees = np.zeros((len(rows), self.order), dtype=bool)
         for column, position in enumerate(self.fixed):
             if self.pattern[position] in value_of:
                 agrees[:, column] = rows[:, position] == value_of[self.pattern[position]]
         return agrees
+
+    def _values_in(self, rows: NDArray[Any]) -> dict[str, Any]:
+        """How the rows write each symbol. A pass per symbol is quicker than `np.unique`."""
+        value_of, known = {}, np.zeros(rows.shape, bool)
+        while not known.all():
+            value = rows.flat[known.argmin()]
+            if _spell(value) not in self.alphabet or value != value:  # NaN would never be known
+                raise ValueError(f"population has {_spell(value)!r}, which is not in the alphabet")
+            value_of[_spell(value)] = value
+            known |= rows == value
+        return value_of
 
 
 def _chances(fitness: ArrayLike, size: int) -> Floats:
