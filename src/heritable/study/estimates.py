@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special  # `stats` takes a second to import
 
 Z = 1.959964  # standard deviations that hold 95% of a normal distribution
 _FEWEST_FOR_A_MEAN = 5  # fewer runs agree by chance too often, which would give no width
@@ -49,7 +49,7 @@ def mean_of(samples: ArrayLike) -> Estimate:
     with np.errstate(invalid="ignore", divide="ignore"):
         mean = np.nansum(values, axis=0) / count
         variance = np.nansum((values - mean) ** 2, axis=0) / (count - 1)
-        margin = stats.t.ppf(0.975, count - 1) * np.sqrt(variance / count)
+        margin = special.stdtrit(count - 1, 0.975) * np.sqrt(variance / count)
     return Estimate.around(mean, np.where(count < _FEWEST_FOR_A_MEAN, np.inf, margin)[()])
 
 
@@ -59,7 +59,7 @@ def median_of(samples: ArrayLike) -> Estimate:
     count = len(ordered)
     median = np.median(ordered, axis=0) if count else np.full(ordered.shape[1:], np.nan)[()]
     # The number of runs below the true median is binomial; drop those in its 2.5% tail.
-    dropped = int(stats.binom.ppf(0.025, count, 0.5))
+    dropped = np.count_nonzero(special.bdtr(np.arange(count), count, 0.5) < 0.025)
     if not dropped:
         unbounded = np.full_like(median, np.inf)[()]
         return Estimate(median, -unbounded, unbounded)
