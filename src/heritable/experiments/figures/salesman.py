@@ -47,6 +47,15 @@ def _heights(lines_of: dict[str, list[Curve]]) -> Any:
     return np.concatenate([curve.y.value for lines in lines_of.values() for curve in lines])
 
 
+def _panels(
+    quantity: str, lines_of: dict[str, list[Curve]], axes: dict[str, Any], grows: bool
+) -> list[Panel]:
+    return [
+        Panel("generation", quantity, lines, title=name, axes=axes, event=JUMP if grows else None)
+        for name, lines in lines_of.items()
+    ]
+
+
 def _lengths(about: str, optimum: float | None, grows: bool, data: dict[str, Runs]) -> Section:
     def curves(*both: Runs) -> list[Curve]:
         return [
@@ -80,17 +89,7 @@ def _lengths(about: str, optimum: float | None, grows: bool, data: dict[str, Run
         f"{about} {_RULES} {reference.capitalize()} is {shortest:,.0f} long. A run that never "
         "comes within 25% of that counts as doing so at its end. The best route of a run, fixed / "
         f"coded, averages {bests}.",
-        [
-            Panel(
-                "generation",
-                "route length",
-                lines,
-                title=name,
-                axes=limits,
-                event=JUMP if grows else None,
-            )
-            for name, lines in lines_of.items()
-        ],
+        _panels("route length", lines_of, limits, grows),
         [
             Claim(
                 "With coded rates, the average route stays near the best",
@@ -145,17 +144,7 @@ def _efficiency(about: str, grows: bool, data: dict[str, Runs]) -> Section:
         f"{about} Efficiency (eq. 18) sums (average + shortest) / (average - shortest) over 100 "
         "generations. It measures how alike the routes are, not how short. Lines are medians, "
         "with a gap where all routes were equally long, which makes it infinite.",
-        [
-            Panel(
-                "generation",
-                "efficiency",
-                lines,
-                title=name,
-                axes=scale,
-                event=JUMP if grows else None,
-            )
-            for name, lines in lines_of.items()
-        ],
+        _panels("efficiency", lines_of, scale, grows),
         [
             Claim(
                 "Coded rates are more efficient",
@@ -178,26 +167,17 @@ def _inversion_rate(about: str, data: dict[str, Runs]) -> Section:
         return found
 
     across = "the mean rate in the 200 generations from 3,000, minus that in the 200 before,"
-    panels = []
-    for name in SELECTIONS:
-        rates = {
-            kind: data[_label(name, kind)]["crossover_rate"] for kind in ("growing", "unchanged")
-        }
-        curves = [_smooth(f"{kind} cities", rate) for kind, rate in rates.items()]
-        panels.append(
-            Panel(
-                "generation",
-                "mean inversion rate",
-                curves,
-                title=name,
-                axes={"ylim": (0, None)},
-                event=JUMP,
-            )
-        )
+    lines_of = {
+        name: [
+            _smooth(f"{kind} cities", data[_label(name, kind)]["crossover_rate"])
+            for kind in ("growing", "unchanged")
+        ]
+        for name in SELECTIONS
+    }
     return Section(
         "The coded inversion rate when cities are added",
         f"{about} The rate starts at 0.5. Points are means over {_SMOOTHED} generations.",
-        panels,
+        _panels("mean inversion rate", lines_of, {"ylim": (0, None)}, grows=True),
         [
             Claim(
                 "The inversion rate rises after the jump",

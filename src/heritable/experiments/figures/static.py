@@ -31,6 +31,12 @@ def _change(runs: Runs, name: str, start: int = 0, end: int = -1) -> Estimate:
     return mean_of(runs[name][:, end] - runs[name][:, start])
 
 
+def _coded_gain(statement: str, measure: str, found: dict[str, Estimate]) -> Claim:
+    """That the measure is higher with either length of genes than with fixed rates."""
+    gains = {label: found[label] - found[FIXED] for label in CODED}
+    return Claim(statement, measure, gains, above=0)
+
+
 def _cools(data: dict[str, Runs]) -> Claim:
     rates = each(data, CODED, lambda runs: mean_of(runs["mutation_rate"][:, 50]))
     measure = "the mean mutation rate, which starts at 0.5, in generation 50"
@@ -62,11 +68,10 @@ def _random_start(data: dict[str, Runs]) -> Section:
         panels_over_time(data, BIMODAL, ["10, 11", *RATES]),
         [
             _cools(data),
-            Claim(
+            _coded_gain(
                 "Coded rates end with more of the optimum",
                 "the final share of 10 and 11, minus that with fixed rates,",
-                {label: final[label] - final[FIXED] for label in CODED},
-                above=0,
+                final,
             ),
             Claim(
                 "Longer genes are slower",
@@ -178,17 +183,15 @@ def _crossover_alone(data: dict[str, Runs]) -> Section:
         panels_over_time(data, _UNMUTATED, ["0", "63", "mean", "crossover_rate"]),
         [
             _crossover_falls(data),
-            Claim(
+            _coded_gain(
                 "Mean fitness dips less than with a fixed rate",
                 "its change in the first generation, minus that with a fixed rate,",
-                {label: first_step[label] - first_step[FIXED] for label in CODED},
-                above=0,
+                first_step,
             ),
-            Claim(
+            _coded_gain(
                 "The optimum wins more often",
                 "the share of runs that 0 wins, minus that with a fixed rate,",
-                {label: wins[label] - wins[FIXED] for label in CODED},
-                above=0,
+                wins,
             ),
         ],
     )
