@@ -2,6 +2,7 @@
 
 import inspect
 from functools import partial
+from unittest import mock
 
 import numpy as np
 
@@ -40,9 +41,14 @@ def _passes(count, size):
     return lambda: [np.multiply(a, b, out=b) for _ in range(count)]
 
 
-def _on_strings(find, steps, bits, folder):
+def _on_strings(name, bits, folder):
     values = _arguments(bits)
-    return _bound(find(values), values), _passes(steps * bits, 2**bits)
+    owner, _, attribute = name.rpartition(".")
+    call = _bound(getattr(values["model"] if owner else hb.theory, attribute), values)
+    model = hb.theory.Model
+    with mock.patch.object(model, "cross", autospec=True, side_effect=model.cross) as crossings:
+        call()  # to count the generations that it takes
+    return call, _passes(max(crossings.call_count, 1) * bits, 2**bits)
 
 
 def _coded_step(bits, folder):
@@ -70,24 +76,14 @@ def _schema(method, members, folder):
 def theory_functions():
     theory = hb.theory
     functions = [name for name in theory.__all__ if inspect.isfunction(getattr(theory, name))]
-    sizes = {"best_rates_over": (6, 9), "deception_type": (2,), "two_bit_crossover": (2,)}
-    methods = {f"Model.{name}": name for name in ("trajectory", "steady_state")}
-    for name in [*functions, *methods]:
+    sizes = {"best_rates_over": (6, 9), "Model.steady_state": (9, 12)}
+    sizes |= {"deception_type": (2,), "two_bit_crossover": (2,)}
+    for name in [*functions, "Model.trajectory", "Model.steady_state"]:
         if name == "point_mutation":
             yield Case(name, "call", (8, 10), "bits", "1 pass", _point_mutation)
-            continue
-
-        def find(values, name=name):
-            return (
-                getattr(values["model"], methods[name])
-                if name in methods
-                else getattr(theory, name)
-            )
-
-        runs = name in methods or "generations" in inspect.signature(find({})).parameters
-        reference = f"{_GENERATIONS} passes a bit" if runs else "1 pass a bit"
-        calls = partial(_on_strings, find, _GENERATIONS if runs else 1)
-        yield Case(name, "call", sizes.get(name, (13, 16)), "bits", reference, calls)
+        else:
+            calls = partial(_on_strings, name)
+            yield Case(name, "call", sizes.get(name, (13, 16)), "bits", "1 pass a bit", calls)
     yield Case("step, coded rates", "call", (13, 16), "bits", "1 pass a bit", _coded_step)
     yield Case("MatrixModel.step", "call", (8, 10), "bits", "matrix product", _matrix_step)
     for method in ("count", "fitness", "bound", "expected"):

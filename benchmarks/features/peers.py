@@ -73,7 +73,8 @@ def search(name, space):
 
     settings = {"objective": "minimize", "seed": 1}
     if name in ("CMAES", "NumericSearch"):
-        return gx.Cmaes(genome(space), restarts="ipop", **settings)
+        covariance = "diagonal" if space.length > 100 else "full"  # ours is not full there either
+        return gx.Cmaes(genome(space), restarts="ipop", covariance=covariance, **settings)
     if name == "DifferentialEvolution":
         return gx.De(genome(space), **settings)
     if name in ("BitSearch", "OrderSearch"):
