@@ -1,5 +1,7 @@
 """Several objectives: hypervolume beside pymoo, and speed beside genoxide."""
 
+import functools
+import math
 import random
 from statistics import median
 
@@ -55,44 +57,59 @@ def hypervolumes():
         yield [name.upper(), count, *(f"{median(map(volume, c)):.4f}" if c else "" for c in cells)]
 
 
-@numba.njit
 def zdt1(x):
     g = 1 + 9 * x[1:].sum() / (len(x) - 1)
-    return x[0], g - np.sqrt(x[0] * g)
+    return x[0], g - math.sqrt(x[0] * g)
 
 
-@numba.njit
+def zdt1_rows(x):
+    g = 1 + 9 * x[:, 1:].sum(axis=1) / (x.shape[1] - 1)
+    return np.column_stack([x[:, 0], g - np.sqrt(x[:, 0] * g)])
+
+
 def dtlz2(x):
-    radius, a, b = 1.0, x[0] * np.pi / 2, x[1] * np.pi / 2
+    radius, a, b = 1.0, x[0] * math.pi / 2, x[1] * math.pi / 2
     for value in x[2:]:
         radius += (value - 0.5) ** 2
-    return radius * np.cos(a) * np.cos(b), radius * np.cos(a) * np.sin(b), radius * np.sin(a)
+    level = radius * math.cos(a)
+    return level * math.cos(b), level * math.sin(b), radius * math.sin(a)
 
 
-def race(single, genes, count, population, generations=100):
-    """Median microseconds per child of the same NSGA-II in both, and of our default."""
-    import genoxide as gx
+def dtlz2_rows(x):
+    radius, (a, b) = 1 + ((x[:, 2:] - 0.5) ** 2).sum(axis=1), x[:, :2].T * np.pi / 2
+    level = radius * np.cos(a)
+    return np.column_stack([level * np.cos(b), level * np.sin(b), radius * np.sin(a)])
+
+
+def interfaces(single, rows, count):
+    """Each kind of fitness: ours and whether it takes batches, and the same for genoxide."""
+    compiled = numba.njit(single)
 
     @numba.njit
-    def many(rows):
-        scores = np.empty((len(rows), count))
-        for i in range(len(rows)):
-            scores[i] = single(rows[i])
+    def compiled_rows(points):  # its quickest way to call Numba
+        scores = np.empty((len(points), count))
+        for i in range(len(points)):
+            scores[i] = compiled(points[i])
         return scores
 
-    operators = op.SimulatedBinary(15, 0.9), op.Polynomial(20, 1 / genes), op.NSGA2()
-    space, children = hb.Reals(0, 1, size=genes), population * (generations + 1)
+    return {
+        "Numba": ((compiled, False), (compiled_rows, True)),
+        "Vectorised": ((rows, True), (rows, True)),
+        "Python": ((single, False), (single, False)),
+    }
 
-    def ours(seed, algorithm=hb.GA(population, op.Tournament(2), *operators)):  # noqa: B008
-        hb.pareto(
-            single,
-            space,
-            ["min"] * count,
-            algorithm=algorithm,
-            max_evals=children,
-            seed=seed,
-            threads=1,
-        )
+
+def contestants(mine, its, genes, count, population, generations=250):
+    """The same NSGA-II in both libraries, and then our default, each as a function of a seed."""
+    import genoxide as gx
+
+    operators = op.SimulatedBinary(15, 0.9), op.Polynomial(20, 1 / genes), op.NSGA2()
+    nsga2 = hb.GA(population, op.Tournament(2), *operators)
+    options = {"vectorized": mine[1], "max_evals": population * generations, "threads": 1}
+
+    def ours(seed, algorithm=None):
+        space = hb.Reals(0, 1, size=genes)
+        hb.pareto(mine[0], space, ["min"] * count, algorithm=algorithm, seed=seed, **options)
 
     def theirs(seed):
         gx.Nsga2(
@@ -103,20 +120,26 @@ def race(single, genes, count, population, generations=100):
             mutation=gx.PolynomialMutation(20, rate=1 / genes),
             eliminate_duplicates=False,
             seed=seed,
-        ).run(many, generations=generations, batch=True)
+        ).run(its[0], generations=generations - 1, batch=its[1])
 
-    runs = ours, theirs, lambda seed: ours(seed, None)
-    seconds = [[timed(run, random.getrandbits(31))[0] for run in runs] for _ in range(8)]
-    return 1e6 * np.median(seconds[1:], axis=0) / children
+    return functools.partial(ours, algorithm=nsga2), theirs, ours
 
 
 def speed():
-    yield ["Problem", "Population", "heritable NSGA-II", "genoxide NSGA-II", "Ratio", "Default"]
-    for single, genes, count in (zdt1, 30, 2), (dtlz2, 12, 3):
-        for population in 100, 1000:
-            ours, theirs, default = race(single, genes, count, population)
-            cells = f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}", f"{default:.2f}"
-            yield [single.__name__.upper(), population, *cells]
+    yield ["Problem", "Fitness", "Population", "heritable", "genoxide", "Ratio", "Default"]
+    for single, rows, genes, count in (zdt1, zdt1_rows, 30, 2), (dtlz2, dtlz2_rows, 12, 3):
+        for kind, (mine, its) in interfaces(single, rows, count).items():
+            for population, generations, repeats in (100, 250, 9), (1000, 100, 3):
+                runs = contestants(mine, its, genes, count, population, generations)
+                seconds = [[timed(run, s)[0] for run in runs] for s in fresh_seeds(1 + repeats)]
+                micros = 1e6 * np.median(seconds[1:], axis=0) / (population * generations)
+                ours, theirs, default = micros
+                cells = f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}", f"{default:.2f}"
+                yield [single.__name__.upper(), kind, population, *cells]
+
+
+def fresh_seeds(count):
+    return [random.getrandbits(31) for _ in range(count)]
 
 
 TABLES = {"fronts-hypervolume": hypervolumes, "fronts-speed": speed}

@@ -2,12 +2,14 @@
 
 from heritable.native import compiled
 from heritable.operators.fronts.survival import usual_survival
+from heritable.operators.selection import Tournament
 from heritable.pool import Batch
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.seen import NEW, Seen
 from heritable.strategies.ga import GA, Generations
 
 POPULATION = 100
+_TOURNAMENT = 4  # survival keeps the front spread, so selection can press harder than usual
 _MOST_TRIES = 8  # to breed a new point; a small space may have none left
 
 
@@ -18,7 +20,7 @@ class FrontSearch(Algorithm):
     def start(self, task: Task) -> Strategy:
         population = max(POPULATION, len(task.initial))
         survival = usual_survival(task.pool.objectives, task.batch_size)
-        return FreshGenerations(GA(population, survival=survival), task)
+        return FreshGenerations(GA(population, Tournament(_TOURNAMENT), survival=survival), task)
 
 
 class FreshGenerations(Generations):

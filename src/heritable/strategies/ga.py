@@ -1,6 +1,7 @@
 """The genetic algorithm, assembled from operators."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from heritable.checks import instance, whole
@@ -26,7 +27,7 @@ from heritable.strategies.breeder import Breeder
 from heritable.strategies.migration import Individuals, ranked
 
 # The crossover and mutation for a space, by the first kind that it is.
-_Operators = list[tuple[type[Space], type[Variation], type[Mutation]]]
+_Operators = list[tuple[type[Space], Callable[[], Variation], Callable[[], Mutation]]]
 _USUAL_OPERATORS: _Operators = [
     (Bits, Uniform, BitFlip),
     (Choice, Uniform, Reset),
@@ -35,7 +36,8 @@ _USUAL_OPERATORS: _Operators = [
     (Permutation, Order, Inversion),
     (Subset, Deal, Exchange),
 ]
-_FOR_FRONTS: _Operators = [(Reals, SimulatedBinary, Polynomial)]
+# Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
+_FOR_FRONTS: _Operators = [(Reals, partial(SimulatedBinary, eta=20), partial(Polynomial, eta=5))]
 
 
 class GA(Algorithm):

@@ -16,6 +16,9 @@ from heritable.pool import OBJECTIVES
 DROPPED = math.inf  # as a worth, so that the least is never one that has gone
 _INDISPENSABLE = 1e308
 _LARGEST_COST = 1e150  # so that the product of two differences is finite
+_ALONG_AXIS = np.float32(0.9999)  # just under 1, so that of two points on an axis the nearer wins
+
+Singles = Annotated[NDArray[np.float32], types.float32[::1]]
 
 
 class Thinning(Struct):
@@ -151,6 +154,15 @@ class Areas(Crowding):
         return (costs[0, uint64(right)] - costs[0, at]) * (costs[1, uint64(above)] - costs[1, at])
 
 
+@compiled(inline=True)
+def _least(values: Singles, count: int) -> int:
+    """Where the least is. Floats of one sign order as their bits do, and integers vectorise."""
+    bits, least = view(values, 0, count, np.uint32), np.int64(2**63 - 1)
+    for j in range(uint64(count)):
+        least = min(least, np.int64(bits[j]) << 32 | np.int64(j))
+    return least & (2**32 - 1)
+
+
 class ShiftedDistances(Thinning):
     """Worth is the distance to the nearest rival, counting only objectives where that is worse.
 
@@ -159,15 +171,16 @@ class ShiftedDistances(Thinning):
 
     # Single precision on scaled costs doubles the speed of the one hot loop.
     places: Annotated[NDArray[np.float32], types.float32[:, ::1]]
-    barriers: Annotated[NDArray[np.float32], types.float32[::1]]  # infinite for the dropped
-    squares: Annotated[NDArray[np.float32], types.float32[::1]]
+    barriers: Singles  # infinite for the dropped
+    squares: Singles
+    lengths: Singles  # squared, from the best in every objective
     nearest: Ints
     highest: Floats
 
     def __init__(self, objectives: int, capacity: int) -> None:
         super().__init__(objectives, capacity)
         self.places = np.zeros((objectives, capacity + 32), np.float32)
-        self.barriers, self.squares = np.zeros((2, capacity + 32), np.float32)
+        self.barriers, self.squares, self.lengths = np.zeros((3, capacity + 32), np.float32)
         self.nearest = np.zeros(capacity, np.int64)
         self.highest = np.zeros(objectives + 1)
 
@@ -184,13 +197,24 @@ class ShiftedDistances(Thinning):
                 squares[j] = source[j] + behind * behind
             source = squares
         self.barriers[member] = 0
-        # Floats of one sign order as their bits do, and a minimum of integers vectorises.
-        bits = view(squares, 0, np.int64(count), np.uint32)
-        least = np.int64(2**63 - 1)
-        for j in range(count):
-            least = min(least, np.int64(bits[j]) << 32 | np.int64(j))
-        self.nearest[member] = nearest = least & (2**32 - 1)
+        self.nearest[member] = nearest = _least(squares, count)
         return min(float(squares[nearest]), _INDISPENSABLE)
+
+    @compiled
+    def _keep_corners(self) -> None:
+        """A front would shrink, as its rim is nearly dominated, but for those nearest the axes."""
+        count, lengths, squares = uint64(self.count), self.lengths, self.squares
+        for j in range(count):
+            lengths[j] = 0
+        for k in range(len(self.places)):
+            places = self.places[k]
+            for j in range(count):
+                lengths[j] += places[j] * places[j]
+        for k in range(len(self.places)):
+            places = self.places[k]
+            for j in range(count):
+                squares[j] = lengths[j] - _ALONG_AXIS * places[j] * places[j]
+            self.worth[_least(squares, count)] = _INDISPENSABLE
 
     @compiled
     def _scale(self, k: int) -> int:
@@ -220,6 +244,7 @@ class ShiftedDistances(Thinning):
             best = self._scale(k)
             if self.keeps_ends:
                 self.worth[best] = _INDISPENSABLE
+        self._keep_corners()
         for i in range(count if surplus > 0 else 0):
             if self.worth[i] == 0:
                 self.worth[i] = self._measure(i)
