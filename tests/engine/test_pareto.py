@@ -65,18 +65,62 @@ def test_each_survival_reaches_a_known_front(survival):
     assert 2 / 3 - 0.004 < front.hypervolume([1, 1]) < 2 / 3
 
 
-@pytest.mark.parametrize("count", [2, 3, 4])
-def test_whole_fronts_survive_before_later_ones(count):
-    optimizer = hb.Optimizer(
-        CUBE, ["min"] * count, algorithm=hb.GA(40, survival=op.NSGA2()), seed=1
-    )
-    scores = np.random.default_rng(count).random((80, count))
-    for half in np.split(scores, 2):
-        optimizer.ask()
-        optimizer.tell(half)
-    alive, ranks = np.isin(scores[:, 0], optimizer.result.scores[:, 0]), moocore.pareto_rank(scores)
-    assert alive.sum() == 40
-    assert ranks[alive].max() <= ranks[~alive].min()
+def survivors(scores, size, survival, violations=None):
+    """Which rows of `scores` are alive after it has been told in two halves."""
+    directions = ["min"] * scores.shape[1]
+    ga = hb.GA(size, crossover=op.Uniform(), mutation=op.Reset(1), survival=survival)
+    optimizer, points = hb.Optimizer(CUBE, directions, algorithm=ga, seed=1), []
+    for half in np.split(np.arange(2 * size), 2):
+        points += list(optimizer.ask())
+        optimizer.tell(scores[half], violations=None if violations is None else violations[half])
+    return np.isin(np.array(points)[:, 0], optimizer.result.population[:, 0])
+
+
+SCALES = {
+    "even": lambda u: u,
+    "tied": lambda u: u.round(1),
+    "clustered": lambda u: 1e6 * (u > 0.1) + 1e-6 * u,
+    "vast": lambda u: np.sign(u - 0.5) * 10 ** (600 * abs(u - 0.5)),
+    "chained": lambda u: u[:, :1] + u / 50,
+}
+
+
+@pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.parametrize("size", [1, 32, 150])
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_whole_fronts_survive_before_later_ones(count, size, scale):
+    rng = np.random.default_rng(count)
+    scores = SCALES[scale](rng.random((2 * size, count)))
+    scores[:, -1] += np.arange(2 * size) * 1e-9 * (scale == "tied")  # no two rows are equal
+    for violations in np.zeros(2 * size), rng.integers(3, size=2 * size):
+        ranks = 1000 * violations
+        for level in set(violations):
+            ranks[violations == level] += moocore.pareto_rank(scores[violations == level])
+        alive = survivors(scores, size, op.NSGA2(), violations)
+        assert alive.sum() == size
+        assert ranks[alive].max() <= ranks[~alive].min()
+
+
+def crowding(scores):
+    order = scores.argsort(axis=0)
+    padded = np.pad(np.sort(scores, axis=0), [(1, 1), (0, 0)], constant_values=(-np.inf, np.inf))
+    gaps = (padded[2:] - padded[:-2]) / np.ptp(scores, axis=0)
+    return np.take_along_axis(gaps, order.argsort(axis=0), axis=0).sum(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("survival", "count", "worth"),
+    [
+        (op.NSGA2(), 2, crowding),
+        (op.NSGA2(), 4, crowding),
+        (op.Hypervolume(), 2, lambda scores: moocore.hv_contributions(scores, ref=[1e6, 1e6])),
+    ],
+)
+def test_thinning_drops_the_least_worth_one_at_a_time(survival, count, worth):
+    scores, kept = np.random.default_rng(1).dirichlet(np.ones(count), 140), np.arange(140)
+    while len(kept) > 70:
+        kept = np.delete(kept, worth(scores[kept]).argmin())
+    assert np.flatnonzero(survivors(scores, 70, survival)).tolist() == kept.tolist()
 
 
 def test_many_objectives_converge_and_keep_their_corners(tmp_path):

@@ -67,7 +67,7 @@ class Sieve(Struct):
             return 0
         for i in range(len(rows)):
             ranking.rows[i] = rows[i]
-        ranking.rank(len(rows))
+        ranking.rank(len(rows), 1)
         thinning.thin(ranking, 0, size)
         for i in range(thinning.count):
             if thinning.worth[i] != DROPPED:

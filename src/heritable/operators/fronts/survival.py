@@ -47,7 +47,7 @@ class _ByFronts(Replacement):
             ranking.rows[i] = batch.rows[i] if i < children else parents[i - children]
         for i in range(children + len(population.rows)):
             keys[i, MINUS_WORTH] = -DROPPED
-        ranking.rank(children + len(parents))
+        ranking.rank(children + len(parents), len(population.rows))
         front, room = 0, len(population.rows)
         while room > 0:
             thinning.thin(ranking, front, room)

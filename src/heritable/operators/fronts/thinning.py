@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, IntRows, Ints, Struct, compiled, virtual
 from heritable.native.machine import choose, view
-from heritable.operators.fronts.ranking import END, Ranking
-from heritable.operators.fronts.sorting import Sorter
-from heritable.pool import OBJECTIVES
+from heritable.operators.fronts.ranking import Ranking
 
 DROPPED = math.inf  # as a worth, so that the least is never one that has gone
+_END = -1
 _INDISPENSABLE = 1e308
 _LARGEST_COST = 1e150  # so that the product of two differences is finite
 _ALONG_AXIS = np.float32(0.9999)  # just under 1, so that of two points on an axis the nearer wins
@@ -42,114 +41,121 @@ class Thinning(Struct):
     @virtual
     def thin(self, ranking: Ranking, front: int, keep: int) -> None:
         """List a front in `members` with each one's `worth`: DROPPED for all but `keep`."""
-        scores, candidate, count = ranking.pool.scores, ranking.firsts[front], 0
-        while candidate != END:
-            self.members[count], row = candidate, uint64(ranking.rows[uint64(candidate)])
+        start = ranking.starts[front]
+        self.count = count = ranking.starts[front + 1] - start
+        places = ranking.fronts[0][start : start + count]
+        for i in range(uint64(count)):
+            place = uint64(places[i])
+            self.members[i] = ranking.candidates[place]
             for k in range(len(self.costs)):
-                cost = scores[row, OBJECTIVES + k]
-                cost = cost if cost < _LARGEST_COST else _LARGEST_COST  # NaN too
-                self.costs[k, count] = max(cost, -_LARGEST_COST)
-            candidate, count = ranking.nexts[uint64(candidate)], count + 1
-        self.count, surplus = count, count - keep
-        self.appraise(surplus)
-        if surplus > 0:
-            for i in range(count):
-                self.tree[count + i] = i
-            for node in range(count - 1, 0, -1):
-                self._play(node)
-            for _ in range(surplus):
-                self.drop_least()
+                self.costs[k, i] = max(min(ranking.costs[k, place], _LARGEST_COST), -_LARGEST_COST)
+        self.appraise(ranking, start, count - keep)
+        if count > keep:
+            self._drop(count - keep)
+            self.conclude()
 
     @compiled
-    def appraise(self, surplus: int) -> None:
-        """Set every member's worth."""
+    def appraise(self, ranking: Ranking, start: int, surplus: int) -> None:
+        """Set every member's worth. The front begins at `start` of the ranking's lists."""
 
-    @compiled
-    def drop_least(self) -> None:
-        """Drop a member, and `revise` those whose worth changes."""
+    def reappraise(self, member: int) -> float:
+        """A member's worth now that others have gone, which is never less than it was."""
+        raise NotImplementedError
+
+    def remove(self, member: int) -> None:
+        raise NotImplementedError
 
     @compiled(inline=True)
-    def _play(self, node: int) -> None:
-        left, right = self.tree[uint64(2 * node)], self.tree[uint64(2 * node + 1)]
-        less = self.worth[uint64(right)] < self.worth[uint64(left)]
-        self.tree[uint64(node)] = choose(less, right, left)
+    def conclude(self) -> None:
+        """Bring the worth of those that stay up to date, if that is cheap."""
 
-    @compiled
-    def revise(self, member: int, worth: float) -> None:
-        self.worth[member], node = worth, self.count + member
-        while node > 1:
-            node >>= 1
-            self._play(node)
+    @compiled(inline=True)
+    def _drop(self, surplus: int) -> None:
+        """As worth only rises, a member's can stay out of date until it seems the least."""
+        tree, worth, count = self.tree, self.worth, self.count
+        for i in range(count):
+            tree[count + i] = i
+        for node in range(count - 1, 0, -1):
+            left, right = tree[uint64(2 * node)], tree[uint64(2 * node + 1)]
+            tree[uint64(node)] = choose(worth[uint64(right)] < worth[uint64(left)], right, left)
+        while surplus:
+            member = tree[1]
+            least = self.reappraise(member)
+            if least <= worth[member]:
+                self.remove(member)
+                least, surplus = DROPPED, surplus - 1
+            worth[member], node = least, uint64(count + member)
+            while node > 1:
+                rival = tree[node ^ uint64(1)]
+                rivals_worth, node = worth[uint64(rival)], node >> uint64(1)
+                tree[node] = member = choose(rivals_worth < least, rival, member)
+                least = choose(rivals_worth < least, rivals_worth, least)
 
 
 class Crowding(Thinning):
     """Worth is the sum, over objectives, of the gap between a member's two neighbours."""
 
-    sorter: Sorter
-    before: IntRows  # each member's neighbours along each objective, or END
+    at_place: Ints  # the member at each place of the ranking
+    before: IntRows  # each member's neighbours along each objective, or _END
     after: IntRows
-    spans: Floats
+    scales: Floats
 
     def __init__(self, objectives: int, capacity: int) -> None:
         super().__init__(objectives, capacity)
-        self.sorter, self.spans = Sorter(capacity), np.zeros(objectives)
+        self.at_place, self.scales = np.zeros(capacity, np.int64), np.zeros(objectives)
         self.before, self.after = np.zeros((2, objectives, capacity), np.int64)
 
     @compiled(inline=True)
-    def _measure(self, member: int) -> float:
+    def reappraise(self, member: int) -> float:
         total = 0.0
         for k in range(len(self.costs)):
             before, after = self.before[k, uint64(member)], self.after[k, uint64(member)]
-            if self.spans[k] > 0:
-                if before == END or after == END:
+            if self.scales[k] > 0:
+                if before == _END or after == _END:
                     return _INDISPENSABLE
                 gap = self.costs[k, uint64(after)] - self.costs[k, uint64(before)]
-                total += gap / self.spans[k]
+                total += gap * self.scales[k]
         return total
 
-    @compiled
-    def appraise(self, surplus: int) -> None:
-        count, sorter = self.count, self.sorter
-        for k in range(len(self.costs)):
-            # The members come sorted by the first cost, which for two is the second's reverse.
-            in_order, side = k == 0 or len(self.costs) == 2, 0
-            for i in range(count):
-                sorter.keys[0, i], sorter.items[0, i] = self.costs[k, i], count - 1 - i if k else i
-            if not in_order:
-                side = sorter.order(count)
-            order, previous = sorter.items[side], END
-            for i in range(count):
-                member = uint64(order[i])
-                self.before[k, member], previous = previous, order[i]
-                self.after[k, member] = order[i + 1] if i + 1 < count else END
-            self.spans[k] = self.costs[k, previous] - self.costs[k, order[0]]
+    @compiled(inline=True)
+    def appraise(self, ranking: Ranking, start: int, surplus: int) -> None:
+        count, at_place = self.count, self.at_place
         for i in range(count):
-            self.worth[i] = self._measure(i)
+            at_place[uint64(ranking.fronts[0, start + i])], self.worth[i] = i, 0
+        for k in range(len(self.costs)):
+            places, before, after = ranking.fronts[k], self.before[k], self.after[k]
+            first = last = at_place[places[start]]
+            for i in range(uint64(start + 1), uint64(start + count)):
+                member = at_place[uint64(places[i])]
+                before[uint64(member)], after[uint64(last)], last = last, member, member
+            before[first] = after[last] = _END
+            span = self.costs[k, last] - self.costs[k, first]
+            self.scales[k] = 1 / max(span, 1e-300) if span > 0 else 0.0
+        self.conclude()
 
     @compiled
-    def drop_least(self) -> None:
-        member, objectives = self.tree[1], len(self.costs)
-        self.revise(member, DROPPED)
-        for k in range(objectives):
-            before, after = self.before[k, member], self.after[k, member]
-            if before != END:
-                self.after[k, before] = after
-            if after != END:
-                self.before[k, after] = before
-        for k in range(1 if objectives == 2 else objectives):  # two share their neighbours
-            for neighbour in (self.before[k, member], self.after[k, member]):
-                if neighbour != END:
-                    self.revise(neighbour, self._measure(neighbour))
+    def conclude(self) -> None:
+        for i in range(self.count):
+            self.worth[i] = max(self.worth[i], self.reappraise(i))  # the dropped stay dropped
+
+    @compiled(inline=True)
+    def remove(self, member: int) -> None:
+        for k in range(len(self.costs)):
+            before, after = self.before[k, uint64(member)], self.after[k, uint64(member)]
+            if before != _END:
+                self.after[k, uint64(before)] = after
+            if after != _END:
+                self.before[k, uint64(after)] = before
 
 
 class Areas(Crowding):
     """For two objectives: worth is the area that a member alone dominates."""
 
     @compiled(inline=True)
-    def _measure(self, member: int) -> float:
+    def reappraise(self, member: int) -> float:
         costs, at = self.costs, uint64(member)
         right, above = self.after[0, at], self.after[1, at]
-        if right == END or above == END:
+        if right == _END or above == _END:
             return _INDISPENSABLE
         return (costs[0, uint64(right)] - costs[0, at]) * (costs[1, uint64(above)] - costs[1, at])
 
@@ -157,10 +163,12 @@ class Areas(Crowding):
 @compiled(inline=True)
 def _least(values: Singles, count: int) -> int:
     """Where the least is. Floats of one sign order as their bits do, and integers vectorise."""
-    bits, least = view(values, 0, count, np.uint32), np.int64(2**63 - 1)
+    bits, least, where = view(values, 0, count, np.uint32), np.uint32(2**32 - 1), np.uint32(count)
     for j in range(uint64(count)):
-        least = min(least, np.int64(bits[j]) << 32 | np.int64(j))
-    return least & (2**32 - 1)
+        least = min(least, bits[j])
+    for j in range(uint64(count)):
+        where = min(where, np.uint32(j) if bits[j] == least else np.uint32(count))
+    return int(where)
 
 
 class ShiftedDistances(Thinning):
@@ -186,17 +194,17 @@ class ShiftedDistances(Thinning):
 
     @compiled
     def _measure(self, member: int) -> float:
-        squares, source, zero = self.squares, self.barriers, np.float32(0)
+        squares, barriers, zero = self.squares, self.barriers, np.float32(0)
         count = uint64((self.count + 31) & -32)  # whole vectors
-        self.barriers[member] = math.inf
+        for j in range(count):
+            squares[j] = barriers[j]
+        squares[member] = math.inf
         for k in range(len(self.places)):
             places, own = self.places[k], self.places[k, member]
             for j in range(count):
                 behind = places[j] - own
                 behind = behind if behind > zero else zero
-                squares[j] = source[j] + behind * behind
-            source = squares
-        self.barriers[member] = 0
+                squares[j] += behind * behind
         self.nearest[member] = nearest = _least(squares, count)
         return min(float(squares[nearest]), _INDISPENSABLE)
 
@@ -234,7 +242,7 @@ class ShiftedDistances(Thinning):
         return best
 
     @compiled
-    def appraise(self, surplus: int) -> None:
+    def appraise(self, ranking: Ranking, start: int, surplus: int) -> None:
         count = self.count
         for i in range(count + 32):
             self.barriers[i] = 0 if i < count else math.inf
@@ -249,12 +257,11 @@ class ShiftedDistances(Thinning):
             if self.worth[i] == 0:
                 self.worth[i] = self._measure(i)
 
-    @compiled
-    def drop_least(self) -> None:
-        # A drop only raises the worth of others, so theirs can wait until they seem the least.
-        member = self.tree[1]
-        while self.worth[member] < _INDISPENSABLE and self.barriers[self.nearest[member]] > 0:
-            self.revise(member, self._measure(member))
-            member = self.tree[1]
-        self.revise(member, DROPPED)
+    @compiled(inline=True)
+    def reappraise(self, member: int) -> float:
+        lost_its_nearest = self.barriers[self.nearest[member]] > 0
+        return self._measure(member) if lost_its_nearest else self.worth[member]
+
+    @compiled(inline=True)
+    def remove(self, member: int) -> None:
         self.barriers[member] = math.inf
