@@ -8,7 +8,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.native import FloatRows, Floats, Ints, Struct, WordRows, compiled, virtual
-from heritable.operators.fronts.ranking import Ranking
+from heritable.operators.fronts.ranking import Ranking, ranking_for
 from heritable.operators.fronts.survival import FRONT
 from heritable.operators.fronts.thinning import DROPPED, Thinning
 from heritable.operators.population import Population
@@ -55,7 +55,7 @@ class Sieve(Struct):
     thinning: Thinning
 
     def __init__(self, pool: Pool, capacity: int, thinning: type[Thinning]) -> None:
-        self.ranking = Ranking(pool, capacity, by_genome=True)
+        self.ranking = ranking_for(pool, capacity, by_genome=True)
         self.thinning = thinning(pool.objectives, capacity)
         self.thinning.keeps_ends = True
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import uint64
 
-from heritable.native import Floats, IntRows, Ints, Struct, compiled
+from heritable.native import Floats, IntRows, Ints, Struct, compiled, virtual
 from heritable.native.machine import choose
 
 _DIGITS, _BASE = 3, 256  # of the rough code by which keys are dealt
@@ -21,7 +21,7 @@ class Sorter(Struct):
     def __init__(self, capacity: int) -> None:
         self.spare, self.places = np.zeros(capacity, np.int64), np.zeros((_DIGITS, _BASE), np.int64)
 
-    @compiled(inline=True)
+    @virtual
     def wins_tie(self, later: int, earlier: int) -> bool:
         return False
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from heritable.checks import whole
 from heritable.native import FloatRows, Ints, compiled
-from heritable.operators.fronts.ranking import Ranking
+from heritable.operators.fronts.ranking import Ranking, ranking_for
 from heritable.operators.fronts.thinning import (
     DROPPED,
     Areas,
@@ -37,7 +37,8 @@ class _ByFronts(Replacement):
         size, pool = len(population.rows), population.pool
         capacity = size + max(size, offspring)
         self.population, self.offspring, self.keys = population, offspring, np.zeros((capacity, 2))
-        self.ranking, self.thinning = Ranking(pool, capacity), thinning(pool.objectives, capacity)
+        self.ranking = ranking_for(pool, capacity)
+        self.thinning = thinning(pool.objectives, capacity)
 
     @compiled
     def _choose(self, batch: Batch, parents: Ints) -> None:
