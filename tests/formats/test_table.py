@@ -93,7 +93,7 @@ def test_every_frame_gives_the_matrix_or_a_message(saved, names, half, diagonal)
 
 
 def test_columns_are_matched_to_rows_by_name(saved):
-    cities = table.read(saved("from/to,c,a,b\nA,2,0,1\nB,4,3,0\nC,0,5,6"))
+    cities = table.read(saved("from/to,c,\xe5,b\nA\u030a,2,0,1\nB,4,3,0\nC,0,5,6"))
     assert cities.matrix.tolist() == [[0, 1, 2], [3, 0, 4], [5, 6, 0]]
 
 

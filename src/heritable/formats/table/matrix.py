@@ -1,6 +1,7 @@
 """A distance matrix in a sheet, whole or with one half left empty."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 
@@ -47,8 +48,9 @@ def _square(sheet: Sheet, frame: Frame) -> Floats:
 
 
 def _in_row_order(sheet: Sheet, frame: Frame, matrix: Floats) -> Floats:
-    across = [name.casefold() for name in frame.column_names]
-    down = [name.casefold() for name in frame.row_names]
+    # An accent may be typed as part of its letter, or after it.
+    across = [normalize("NFD", name).casefold() for name in frame.column_names]
+    down = [normalize("NFD", name).casefold() for name in frame.row_names]
     if not across or not down or across == down:
         return matrix
     unused = {name: column for column, name in enumerate(across)}

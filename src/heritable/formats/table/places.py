@@ -25,7 +25,7 @@ _PLANE, _GLOBE = ("x", "y"), ("latitude", "longitude")
 _RANGES = (-90, 90), (-180, 360)
 # In order of preference.
 _NAMES = ["name", "label", "place", "city", "town", "location", "site", "stop", "address"]
-_NUMBERS = ["id", "node", "number", "no", "index"]
+_NUMBERS = ["id", "node", "number", "no", "index", "stopid"]
 _SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 # What a heading may add without changing its meaning, as in "x_coord" and "Latitude (deg)".
 _TRIMMING = re.compile(r"\([^()]*\)|coord(?:inate)?s?|pos(?:ition)?|deg(?:rees)?|_k?m$|[\W_]")
