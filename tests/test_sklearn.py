@@ -152,3 +152,9 @@ def test_without_scikit_learn_the_error_names_the_command():
     code = "import sys; sys.modules['sklearn'] = None; import heritable.sklearn"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert 'pip install ".[sklearn]"' in done.stderr.splitlines()[-1]
+
+
+def test_folds_from_an_iterator_serve_every_batch():
+    grid = {"alpha": [0.1, 1, 10]}
+    ours = GeneticSearchCV(Ridge(), grid, batch_size=1, cv=KFold(3).split(X)).fit(X, y)
+    assert ours.best_score_ == GridSearchCV(Ridge(), grid, cv=3).fit(X, y).best_score_

@@ -2,10 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
+from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import Tags, check_random_state, get_tags
 
@@ -78,7 +80,10 @@ class GeneticSearchCV(BaseSearchCV):
             batch_size=self.batch_size,
             budget=budget,
         )
-        folds, failures, results = _FixedFolds(self._checked_cv_orig), [], {}
+        # Listed folds are fixed already, and `fit` has used up an iterator of them.
+        listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
+        folds = None if listed else _FixedFolds(self.cv, is_classifier(self.estimator))
+        failures, results = [], {}
 
         def score(candidates: list[Any]) -> Sequence[float]:
             try:
@@ -114,10 +119,12 @@ class GeneticSearchCV(BaseSearchCV):
 class _FixedFolds:
     """Repeats a splitter's first answer, so that a shuffling one is fair to every batch."""
 
-    def __init__(self, splitter: Any) -> None:
-        self._splitter = splitter
+    def __init__(self, cv: Any, classifier: bool) -> None:
+        self._cv, self._classifier = cv, classifier
         self._folds: list[Any] = []
 
-    def split(self, *args: Any, **kwargs: Any) -> list[Any]:
-        self._folds = self._folds or list(self._splitter.split(*args, **kwargs))
+    def split(self, X: Any, y: Any, **params: Any) -> list[Any]:
+        if not self._folds:
+            splitter = check_cv(self._cv, y, classifier=self._classifier)
+            self._folds = list(splitter.split(X, y, **params))
         return self._folds
