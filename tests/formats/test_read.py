@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from heritable import formats
+from heritable import formats, problems
 from heritable.formats import Assignment, Cities, FormatError, Items
 
 QAP = "2\n\n0 1\n2 0\n\n0 3 4\n5\n"
@@ -65,6 +65,11 @@ def test_refusals(saved, text, message, caplog):
     with pytest.raises(FormatError, match=message):
         formats.read(saved(text))
     assert not caplog.records
+
+
+def test_three_points_in_space_are_not_taken_for_a_matrix(saved):
+    text = "DIMENSION: 3\nEDGE_WEIGHT_TYPE: MAN_3D\nNODE_COORD_SECTION\n1 0 1 1\n2 1 0 1\n3 1 1 0"
+    assert problems.read(saved(text))([0, 1, 2]) == 6
 
 
 def test_public_assignments_have_their_published_costs(data):

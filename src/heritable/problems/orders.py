@@ -45,8 +45,9 @@ class TSP(OrderProblem):
     """The length of a closed tour through all cities.
 
     Give `coordinates` (a row of 2 or 3 per city) or a square matrix of `distances`, which need not
-    be symmetric. `metric` is "EUCLIDEAN", "GREAT_CIRCLE" (kilometres, from latitude and longitude
-    in degrees), or a TSPLIB weight type. `labels` name the cities; tours count them from 0.
+    be symmetric. `metric` is "EUCLIDEAN" (if left out), "GREAT_CIRCLE" (kilometres, from latitude
+    and longitude in degrees), or a TSPLIB weight type. `labels` name the cities; tours count them
+    from 0.
     """
 
     structure: Distances
@@ -55,7 +56,7 @@ class TSP(OrderProblem):
         self,
         coordinates: Any = None,
         distances: Any = None,
-        metric: str = "EUCLIDEAN",
+        metric: str | None = None,
         labels: Sequence[Any] | None = None,
         name: str = "tour",
     ) -> None:
@@ -63,13 +64,16 @@ class TSP(OrderProblem):
             raise TypeError("TSP takes either coordinates or distances")
         if distances is None and np.ndim(coordinates) == 2 and np.shape(coordinates)[1] > 3:
             coordinates, distances = None, coordinates  # it can only be a matrix
-        if np.shape(coordinates) == (3, 3) and not np.diagonal(coordinates).any():
-            raise ValueError("these look like distances between 3 cities: pass them as distances=")
+        if not metric and np.shape(coordinates) == (3, 3) and not np.diagonal(coordinates).any():
+            raise ValueError(
+                "these look like distances between 3 cities: pass them as distances=, "
+                "or name a metric"
+            )
         self.coordinates = None
         if distances is not None:
             self.metric, values = "EXPLICIT", _table("distances", distances, no_diagonal=True)
         else:
-            self.metric = one_of("metric", metric, list(METRICS)[1:])
+            self.metric = one_of("metric", metric or "EUCLIDEAN", list(METRICS)[1:])
             self.coordinates = values = _table("coordinates", coordinates, (2, 3))
         self.structure, self.space = Distances(values, self.metric), Permutation(len(values))
         self.labels = range(len(values)) if labels is None else labels
