@@ -1,96 +1,260 @@
-"""Every feature with every other: each mix keeps the promises, or is refused before it starts."""
+"""Every feature with every other: each mix keeps the promises, or is refused before it starts.
 
-import itertools
+Each space meets each strategy and interface. The other features are drawn at random from a fixed
+seed, `MIXES` times for each of those; set that variable higher for a deeper search.
+"""
+
 import math
+import os
+import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import product
 
+import numba
 import numpy as np
 import pytest
+from landscapes import bumpy
 
 import heritable as hb
+from heritable import strategies
 
+MIXES = int(os.environ.get("MIXES", 6))
+BUDGET, NOISE, JUMP = 900, 0.3, 100
+INTERFACES = ["plain", "batch", "numba", "ask-tell"]
 SPACES = {
     "bits": hb.Bits(12),
+    "coded": hb.BinaryCoded(-1, 2, bits=4, size=3),
     "reals": hb.Reals(-1, 2, size=3),
     "integers": hb.Integers(0, 9, size=3),
     "order": hb.Permutation(6),
+    "tour": hb.problems.TSP.random(9),
     "subset": hb.Subset(10, size=(2, 5)),
     "dict": {"a": hb.Reals(0.1, 2, log=True), "b": hb.Choice([3, 1, 2]), "c": hb.Permutation(4)},
 }
-ALGORITHMS = {"default": None, "GA": hb.GA(12), "islands": hb.Islands(2, hb.GA(8), period=3)}
-FEATURES = ("vectorized", "constraints", "noisy", "changing", "workers", "checkpoint")
-BUDGET = 400
+# Each with the spaces that it takes, if not all.
+ALGORITHMS = {
+    "default": (None, SPACES),
+    "GA": (hb.GA(12), SPACES),
+    "islands": (hb.Islands(2, period=3), SPACES),
+    "GA islands": (hb.Islands(2, hb.GA(8), period=3), SPACES),
+    "BitSearch": (strategies.BitSearch(), ["bits", "coded"]),
+    "OrderSearch": (strategies.OrderSearch(), ["order", "tour"]),
+    "NumericSearch": (strategies.NumericSearch(), ["reals", "integers"]),
+    "CMAES": (strategies.CMAES(), ["reals", "integers"]),
+    "DifferentialEvolution": (strategies.DifferentialEvolution(), ["reals", "integers"]),
+    "MixedSearch": (strategies.MixedSearch(), SPACES),
+    "Tours": (strategies.Tours(), ["tour"]),
+}
+
+
+def test_every_strategy_is_listed():
+    assert set(strategies.__all__) <= set(ALGORITHMS)
+
+
+@numba.njit
+def excess(x):
+    return 1.0 * x[0] - x[-1]
+
+
+@numba.njit
+def fragile(x):
+    if int(abs(bumpy(x)) * 1e6) % 11 == 0:
+        raise ArithmeticError("the simulator diverged")
+    return bumpy(x)
+
+
+@numba.njit
+def both(x):
+    return bumpy(x), -2.0 * x[0] - bumpy(x)
 
 
 def numbers(x):
-    return np.hstack(list(x.values()) if isinstance(x, dict) else x).astype(float)
+    return np.hstack(list(x.values())).astype(float) if isinstance(x, dict) else x
 
 
-def cost(x):
-    return sum(math.sin(1 + 3 * i * value + value) for i, value in enumerate(numbers(x).tolist()))
+@dataclass(frozen=True)
+class Mix:
+    space: str
+    algorithm: str
+    interface: str
+    front: bool
+    constraints: bool
+    failures: bool
+    noise: str | None  # "said", "unsaid" or None, as is `change`
+    change: str | None
+    workers: str | None
+    batch_size: int | None
+    resumed: bool
+    seed: int
+
+    @classmethod
+    def drawn(cls, rng, space, algorithm, interface):
+        def rarely(*values):
+            return rng.choice(values) if rng.random() < 0.35 else None
+
+        has_state, front = interface != "numba", rng.random() < 0.2
+        upsets = ["said"] + ["unsaid"] * (not front)
+        return cls(
+            *(space, algorithm, interface, front),
+            constraints=bool(rarely(True)),
+            failures=bool(rarely(True)) and not front,
+            noise=rarely(*upsets) if has_state else None,
+            change=rarely(*upsets) if has_state else None,
+            workers=rarely("threads", "asynchronous") if interface != "ask-tell" else None,
+            batch_size=rng.choice([None, 8]),
+            resumed=rng.random() < 0.5,
+            seed=rng.randrange(10**6),
+        )
+
+    @property
+    def is_refused(self):
+        said, on_islands = "said" in (self.noise, self.change), "islands" in self.algorithm
+        # A built-in problem's structure is withheld when there are constraints.
+        blind = self.algorithm == "Tours" and self.constraints and self.interface != "ask-tell"
+        return (
+            blind
+            or self.space not in ALGORITHMS[self.algorithm][1]
+            or (self.front and (said or self.algorithm not in ("default", "GA")))
+            or (on_islands and (said or self.interface == "ask-tell"))
+            or (on_islands and self.workers == "asynchronous")
+        )
 
 
-def excess(x):
-    return numbers(x)[0] - numbers(x)[-1]
+class Fitness:
+    """It changes once, after 300 calls."""
+
+    def __init__(self, mix):
+        self.mix, self.points, self.rng = mix, [], random.Random(mix.seed)
+        self.steady, self.lock = (
+            both if mix.front else fragile if mix.failures else bumpy,
+            threading.Lock(),
+        )
+
+    def truth(self, x):
+        value = self.steady(numbers(x))
+        return JUMP - value if self.mix.change and len(self.points) > 300 else value
+
+    def __call__(self, x):
+        with self.lock:
+            self.points.append(x)
+            return self.truth(x) + self.rng.gauss(0, NOISE) if self.mix.noise else self.truth(x)
+
+    def or_nan(self, x):
+        try:
+            return self(x)
+        except ArithmeticError:
+            return math.nan
 
 
 def over_batch(function):
     def batched(rows):
         if isinstance(rows, dict):
-            rows = [
-                dict(zip(rows, parts, strict=True)) for parts in zip(*rows.values(), strict=True)
-            ]
+            rows = [dict(zip(rows, row, strict=True)) for row in zip(*rows.values(), strict=True)]
         return [function(x) for x in rows]
 
     return batched
 
 
-def search(space, algorithm, features, path, threads):
-    """The result, and the points that were evaluated."""
-    points = []
+def search(mix, fitness, path, threads):
+    options = {"algorithm": ALGORITHMS[mix.algorithm][0], "seed": mix.seed}
+    options |= {"noisy": mix.noise == "said" or None, "changing": mix.change == "said" or None}
+    options |= {"batch_size": mix.batch_size, "checkpoint": path if mix.resumed else None}
+    if mix.interface == "ask-tell":
+        return by_hand(mix, fitness, options)
+    function, limit = fitness, lambda x: excess(numbers(x))
+    if mix.interface == "numba":
+        function, limit = fitness.steady, excess
+    elif mix.interface == "batch":
+        function, limit = over_batch(fitness.or_nan), over_batch(limit)
+    options |= {"vectorized": mix.interface == "batch", "max_evals": BUDGET, "on_error": "skip"}
+    options |= {"workers": mix.workers and threads, "asynchronous": mix.workers == "asynchronous"}
+    options |= {"constraints": limit if mix.constraints else None}
+    run = hb.pareto if mix.front else hb.minimize
+    if mix.resumed:
+        run(function, SPACES[mix.space], callback=lambda result: result.nfev > 150, **options)
+    return run(function, SPACES[mix.space], **options)
 
-    def fitness(x):
-        points.append(x)
-        return cost(x)
 
-    wrap = over_batch if "vectorized" in features else lambda function: function
-    values = {"constraints": wrap(excess), "workers": threads, "checkpoint": path}
-    options = {name: values.get(name, True) for name in features}
-    options |= {"algorithm": algorithm, "max_evals": BUDGET, "seed": 1, "batch_size": 8}
-    try:
-        return hb.minimize(wrap(fitness), space, **options), points
-    except ValueError as refusal:
-        return refusal, points
+def by_hand(mix, fitness, options):
+    def begin():
+        return hb.Optimizer(SPACES[mix.space], ["min"] * (1 + mix.front), budget=BUDGET, **options)
+
+    optimizer = begin()
+    for call in range(BUDGET):
+        if mix.resumed and call == 150:
+            optimizer.save()
+            optimizer = begin()
+        if not optimizer.pending:
+            optimizer.ask()
+        key, x = optimizer.pending.popitem()
+        violations = [excess(numbers(x))] if mix.constraints else None
+        optimizer.tell([fitness.or_nan(x)], [key], violations=violations)
+    return optimizer.result
 
 
-@pytest.mark.parametrize("space", list(SPACES.values()), ids=list(SPACES))
-@pytest.mark.parametrize("algorithm", list(ALGORITHMS.values()), ids=list(ALGORITHMS))
-def test_every_mix_of_features(space, algorithm, tmp_path):
-    courses = {}
+def check(mix, path, threads):
+    fitness = Fitness(mix)
+    if mix.is_refused:
+        with pytest.raises((TypeError, ValueError), match=r"algorithm|Islands|objective|Search"):
+            search(mix, fitness, path, threads)
+        assert not fitness.points
+        return
+    result = search(mix, fitness, path, threads)
+    assert result.nfev == BUDGET
+    if mix.interface != "numba":
+        check_calls(mix, fitness, result)
+    for x, fun in zip(result.x, result.fun, strict=True) if mix.front else [(result.x, result.fun)]:
+        assert result.feasible
+        assert not mix.constraints or excess(numbers(x)) <= 0
+        allowed = (
+            6 * (result.fun_error if result.fun_error > NOISE / 9 else NOISE) * bool(mix.noise)
+        )
+        if is_checked(mix):
+            assert fun == pytest.approx(fitness.truth(x), abs=allowed + 1e-12)
+    if mix.workers != "asynchronous" and not (mix.noise or mix.change):
+        # Where a point is evaluated, and whether the run was broken off, change nothing.
+        batch_size = mix.batch_size or (
+            32 if mix.workers and "islands" not in mix.algorithm and not mix.front else None
+        )
+        simple = replace(mix, workers=None, resumed=False, batch_size=batch_size)
+        expected = search(simple, Fitness(simple), None, None)
+        assert np.array_equal(result.fun, expected.fun)
+        assert np.array_equal(result.scores, expected.scores, equal_nan=True)
+
+
+def is_checked(mix):
+    """An explicit algorithm has only the closing check, which ask and tell lack, and which a
+    resumed run has already made."""
+    if mix.algorithm == "default":
+        return True
+    if mix.interface == "ask-tell":
+        return mix.noise == "said" or "unsaid" not in (mix.noise, mix.change)
+    return not (mix.resumed and mix.change == "unsaid" and not mix.noise)
+
+
+def check_calls(mix, fitness, result):
+    uncounted = len(fitness.points) - result.nfev
+    assert 0 <= uncounted <= mix.resumed or (mix.front and mix.resumed)
+    result.space.encode(fitness.points, "a point")  # raises if any lies outside
+    if not (mix.noise or mix.change or mix.front):
+        allowed = [x for x in fitness.points if not mix.constraints or excess(numbers(x)) <= 0]
+        assert result.fun == np.nanmin([fitness.or_nan(x) for x in allowed])
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize(
+    ("space", "interface"),
+    [pair for pair in product(SPACES, INTERFACES) if pair != ("dict", "numba")],
+)
+def test_a_mix_of_features_works_or_is_refused(space, algorithm, interface, tmp_path):
+    rng = random.Random(f"{space} {algorithm} {interface}")
     with ThreadPoolExecutor(2) as threads:
-        for number, chosen in enumerate(itertools.product([False, True], repeat=len(FEATURES))):
-            features = set(itertools.compress(FEATURES, chosen))
-            path = tmp_path / f"{number}.ckpt"
-            result, points = search(space, algorithm, features, path, threads)
-            if isinstance(algorithm, hb.Islands) and features & {"noisy", "changing"}:
-                assert ("Islands" in str(result), points) == (True, []), features
-                continue
-            assert result.nfev == len(points) <= BUDGET, features
-            assert result.fun == pytest.approx(cost(result.x), abs=1e-12), features
-            result.space.encode(points, "a point")  # raises if any lies outside
-            if "constraints" in features:
-                assert (result.feasible, excess(result.x) <= 0) == (True, True), features
-                points = [x for x in points if excess(x) <= 0]
-            if "noisy" not in features:
-                assert result.fun == min(map(cost, points)), features
-            # Where and how a point is evaluated, and whether the run is saved, change nothing.
-            course = frozenset(features - {"vectorized", "workers", "checkpoint"})
-            scores = result.fun, result.scores.tolist()
-            assert courses.setdefault(course, scores) == scores, features
-            if "checkpoint" in features:
-                again, checks = search(space, algorithm, features, path, threads)
-                assert (again.fun, again.nfev, len(checks) <= 1) == (
-                    result.fun,
-                    result.nfev,
-                    True,
-                ), features
+        for number in range(MIXES):
+            mix = Mix.drawn(rng, space, algorithm, interface)
+            try:
+                check(mix, tmp_path / f"{number}.ckpt", threads)
+            except BaseException as failure:
+                failure.add_note(repr(mix))
+                raise

@@ -8,6 +8,7 @@ import threading
 import numba
 import numpy as np
 import pytest
+from landscapes import bumpy
 
 import heritable as hb
 from heritable import operators as op
@@ -35,14 +36,6 @@ def each(name, table):
 
 
 every_space, every_algorithm = each("space", SPACES), each("algorithm", ALGORITHMS)
-
-
-@numba.njit
-def bumpy(x):
-    total = 0.0
-    for i in range(len(x)):
-        total += math.sin(1.0 + 3.0 * i * x[i] + x[i - 1])
-    return total
 
 
 @numba.njit

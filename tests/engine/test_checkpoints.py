@@ -8,21 +8,13 @@ import signal
 import time
 from pathlib import Path
 
-import numba
 import numpy as np
 import pytest
+from landscapes import bumpy
 
 import heritable as hb
 from heritable import operators as op
 from heritable.engine.checkpoints import archive
-
-
-@numba.njit
-def rugged(x):
-    total = 0.0
-    for i in range(len(x)):
-        total += np.sin(1.0 + 3.0 * i * x[i] + x[i - 1])
-    return total
 
 
 def jiggle(x, rng):
@@ -31,24 +23,24 @@ def jiggle(x, rng):
 
 TOUR = hb.problems.TSP.random(60)
 SEARCHES = {
-    "bits": (rugged, hb.Bits(40), None),
-    "reals": (rugged, hb.Reals(-2, 2, size=5), None),
-    "integers": (rugged, hb.Integers(0, 30, size=5), None),
-    "order": (rugged, hb.Permutation(12), None),
-    "mixed": (lambda p: rugged(p["a"]) * p["b"], {"a": hb.Bits(9), "b": hb.Choice([1, 2])}, None),
+    "bits": (bumpy, hb.Bits(40), None),
+    "reals": (bumpy, hb.Reals(-2, 2, size=5), None),
+    "integers": (bumpy, hb.Integers(0, 30, size=5), None),
+    "order": (bumpy, hb.Permutation(12), None),
+    "mixed": (lambda p: bumpy(p["a"]) * p["b"], {"a": hb.Bits(9), "b": hb.Choice([1, 2])}, None),
     "tour": (TOUR, TOUR, None),
     "coded": (
-        rugged,
+        bumpy,
         hb.Bits(40),
         hb.GA(30, op.Roulette(), op.OnePoint(hb.Coded()), op.BitFlip(hb.Coded())),
     ),
     "steady": (
-        rugged,
+        bumpy,
         hb.Reals(-2, 2, size=5),
         hb.GA(99, op.Roulette(), survival=op.SteadyState()),
     ),
     "custom": (
-        rugged,
+        bumpy,
         hb.Bits(40),
         hb.GA(9, crossover=op.Uniform(lambda g: 1 / (1 + g)), mutation=jiggle),
     ),
@@ -92,14 +84,14 @@ def counting(function):
 
 def test_limits_are_totals_and_one_call_checks_the_best(path):
     options = {"algorithm": hb.GA(), "checkpoint": path, "seed": 1}
-    hb.minimize(rugged, hb.Bits(40), max_evals=333, **options)
-    fitness = counting(rugged)
+    hb.minimize(bumpy, hb.Bits(40), max_evals=333, **options)
+    fitness = counting(bumpy)
     assert hb.minimize(fitness, hb.Bits(40), max_evals=333, **options).nfev == 333
     assert fitness.calls == 1
     result = hb.minimize(fitness, hb.Bits(40), max_evals=1000, **options)
     assert fitness.calls == 1 + 1 + 667
     assert_same(
-        result, hb.minimize(rugged, hb.Bits(40), max_evals=1000, **options | {"checkpoint": None})
+        result, hb.minimize(bumpy, hb.Bits(40), max_evals=1000, **options | {"checkpoint": None})
     )
 
 
@@ -113,7 +105,7 @@ def test_an_edited_fitness_is_noticed(path, budget):
 
 def test_a_broken_fitness_cannot_destroy_the_checkpoint(path):
     options = {"space": hb.Bits(40), "checkpoint": path, "on_error": "skip"}
-    hb.minimize(rugged, max_evals=500, **options)
+    hb.minimize(bumpy, max_evals=500, **options)
     saved = path.read_bytes()
     with pytest.raises(hb.FitnessError, match=r"checkpoint is unchanged.*ZeroDivisionError"):
         hb.minimize(lambda x: 1 / 0, max_evals=900, **options)
@@ -124,14 +116,14 @@ def test_a_failed_point_is_tried_again_after_the_fix(path):
     def broken(x):
         if fitness.calls == 77:
             raise ArithmeticError
-        return rugged(x)
+        return bumpy(x)
 
     fitness = counting(broken)
     options = {"algorithm": hb.GA(), "max_generations": 5, "seed": 1}
     with pytest.raises(hb.FitnessError):
         hb.minimize(fitness, hb.Bits(40), checkpoint=path, **options)
-    result = hb.minimize(rugged, hb.Bits(40), checkpoint=path, **options)
-    assert np.array_equal(result.population, hb.minimize(rugged, hb.Bits(40), **options).population)
+    result = hb.minimize(bumpy, hb.Bits(40), checkpoint=path, **options)
+    assert np.array_equal(result.population, hb.minimize(bumpy, hb.Bits(40), **options).population)
     assert [failure.nfev for failure in result.failures] == [77]
 
 
@@ -144,9 +136,9 @@ def test_ctrl_c_inside_a_step_waits_and_is_saved(path):
     countdown = iter(range(40, -1, -1))
     options = {"algorithm": hb.GA(mutation=interrupting), "max_evals": 50_000, "seed": 1}
     with pytest.raises(hb.Interrupted):
-        hb.minimize(rugged, hb.Bits(40), checkpoint=path, **options)
-    resumed = hb.minimize(rugged, hb.Bits(40), checkpoint=path, **options)
-    assert_same(resumed, hb.minimize(rugged, hb.Bits(40), **options))
+        hb.minimize(bumpy, hb.Bits(40), checkpoint=path, **options)
+    resumed = hb.minimize(bumpy, hb.Bits(40), checkpoint=path, **options)
+    assert_same(resumed, hb.minimize(bumpy, hb.Bits(40), **options))
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -155,14 +147,14 @@ def test_a_hundred_kills_lose_nothing(path, monkeypatch):
     monkeypatch.setattr("heritable.engine.checkpoints.keeper._WORK_PER_SAVE", 0)
     monkeypatch.setattr("heritable.engine.run._SLICE_SECONDS", 0.0005)  # so most kills hit a save
     options = {"max_evals": 150_000, "seed": 1, "threads": 1}
-    whole = hb.minimize(rugged, hb.Bits(40), **options)
+    whole = hb.minimize(bumpy, hb.Bits(40), **options)
     hb.Optimizer(hb.Bits(40), seed=1, budget=150_000, checkpoint=path)
     rng, saved = random.Random(1), [0]
     for _ in range(100):
         before = path.stat().st_mtime_ns
         if (child := os.fork()) == 0:
             try:
-                hb.minimize(rugged, hb.Bits(40), checkpoint=path, **options)
+                hb.minimize(bumpy, hb.Bits(40), checkpoint=path, **options)
             finally:
                 os._exit(0)
         deadline = time.monotonic() + 10
@@ -174,7 +166,7 @@ def test_a_hundred_kills_lose_nothing(path, monkeypatch):
         saved.append(hb.Optimizer(hb.Bits(40), checkpoint=path).result.nfev)
     assert saved == sorted(saved)
     assert len(set(saved)) > 20
-    assert_same(hb.minimize(rugged, hb.Bits(40), checkpoint=path, **options), whole)
+    assert_same(hb.minimize(bumpy, hb.Bits(40), checkpoint=path, **options), whole)
     assert os.listdir(path.parent) == [path.name]
 
 
@@ -182,11 +174,11 @@ def test_a_full_disk_loses_neither_the_run_nor_the_earlier_checkpoint(path, monk
     def no_space(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    hb.minimize(rugged, hb.Bits(40), max_evals=100, checkpoint=path)
+    hb.minimize(bumpy, hb.Bits(40), max_evals=100, checkpoint=path)
     earlier = path.read_bytes()
     monkeypatch.setattr(os, "fsync", no_space)
     with pytest.warns(RuntimeWarning, match="No space left"):
-        assert hb.minimize(rugged, hb.Bits(40), max_evals=900, checkpoint=path).nfev == 900
+        assert hb.minimize(bumpy, hb.Bits(40), max_evals=900, checkpoint=path).nfev == 900
     assert path.read_bytes() == earlier
     assert os.listdir(path.parent) == [path.name]
 
@@ -194,7 +186,7 @@ def test_a_full_disk_loses_neither_the_run_nor_the_earlier_checkpoint(path, monk
 def test_an_unwritable_path_fails_before_any_evaluation(path):
     path.write_text("a file, not a folder")
     with pytest.raises(OSError, match=r"run\.ckpt"):
-        hb.minimize(rugged, hb.Bits(4), checkpoint=path / "below")
+        hb.minimize(bumpy, hb.Bits(4), checkpoint=path / "below")
 
 
 def flip_a_byte(content):
@@ -216,7 +208,7 @@ def flip_a_byte(content):
 )
 def test_a_wrong_checkpoint_is_refused_and_left_alone(path, damage, change, clue):
     settings = {"space": hb.Reals(0, np.arange(1, 9)), "seed": 1, "checkpoint": path}
-    hb.Optimizer(**settings).run(rugged, max_evals=300)
+    hb.Optimizer(**settings).run(bumpy, max_evals=300)
     path.write_bytes(content := damage(path.read_bytes()))
     with pytest.raises(hb.CheckpointError, match=clue):
         hb.Optimizer(**settings | change)
@@ -226,8 +218,8 @@ def test_a_wrong_checkpoint_is_refused_and_left_alone(path, damage, change, clue
 def test_ask_and_tell_resume_with_candidates_still_out(path):
     def half_told(**checkpoint):
         optimizer = hb.Optimizer(hb.Bits(40), algorithm=hb.GA(10), seed=1, **checkpoint)
-        optimizer.tell(list(map(rugged, optimizer.ask())))
-        optimizer.tell(list(map(rugged, optimizer.ask()[:4])), optimizer.ids[:4])
+        optimizer.tell(list(map(bumpy, optimizer.ask())))
+        optimizer.tell(list(map(bumpy, optimizer.ask()[:4])), optimizer.ids[:4])
         return optimizer
 
     half_told(checkpoint=path)
@@ -235,22 +227,22 @@ def test_ask_and_tell_resume_with_candidates_still_out(path):
     batches = []
     for optimizer in half_told(), hb.Optimizer(hb.Bits(40), algorithm=hb.GA(10), checkpoint=path):
         assert list(optimizer.pending) == list(range(14, 20))
-        optimizer.tell(list(map(rugged, optimizer.pending.values())), list(optimizer.pending))
+        optimizer.tell(list(map(bumpy, optimizer.pending.values())), list(optimizer.pending))
         batches.append(optimizer.ask())
     assert np.array_equal(*batches)
 
 
 def test_a_strategy_laid_out_differently_goes_on_from_the_summary(path):
     options = {"space": hb.Bits(40), "checkpoint": path}
-    before = hb.minimize(rugged, max_evals=900, seed=1, **options)
+    before = hb.minimize(bumpy, max_evals=900, seed=1, **options)
     header, arrays = archive.read(path)
     archive.write(path, header | {"layout": []}, arrays)
     opened = hb.Optimizer(**options).result
     assert (opened.fun, opened.nfev, opened.x.tolist()) == (before.fun, 900, before.x.tolist())
     assert np.array_equal(opened.population[0], before.x)
-    after = hb.minimize(rugged, max_evals=2000, **options)
+    after = hb.minimize(bumpy, max_evals=2000, **options)
     assert after.history["best"][:10].tolist() == before.history["best"][:10].tolist()
-    assert after.fun == rugged(after.x) <= before.fun
+    assert after.fun == bumpy(after.x) <= before.fun
 
 
 def fixture_cost(p):

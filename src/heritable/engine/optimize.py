@@ -6,13 +6,12 @@ from typing import Any, Unpack, cast
 from heritable.checks import instance, known_keywords
 from heritable.engine.drivers.choose import usual_batch_size
 from heritable.engine.front import Front
-from heritable.engine.optimizer import Optimizer
+from heritable.engine.optimizer import Domain, Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
 from heritable.engine.stopping import Rules
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
-from heritable.spaces import as_space
 from heritable.strategies.fronts import POPULATION
 
 _STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
@@ -79,18 +78,18 @@ def pareto(
     return cast(Front, optimize(fitness, space, tuple(directions), options))
 
 
-def optimize(fitness: Any, domain: Any, direction: str | Sequence[str], options: Options) -> Result:
+def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: Options) -> Result:
     known_keywords(options, Options.__annotations__)
     instance("the fitness", fitness, Callable, "a function")
     settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
     if settings["batch_size"] is None:
         settings["batch_size"] = usual_batch_size(options)
-    space = domain.space if isinstance(domain, Problem) else as_space(domain)
-    # A strategy that works from a problem's structure would be blind to constraints.
-    structured = isinstance(domain, Problem) and not options.get("constraints")
+    domain = Domain.of(space)
+    if options.get("constraints"):  # a strategy that works from a structure would be blind to them
+        domain = Domain(domain.space)
     if settings["changing"] is None and isinstance(fitness, Problem):
         settings["changing"] = fitness.changing or (None if options.get("constraints") else False)
-    budget = stopping_rules(options).budget(space.length, 1)
+    budget = stopping_rules(options).budget(domain.space.length, 1)
     with notices(options.get("progress") is not False):
-        optimizer = Optimizer(domain if structured else space, direction, budget=budget, **settings)
+        optimizer = Optimizer(domain, direction, budget=budget, **settings)
     return optimizer._run(fitness, options, totals=True)

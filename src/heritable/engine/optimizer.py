@@ -5,7 +5,7 @@ import os
 import secrets
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numba.core import config
@@ -27,6 +27,19 @@ from heritable.problems.base import Problem
 from heritable.spaces import Named, Space, as_space
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.default import Default
+
+
+class Domain(NamedTuple):
+    """A space, and what a built-in problem knows of it. It says nothing of the fitness."""
+
+    space: Space
+    structure: Any = None
+
+    @classmethod
+    def of(cls, given: Any) -> "Domain":
+        if isinstance(given, Problem | Domain):
+            return cls(given.space, given.structure)
+        return cls(as_space(given))
 
 
 class Optimizer:
@@ -69,7 +82,7 @@ class Optimizer:
         algorithm = Default() if algorithm is None else algorithm
         instance("algorithm", algorithm, Algorithm, "an algorithm such as GA()")
         seed = None if seed is None else whole("seed", seed)
-        domain, structure = _space_and_structure(space)
+        domain, structure = Domain.of(space)
         task = Task(
             pool=Pool(domain, len(directions)),
             seed=secrets.randbits(32) if seed is None else seed,
@@ -166,7 +179,7 @@ class Optimizer:
         if space is None and kept is not None:
             raise ValueError("kept needs the new space as well")
         if space is not None:
-            self._state.move_to(*_space_and_structure(space), kept)
+            self._state.move_to(*Domain.of(space), kept)
         self._state.forget_scores()
         self._note_progress()
 
@@ -184,10 +197,6 @@ class Optimizer:
         space = self.space
         flats = space.decode(genomes)
         return flats if space.is_array else [space.present(flat) for flat in flats]
-
-
-def _space_and_structure(given: Any) -> tuple[Space, Any]:
-    return (given.space, given.structure) if isinstance(given, Problem) else (as_space(given), None)
 
 
 def _initial_genomes(space: Space, initial: Any) -> WordRows:
