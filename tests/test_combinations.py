@@ -226,8 +226,8 @@ def check(mix, path, threads):
 
 def is_checked(mix):
     """An explicit algorithm has only the closing check, which ask and tell lack, and which a
-    resumed run has already made."""
-    if mix.algorithm == "default":
+    resumed run has already made. An `Optimizer` takes a built-in problem to be steady."""
+    if mix.algorithm == "default" and (mix.space, mix.interface) != ("tour", "ask-tell"):
         return True
     if mix.interface == "ask-tell":
         return mix.noise == "said" or "unsaid" not in (mix.noise, mix.change)

@@ -158,3 +158,11 @@ def test_folds_from_an_iterator_serve_every_batch():
     grid = {"alpha": [0.1, 1, 10]}
     ours = GeneticSearchCV(Ridge(), grid, batch_size=1, cv=KFold(3).split(X)).fit(X, y)
     assert ours.best_score_ == GridSearchCV(Ridge(), grid, cv=3).fit(X, y).best_score_
+
+
+def test_a_range_lists_values_and_a_tuple_is_ambiguous():
+    X, y = np.arange(20.0)[:, None], np.arange(20.0)
+    search = GeneticSearchCV(Ridge(), {"alpha": range(1, 4)}, random_state=0).fit(X, y)
+    assert sorted(search.cv_results_["param_alpha"]) == [1, 2, 3]
+    with pytest.raises(TypeError, match=r"space\['alpha'\] is a tuple"):
+        GeneticSearchCV(Ridge(), {"alpha": (1, 4)}).fit(X, y)

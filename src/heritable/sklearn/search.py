@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
@@ -20,8 +21,8 @@ from heritable.spaces import Choice
 class GeneticSearchCV(BaseSearchCV):
     """Like `GridSearchCV`, with the same attributes, but it breeds its candidates.
 
-    space: a dict from parameter names to spaces, such as `Reals(1e-3, 1e3, log=True)`. A list
-        stands for a `Choice` of its values.
+    space: a dict from parameter names to spaces, such as `Reals(1e-3, 1e3, log=True)`. A list,
+        range or array stands for a `Choice` of its values.
     max_evals: how many different candidates to cross-validate, all on the same folds.
     initial: a dict of parameters, or a list of them, to be tried first.
     batch_size: candidates bred at a time. `n_jobs` shares out their folds, and never changes
@@ -73,7 +74,7 @@ class GeneticSearchCV(BaseSearchCV):
         budget = whole("max_evals", self.max_evals, 1)
         instance("space", self.space, Mapping, "a dict from parameter names to spaces")
         optimizer = Optimizer(
-            {name: Choice(s) if isinstance(s, list) else s for name, s in self.space.items()},
+            {name: _as_space(name, given) for name, given in self.space.items()},
             "max",
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
             initial=self.initial,
@@ -114,6 +115,15 @@ class GeneticSearchCV(BaseSearchCV):
         raise ValueError(
             f"with several metrics, refit must name the one to search by, not be {self.refit!r}"
         )
+
+
+def _as_space(name: str, given: Any) -> Any:
+    if isinstance(given, tuple):
+        raise TypeError(
+            f"space[{name!r}] is a tuple, which could mean bounds or values; "
+            "give Reals(low, high), Integers(low, high) or a list of values"
+        )
+    return Choice(given) if isinstance(given, list | range | np.ndarray) else given
 
 
 class _FixedFolds:
