@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numba import uint64
 
-from heritable.native import Int32s, Ints, Words, compiled
+from heritable.native import Floats, Int32s, Ints, Words, compiled
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
@@ -27,12 +27,14 @@ _MOST_FLIPS = 128  # of one move, so that its time does not grow with the string
 
 
 class Flips(Moves):
-    """The simple move flips one bit; a founder makes no other kind until a whole sweep fails."""
+    """The simple move flips one bit; a founder makes no other kind until a run of those fails."""
 
     links: Links
     sweep: Int32s  # every bit once, in a random order
     swept: int
     tried_from: Int32s  # each bit's value when it was last flipped alone
+    losses_back: Floats  # what flipping each bit cost when it had its other value, if known
+    simple_run: int  # children in vain before kinds are drawn by lot
     after_trade: int  # kinds that wait until trades too have failed for some sweeps
     group: Ints
     rate_column: int
@@ -53,6 +55,8 @@ class Flips(Moves):
         self.sweep = np.random.default_rng(rng.key).permutation(self.length).astype(np.int32)
         self.links, self.group = links, np.zeros(_LARGEST_GROUP, np.int64)
         self.tried_from = np.zeros(self.length, np.int32)
+        self.losses_back = np.full(self.length, math.inf)
+        self.simple_run = self.length // 4 if "trade" in kinds else self.length
         self.after_trade = len(kinds) - 1 - kinds.index("trade") if "trade" in kinds else 0
         # The rate follows the shares in a row, so a reset reaches it too.
         self.rate_column = pool.claim_columns(1)
@@ -67,7 +71,7 @@ class Flips(Moves):
     def mutate(self, row: int, idle: int) -> int:
         genome = self.genome(row)
         self.withheld = self.after_trade if idle < _QUICK_SWEEPS * self.length else 0
-        kind = self.choose_kind(row, 0.0 if idle < self.length else _EVENLY_WHEN_STALLED)
+        kind = self.choose_kind(row, 0.0 if idle < self.simple_run else _EVENLY_WHEN_STALLED)
         if kind == _SINGLE:
             self.swept = (self.swept + 1) % self.length
             return self._flip_one(genome, self.sweep[self.swept])
@@ -92,6 +96,8 @@ class Flips(Moves):
 
     @compiled(inline=True)
     def _flip_one(self, genome: Words, bit: int) -> int:
+        if self.tried_from[bit] != get_bit(genome, bit):
+            self.losses_back[bit] = self.losses[bit] if self.losses[bit] >= 0 else math.inf
         self.slot, self.tried_from[bit] = bit, get_bit(genome, bit)
         flip_bit(genome, bit)
         return bit
@@ -102,15 +108,20 @@ class Flips(Moves):
 
         Against a limit, such as a knapsack's, the first makes room for the second.
         """
-        cheap, dear = self._extreme(2 + self.rng.below(10), -1), self._extreme(4, 1)
+        cheap, dear = self._extreme(2 + self.rng.below(5), -1), self._extreme(4, 1)
         for _ in range(self.rng.below(3)):  # the less dear of the dear ones are likelier to fit
             other = self._extreme(4, 1)
             dear = other if self.losses[other] < self.losses[dear] else dear
+        for _ in range(4):  # pass over those known to gain less than the cheap one loses
+            if self.losses_back[dear] <= self.losses[cheap]:
+                dear = self._extreme(4, 1)
         for bit in cheap, dear:
             if self.tried_from[bit] != get_bit(genome, bit):  # its loss is out of date
                 return self._flip_one(genome, bit)
         flip_bit(genome, cheap)
         flip_bit(genome, dear)
+        if self.rng.below(3) == 0:  # which makes more room
+            flip_bit(genome, self._extreme(8, -1))
         return COMPOUND
 
     @compiled
