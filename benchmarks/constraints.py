@@ -114,6 +114,38 @@ def g10(a, b, c, d, e, f, g, h):
     return a + b + c, limits, []
 
 
+def g01(*x):
+    cost = 5 * sum(v - v * v for v in x[:4]) - sum(x[4:])
+    limits = [2 * (x[i] + x[j]) + x[9 + i] + x[9 + j] - 10 for i, j in ((0, 1), (0, 2), (1, 2))]
+    limits += [x[9 + i] - 8 * x[i] for i in range(3)]
+    limits += [x[9 + i] - 2 * x[3 + 2 * i] - x[4 + 2 * i] for i in range(3)]
+    return cost, limits, []
+
+
+def g04(a, b, c, d, e):
+    u = 85.334407 + 0.0056858 * b * e + 0.0006262 * a * d - 0.0022053 * c * e
+    v = 80.51249 + 0.0071317 * b * e + 0.0029955 * a * b + 0.0021813 * c * c
+    w = 9.300961 + 0.0047026 * c * e + 0.0012547 * a * c + 0.0019085 * c * d
+    cost = 5.3578547 * c * c + 0.8356891 * a * e + 37.293239 * a - 40_792.141
+    return cost, [u - 92, -u, v - 110, 90 - v, w - 25, 20 - w], []
+
+
+def g07(a, b, c, d, e, f, g, h, i, j):
+    cost = a * a + b * b + a * b - 14 * a - 16 * b + (c - 10) ** 2 + 4 * (d - 5) ** 2 + (e - 3) ** 2
+    cost += 2 * (f - 1) ** 2 + 5 * g * g + 7 * (h - 11) ** 2 + 2 * (i - 10) ** 2 + (j - 7) ** 2 + 45
+    limits = [
+        4 * a + 5 * b - 3 * g + 9 * h - 105,
+        10 * a - 8 * b - 17 * g + 2 * h,
+        2 * b - 8 * a + 5 * i - 2 * j - 12,
+        3 * (a - 2) ** 2 + 4 * (b - 3) ** 2 + 2 * c * c - 7 * d - 120,
+        5 * a * a + 8 * b + (c - 6) ** 2 - 2 * d - 40,
+        a * a + 2 * (b - 2) ** 2 - 2 * a * b + 14 * e - 6 * f,
+        (a - 8) ** 2 / 2 + 2 * (b - 4) ** 2 + 3 * e * e - f - 30,
+        6 * b - 3 * a + 12 * (i - 8) ** 2 - 7 * j,
+    ]
+    return cost, limits, []
+
+
 def g15(a, b, c):
     balances = [a * a + b * b + c * c - 25, 8 * a + 14 * b + 7 * c - 56]
     return 1000 - a * a - 2 * b * b - c * c - a * (b + c), [], balances
@@ -130,7 +162,10 @@ PROBLEMS = {
     "g13": Problem(g13, [(-2.3, 2.3)] * 2 + [(-3.2, 3.2)] * 3, 0.0539415),
     "g06": Problem(g06, hb.Reals([13, 0], 100), -6961.813876),
     "g10": Problem(g10, [(100, 1e4)] + [(1e3, 1e4)] * 2 + [(10, 1e3)] * 5, 7049.248021),
+    "g01": Problem(g01, hb.Reals(0, [1] * 9 + [100] * 3 + [1]), -15),
     # These played no part in the design.
+    "g04": Problem(g04, hb.Reals([78, 33, 27, 27, 27], [102, 45, 45, 45, 45]), -30_665.538672),
+    "g07": Problem(g07, hb.Reals(-10, 10, size=10), 24.306209),
     "g09": Problem(g09, hb.Reals(-10, 10, size=7), 680.630057),
     "g15": Problem(g15, hb.Reals(0, 10, size=3), 961.715022),
 }

@@ -68,6 +68,16 @@ def test_integers(size, most):
     assert result.x.tolist() == best.tolist()
 
 
+@pytest.mark.parametrize("batch_size", [None, 32])
+@pytest.mark.parametrize("seed", range(3))
+def test_integers_that_interact_strongly(seed, batch_size):
+    rng = np.random.default_rng(seed)
+    best, turn = rng.integers(-5, 6, 15), np.linalg.qr(rng.normal(size=(15, 15)))[0]
+    mixing, space = np.logspace(0, 1.5, 15)[:, None] * turn, hb.Integers(-5, 5, size=15)
+    options = {"target": 0, "max_evals": 6_000, "seed": seed, "batch_size": batch_size}
+    assert hb.minimize(lambda x: np.sum((mixing @ (x - best)) ** 2), space, **options).fun == 0
+
+
 def test_dict_of_reals_and_integers():
     space = {"rate": hb.Reals(1e-6, 1, log=True), "n": hb.Integers(1, 99, 3), "x": BOX}
 

@@ -8,7 +8,6 @@ from heritable.strategies.base import Streaming, Task
 from heritable.strategies.discrete.schedule import Schedule
 from heritable.strategies.migration import Individuals
 from heritable.strategies.mixed.completion import Completion
-from heritable.strategies.numeric.descent import Descent
 from heritable.strategies.numeric.explorer import Explorer
 from heritable.strategies.numeric.portfolio import Portfolio
 from heritable.strategies.numeric.refiner import Refiner
@@ -35,7 +34,6 @@ class Alliance(Streaming):
     completion: Completion
     explorers: list[Explorer]  # with the refiners after them, the portfolio's searchers
     refiners: list[Refiner]
-    descents: list[Descent]  # none if every number is whole
     single: Batch  # through which either search is asked
     patience: int
     idle: int  # the lineage's candidates since it gained, or the champion's discrete parts changed
@@ -48,8 +46,7 @@ class Alliance(Streaming):
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         self.lineage, self.portfolio, self.completion = lineage, portfolio, completion
         self.explorers = [s for s in portfolio.searchers if isinstance(s, Explorer)]
-        self.refiners = [s for s in portfolio.searchers if isinstance(s, Refiner)]
-        self.descents = [s for s in portfolio.searchers if isinstance(s, Descent)]
+        self.refiners = portfolio.schedule.refining.refiners
         self.single, self.patience = Batch(task.pool, 1), size
         self.rates = portfolio.rates | completion.rates | lineage.climb.moves.rates
         lineage.batch_size = portfolio.largest_batch = 1
@@ -107,12 +104,13 @@ class Alliance(Streaming):
             row = batch.rows[i]
             if pool.better(row, portfolio.champion):
                 if self.completion.differs(row, portfolio.champion):
-                    schedule.wants_descent = schedule.is_due = True
+                    schedule.refining.wants_descent = schedule.is_due = True
                     self.idle = 0
                 elif portfolio.owner_of(row) == NOBODY:
                     self.idle = 0
-        if schedule.restarting:
-            descent, schedule.share = self.descents[0], _RESTART_SHARE
+        if schedule.refining.restarting and schedule.refiner != NOBODY:
+            descent = self.refiners[schedule.refiner - len(self.explorers)]
+            schedule.refining.share = _RESTART_SHARE
             if 0 < _HOPELESS * descent.pace < rise(pool, descent.best, portfolio.champion):
                 descent.running = False
         self.lineage.tell(batch)

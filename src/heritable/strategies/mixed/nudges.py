@@ -15,7 +15,7 @@ from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 # As shares of a range. Finer steps are left to the search for numbers.
 _LEAST_SIGMA, _FIRST_SIGMA, _MOST_SIGMA = 0.01, 0.2, 0.5
-_SIGMA_STEP = 0.7
+_SIGMA_STEP = 0.3
 _REDRAWS = 0.15
 
 

@@ -12,7 +12,7 @@ from heritable.spaces import Choice, Permutation, Space, Subset
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 _SHIFT, _EVENLY = 0.05, 0.2
-_LEAST_RATE, _FIRST_RATE, _MOST_RATE, _RATE_STEP = 0.02, 0.15, 0.7, 0.4
+_LEAST_RATE, _FIRST_RATE, _MOST_RATE, _RATE_STEP = 0.02, 0.06, 0.7, 0.15
 _STALLED_RATE = 0.5
 _LARGEST_MOVE = 2**53  # a move's number must fit a float
 

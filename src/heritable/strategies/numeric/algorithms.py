@@ -7,12 +7,15 @@ from heritable.strategies.numeric.descent import Descent
 from heritable.strategies.numeric.differential import RATES, Differential
 from heritable.strategies.numeric.exploring import Exploring
 from heritable.strategies.numeric.genes import Genes, boxes_of
+from heritable.strategies.numeric.lattice import MOST_MODELLED, Lattice
 from heritable.strategies.numeric.portfolio import Portfolio
+from heritable.strategies.numeric.projection import MOST_PROJECTED, Projection
+from heritable.strategies.numeric.refining import Refining
 from heritable.strategies.numeric.schedule import Schedule
-from heritable.strategies.numeric.searcher import Searcher
 from heritable.strategies.numeric.sweep import Sweep
 
 _LARGEST_POPULATION, _LARGEST_FOR_BATCHES = 512, 4096
+_NO_REFINERS = dict.fromkeys(["descent", "sweep", "projection", "lattice"], False)
 
 
 class NumericSearch(Algorithm):
@@ -20,6 +23,7 @@ class NumericSearch(Algorithm):
 
     cma, differential: the populations that explore; at least one is needed.
     descent, sweep: quasi-Newton steps, and searches of one variable at a time.
+    projection, lattice: steps along constraints, and Newton steps on integers.
     evolving: False freezes the rate genes of differential evolution.
     """
 
@@ -29,12 +33,16 @@ class NumericSearch(Algorithm):
         differential: bool = True,
         descent: bool = True,
         sweep: bool = True,
+        projection: bool = True,
+        lattice: bool = True,
         evolving: bool = True,
     ) -> None:
         self.cma = instance("cma", cma, bool, "True or False")
         self.differential = instance("differential", differential, bool, "True or False")
         self.descent = instance("descent", descent, bool, "True or False")
         self.sweep = instance("sweep", sweep, bool, "True or False")
+        self.projection = instance("projection", projection, bool, "True or False")
+        self.lattice = instance("lattice", lattice, bool, "True or False")
         self.evolving = instance("evolving", evolving, bool, "True or False")
         if not (cma or differential):
             raise ValueError("cma and differential cannot both be False")
@@ -52,20 +60,24 @@ class NumericSearch(Algorithm):
         genes, champion = Genes(pool), int(pool.claim_rows(1)[0])
         rate_column = pool.claim_columns(len(RATES))
         most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
-        cma = differential = descent = sweep = None
+        cma = differential = descent = sweep = projection = lattice = None
         if self.cma:
             cma = Adaptation(genes, champion, task.rng(1), most)
         if self.differential:
             differential = Differential(
                 genes, champion, task.rng(2), most, rate_column, self.evolving
             )
-        if self.descent and not genes.grain.all():
+        if self.descent and len(genes.reals):
             descent = Descent(genes, champion, task.rng(3), batch_size)
         if self.sweep:
             sweep = Sweep(genes, champion, task.rng(4))
-        searchers: list[Searcher] = [part for part in (cma, differential, descent, sweep) if part]
+        if self.projection and 0 < len(genes.reals) <= MOST_PROJECTED:
+            projection = Projection(genes, champion, task.rng(5))
+        if self.lattice and len(genes.wholes) and 1 < genes.count <= MOST_MODELLED:
+            lattice = Lattice(genes, champion, task.rng(6))
         exploring = Exploring(cma, differential, batch_size)
-        schedule = Schedule(searchers, exploring, descent, sweep, task.budget, task.rng(0).key)
+        refining = Refining(descent, sweep, projection, lattice)
+        schedule = Schedule(exploring, refining, task.budget, task.rng(0).key)
         return Portfolio(task, schedule, champion, rate_column)
 
 
@@ -73,11 +85,11 @@ class CMAES(NumericSearch):
     """Active CMA-ES alone, with restarts."""
 
     def __init__(self) -> None:
-        super().__init__(differential=False, descent=False, sweep=False)
+        super().__init__(differential=False, **_NO_REFINERS)
 
 
 class DifferentialEvolution(NumericSearch):
     """Differential evolution alone, with restarts. Its rates are genes, unless not `evolving`."""
 
     def __init__(self, evolving: bool = True) -> None:
-        super().__init__(cma=False, descent=False, sweep=False, evolving=evolving)
+        super().__init__(cma=False, evolving=evolving, **_NO_REFINERS)

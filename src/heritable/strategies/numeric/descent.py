@@ -9,9 +9,9 @@ from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.refiner import (
     Refiner,
+    next_slot,
     open_line,
     plan_step,
-    record_probe,
     sort_line,
     vertex,
 )
@@ -43,11 +43,10 @@ class Descent(Refiner):
     shares: Floats  # scratch for the recursion
     pairs: int  # how many have entered the ring
     has_moved: bool
-    pace: float  # the recent gain per line
     failures: int
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
-        self.reals = np.flatnonzero(genes.grain == 0)
+        self.reals = genes.reals
         count = len(self.reals)
         super().__init__(genes, champion, rng, 2 * count)
         memory = max(min(_MOST_PAIRS, 4 * count, _MOST_WORDS // genes.count), 3)
@@ -59,17 +58,14 @@ class Descent(Refiner):
 
     def begin(self) -> None:
         super().begin()
-        self.sides, self.nudge, self.pairs, self.pace, self.failures = 1, 1e-8, 0, 0, 0
+        self.sides, self.nudge, self.pairs, self.failures = 1, 1e-8, 0, 0
         self.has_moved = self.on_line = False
         self.planned = len(self.reals)
 
     def begin_at(self, position: Floats) -> None:
-        """Start from a point that has no score yet: a line of no length finds it."""
-        self.begin()
-        self.genes.positions()[self.base] = position
-        self.pool.scores[self.best] = self.pool.scores[self.base] = math.inf
-        self.on_line, self.planned, self.rounds = True, 1, -1
-        self.steps[0] = self.direction[:] = 0
+        """A line of no length finds the start."""
+        super().begin_at(position)
+        self.on_line, self.steps[0], self.direction[:] = True, 0, 0
 
     @compiled
     def _nudged(self, slot: int) -> float:
@@ -83,10 +79,9 @@ class Descent(Refiner):
 
     @compiled
     def propose(self, row: int) -> int:
-        slot, genes, reals = self.sent, self.genes, self.reals
-        if slot == self.planned:
-            return -1
-        self.sent += 1
+        slot, genes, reals = next_slot(self), self.genes, self.reals
+        if slot < 0:
+            return slot
         position = genes.position(row)
         assign(position, genes.position(self.base), 1.0)
         if self.on_line:
@@ -97,10 +92,6 @@ class Descent(Refiner):
         else:
             position[reals[slot % len(reals)]] += self._nudged(slot)
         return slot
-
-    @compiled
-    def receive(self, row: int, slot: int) -> None:
-        record_probe(self, row, slot)
 
     @compiled
     def digest(self) -> None:

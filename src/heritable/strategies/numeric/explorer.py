@@ -12,6 +12,7 @@ MOST_CORRELATED = 100  # genes; learning how they interact costs their square pe
 _MOST_WORDS = 2**22  # of positions in a population
 _FLAT_GENERATIONS = 4
 _HOPELESS = 10  # times its spread and recent gain, that a run may be behind the champion
+_HOPEFUL = 3  # the same for the spread of costs alone, in a run against constraints
 _FADING = 0.8  # of the lenience, at each check that finds the least violation not halved
 _ROUGHLY = 1e-4  # the spread of costs, as a fraction, that ends a run with slack
 
@@ -73,6 +74,9 @@ def _relax(explorer: Explorer) -> None:
         usable -= 1
     explorer.pressed = 0 < pool.scores[rows[usable - 1], VIOLATION] < math.inf
     slack = 0.0
+    if explorer.pressed:
+        # Steps along a constraint are far shorter than the rim, so no gene would get out of it.
+        explorer.genes.rim = 0.0
     if explorer.pressed and explorer.lenience:
         slack = pool.scores[rows[int(explorer.lenience * usable)], VIOLATION]
         if slack and explorer.tightening and explorer.generations > 1:
@@ -83,7 +87,9 @@ def _relax(explorer: Explorer) -> None:
         lead = pool.cost(rows[0])
         spread = abs(pool.cost(rows[usable // 2]) - lead) + abs(pool.cost(rows[usable // 4]) - lead)
         feasible = pool.scores[explorer.best, VIOLATION] == 0
-        beaten = pool.scores[explorer.champion, VIOLATION] == 0 and not _tempts(explorer)
+        beaten = pool.scores[explorer.champion, VIOLATION] == 0 and lead >= pool.cost(
+            explorer.champion
+        )
         if spread < _ROUGHLY * abs(lead) and (feasible or beaten):
             explorer.running = False
     explorer.slack = slack
@@ -91,10 +97,14 @@ def _relax(explorer: Explorer) -> None:
         _sort(explorer, slack)
 
 
-@compiled(inline=True)
-def _tempts(explorer: Explorer) -> bool:
-    """Whether the leader would beat the champion if it met the constraints."""
-    return explorer.pool.cost(explorer.rows[0]) < explorer.pool.cost(explorer.champion)
+@compiled
+def _may_win(explorer: Explorer) -> bool:
+    """Whether its costs, feasible or not, are within a few times their spread of the champion's."""
+    pool, least, most = explorer.pool, math.inf, -math.inf
+    for i in range(3 * explorer.size // 4):
+        cost = pool.cost(explorer.rows[i])
+        least, most = min(least, cost), max(most, cost)
+    return least - _HOPEFUL * (most - least) < pool.cost(explorer.champion)
 
 
 @compiled
@@ -115,7 +125,9 @@ def close_generation(explorer: Explorer) -> None:
     if explorer.generations % (explorer.patience // 4) == 0:
         promise = spread + rise(pool, explorer.mark, best)
         if rise(pool, best, explorer.champion) > _HOPELESS * promise:
-            explorer.running &= explorer.lenience > 0 and _tempts(explorer)
+            explorer.running &= 0 < pool.scores[rows[size - 1], VIOLATION] < math.inf and _may_win(
+                explorer
+            )
         if pool.scores[best, VIOLATION] > pool.scores[explorer.mark, VIOLATION] / 2:
             explorer.lenience *= _FADING  # or it might never reach the feasible region
         pool.copy(best, explorer.mark)

@@ -6,6 +6,7 @@ from typing import cast
 import numpy as np
 
 from heritable.native import Floats, Ints, Struct, compiled
+from heritable.pool import VIOLATION
 from heritable.strategies.numeric.cma import Adaptation, usual_offspring
 from heritable.strategies.numeric.differential import Differential
 from heritable.strategies.numeric.explorer import Explorer
@@ -21,9 +22,10 @@ _FOUNDERS, _TRIALS_PER_FOUNDER = 22, 90  # each times the square root of the num
 _PRESSED_TRIALS_PER_FOUNDER = 50
 # Of an evaluation, for each kind of run. CMA-ES settles whole genes too early there.
 _PRESSED_PRICES, _PRESSED_PRICES_IF_WHOLE = (1, 3, 0.5), (3, 3, 0.3)
+_INFEASIBLE_PRICE = 10  # for differential evolution that ends so: it cannot follow equalities
 _POLISHING_DELAY = 0.2  # of the horizon, charged in advance to the runs near the champion
 _RUNS_PER_PRESSED_GROWTH = 3
-_WIDE_LENIENCE = 0.4
+_WIDE_LENIENCE = 0.5
 
 
 class Exploring(Struct):
@@ -54,7 +56,10 @@ class Exploring(Struct):
     def note(self, ended: Searcher) -> None:
         self.pressed |= cast(Explorer, ended).pressed
         prices = _PRESSED_PRICES_IF_WHOLE if ended.genes.whole_share else _PRESSED_PRICES
-        self.spent[self.kind] += ended.spent * (prices[self.kind] if self.pressed else 1)
+        price = prices[self.kind] if self.pressed else 1
+        if self.kind == _DIFFERENTIAL and ended.pool.scores[ended.best, VIOLATION]:
+            price = _INFEASIBLE_PRICE
+        self.spent[self.kind] += ended.spent * price
 
     def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> Searcher:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""

@@ -35,6 +35,7 @@ class Genes(Struct):
     pool: Pool
     count: int  # of free genes
     column: int
+    rim: float
     lowest: Floats  # per word of a genome, NaN in other parts; the arrays below are per free gene
     free: Ints
     highest: Floats
@@ -42,6 +43,7 @@ class Genes(Struct):
     span: Floats
     floor: Floats  # positions run from here to 1 more
     ceiling: Floats
+    reals: Ints  # which of a position's numbers are not whole
     grain: Floats  # the distance between the positions of whole values; 0 for a real gene
 
     def __init__(self, pool: Pool) -> None:
@@ -59,14 +61,24 @@ class Genes(Struct):
         whole = whole[free] | (low == self.highest)
         self.origin, self.span = np.clip(0.0, low, self.highest), self.highest - low + whole
         self.grain = whole / self.span
+        self.wholes, self.reals = np.flatnonzero(whole), np.flatnonzero(~whole)
         self.whole_share = float(whole.mean())
         self.floor = (low - self.origin) / self.span - self.grain / 2
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
         self.count, self.column = len(free), pool.claim_columns(len(free))
+        self.rim = _RIM
 
     def positions(self) -> FloatRows:
         """A view of every row's position."""
         return self.pool.words.view(np.float64)[:, self.column : self.column + self.count]
+
+    def beside(self, row: int, turn: int) -> Floats:
+        """A row's position with a whole gene moved by one; `turn` runs through all such moves."""
+        position, gene = self.positions()[row].copy(), self.wholes[turn // 2 % len(self.wholes)]
+        step = self.grain[gene] * (1 if turn % 2 else -1)
+        has_room = self.floor[gene] < position[gene] + step < self.ceiling[gene]
+        position[gene] += step if has_room else -step
+        return position
 
     @compiled(inline=True)
     def position(self, row: int) -> Floats:
@@ -77,15 +89,16 @@ class Genes(Struct):
     def express(self, row: int) -> None:
         """Write the genome that the row's position stands for."""
         genome, position, lowest = self.pool.floats(row), self.position(row), self.lowest
+        rim = self.rim
         if len(position) < len(lowest):
             for i in range(len(lowest)):
                 if not np.isnan(lowest[i]):
                     genome[i] = lowest[i]
         for i in range(len(position)):
             at, gene, floor = position[i], self.free[i], self.floor[i]
-            if abs(at - floor - 0.5) > 0.5 + _RIM:
-                turns = (at - floor + _RIM) / (2 + 4 * _RIM)
-                at = floor - _RIM + abs(turns - np.rint(turns)) * (2 + 4 * _RIM)
+            if abs(at - floor - 0.5) > 0.5 + rim:
+                turns = (at - floor + rim) / (2 + 4 * rim)
+                at = floor - rim + abs(turns - np.rint(turns)) * (2 + 4 * rim)
             value = at * self.span[i]
             value = self.origin[i] + (np.rint(value) if self.grain[i] else value)
             if at >= self.ceiling[i] or value > self.highest[i]:

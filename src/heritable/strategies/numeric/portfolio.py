@@ -52,7 +52,7 @@ class Portfolio(Streaming):
         pool, schedule = self.pool, self.schedule
         if schedule.is_due:
             schedule.plan()
-        refiner, share = schedule.refiner, schedule.share
+        refiner, share = schedule.refiner, schedule.refining.share
         if refiner == NOBODY:
             share = 0.0
         elif not pool.better(self.champion, self.searchers[refiner].best):

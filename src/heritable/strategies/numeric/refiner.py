@@ -21,7 +21,8 @@ class Refiner(Searcher):
     planned: int
     sent: int
     heard: int
-    rounds: int  # along the present line
+    rounds: int  # along the present line; -1 while the start has no score
+    pace: float  # its recent gain per step
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, probes: int) -> None:
         super().__init__(genes, champion, rng)
@@ -33,7 +34,27 @@ class Refiner(Searcher):
         super().begin()
         self.copy_champion(self.best)
         self.copy_champion(self.base)
-        self.planned = self.sent = self.heard = self.rounds = 0
+        self.planned = self.sent = self.heard = self.rounds = self.pace = 0
+
+    def begin_at(self, position: Floats) -> None:
+        """Start from a point that has no score yet, and so is the first round's only probe."""
+        self.begin()
+        self.genes.positions()[self.base] = position
+        self.pool.scores[self.best] = self.pool.scores[self.base] = math.inf
+        self.planned, self.rounds = 1, -1
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        record_probe(self, row, slot)
+
+
+@compiled(inline=True)
+def next_slot(refiner: Refiner) -> int:
+    """That of the next probe to send, or -1 if all are out."""
+    if refiner.sent == refiner.planned:
+        return -1
+    refiner.sent += 1
+    return refiner.sent - 1
 
 
 @compiled

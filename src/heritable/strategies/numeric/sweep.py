@@ -7,9 +7,9 @@ from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.refiner import (
     Refiner,
+    next_slot,
     open_line,
     plan_step,
-    record_probe,
     sort_line,
     vertex,
 )
@@ -44,21 +44,13 @@ class Sweep(Refiner):
 
     @compiled
     def propose(self, row: int) -> int:
-        slot, genes = self.sent, self.genes
         if self.planned == 0:
             self._open()
-            slot = self.sent
-        if slot == self.planned:
-            return -1
-        self.sent += 1
-        position, i = genes.position(row), self.gene
-        assign(position, genes.position(self.base), 1.0)
-        position[i] += self.steps[slot]
+        slot, position = next_slot(self), self.genes.position(row)
+        if slot >= 0:
+            assign(position, self.genes.position(self.base), 1.0)
+            position[self.gene] += self.steps[slot]
         return slot
-
-    @compiled
-    def receive(self, row: int, slot: int) -> None:
-        record_probe(self, row, slot)
 
     @compiled
     def _plan(self, step: float) -> None:
