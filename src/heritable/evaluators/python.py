@@ -93,6 +93,8 @@ def _is_row_of_numbers(returned: Any, length: int) -> bool:
 
 
 class BatchEvaluator(Evaluator):
+    """Checks a result only if its form differs from that of the last array that passed."""
+
     points: Loan
     count: int
 
@@ -101,9 +103,11 @@ class BatchEvaluator(Evaluator):
 
     def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet, outputs: int) -> None:
         super().__init__(sheet, outputs)
-        self.fitness, self.points = fitness, Loan()
-        self._values, self._width = sheet.values[:, :outputs], outputs
-        self._present = sheet.pool.space.present_batch
+        present = sheet.pool.space.present_batch
+        self._function = fitness if sheet.pool.space.is_array else lambda x: fitness(present(x))
+        self.points, self._values = Loan(), sheet.values[:, :outputs]
+        self._passed_form: Any = ()
+        self._place: Any = None  # where an array of that form goes
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
@@ -129,10 +133,18 @@ class BatchEvaluator(Evaluator):
     @python
     def _renew(self, count: int) -> None:
         self.points.renew((count,), self.sheet.pool.space.dtype)
-        self.count = count
+        self.count, self._passed_form = count, ()
 
     @python
     def _call(self, start: int, stop: int) -> None:
-        returned = self.fitness(self._present(self.points.array))
-        called = ... if self.count == stop - start else self.sheet.states[start:stop] == RUNNING
-        self._values[start:stop][called] = as_score_rows(returned, self.count, self._width)
+        returned = self._function(self.points.array)
+        form = type(returned) is np.ndarray and (start, stop, returned.shape, returned.dtype)
+        if form == self._passed_form:
+            self._place[...] = returned
+            return
+        values, is_whole = self._values[start:stop], self.count == stop - start
+        called = ... if is_whole else self.sheet.states[start:stop] == RUNNING
+        values[called] = as_score_rows(returned, self.count, self.outputs)
+        place = values[:, 0] if self.outputs == 1 else values
+        if form and is_whole and returned.shape == place.shape and not returned.dtype.hasobject:
+            self._passed_form, self._place = form, place
