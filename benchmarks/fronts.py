@@ -1,145 +1,129 @@
-"""Several objectives: hypervolume beside pymoo, and speed beside genoxide."""
+"""Several objectives: hypervolume beside pymoo's, and what each part of the default adds."""
 
 import functools
-import math
 import random
 from statistics import median
 
-import numba
 import numpy as np
 
 import heritable as hb
-from benchmarks.speed import timed
 from heritable import operators as op
 
 RUNS, PEER_RUNS = 10, 3
-CASES = [  # problem, objectives, evaluations
-    *[(f"zdt{k}", 2, 25_000) for k in (1, 2, 3, 4, 6)],
-    *[(f"dtlz{k}", 3, 25_000) for k in (1, 2, 3, 4, 7)],
-    ("dtlz1", 5, 40_000),
-    ("dtlz2", 5, 40_000),
-    ("dtlz2", 8, 40_000),
-]
-
-
-def hypervolumes():
-    import moocore
-    from pymoo.algorithms.moo.nsga2 import NSGA2
-    from pymoo.algorithms.moo.nsga3 import NSGA3
-    from pymoo.optimize import minimize
-    from pymoo.problems import get_problem
-    from pymoo.util.ref_dirs import get_reference_directions
-
-    yield ["Problem", "Objectives", "Front", "Population", "pymoo NSGA-II", "pymoo NSGA-III"]
-    seeds = [random.getrandbits(31) for _ in range(RUNS)]
-    for name, count, budget in CASES:
-        problem = get_problem(name, **({} if count == 2 else {"n_obj": count}))
-        worst = {"dtlz1": [0.5] * count, "dtlz7": [0.86, 0.86, 6]}.get(name, [1] * count)
-        reference = 1.1 * np.array(worst)
-
-        def volume(costs, reference=reference):
-            exact = len(reference) < 8
-            measure = moocore.hypervolume if exact else moocore.hv_approx
-            return measure(costs, ref=reference) / reference.prod()
-
-        space, options = hb.Reals(problem.xl, problem.xu), {"max_evals": budget, "vectorized": True}
-        fronts = [
-            hb.pareto(problem.evaluate, space, ["min"] * count, seed=s, **options) for s in seeds
-        ]
-        cells = [[front.fun for front in fronts], [front.scores for front in fronts]]
-        partitions = {2: 99, 3: 12, 5: 5, 8: 3}[count]
-        directions = get_reference_directions("das-dennis", count, n_partitions=partitions)
-        for peer in NSGA2() if count <= 3 else None, NSGA3(directions) if count >= 3 else None:
-            stop = ("n_eval", budget)
-            cells.append(
-                peer and [minimize(problem, peer, stop, seed=s).F for s in seeds[:PEER_RUNS]]
-            )
-        yield [name.upper(), count, *(f"{median(map(volume, c)):.4f}" if c else "" for c in cells)]
-
-
-def zdt1(x):
-    g = 1 + 9 * x[1:].sum() / (len(x) - 1)
-    return x[0], g - math.sqrt(x[0] * g)
-
-
-def zdt1_rows(x):
-    g = 1 + 9 * x[:, 1:].sum(axis=1) / (x.shape[1] - 1)
-    return np.column_stack([x[:, 0], g - np.sqrt(x[:, 0] * g)])
-
-
-def dtlz2(x):
-    radius, a, b = 1.0, x[0] * math.pi / 2, x[1] * math.pi / 2
-    for value in x[2:]:
-        radius += (value - 0.5) ** 2
-    level = radius * math.cos(a)
-    return level * math.cos(b), level * math.sin(b), radius * math.sin(a)
-
-
-def dtlz2_rows(x):
-    radius, (a, b) = 1 + ((x[:, 2:] - 0.5) ** 2).sum(axis=1), x[:, :2].T * np.pi / 2
-    level = radius * np.cos(a)
-    return np.column_stack([level * np.cos(b), level * np.sin(b), radius * np.sin(a)])
-
-
-def interfaces(single, rows, count):
-    """Each kind of fitness: ours and whether it takes batches, and the same for genoxide."""
-    compiled = numba.njit(single)
-
-    @numba.njit
-    def compiled_rows(points):  # its quickest way to call Numba
-        scores = np.empty((len(points), count))
-        for i in range(len(points)):
-            scores[i] = compiled(points[i])
-        return scores
-
-    return {
-        "Numba": ((compiled, False), (compiled_rows, True)),
-        "Vectorised": ((rows, True), (rows, True)),
-        "Python": ((single, False), (single, False)),
-    }
-
-
-def contestants(mine, its, genes, count, population, generations=250):
-    """The same NSGA-II in both libraries, and then our default, each as a function of a seed."""
-    import genoxide as gx
-
-    operators = op.SimulatedBinary(15, 0.9), op.Polynomial(20, 1 / genes), op.NSGA2()
-    nsga2 = hb.GA(population, op.Tournament(2), *operators)
-    options = {"vectorized": mine[1], "max_evals": population * generations, "threads": 1}
-
-    def ours(seed, algorithm=None):
-        space = hb.Reals(0, 1, size=genes)
-        hb.pareto(mine[0], space, ["min"] * count, algorithm=algorithm, seed=seed, **options)
-
-    def theirs(seed):
-        gx.Nsga2(
-            gx.Real((0, 1), length=genes),
-            objectives=["minimize"] * count,
-            population_size=population,
-            crossover=gx.SimulatedBinaryCrossover(15),
-            mutation=gx.PolynomialMutation(20, rate=1 / genes),
-            eliminate_duplicates=False,
-            seed=seed,
-        ).run(its[0], generations=generations - 1, batch=its[1])
-
-    return functools.partial(ours, algorithm=nsga2), theirs, ours
-
-
-def speed():
-    yield ["Problem", "Fitness", "Population", "heritable", "genoxide", "Ratio", "Default"]
-    for single, rows, genes, count in (zdt1, zdt1_rows, 30, 2), (dtlz2, dtlz2_rows, 12, 3):
-        for kind, (mine, its) in interfaces(single, rows, count).items():
-            for population, generations, repeats in (100, 250, 9), (1000, 100, 3):
-                runs = contestants(mine, its, genes, count, population, generations)
-                seconds = [[timed(run, s)[0] for run in runs] for s in fresh_seeds(1 + repeats)]
-                micros = 1e6 * np.median(seconds[1:], axis=0) / (population * generations)
-                ours, theirs, default = micros
-                cells = f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}", f"{default:.2f}"
-                yield [single.__name__.upper(), kind, population, *cells]
+EVALUATIONS, ABLATION_EVALUATIONS = 25_000, 10_000
+GROUPS = {  # of problems, each with its number of objectives
+    "ZDT": [(f"zdt{i}", 2) for i in (1, 2, 3, 4, 6)],
+    "DTLZ, 3": [(f"dtlz{i}", 3) for i in range(1, 8)],
+    "DTLZ, 5 and 8": [(f"dtlz{i}", count) for count in (5, 8) for i in range(1, 5)],
+    "WFG": [(f"wfg{i}", count) for count in (2, 3) for i in (4, 6, 7, 9)],
+}
+PARTITIONS = {3: 12, 5: 5, 8: 3}  # 91, 126 and 120 reference directions
 
 
 def fresh_seeds(count):
     return [random.getrandbits(31) for _ in range(count)]
 
 
-TABLES = {"fronts-hypervolume": hypervolumes, "fronts-speed": speed}
+@functools.cache
+def instance(name, objectives):
+    """pymoo's problem, and the best and worst values of its true front."""
+    from pymoo.problems import get_problem
+
+    if name.startswith("zdt"):
+        problem = get_problem(name)
+    else:
+        distance = {"dtlz1": 5, "dtlz7": 20}.get(name, 10)
+        size = 24 if name.startswith("wfg") else objectives - 1 + distance
+        problem = get_problem(name, n_var=size, n_obj=objectives)
+    ones = np.ones(objectives)
+    if name.startswith("wfg"):
+        return problem, 0 * ones, 2 * ones.cumsum()
+    if name in ("dtlz5", "dtlz6"):
+        return problem, 0 * ones, np.array([0.5**0.5, 0.5**0.5, 1])
+    if name == "dtlz7":
+        return problem, np.array([0, 0, 2.614]), np.array([0.8594, 0.8594, 6])
+    if name.startswith("dtlz"):
+        return problem, 0 * ones, ones * (0.5 if name == "dtlz1" else 1)
+    return problem, problem.pareto_front().min(axis=0), problem.pareto_front().max(axis=0)
+
+
+def volume(case, values):
+    """The share that is dominated of the box from the ideal point to a tenth past the nadir."""
+    import moocore
+
+    _, ideal, nadir = instance(*case)
+    scaled = (values - ideal) / (nadir - ideal) / 1.1
+    scaled = scaled[(scaled < 1).all(axis=1)]
+    measure = moocore.hypervolume if case[1] <= 5 else moocore.hv_approx
+    return measure(scaled, ref=np.ones(case[1])) if len(scaled) else 0.0
+
+
+def ours(case, seed, evaluations, algorithm=None):
+    problem, directions = instance(*case)[0], ["min"] * case[1]
+    options = {"vectorized": True, "max_evals": evaluations, "seed": seed, "algorithm": algorithm}
+    return hb.pareto(problem.evaluate, hb.Reals(problem.xl, problem.xu), directions, **options)
+
+
+def peers(objectives):
+    """pymoo's NSGA-II and NSGA-III, or None where one is not meant for so many objectives."""
+    from pymoo.algorithms.moo.nsga2 import NSGA2
+    from pymoo.algorithms.moo.nsga3 import NSGA3
+    from pymoo.util.ref_dirs import get_reference_directions
+
+    if objectives == 2:
+        return NSGA2(), None
+    rays = get_reference_directions("das-dennis", objectives, n_partitions=PARTITIONS[objectives])
+    return NSGA2() if objectives == 3 else None, NSGA3(rays)
+
+
+def theirs(case, seed, algorithm):
+    from pymoo.optimize import minimize
+
+    return minimize(instance(*case)[0], algorithm, ("n_eval", EVALUATIONS), seed=seed).pop.get("F")
+
+
+def hypervolumes():
+    yield ["Problem", "Objectives", "Front", "Worst front", "Population", "NSGA-II", "NSGA-III"]
+    for case in (case for cases in GROUPS.values() for case in cases):
+        results = [ours(case, seed, EVALUATIONS) for seed in fresh_seeds(RUNS)]
+        fronts = [volume(case, result.fun) for result in results]
+        cells = [median(fronts), min(fronts), median(volume(case, r.scores) for r in results)]
+        for peer in peers(case[1]):
+            seeds = fresh_seeds(PEER_RUNS)
+            cells.append(peer and median(volume(case, theirs(case, s, peer)) for s in seeds))
+        yield [case[0].upper(), case[1], *("" if c is None else f"{c:.4f}" for c in cells)]
+
+
+def variants(genes):
+    def ga(**changes):
+        return hb.GA(100, **{"selection": op.Tournament(4)} | changes)
+
+    return {
+        "The default": None,
+        "Repeated points allowed": ga(),
+        "Repeats, and rates frozen at their starting values": ga(
+            crossover=op.SimulatedBinary(20, 0.5), mutation=op.Polynomial(10, 1 / genes)
+        ),
+        "Repeats, and rates frozen at the usual 0.9 and 1/n": ga(
+            crossover=op.SimulatedBinary(20, 0.9), mutation=op.Polynomial(10, 1 / genes)
+        ),
+        "Repeats, and `Tournament(2)`": ga(selection=op.Tournament(2)),
+        "Repeats, and `Polynomial(20)`": ga(mutation=op.Polynomial(20)),
+        "Repeats, and `NSGA2` survival": ga(survival=op.NSGA2()),
+    }
+
+
+def ablation():
+    def mean_volume(case, name):
+        algorithm = variants(instance(*case)[0].n_var)[name]
+        results = (ours(case, seed, ABLATION_EVALUATIONS, algorithm) for seed in seeds)
+        return np.mean([volume(case, result.scores) for result in results])
+
+    seeds = fresh_seeds(RUNS)
+    yield ["Search", *GROUPS]
+    for name in variants(1):
+        means = (np.mean([mean_volume(case, name) for case in cases]) for cases in GROUPS.values())
+        yield [name, *(f"{mean:.3f}" for mean in means)]
+
+
+TABLES = {"fronts-hypervolume": hypervolumes, "fronts-ablation": ablation}

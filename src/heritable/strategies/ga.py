@@ -37,7 +37,7 @@ _USUAL_OPERATORS: _Operators = [
     (Subset, Deal, Exchange),
 ]
 # Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
-_FOR_FRONTS: _Operators = [(Reals, partial(SimulatedBinary, eta=20), partial(Polynomial, eta=5))]
+_FOR_FRONTS: _Operators = [(Reals, partial(SimulatedBinary, 20), partial(Polynomial, 10))]
 
 
 class GA(Algorithm):
