@@ -175,6 +175,18 @@ def test_a_lone_nan_or_infinity_marks_a_failed_point(mark, constraints):
     assert front.x[:, 1].max() <= 0.5
 
 
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_search_outlives_generations_in_which_nothing_scores(count):
+    calls = iter(range(1000))
+
+    def late(x):
+        return x[:count] if next(calls) >= 350 else [np.nan, *(10.0 ** (400 * x[1:count] - 300))]
+
+    front = hb.pareto(late, CUBE, ["min"] * count, max_evals=1000, seed=1)
+    assert front.invalid == 350
+    assert np.isfinite(front.scores).all()
+
+
 def test_tell_takes_a_list_in_which_failed_points_have_a_lone_nan():
     optimizer = hb.Optimizer(CUBE, ("min", "min"), seed=1)
     points = optimizer.ask()

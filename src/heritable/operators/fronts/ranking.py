@@ -110,10 +110,10 @@ class Ranking(Struct):
             self.keys[i] = scores[row, COST] if scores[row, VIOLATION] == 0 else math.inf
         self.sorter.sort(self.keys[:count], self.candidates)
         for i in range(uint64(count)):
-            candidate = self.candidates[i]
+            row = uint64(rows[uint64(self.candidates[i])])
+            usable = scores[row, VIOLATION] < math.inf  # otherwise a cost may be NaN
             for k in range(len(costs)):
-                cost = scores[uint64(rows[uint64(candidate)]), OBJECTIVES + k]
-                costs[k, i] = cost if cost < math.inf else math.inf  # never NaN
+                costs[k, i] = scores[row, OBJECTIVES + k] if usable else math.inf
             self.orders[0, i] = i
 
     @compiled(inline=True)
