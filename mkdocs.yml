@@ -42,6 +42,7 @@ nav:
       - default-bits.md
       - default-orders.md
       - speed.md
+      - timings.md
       - architecture.md
   - Science:
       - tutorial.md

@@ -7,7 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-HEADER = ["Feature", "Through", "Sizes", "Small", "Large", "Reference", "Small ÷", "Large ÷"]
+HEADER = [
+    "Feature",
+    "Through",
+    "Sizes",
+    "Small",
+    "Large",
+    "Reference",
+    "Ratio, small",
+    "Ratio, large",
+]
 _SECONDS, _MOST_TURNS = 0.06, 200  # for one size of one case, after the two turns that all get
 
 

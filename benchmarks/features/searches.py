@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 
+import numba
 import numpy as np
 
 import heritable as hb
@@ -132,8 +133,12 @@ _ARGUMENTS = {
     op.CustomSelection: [_pick_blindly],
     op.Gaussian: [1.0],
 }
-_SLOTS = {Selection: "selection", Crossover: "crossover", Mutation: "mutation"}
-_SLOTS |= {Survival: "survival"}
+_SLOTS = {
+    Selection: "selection",
+    Crossover: "crossover",
+    Mutation: "mutation",
+    Survival: "survival",
+}
 
 
 def _operator(kind, length):
@@ -160,6 +165,13 @@ def operators():
         for kind in exported(op, base):
             timed = _by_genes if base in (Crossover, Mutation) else _by_population
             yield from timed(kind, slot)
+    for kind, slot in {op.CustomCrossover: "crossover", op.CustomMutation: "mutation"}.items():
+        compiled = {slot: kind(numba.njit(*_ARGUMENTS[kind]), _operator(kind, 1).rate)}
+
+        def run(n, compiled=compiled):
+            return _ga_run(hb.Bits(n), **compiled)
+
+        yield from _cases(f"{kind.__name__}, compiled", run, 100, "bits", ["Numba"])
 
 
 def _by_genes(kind, slot):
