@@ -17,6 +17,7 @@ from heritable.strategies.discrete.searches import BIT_PHASES
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 BUDGET = 20_000
 SEEDS = range(101, 111)  # the design was tuned on seeds below 10
+MANY_SEEDS = range(101, 201)  # for results that vary too much for ten
 LABS, MIS, QUEENS, NK = 18, 22, 23, 25
 # For 100 bits, instance 1: the best merit factor known, and the optimum by integer programming.
 UNLISTED_OPTIMA = {LABS: 100**2 / (2 * 578), NK: -0.2920664942739842}
@@ -296,7 +297,7 @@ def ablation_where_needed():
     rows = [["Removed", "Binary-coded sphere", "Rough OneMax", "Jump"]]
     for name, algorithm in variants().items():
         run = partial(hb.minimize, algorithm=algorithm, max_evals=BUDGET, progress=False)
-        means = [np.mean([run(f, space, seed=s).fun for s in SEEDS]) for f, space in cases]
+        means = [np.mean([run(f, space, seed=s).fun for s in MANY_SEEDS]) for f, space in cases]
         rows.append([name, *(f"{mean:.2g}" for mean in means)])
     return rows
 

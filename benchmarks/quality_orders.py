@@ -165,9 +165,10 @@ def ablation():
     for move in REORDERINGS:
         variants[f"The {move} move"] = OrderSearch(moves=[m for m in REORDERINGS if m != move])
     names = ["nug30", "Tour ch150", "Asymmetric tour kro124p", "Flow shop, 40 jobs, 20 machines"]
-    rows = [["Removed", *names]]
+    rows = [["Removed", *names, "kro124p at 20,000"]]
     for label, algorithm in variants.items():
-        rows.append([label, *(shown(name, our_mean(name, algorithm=algorithm)) for name in names)])
+        cases = [*((name, BUDGET) for name in names), (names[2], 20_000)]
+        rows.append([label, *(shown(n, our_mean(n, b, algorithm=algorithm)) for n, b in cases)])
     return rows
 
 
