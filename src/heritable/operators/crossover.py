@@ -157,15 +157,23 @@ class _Between(GeneCrossover):
             mask = self.taking_part(i, rng) if i & 63 == 0 else mask >> uint64(1)
             if mask & uint64(1):
                 middle, spread = (x[i] + y[i]) / 2, 2 * self.reach * (x[i] - y[i])
-                u[i] = space.settle(i, middle + spread * (rng.uniform() - 0.5), rng)
-                v[i] = space.settle(i, middle + spread * (rng.uniform() - 0.5), rng)
+                u[i] = space.settle(i, middle + self._stray(spread, rng), rng)
+                v[i] = space.settle(i, middle + self._stray(spread, rng), rng)
             else:
                 u[i], v[i] = x[i], y[i]
         return True
 
+    @compiled(inline=True)
+    def _stray(self, spread: float, rng: Rng) -> float:
+        return spread * (rng.uniform() - 0.5)
+
 
 class Midpoint(_Between):
     """Give both children the mean of the parents' genes."""
+
+    @compiled(inline=True)
+    def _stray(self, spread: float, rng: Rng) -> float:
+        return 0.0  # without the draw, which is most of a gene's cost
 
 
 class Blend(_Between):
