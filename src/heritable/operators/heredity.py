@@ -88,11 +88,8 @@ class _CodedStage(Stage):
     width: int
 
     def __init__(self, string: Part) -> None:
-        self.offset, self.length, self.width = (
-            string.offset,
-            string.space.length,
-            string.space.width,
-        )
+        self.offset, self.length = string.offset, string.space.length
+        self.width = string.space.width
 
     @compiled(inline=True)
     def string(self, block: Block, row: int) -> Words:
@@ -170,11 +167,8 @@ class Heredity:
         changes: list[Variation] = [mutation]
         if not isinstance(crossover, Crossover):
             pairing = Cloning()
-            pairing.space, pairing.offset, pairing.chance = (
-                part.space,
-                part.offset,
-                crossover.chance,
-            )
+            pairing.space, pairing.offset = part.space, part.offset
+            pairing.chance = crossover.chance
             changes.insert(0, crossover)
         self.breeding += (
             self._with_coded_genes(pairing, changes) if self._coded else [pairing, *changes]

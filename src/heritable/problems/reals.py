@@ -12,9 +12,7 @@ from heritable.spaces.box import Reals
 
 # Taylor's series of sin(pi r) / r in r squared, highest power first: exact to rounding for
 # |r| <= 1/2, and unlike the C library's sine it vectorises.
-_SINE = tuple((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11))[
-    ::-1
-]
+_SINE = tuple((-1) ** (n // 2) * math.pi**n / math.factorial(n) for n in range(21, 0, -2))
 
 
 class RealProblem(Problem):
