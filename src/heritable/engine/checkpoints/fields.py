@@ -57,8 +57,5 @@ class Fields:
             if value.ndim:
                 value[...] = stored  # in place, as arrays may be views of one another
             else:
-                setattr(
-                    struct,
-                    name,
-                    stored.view(np.int64).item() if value.dtype == np.uint64 else stored.item(),
-                )
+                number = stored.view(np.int64) if value.dtype == np.uint64 else stored
+                setattr(struct, name, number.item())
