@@ -76,8 +76,8 @@ def _direction(names: dict[str, Any], model: Path) -> Any:
 
 
 def _place(error: BaseException | None, model: Path) -> str:
-    frames = traceback.extract_tb(error.__traceback__ if error else None)
-    lines = [frame.lineno for frame in frames if frame.filename == str(model)]
+    frames = traceback.walk_tb(error.__traceback__ if error else None)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == str(model)]
     return f"{model}, line {lines[-1]}: " if lines else f"{model}: "
 
 
