@@ -130,7 +130,7 @@ def test_a_whole_run_follows_the_exact_trajectory(table, rates):
     exact = model.trajectory(None, table, 30)
     exact = np.c_[exact.traits, exact.mutation_rate, exact.crossover_rate]
     rng = np.random.default_rng(2)
-    error = np.sqrt(np.mean([(sampled(model, table, rng) - exact) ** 2 for _ in range(20)], axis=0))
+    error = np.sqrt(np.mean([(sampled(model, table, rng) - exact) ** 2 for _ in range(60)], axis=0))
     assert error.max() < 0.1  # it is largest where 0 and 63 race on the deceptive landscape
     assert (np.abs(run - exact) < 6 * error + 5 / SIZE).all()
 
