@@ -98,6 +98,12 @@ def test_without_a_checksum_the_state_and_spare_bits_are_not_used(path):
         assert not (archive["genomes"] & spare).any()
 
 
+def test_the_sizes_of_a_front_are_counts(path):
+    rewrite(path, {"history": {"names": ["front_size"]}})
+    rewrite(path, {"history": lambda _: np.array([[np.nan]])}, without=["checksum"])
+    assert_refused(path, "history holds an impossible count")
+
+
 def test_compressed_members_are_refused(path):
     rewrite(path, {}, save=np.savez_compressed)
     assert_refused(path, "compressed")
