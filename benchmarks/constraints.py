@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import heritable as hb
+from heritable.strategies import NumericSearch
 
 BUDGET, GAP = 20_000, 1e-3
-SEEDS = range(201, 211)  # the design was tuned on lower seeds
+SEEDS = range(301, 321)  # the design was tuned on lower seeds
 
 
 class Problem(NamedTuple):
@@ -212,4 +213,15 @@ def constrained():
     yield from map(row, PROBLEMS)
 
 
-TABLES = {"constraints": constrained}
+def ablation():
+    variants = {
+        "without projection": NumericSearch(projection=False),
+        "without differential evolution": NumericSearch(differential=False),
+    }
+    yield ["Problem", *(f"{name}: runs; median" for name in variants)]
+    for name in ("Pressure vessel", "Spring", "g01", "g10"):
+        rows = [row(name, algorithm=algorithm) for algorithm in variants.values()]
+        yield [name, *("; ".join(filter(None, cells[2:4])) for cells in rows)]
+
+
+TABLES = {"constraints": constrained, "constraints-ablation": ablation}

@@ -274,14 +274,30 @@ def other_run(name, problem, run):
     return least(name, Meter(make(np.random.default_rng(run), n), n, budget, whole), run)
 
 
+def median_gap(gaps):
+    return "solved" if np.median(gaps) <= TARGETS[-1] else f"{np.median(gaps):.2g}"
+
+
 def others():
     names = ["heritable", "pycma IPOP", "pymoo GA", "genoxide L-SHADE"]
     yield ["Problem", "Variables", "Evaluations", *names]
     for problem, (_, n, _, budget) in OTHERS.items():
         runs = range(FIRST_RUN, FIRST_RUN + (9 if n < 100 else 1))
-        gaps = [np.median([other_run(name, problem, run) for run in runs]) for name in names]
-        cells = ["solved" if gap <= TARGETS[-1] else f"{gap:.2g}" for gap in gaps]
+        cells = [median_gap([other_run(name, problem, run) for run in runs]) for name in names]
         yield [problem, f"{n:,}", f"{budget:,}", *cells]
+
+
+def lattice_ablation():
+    yield ["Problem", "heritable", "without the lattice model"]
+    solver = partial(heritable, algorithm=NumericSearch(lattice=False))
+    for problem, (make, n, whole, budget) in OTHERS.items():
+        if whole:
+            runs = range(FIRST_RUN, FIRST_RUN + 9)
+            meters = [Meter(make(np.random.default_rng(run), n), n, budget, whole) for run in runs]
+            for f, run in zip(meters, runs, strict=True):
+                solver(f, run, None)
+            ours = [other_run("heritable", problem, run) for run in runs]
+            yield [problem, median_gap(ours), median_gap([f.best for f in meters])]
 
 
 def own_time():
@@ -302,5 +318,6 @@ TABLES = {
     "reals-functions": by_function,
     "reals-others": others,
     "reals-ablation": ablation,
+    "reals-lattice": lattice_ablation,
     "reals-time": own_time,
 }
