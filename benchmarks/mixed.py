@@ -282,7 +282,7 @@ def beside_optuna():
     yield ["Problem", "Evaluations", "Runs", *SOLVERS]
     cases = [(title, problems, 200, 1) for title, problems in suites(5).items()]
     cases.append(("The seven other problems", list(OWN.values()), 200, 2))
-    for number in (6, 10, 15, 20):  # the first of each of BBOB's groups that is not separable
+    for number in (1, 2, 6, 7, 10, 11, 15, 16, 20, 21):  # the first two of each of BBOB's groups
         cases.append(
             (f"bbob-mixint f{number}, 5 variables", [suite(5, False)[number - 1]], 2000, 1)
         )
