@@ -225,12 +225,11 @@ def check(mix, path, threads):
 
 
 def is_checked(mix):
-    """An explicit algorithm has only the closing check, which ask and tell lack, and which a
-    resumed run has already made. An `Optimizer` takes a built-in problem to be steady."""
-    if mix.algorithm == "default" and (mix.space, mix.interface) != ("tour", "ask-tell"):
-        return True
+    """Ask and tell lack the closing check, and a resumed run has already made it. Only the default
+    makes others, and not in an `Optimizer` for a built-in problem."""
     if mix.interface == "ask-tell":
-        return mix.noise == "said" or "unsaid" not in (mix.noise, mix.change)
+        is_watched = mix.noise == "said" or (mix.algorithm == "default" and mix.space != "tour")
+        return is_watched or "unsaid" not in (mix.noise, mix.change)
     return not (mix.resumed and mix.change == "unsaid" and not mix.noise)
 
 

@@ -201,10 +201,10 @@ def test_a_target_met_only_by_a_stale_score_is_no_success():
 
 
 @pytest.mark.parametrize("algorithm", [None, hb.GA(20)])
-def test_stretches_count_every_call_and_end_as_one_run_does(algorithm):
-    options = {"algorithm": algorithm, "seed": 1}
-    whole = hb.minimize(distance, SPACES["reals"], max_evals=1000, **options)
-    optimizer, fitness = hb.Optimizer(SPACES["reals"], budget=1000, **options), Eras()
+def test_stretches_count_every_call_and_keep_the_course_of_one_run(algorithm):
+    options = {"algorithm": algorithm, "seed": 1, "budget": 1000}
+    whole = hb.Optimizer(SPACES["reals"], **options).run(distance, max_evals=998)
+    optimizer, fitness = hb.Optimizer(SPACES["reals"], **options), Eras()
     for total, stretch in zip((1, 38, 400, 1000), (1, 37, 362, 600), strict=True):
         result = optimizer.run(fitness, max_evals=stretch)
         assert result.nfev == len(fitness.points) == total
@@ -212,10 +212,10 @@ def test_stretches_count_every_call_and_end_as_one_run_does(algorithm):
     assert np.array_equal(result.population, whole.population)
 
 
-def test_a_stretch_with_another_function_is_checked_again():
-    optimizer = hb.Optimizer(hb.Bits(12), algorithm=hb.GA(20), seed=1)
-    optimizer.run(distance, max_evals=500)
-    result = optimizer.run(lambda x: distance(x, 1), max_evals=100)
+def test_each_stretch_is_checked():
+    optimizer, fitness = hb.Optimizer(hb.Bits(12), algorithm=hb.GA(20), seed=1), Eras(500)
+    assert optimizer.run(fitness, max_evals=500).repeatable
+    result = optimizer.run(fitness, max_evals=100)
     assert (result.fun, result.repeatable) == (distance(result.x, 1), False)
 
 

@@ -44,3 +44,10 @@ def test_each_failed_point_is_recorded():
     for x, error, nfev in result.failures:
         assert np.array_equal(x, calls[nfev - 1])
         assert error == f"OSError: licence server busy on call {nfev}"
+
+
+def test_a_generation_is_told_though_the_last_call_of_the_budget_is_skipped():
+    calls = iter(range(19, -1, -1))
+    options = {"algorithm": hb.GA(10), "on_error": "skip", "changing": False, "max_evals": 20}
+    result = hb.minimize(lambda x: 1 / next(calls), hb.Bits(8), **options)
+    assert (result.nit, result.invalid) == (1, 1)

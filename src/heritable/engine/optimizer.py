@@ -156,9 +156,8 @@ class Optimizer:
             instance("callback", callback, Callable, "a function")
         one_of("progress", progress, (None, True, False))
         state.problem = fitness if isinstance(fitness, Problem) else None
-        if state.fitness not in (None, fitness):
+        if not state.unverified:  # anything may have happened to the fitness since the last stretch
             state.search.closing.passed = False
-        state.fitness = fitness
         limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
         saves_a_front = self._keeper and len(state.directions) > 1
         code = signature(fitness, options.get("constraints")) if saves_a_front else None

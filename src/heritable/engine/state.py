@@ -37,7 +37,6 @@ class State:
         self.search = self._start(task)
         self.mailbox, self.failures = Mailbox(), Failures()
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
-        self.fitness: Any = None  # of the last run
         self.seconds = 0.0  # of search, over all runs
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
         self.signature: str | None = None  # of the code that gave them, for a front

@@ -36,7 +36,7 @@ def as_numbers(returned: Any) -> NDArray[Any] | None:
         return None
     if values.dtype.kind in "biuf":
         return values
-    if values.dtype.kind == "O" and all(isinstance(value, NUMBERS) for value in values.flat):
+    if values.dtype.kind == "O" and all(issubclass(t, NUMBERS) for t in {*map(type, values.flat)}):
         return values.astype(np.float64)
     return None
 

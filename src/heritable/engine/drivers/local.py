@@ -8,7 +8,7 @@ from heritable.engine.drivers.base import Driver
 from heritable.engine.loop import Loop
 from heritable.engine.recovery import GIVE_UP, SKIP, SPLIT, Recovery
 from heritable.engine.stopping import GOING_ON, Limits
-from heritable.evaluators.base import RUNNING, SCORED, WAITING, Evaluator
+from heritable.evaluators.base import RECORDED, RUNNING, SCORED, WAITING, Evaluator
 from heritable.native import FloatRows, Ints, WordRows
 
 
@@ -31,7 +31,11 @@ class Local(Driver):
             if not self.is_in_fitness():
                 raise  # from an operator or a schedule
             self._recover(error)
-            return GOING_ON
+        search = self.search
+        is_spent = search.nfev >= self.limits.nfev  # so the loop will not come back to the batch
+        if is_spent and (search.sheet.states[: search.batch.count] == RECORDED).all():
+            search.tell()
+        return GOING_ON
 
     def probe(self, genomes: WordRows) -> FloatRows:
         values = self.unscored(len(genomes))

@@ -10,7 +10,7 @@ from heritable.native import Floats, Struct
 class Closing(Struct):
     """Its calls are counted apart from the search's, which therefore goes on as if unchecked.
 
-    A run that continues after a check has passed makes no other. That way it stays within its
+    A run that is resumed after a check has passed makes no other. That way it stays within its
     budget, counts every call, and still ends just as an uninterrupted run does.
     """
 
