@@ -140,8 +140,9 @@ class Optimizer:
 
         `violations` says how far each is from meeting the constraints: 0 or less if it does.
         """
-        self._state.mailbox.tell(self._state.search, scores, ids, violations)
-        self._state.adapt()
+        state = self._state
+        state.mailbox.tell(state.search, scores, ids, violations)
+        state.adapt()
         self._note_progress()
 
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
@@ -193,7 +194,7 @@ class Optimizer:
             self._keeper.save_if_due(self._state)
 
     def _present(self, genomes: WordRows) -> Any:
-        space = self.space
+        space = self._state.search.pool.space
         flats = space.decode(genomes)
         return flats if space.is_array else [space.present(flat) for flat in flats]
 

@@ -94,7 +94,7 @@ def write_tour(
 
 
 def _tour_numbers(labels: Sequence[Label]) -> Sequence[Label]:
-    numbered = all(isinstance(label, Integral) for label in labels)
+    numbered = all(issubclass(kind, Integral) for kind in set(map(type, labels)))
     return labels if numbered else range(1, len(labels) + 1)
 
 

@@ -5,6 +5,7 @@ annotated `Any` takes the caller's type instead; such a function serves compiled
 """
 
 import contextlib
+import ctypes
 import gc
 import inspect
 from collections.abc import Callable, Iterator
@@ -119,27 +120,28 @@ class Compiled(Declared):
 
     def _caller(self, owner: Any) -> Callable[..., Any]:
         """The entry point, skipping Numba's dispatch, which costs microseconds on structs."""
-        if owner not in self._callers:
-            entry = self.entry(owner)
-            arrays = [
-                (place, as_dtype(kind.dtype), kind.ndim)
-                for place, kind in enumerate(entry.signature.args)
-                if isinstance(kind, types.Array)
-            ]
+        entry = self.entry(owner)
+        arrays = [
+            (place, as_dtype(kind.dtype), kind.ndim)
+            for place, kind in enumerate(entry.signature.args)
+            if isinstance(kind, types.Array)
+        ]
 
-            def checked(*args: Any) -> Any:
-                for place, dtype, ndim in arrays:
-                    require_array(args[place], dtype, ndim)
-                return entry.entry_point(*args)
+        def checked(*args: Any) -> Any:
+            for place, dtype, ndim in arrays:
+                require_array(args[place], dtype, ndim)
+            return entry.entry_point(*args)
 
-            self._callers[owner] = checked if arrays else entry.entry_point
+        self._callers[owner] = checked if arrays else entry.entry_point
         return self._callers[owner]
 
     def __call__(self, *args: Any) -> Any:
-        return self._caller(None)(*args)
+        return (self._callers.get(None) or self._caller(None))(*args)
 
     def __get__(self, instance: Any, owner: Any) -> Any:
-        return self if instance is None else MethodType(self._caller(owner), instance)
+        if instance is None:
+            return self
+        return MethodType(self._callers.get(owner) or self._caller(owner), instance)
 
 
 class Virtual(Compiled):
@@ -163,6 +165,11 @@ def _without_garbage_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def data_address(array: Any) -> int:
+    """What `array.ctypes.data` gives, in a quarter of the time: the first field of the C struct."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 def require_array(array: Any, dtype: Any, ndim: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.np.numpy_support import as_dtype
 
-from heritable.native.functions import Declared, Virtual, require_array
+from heritable.native.functions import Declared, Virtual, data_address, require_array
 from heritable.native.kinds import StructType, numba_type
 from heritable.native.lowering import METHODS_CELL, OBJECT_CELL, register_method
 
@@ -65,9 +65,22 @@ class _Reference(_Field):
             cells = list(addresses.buffer_info())
         else:
             require_array(value, self.dtype, self.kind.ndim)
-            cells = [value.ctypes.data, *value.shape]
+            cells = [data_address(value), *value.shape]
         struct._cells[self.cell : self.cell + self.cells] = array("q", cells)
         struct.__dict__[self.name] = value
+
+
+class _Address:
+    """Where compiled code finds a struct. Asking the first time compiles its virtual methods.
+
+    This is a `cached_property` without the lock that Python 3.11 would hold while compiling.
+    """
+
+    def __get__(self, struct: Any, owner: Any) -> Any:
+        if struct is None:
+            return self
+        struct._cells[METHODS_CELL] = _method_table(owner)
+        return struct.__dict__.setdefault("_address", struct._cells.buffer_info()[0])
 
 
 class Struct:
@@ -104,23 +117,15 @@ class Struct:
         self = super().__new__(cls)
         cells = array("q", bytes(8 * (cls._size + _PADDING_CELLS)))
         cells[OBJECT_CELL] = id(self)
-        self.__dict__.update(_cells=cells, _floats=np.frombuffer(cells).data, _kept={})
+        self.__dict__.update(_cells=cells, _floats=memoryview(cells).cast("B").cast("d"), _kept={})
         return self
 
     _cells: "array[int]"
-
-    @property
-    def _address(self) -> int:
-        """Where compiled code finds this struct. Handing it out compiles its virtual methods."""
-        cells = self._cells
-        if not cells[METHODS_CELL]:
-            cls: Any = type(self)
-            cells[METHODS_CELL] = _method_table(cls)
-        return cells.buffer_info()[0]
+    _address = _Address()
 
     def __getstate__(self) -> dict[str, Any]:
         numbers = {n: getattr(self, n) for n, f in self._fields.items() if isinstance(f, _Number)}
-        memory = ("_cells", "_floats", "_kept")
+        memory = ("_address", "_cells", "_floats", "_kept")
         return {name: value for name, value in vars(self).items() if name not in memory} | numbers
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.native import Struct, WordRows, Words, compiled, virtual
+from heritable.native.functions import data_address
 from heritable.rng import Rng
 
 MOST_GENES = 10_000_000
@@ -100,7 +101,7 @@ class Space(Struct):
         except ValueError as error:
             raise ValueError(f"{name} has a point outside {self!r}: {error}") from None
         genomes = np.zeros((len(flats), self.width), np.uint64)
-        packed = pack_rows(self, flats.ctypes.data, genomes, INSIDE)
+        packed = pack_rows(self, data_address(flats), genomes, INSIDE)
         if packed < len(flats):
             raise ValueError(f"{name} has a point outside {self!r}: {points[packed]!r}")
         return genomes
@@ -108,7 +109,7 @@ class Space(Struct):
     def decode(self, genomes: WordRows) -> NDArray[Any]:
         """The flat forms of the rows, in a new array."""
         flats = np.empty(len(genomes), self.dtype)
-        unpack_rows(self, genomes, flats.ctypes.data)
+        unpack_rows(self, genomes, data_address(flats))
         return flats
 
     def random_points(self, count: int, rng: np.random.Generator) -> NDArray[Any]:
