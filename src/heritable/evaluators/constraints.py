@@ -1,5 +1,6 @@
 """Constraints, folded into one violation that is zero exactly where all of them hold."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,7 +13,7 @@ from numba import types
 from heritable.checks import instance, number, one_of
 from heritable.errors import IN_CONSTRAINT, ScoreError
 from heritable.evaluators.scores import as_numbers, as_score_rows, describe
-from heritable.native import FloatRows, compiled
+from heritable.native import FloatRows, Floats, compiled
 from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
 
@@ -45,17 +46,17 @@ class _Band:
     def _limits(self) -> FloatRows:
         return np.array(np.broadcast_arrays(np.ravel(self.low), np.ravel(self.high)), float)
 
-    def add_excess(self, x: Any, count: int | None, rows: FloatRows) -> None:
-        """Add how far a point, or each of `count` points, lies outside to the last column."""
+    def excess(self, x: Any, count: int | None) -> Any:
+        """How far a point, or each of `count` points, lies outside."""
         if count is not None and not self.takes_batches:
-            for i, point in enumerate(x):
-                self.add_excess(point, None, rows[i : i + 1])
-            return
+            return np.array([self.excess(point, None) for point in x])
         try:
             returned = self.function(x)
         except Exception as error:
             error.add_note(IN_CONSTRAINT)
             raise
+        if count is None and isinstance(returned, float) and isinstance(self.low, float):
+            return _outside_in_python(float(returned), self.low, self.high)
         values = as_numbers(returned)
         if values is not None and values.dtype.kind == "b":
             raise ScoreError(
@@ -68,12 +69,14 @@ class _Band:
                 else f"a number or row for each of {count} points"
             )
             raise ScoreError(f"a constraint returned {describe(returned)}; expected {wanted}")
-        values = np.ascontiguousarray(values.reshape(len(rows), -1), float)
+        values = np.ascontiguousarray(values.reshape(count or 1, -1), float)
         if self._limits.shape[1] not in (1, values.shape[1]):
             raise ScoreError(
                 f"a constraint gave {values.shape[1]} numbers for {self._limits.shape[1]} bounds"
             )
-        _add_excess(values, self._limits, rows)
+        totals = np.zeros(len(values))
+        _add_excess(values, self._limits, totals)
+        return float(totals[0]) if count is None else totals
 
 
 @compiled(inline=True)
@@ -82,17 +85,20 @@ def _outside(value: float, low: float, high: float) -> float:
     return 0.0 if low <= value <= high else low - value if value < low else value - high
 
 
+_outside_in_python = inspect.unwrap(_outside)  # for one number, calling compiled code is slower
+
+
 @compiled
-def _add_excess(values: FloatRows, limits: FloatRows, rows: FloatRows) -> None:
+def _add_excess(values: FloatRows, limits: FloatRows, totals: Floats) -> None:
     for i in range(len(values)):
         for j in range(values.shape[1]):
             k = min(j, limits.shape[1] - 1)
-            rows[i, -1] += _outside(values[i, j], limits[0, k], limits[1, k])
+            totals[i] += _outside(values[i, j], limits[0, k], limits[1, k])
 
 
 def _band(constraint: Any) -> _Band:
     if isinstance(constraint, Equal):
-        return _Band(constraint.function, -constraint.tolerance, constraint.tolerance)
+        return _Band(constraint.function, -float(constraint.tolerance), float(constraint.tolerance))
     if callable(constraint):
         return _Band(constraint, -np.inf, 0.0)
     if isinstance(constraint, Mapping) and callable(constraint.get("fun")):
@@ -137,14 +143,16 @@ class _Constrained:
     vectorized: bool
 
     def __call__(self, x: Any) -> Any:
-        count = (
-            len(next(iter(x.values())) if isinstance(x, dict) else x) if self.vectorized else None
-        )
-        row = np.zeros((count or 1, self.objectives + 1))
-        row[:, :-1] = as_score_rows(self.fitness(_copy(x)), count, self.objectives)
+        count = None
+        if self.vectorized:
+            count = len(next(iter(x.values())) if isinstance(x, dict) else x)
+        scores, violation = self.fitness(_copy(x)), 0.0
+        is_lone = count is None and self.objectives == 1 and isinstance(scores, float)
+        # A copy, as a constraint may reuse the fitness's array.
+        rows: Any = [[scores]] if is_lone else as_score_rows(scores, count, self.objectives).copy()
         for band in self.bands:
-            band.add_excess(_copy(x), count, row)
-        return row if self.vectorized else row[0]
+            violation += band.excess(_copy(x), count)
+        return (*rows[0], violation) if count is None else np.column_stack([rows, violation])
 
 
 def with_violation(

@@ -60,7 +60,11 @@ class Rate(Struct):
 
 
 class Settings:
-    """Shows an object as the call that made it, from the attributes named like its arguments."""
+    """Shows an object as the call that made it, from the attributes named like its arguments.
+
+    Checkpoints name their algorithm this way. So that old ones still match, an argument that is
+    added later must default to None, which is not shown.
+    """
 
     def __repr__(self) -> str:
         names = list(inspect.signature(type(self).__init__).parameters)[1:]
