@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -146,3 +148,14 @@ def test_a_faulty_model_is_named_with_its_place(tmp_path, old, new, clue):
     run = heritable("run", model)
     assert (run.exit_code, run.stdout) == (1, "")
     assert clue in run.stderr
+
+
+def test_what_a_models_programs_print_stays_out_of_the_json(tmp_path):
+    (model := tmp_path / "model.py").write_text(MODEL + "import os\nos.system('echo noise')\n")
+    command = [sys.executable, "-m", "heritable", "run", model, "--json"]
+    assert json.loads(subprocess.run(command, capture_output=True).stdout)["nfev"] == 50
+
+
+def test_a_misnamed_constraint_is_not_ignored(tmp_path):
+    (model := tmp_path / "model.py").write_text(MODEL.replace("constraints", "constraint"))
+    assert "name it constraints" in heritable("run", model).stderr

@@ -313,3 +313,19 @@ def test_trading_bits_speeds_up_the_recovery_of_a_knapsack():
         hb.solve(problem, algorithm=algorithm, max_evals=100_000, seed=1)
         errors.append(problem.offline_error)
     assert errors[0] < 0.75 * errors[1]
+
+
+def test_a_target_met_in_one_stretch_does_not_end_the_next_on_a_stale_score():
+    optimizer = hb.Optimizer(SPACES["reals"], seed=1)
+    for goal in 1, 2:
+        result = optimizer.run(lambda x, goal=goal: np.sum((x - goal) ** 2), target=1e-6)
+        assert (result.success, np.allclose(result.x, goal, atol=1e-3)) == (True, True)
+
+
+def test_drift_leaves_the_search_time_to_work():
+    calls = itertools.count()
+    options = {"changing": True, "noisy": False, "max_evals": 7000, "seed": 1}
+    result = hb.minimize(
+        lambda x: np.sum((x - next(calls) * 1e-6) ** 2), SPACES["reals"], **options
+    )
+    assert result.fun < 1e-4

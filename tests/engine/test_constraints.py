@@ -94,3 +94,8 @@ def test_violations_can_be_told():
 def test_an_error_names_the_constraint_as_its_source():
     with pytest.raises(hb.FitnessError, match="a constraint raised ZeroDivisionError"):
         hb.minimize(height, SQUARE, constraints=lambda x: 1 / 0)
+
+
+def test_a_truth_among_numbers_is_refused():
+    with pytest.raises(hb.FitnessError, match="True or False"):
+        hb.minimize(np.sum, hb.Reals(0, 5, size=2), constraints=lambda x: [x[0] >= 1, x[1] - 3])

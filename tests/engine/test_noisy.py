@@ -207,3 +207,36 @@ def test_a_checkpoint_takes_the_advice_to_pass_noisy(tmp_path):
     result = hb.minimize(fitness, noisy=True, max_evals=1500, **options)
     assert (result.nfev, len(fitness.calls), result.noisy) == (1500, 1500, True)
     assert abs(result.fun - result.x.sum()) < 4 * result.fun_error < 1
+
+
+def test_passes_in_a_row_do_not_meet_a_target_above_the_chance_of_one():
+    for seed in range(10):
+        rng = random.Random(seed)
+        result = hb.maximize(
+            lambda x, rng=rng: rng.random() < 0.8 * math.exp(-x @ x / 20),
+            hb.Reals(-5, 5, size=4),
+            noisy=True,
+            target=0.99,
+            max_evals=3000,
+            seed=seed,
+        )
+        assert (result.success, result.fun_error > 0) == (False, True)
+
+
+def test_faint_noise_hardly_delays_a_target():
+    space, truth, _ = CASES["reals"]
+    result = hb.minimize(Noisy(truth, spread=1e-7), space, target=0.01, max_evals=50_000, seed=1)
+    assert (result.success, result.nfev < 500) == (True, True)
+
+
+@pytest.mark.parametrize("noisy", [True, None])
+def test_a_noisy_constraint_is_met_on_average(noisy):
+    """The optimum is 1. One run in ten ends above 1.5, as it keeps too wide a margin."""
+    costs = []
+    for seed in range(5):
+        limit = Noisy(lambda x: 1 - x[0], seed, spread=0.05)
+        options = {"constraints": limit, "noisy": noisy, "max_evals": 5000, "seed": seed}
+        result = hb.minimize(lambda x: x @ x, hb.Reals(0, 5, size=2), **options)
+        assert (result.feasible, result.x[0] > 0.96) == (True, True)
+        costs.append(result.fun)
+    assert np.median(costs) < 1.3

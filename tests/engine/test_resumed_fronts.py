@@ -1,12 +1,14 @@
 """One point cannot vouch for a stored front."""
 
 import functools
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
+import pandas
 import pytest
 
 import heritable as hb
@@ -47,6 +49,37 @@ def test_an_objective_edited_at_the_far_end_is_noticed(options):
     assert front.fun.tolist() == [list(edited(x)) for x in front.x]
 
 
+def test_a_fault_in_one_branch_costs_nothing(options):
+    def faulty(x):
+        return trade_off(x) if x[0] < 0.9 else 1 / 0
+
+    first = hb.pareto(trade_off, **options)
+    with pytest.raises(hb.FitnessError, match="ZeroDivisionError"):
+        hb.pareto(faulty, **options | {"max_evals": 1500})
+    assert np.array_equal(hb.pareto(trade_off, **options).fun, first.fun)
+
+    rest = hb.pareto(faulty, on_error="skip", **options | {"max_evals": 1500})
+    assert rest.x[:, 0].max() < 0.9 <= rest.failures[0].x[0]
+    kept = options | {"checkpoint": f"{options['checkpoint']}.1000.old"}
+    assert np.array_equal(hb.pareto(trade_off, **kept).fun, first.fun)
+
+
+def test_an_edit_that_no_signature_shows_is_noticed_in_the_middle(options, monkeypatch):
+    def scaled(x):
+        return x[0], trade_off(x)[1] + float(os.environ["BEND"]) * x[0] * (1 - x[0])
+
+    for bend in "0", "0.5":
+        monkeypatch.setenv("BEND", bend)
+        front = hb.pareto(scaled, **options)
+    assert front.fun.tolist() == [list(scaled(x)) for x in front.x]
+
+
+def test_the_report_has_a_row_for_each_point(options, tmp_path):
+    front = hb.pareto(trade_off, **options)
+    front.report(page := tmp_path / "front.html")
+    assert page.read_text().count("<tr><td>") == len(front.x)
+
+
 def test_the_same_code_is_checked_by_one_call(options, capsys):
     def reporting(x):
         print("call")
@@ -80,6 +113,7 @@ def from_source(limit):
         lambda limit: functools.partial(np.subtract, limit),
         lambda limit: lambda x, limit=limit: x - limit,
         lambda limit: numba.njit(lambda x: x - limit),
+        lambda limit: pandas.DataFrame({"k": [limit]}),
         lambda limit: [hb.Equal(np.sum, limit)],
     ],
 )

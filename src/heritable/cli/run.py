@@ -3,9 +3,11 @@
 import contextlib
 import json
 import math
+import os
 import runpy
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +38,7 @@ def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **gi
     the best so far.
     """
     refuse_to_overwrite(model, plot, report, given["checkpoint"])
-    # What the model prints must not mix with the result.
-    with one_line_errors(TypeError), contextlib.redirect_stdout(sys.stderr):
+    with one_line_errors(TypeError), _output_to_stderr():
         names = _load(model)
         options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
         options |= {name: value for name, value in given.items() if value is not None}
@@ -57,6 +58,19 @@ def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **gi
     sys.exit(status)
 
 
+@contextlib.contextmanager
+def _output_to_stderr() -> Iterator[None]:
+    """What the model, its workers and its programs print must not mix with the result."""
+    output = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(output, 1)
+        os.close(output)
+
+
 def _load(model: Path) -> dict[str, Any]:
     sys.path.insert(0, str(model.resolve().parent))  # as `python MODEL` does
     try:
@@ -65,6 +79,8 @@ def _load(model: Path) -> dict[str, Any]:
         raise ValueError(f"{_place(error, model)}{type(error).__name__}: {error}") from None
     if missing := [name for name in ("fitness", "space") if name not in names]:
         raise ValueError(f"{model} must define {' and '.join(missing)}")
+    if "constraint" in names and "constraints" not in {*names, *names.get("options", {})}:
+        raise ValueError(f"{model} defines constraint, which is not used; name it constraints")
     return names
 
 

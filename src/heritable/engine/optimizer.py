@@ -158,7 +158,7 @@ class Optimizer:
         one_of("progress", progress, (None, True, False))
         state.problem = fitness if isinstance(fitness, Problem) else None
         if not state.unverified:  # anything may have happened to the fitness since the last stretch
-            state.search.closing.passed = False
+            state.search.closing.passed, state.search.closing.at = False, -1
         limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
         saves_a_front = self._keeper and len(state.directions) > 1
         code = signature(fitness, options.get("constraints")) if saves_a_front else None

@@ -42,7 +42,7 @@ class Run:
         try:
             try:
                 with self.driver.interrupts.handled():
-                    verify_resumed(self.state, self.driver.probe, self._signature)
+                    self._verify()
                     reason = self._search_and_check()
             finally:
                 self._wind_up()
@@ -83,6 +83,11 @@ class Run:
                 self.keeper.try_to_save(self.state)
         # Scores that came out of turn count only now: a resumed run takes them in their turn.
         self.search.record(self.search.recorded, self.search.batch.count)
+
+    def _verify(self) -> None:
+        refuted = verify_resumed(self.state, self.driver.probe_strictly, self._signature)
+        if refuted and self.keeper and self.search.pool.objectives > 1:
+            self.keeper.keep_a_copy(self.search.calls)  # a faulty edit may cost most of the front
 
     def _search_and_check(self) -> int:
         while True:

@@ -19,6 +19,7 @@ from heritable.spaces.base import Space
 
 Function = Callable[[Any], Any]
 _USUAL_TOLERANCE = 1e-4
+_TRUTHS = {bool, np.bool_}
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class _Band:
         if count is None and isinstance(returned, float) and isinstance(self.low, float):
             return _outside_in_python(float(returned), self.low, self.high)
         values = as_numbers(returned)
-        if values is not None and values.dtype.kind == "b":
+        items = returned if isinstance(returned, list | tuple) else ()
+        if (values is not None and values.dtype.kind == "b") or _TRUTHS & set(map(type, items)):
             raise ScoreError(
                 "a constraint returned True or False; return a number that is <= 0 where it holds"
             )
@@ -66,7 +68,7 @@ class _Band:
             wanted = (
                 "one or more numbers"
                 if count is None
-                else f"a number or row for each of {count} points"
+                else f"a number or row for each of {count} points, as vectorized=True"
             )
             raise ScoreError(f"a constraint returned {describe(returned)}; expected {wanted}")
         values = np.ascontiguousarray(values.reshape(count or 1, -1), float)

@@ -25,9 +25,14 @@ def plot_front(front: Front) -> Figure:
         shares = (scores - scores.min(axis=0)) / _spans(scores)
         points.plot(range(1, len(names) + 1), shares.T, "-", color=COLOURS[0], alpha=0.2, lw=0.7)
         points.set(xlabel="objective", ylabel="share of its range", xticks=range(1, len(names) + 1))
-    points.set_title(f"Front of {len(front.fun):,} points")
-    if len(scores):
+    size = f"{len(front.fun):,} point{'s' * (len(front.fun) != 1)}"
+    points.set_title(f"Front of {size}" if front.feasible else f"Infeasible: the nearest {size}")
+    if front.feasible and len(scores):
         _draw_progress(progress, front, scores)
+    else:
+        progress.plot(front.history["nfev"], front.history["violation"])
+        progress.set_ylabel("least violation")
+        over_evaluations(progress, front, "Progress")
     draw_rates(rates, front)
     return figure
 

@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from heritable.engine.front import Front
 from heritable.engine.result import Result
 
 _SHOWN_ROWS, _LONGEST_POINT = 200, 300
@@ -45,9 +46,18 @@ def page(result: Result, title: str) -> str:
     failures = [
         (nfev, error, _spell(x, _LONGEST_POINT)) for x, error, nfev in result.failures[:_SHOWN_ROWS]
     ]
+    summary, front = _summary(result, 20_000), []
+    if isinstance(result, Front) and result.x is not None:
+        del summary["x"], summary["fun"]
+        front = [
+            [*map(_spell, scores), _spell(x, _LONGEST_POINT)]
+            for scores, x in zip(result.fun.tolist(), result.x, strict=True)
+        ]
     return _TEMPLATES.get_template("report.html").render(
         title=title,
-        summary=_summary(result, 20_000) | {"space": _spell(repr(result.space), 2000)},
+        front=front,
+        directions=getattr(result, "directions", ()),
+        summary=summary | {"space": _spell(repr(result.space), 2000)},
         figures={name: _as_png(figure) for name, figure in figures.items()},
         failures=failures,
         failure_count=len(result.failures),

@@ -1,6 +1,8 @@
 """When a checkpoint is read and written."""
 
+import contextlib
 import os
+import shutil
 import time
 import warnings
 from pathlib import Path
@@ -54,6 +56,10 @@ class Keeper:
         except OSError as error:
             message = f"could not save {self.path} ({error}); the earlier checkpoint is intact"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+    def keep_a_copy(self, nfev: int) -> None:
+        with contextlib.suppress(OSError):  # which a save will meet too, and warn of
+            shutil.copyfile(self.path, self.path.with_name(f"{self.path.name}.{nfev}.old"))
 
     def save_if_due(self, state: State) -> None:
         self._unsaved = True

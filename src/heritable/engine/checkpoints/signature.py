@@ -13,7 +13,7 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 
 
 def signature(*things: Any) -> str:
-    """The same in every process for the same code and data. Files and services are not seen."""
+    """The same in every process for the same code and data. What is read at run time is unseen."""
     digest, met, pending = hashlib.sha256(), {}, list(things)
     for thing in pending:  # which grows as it is walked, so the nearest things come first
         if isinstance(thing, int | float | str | bytes | np.generic | None):
@@ -37,6 +37,10 @@ def _parts(thing: Any) -> list[Any]:
         return _function_parts(thing)
     if isinstance(thing, types.MethodType):
         return [thing.__func__, thing.__self__]
+    if isinstance(thing, property):
+        return [thing.fget]
+    if type(thing).__module__.startswith("pandas") and hasattr(thing, "to_numpy"):
+        return [thing.to_numpy().tolist()]
     if isinstance(thing, functools.partial):
         return [thing.func, thing.args, thing.keywords]
     if isinstance(thing, types.ModuleType):

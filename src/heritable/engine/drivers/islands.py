@@ -15,7 +15,7 @@ from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.recovery import Recovery, ending
 from heritable.engine.stopping import GOING_ON, Limits
 from heritable.errors import FitnessError, WorkerLost
-from heritable.native import FloatRows, Ints, WordRows
+from heritable.native import Floats, Ints, WordRows
 from heritable.parallel.crews import Crew
 from heritable.strategies.migration import Individuals, ranked
 
@@ -63,11 +63,11 @@ class Rounds(Driver):
                 self._hear(island, outcome)
         return not self.crew.under_way
 
-    def probe(self, genomes: WordRows) -> FloatRows:
-        self.crew.send(None, "probe", genomes)
+    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
+        self.crew.send(None, "try_out", genomes)
         while True:
             for _, values in self.crew.receive(WAIT_SECONDS):
-                return self.unscored(len(genomes)) if isinstance(values, WorkerLost) else values
+                return [values] * len(genomes) if isinstance(values, WorkerLost) else values
 
     def step(self, seconds: float) -> int:
         deadline = time.perf_counter() + WAIT_SECONDS
@@ -111,7 +111,10 @@ class Rounds(Driver):
         if isinstance(outcome, WorkerLost):
             self._losses[island] += 1
             if self._losses[island] == _MOST_LOSSES:
-                message = f"island {island} lost its worker {_MOST_LOSSES} times in a row"
+                message = (
+                    f"island {island} lost its worker {_MOST_LOSSES} times in a row; if points "
+                    "crash the fitness, workers without Islands can name and skip them"
+                )
                 raise FitnessError(message) from outcome
             self._due.appendleft(island)
             return

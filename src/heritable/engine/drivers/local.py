@@ -1,7 +1,5 @@
 """Evaluating in the calling process."""
 
-import contextlib
-
 import numpy as np
 
 from heritable.engine.drivers.base import Driver
@@ -9,7 +7,7 @@ from heritable.engine.loop import Loop
 from heritable.engine.recovery import GIVE_UP, SKIP, SPLIT, Recovery
 from heritable.engine.stopping import GOING_ON, Limits
 from heritable.evaluators.base import RECORDED, RUNNING, SCORED, WAITING, Evaluator
-from heritable.native import FloatRows, Ints, WordRows
+from heritable.native import Floats, Ints, WordRows
 
 
 class Local(Driver):
@@ -37,12 +35,14 @@ class Local(Driver):
             search.tell()
         return GOING_ON
 
-    def probe(self, genomes: WordRows) -> FloatRows:
-        values = self.unscored(len(genomes))
-        for genome, own in zip(genomes, values, strict=True):
-            with contextlib.suppress(Exception):  # the search will meet it, and deal with it
-                own[:] = self.loop.evaluator.probe(genome)
-        return values
+    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
+        outcomes: list[Floats | Exception] = []
+        for genome in genomes:
+            try:
+                outcomes.append(self.loop.evaluator.probe(genome))
+            except Exception as error:
+                outcomes.append(error)
+        return outcomes
 
     def stop(self) -> None:
         self._abandon()

@@ -2,11 +2,13 @@
 
 import time
 
+import numpy as np
+
 from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver
 from heritable.engine.recovery import GIVE_UP, Recovery
 from heritable.engine.stopping import Limits
 from heritable.errors import FitnessError
-from heritable.native import FloatRows, WordRows
+from heritable.native import FloatRows, Floats, WordRows
 from heritable.parallel.dispatch import Dispatcher
 
 
@@ -31,16 +33,14 @@ class Remote(Driver):
             self.dispatcher.withdraw()
         return not self.dispatcher.out
 
-    def probe(self, genomes: WordRows) -> FloatRows:
-        values, dispatcher = self.unscored(len(genomes)), self.dispatcher
+    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
+        dispatcher, width, outcomes = self.dispatcher, len(self.search.signs) + 1, {}
         dispatcher.add(list(range(len(genomes))), genomes, singly=True)
         while dispatcher.out:
             dispatcher.send()
-            for keys, outputs in dispatcher.receive(WAIT_SECONDS):
-                if not isinstance(outputs, Exception):
-                    values[keys, -1] = 0  # the violation, unless there are constraints
-                    values[keys, : outputs.shape[1]] = outputs
-        return values
+            for (key,), own in dispatcher.receive(WAIT_SECONDS):  # with no violation, perhaps
+                outcomes[key] = own if isinstance(own, Exception) else np.append(own, 0.0)[:width]
+        return [outcomes[key] for key in range(len(genomes))]
 
     def stop(self) -> None:
         try:

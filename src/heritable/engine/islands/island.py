@@ -18,7 +18,7 @@ from heritable.engine.stopping import GOING_ON, Limits, Rules
 from heritable.engine.watching.expectations import Expectations
 from heritable.errors import FitnessError
 from heritable.evaluators import evaluator_for
-from heritable.native import FloatRows, WordRows
+from heritable.native import Floats, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
 from heritable.strategies.base import Algorithm, Task
@@ -99,8 +99,9 @@ class Visit:
         limits = Limits(Rules(), search, 0.0, True)
         return Local(evaluator, Recovery(state, *self._rules), limits, False)
 
-    def probe(self, genomes: WordRows) -> FloatRows:
-        return self._driver(self._plan.build(0)).probe(genomes)
+    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
+        outcomes = self._driver(self._plan.build(0)).try_out(genomes)
+        return [self._sendable(own) if isinstance(own, Exception) else own for own in outcomes]
 
     def search(self, order: Order) -> Report:
         state = self._take_up(order)

@@ -12,7 +12,7 @@ NEVER = 2**62
 NOTHING, CHANGE, NOISE, FAINT_NOISE = range(4)  # what a watch may notice
 
 _LOST_AFTER = 1000
-_FEWEST_TO_TRUST = 8  # samples
+FEWEST_TO_TRUST = 8  # samples
 _JITTER, _SINGLE_PRECISION_JITTER = 1e-9, 1e-5  # as fractions of the score
 _CANCELLATION, _LARGEST_TERM = 1e-11, 100.0
 
@@ -30,6 +30,10 @@ def repeats(first: Floats, second: Floats, scale: float) -> bool:
             if not math.isclose(a, b, rel_tol=share, abs_tol=floor):
                 return False
     return True
+
+
+def are_pass_or_fail(costs: Floats) -> bool:
+    return bool(((costs == 0) | (abs(costs) == 1)).all())
 
 
 class Watch(Struct):
@@ -110,6 +114,11 @@ class Watch(Struct):
         for table in (self.pool.words, self.pool.scores):
             table[target] = table[source]
 
+    def finite_costs(self) -> Floats:
+        """Those of all rows, which are a sample of recent ones."""
+        costs = self.pool.scores[:, COST]
+        return costs[np.isfinite(costs)]
+
     def scores_of(self, row: int) -> Floats:
         return self.pool.scores[row, VIOLATION : COST + 1]
 
@@ -119,7 +128,7 @@ class Watch(Struct):
     @compiled(inline=True)
     def doubt(self) -> float:
         """How much higher the best point's true cost may well be."""
-        if self.noisy and self.samples >= _FEWEST_TO_TRUST:
+        if self.noisy and self.samples >= FEWEST_TO_TRUST:
             return 2 * self.error
         return math.inf if self.noisy or self.inquiring else 0.0
 

@@ -5,9 +5,16 @@ from fractions import Fraction
 
 import numpy as np
 
-from heritable.engine.watching.base import CHANGE, FAINT_NOISE, NOISE, Watch, repeats
+from heritable.engine.watching.base import (
+    CHANGE,
+    FAINT_NOISE,
+    NOISE,
+    Watch,
+    are_pass_or_fail,
+    repeats,
+)
 from heritable.native import Floats
-from heritable.pool import COST, Batch
+from heritable.pool import COST, VIOLATION, Batch
 from heritable.strategies.base import Strategy, Task
 
 _FIRST_CHECK = 20  # evaluations, besides the initial points and three batches
@@ -17,6 +24,7 @@ _PASS_FAIL_CHECKS = 40  # made at the shortest gap, as such scores often repeat 
 _AGREEING, _DISAGREEING = 3, 2  # scores in a row that prove a change; upsets that prove noise
 _MOST_WITNESSED, _BUDGET_PER_WITNESSED = 40, 25
 _MOST_FAILURES = 8
+_RESPITE_PER_GENE, _LONGEST_RESPITE = 40, 1000
 _FAINT = 1e-3  # of the differences between points
 
 
@@ -50,6 +58,7 @@ class ChangeWatch(Watch):
     disagreeing: int
     failures: int
     flaky: bool  # whether the check failed by giving no score
+    streak: int  # of changes with no passed check between them
     last_change: int
     period: int  # between the last two changes
 
@@ -63,6 +72,7 @@ class ChangeWatch(Watch):
         self.fresh = np.zeros(_AGREEING * _DISAGREEING)
         affordable = task.budget // _BUDGET_PER_WITNESSED if task.budget else _MOST_WITNESSED
         self.most_witnessed = min(affordable, _MOST_WITNESSED) * may_be_noisy
+        self.longest_respite = min(_RESPITE_PER_GENE * task.space.length, _LONGEST_RESPITE)
         self.due = _FIRST_CHECK + len(task.initial) + 3 * (task.batch_size or 0)
         if changing:
             self.due = 1
@@ -96,11 +106,10 @@ class ChangeWatch(Watch):
         return self.send([self.sentinel])
 
     def _survey(self) -> None:
-        costs = self.pool.scores[:, COST]
-        costs = costs[np.isfinite(costs)]
+        costs = self.finite_costs()
         self.scale = self.scale or float(self.pool.scores[self.pool.best, COST])
         if costs.size:
-            self.graded |= bool(((costs != 0) & (abs(costs) != 1)).any())
+            self.graded |= not are_pass_or_fail(costs)
             self.spread = max(self.spread, float(costs.max()) - float(costs.min()))
 
     def hear(self, row: int) -> None:
@@ -122,15 +131,18 @@ class ChangeWatch(Watch):
 
     def _pass(self) -> None:
         self.copy(self.successor, self.sentinel)
-        self.inquiring, self.passed, self.due = False, True, self.clock + self._gap()
+        self.inquiring, self.passed, self.streak = False, True, 0
+        self.due = self.clock + self._gap()
 
     def _inquire(self, fresh: Floats) -> None:
         """The sentinel has just given these scores in place of its own."""
         self.copy(self.pool.best, self.suspect)
         self.heard = self.agreeing = self.disagreeing = self.failures = self.due = 0
         self.inquiring, self.wavered, self.flaky = True, False, fresh[COST] == math.inf
-        self.scores_of(self.sentinel)[:], self.to_witness = fresh, 0
-        if _is_coarse(float(fresh[COST])):  # each inquiry that finds no noise makes it less likely
+        own, self.to_witness = self.scores_of(self.sentinel), 0
+        crossed = not self.flaky and fresh[VIOLATION] != own[VIOLATION]  # 0 repeats by chance
+        own[:] = fresh
+        if crossed or _is_coarse(float(fresh[COST])):  # each inquiry makes noise less likely
             self.to_witness = self.most_witnessed >> self.inquiries // 2
             self.inquiries += 1
 
@@ -170,7 +182,7 @@ class ChangeWatch(Watch):
     def _conclude_noise(self, costs: Floats) -> None:
         mean, deviation = float(costs.mean()), float(costs.std(ddof=1))
         self.pool.scores[self.suspect, COST], self.samples = mean, len(costs)
-        self.error = deviation / math.sqrt(len(costs))
+        self.error = deviation / math.sqrt(len(costs)) or math.nan
         is_faint = 0 < deviation < _FAINT * min(self.spread, abs(self.scale) or math.inf)
         self._conclude(FAINT_NOISE if is_faint else NOISE)
 
@@ -186,4 +198,7 @@ class ChangeWatch(Watch):
         if self.saw_change:
             self.copy(self.suspect, self.sentinel)
         self.period, self.last_change = self.clock - self.last_change, self.clock
-        self.inquiring, self.noticed, self.due = False, 0, self.clock + self._gap()
+        self.inquiring, self.noticed, self.streak = False, 0, self.streak + self.saw_change
+        # Under drift every check fails, and each recovery needs time to get anywhere.
+        respite = min(_SHORTEST_GAP << min(self.streak, 20) >> 2, self.longest_respite)
+        self.due = self.clock + max(self._gap(), respite)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from heritable.engine.watching.base import NEVER, Watch
-from heritable.native import FloatRows, Ints
+from heritable.engine.watching.base import FEWEST_TO_TRUST, NEVER, Watch, are_pass_or_fail
+from heritable.native import FloatRows, Floats, Ints
 from heritable.pool import COST, VIOLATION, Batch
 from heritable.strategies.base import Strategy, Task
 
@@ -18,7 +18,12 @@ _HEAD_START = 2.5  # standard errors, for the strategy's own choice
 _WATCH_GAP, _SURPRISE, _SURPRISES, _FEWEST_SAMPLES = 40, 4.0, 2, 5
 
 _RESTING, _RACING, _MEASURING = range(3)
-_COUNT, _MEAN, _SQUARES, _VIOLATION = range(4)  # the columns of a contender's tally
+_COUNT, _MEAN, _SQUARES, _VIOLATION, _HELD = range(5)  # the columns of a contender's tally
+
+
+def _violations(tallies: FloatRows) -> Floats:
+    """Constraints may be noisy too, so they hold if they did in most evaluations."""
+    return np.where(2 * tallies[:, _HELD] > tallies[:, _COUNT], 0.0, tallies[:, _VIOLATION])
 
 
 class NoiseWatch(Watch):
@@ -42,6 +47,7 @@ class NoiseWatch(Watch):
     heard: int
     next_contest: int
     record: float  # the lowest mean so far
+    variance: float  # of recent winners' scores
     surprises: int
     since: int  # the time of the last change
 
@@ -55,7 +61,7 @@ class NoiseWatch(Watch):
         self.share = _SHARE_IF_FAINT if faint else _SHARE_WITH_CENTRE if self.centre else _SHARE
         self.members = np.zeros(self.pool.row_count, np.int64)
         self.contenders = self.pool.claim_rows(_MOST_CONTENDERS)
-        self.tallies, self.slot_column = np.zeros((_MOST_CONTENDERS, 4)), self.pool.claim_columns(1)
+        self.tallies, self.slot_column = np.zeros((_MOST_CONTENDERS, 5)), self.pool.claim_columns(1)
         if task.budget:
             kept_back = min(self._allowance_for(task.budget), (task.budget + 2) // 4)
             self.deadline = task.budget - kept_back
@@ -99,6 +105,8 @@ class NoiseWatch(Watch):
         if self.clock < self.budget:
             self.allowance = min(self.allowance, self.budget - self.clock)
         racing = self.allowance // 3 if self.centre else 2 * self.allowance // 3
+        if self.allowance >= _LEAST_ALLOWANCE:
+            racing = min(racing, self.allowance - FEWEST_TO_TRUST)
         members = self.members[: self.strategy.members(self.members)]
         members = members[np.lexsort(pool.scores[members][:, [COST, VIOLATION]].T)]
         self.alive, self.favourite = 0, -1
@@ -137,11 +145,12 @@ class NoiseWatch(Watch):
         self.heard += 1
         if abs(cost) < math.inf:
             tally = self.tallies[self.pool.words[row, self.slot_column]]
-            count, mean, squares, mean_violation = tally.tolist()
+            count, mean, squares, mean_violation, held = tally.tolist()
             count, surprise = count + 1, cost - mean
             mean += surprise / count
             mean_violation += (violation - mean_violation) / count
-            tally[:] = count, mean, squares + surprise * (cost - mean), mean_violation
+            squares += surprise * (cost - mean)
+            tally[:] = count, mean, squares, mean_violation, held + (violation == 0)
         if self.stage == _MEASURING:
             self._measure()
         elif self.heard == self.planned:
@@ -153,24 +162,39 @@ class NoiseWatch(Watch):
         variance = tallies[:, _SQUARES].sum() / max(np.maximum(counts - 1, 0).sum(), 1)
         lead = _HEAD_START * math.sqrt(2 * variance / max(counts.max(), 1))
         means[rows == self.favourite] -= lead if counts.max() > 1 else math.inf
-        order = np.lexsort((means, tallies[:, _VIOLATION], counts == 0))
+        order = np.lexsort((means, _violations(tallies), counts == 0))
         tallies[:], rows[:] = tallies[order], rows[order]
         self.alive = (self.alive + 1) // 2
         self._begin_round()
 
     def _measure(self) -> None:
         """The winner is reported once it is measured as well as the last one, or fully."""
-        count, mean, squares, violation = self.tallies[0].tolist()
-        done, pool = self.heard == self.planned, self.pool
-        if count and (done or count >= self.samples):
+        count, mean, squares, *_ = self.tallies[0].tolist()
+        done, pool, (violation,) = (
+            self.heard == self.planned,
+            self.pool,
+            _violations(self.tallies[:1]),
+        )
+        # An infeasible winner does not displace a feasible one that still stands.
+        falls_short = violation and self.samples >= FEWEST_TO_TRUST and not self.changing
+        falls_short = falls_short and not pool.scores[pool.best, VIOLATION]
+        if count and (done or (count >= self.samples and not violation)) and not falls_short:
             pool.words[pool.best] = pool.words[self.contenders[0]]
             pool.scores[pool.best] = violation, mean, count
             self.owns_best, self.samples = True, int(count)
+            squares = squares or self._unseen_variance()
             self.error = math.sqrt(squares / (count - 1) / count) if count > 1 else math.nan
+        if done and count > 1:
+            self.variance = max(self.variance / 2, self.tallies[0, _SQUARES] / (count - 1))
         if done:
             self.gaining = count > 0 and mean < self.record
             self.record, self.surprises = mean if self.gaining else self.record, 0
             self._rest(self._gap())
+
+    def _unseen_variance(self) -> float:
+        """Scores that all agree may do so by chance; the error then allows for one that differs."""
+        costs = self.finite_costs()
+        return max(self.variance, float(np.ptp(costs)) ** 2 * are_pass_or_fail(costs))
 
     def _check(self, row: int) -> None:
         """Scores far outside the winner's own spread, in a row, mean that the fitness changed."""

@@ -16,29 +16,33 @@ Probe = Callable[[WordRows], FloatRows]  # each genome's values as on the sheet;
 _FEWEST_SAMPLES, _SURPRISE = 10, 8.0  # standard deviations that mean an edit, not noise
 
 
-def verify_resumed(state: State, probe: Probe, signature: str | None) -> None:
-    """Scores from a checkpoint are trusted only if the answer still has its own.
+def verify_resumed(state: State, probe: Probe, signature: str | None) -> bool:
+    """Scores from a checkpoint are trusted only if the answer still has its own. True if refuted.
 
     One point cannot vouch for a front. So all of that is scored if the point's values differ, or
     the `signature` of the user's code does.
     """
-    search, watch = state.search, state.search.watch
+    search, watch, edited = state.search, state.search.watch, False
     spread = watch.error * math.sqrt(watch.samples) if watch.samples >= _FEWEST_SAMPLES else 0.0
     if state.unverified and (spread if watch.noisy else not search.closing.failed):
-        genomes, stored = _best(search)
-        values, (front, front_scores) = probe(genomes), search.archive.front()
+        (genomes, stored), (front, front_scores) = _best(search), search.archive.front()
+        if len(front):  # at its ends variables are often zero, which hides an edit
+            middle = [len(front) // 2]
+            genomes, stored = front[middle], search.values_of(front_scores[middle])
+        values = probe(genomes)
         if watch.noisy:
             edited = bool(abs(values[0, 0] - stored[0, 0]) > _SURPRISE * spread)
         else:
             edited = not _all_repeat(search, values, stored)
         if len(front) and (edited or signature != state.signature):
             genomes, values = front, probe(front)
-            edited |= not _all_repeat(search, values, search.values_of(front_scores))
+            edited = not _all_repeat(search, values, search.values_of(front_scores))
         if edited:
             state.forget_scores()
             search.take_back(genomes, values)
             state.refuted_at = search.nfev
     state.unverified, state.signature = False, signature
+    return edited
 
 
 def is_closing_due(state: State) -> bool:
