@@ -183,7 +183,8 @@ class ChangeWatch(Watch):
         mean, deviation = float(costs.mean()), float(costs.std(ddof=1))
         self.pool.scores[self.suspect, COST], self.samples = mean, len(costs)
         self.error = deviation / math.sqrt(len(costs)) or math.nan
-        is_faint = 0 < deviation < _FAINT * min(self.spread, abs(self.scale) or math.inf)
+        varies = bool(np.ptp(costs))  # or else the noise is in the constraints
+        is_faint = varies and deviation < _FAINT * min(self.spread, abs(self.scale) or math.inf)
         self._conclude(FAINT_NOISE if is_faint else NOISE)
 
     def _conclude(self, finding: int) -> None:
