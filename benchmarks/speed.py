@@ -151,6 +151,10 @@ def start_up():
         "Default on bits": tiny.format("hb.Bits(20)"),
         "Default on reals": tiny.format("hb.Reals(0, 1, size=5)"),
         "Default on orders": tiny.format("hb.Permutation(9)"),
+        "Default on a dict": "import heritable as hb; hb.minimize(lambda x: x['a'] + x['b'], "
+        "{'a': hb.Reals(0, 1), 'b': hb.Choice([1, 2])}, max_evals=200)",
+        "`pareto` on reals": "import heritable as hb; "
+        "hb.pareto(lambda x: x[:2], hb.Reals(0, 1, size=5), max_evals=200)",
     }
     bare = median(process("import numba", "")[0] for _ in range(7))
     yield ["Whole process", "First time", "Cached"]

@@ -71,6 +71,9 @@ def serve(pipe: Any, parent: int) -> None:
     """The life of a child process. It reports, is sent its job, and ends on an empty message."""
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to deal with
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    # Otherwise Linux lets a woken worker displace the parent, before that has sent the others work.
+    with contextlib.suppress(AttributeError, OSError):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     job = None
     with contextlib.suppress(EOFError, ConnectionError):
         pipe.send((None, None))
