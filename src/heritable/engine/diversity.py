@@ -52,12 +52,13 @@ class _BrokenNeighbours(_Measure):
     @compiled
     def between(self, a: Words, b: Words) -> float:
         x, y = view(a, 0, self.length, np.int32), view(b, 0, self.length, np.int32)
-        following, broken = self.following, 0
-        for i in range(len(x)):
-            following[uint64(x[i - 1])] = x[i]
-        for i in range(len(y)):
-            one, two = y[i - 1], y[i]
+        following, broken, one = self.following, 0, x[-1]
+        for two in x:
+            following[uint64(one)], one = two, two
+        one = y[-1]
+        for two in y:
             broken += (following[uint64(one)] != two) & (following[uint64(two)] != one)
+            one = two
         return broken / self.length
 
 

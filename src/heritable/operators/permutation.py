@@ -25,9 +25,12 @@ def two_positions(length: int, rng: Rng) -> tuple[int, int]:
 @compiled(inline=True)
 def reverse(order: Int32s, start: int, stop: int) -> None:
     """Reverse `order[start:stop]`: 134520 from 2 to 5 becomes 132540."""
-    for i in range((stop - start) >> 1):
-        left, right = uint64(start + i), uint64(stop - 1 - i)
-        order[left], order[right] = order[right], order[left]
+    half = (stop - start) >> 1
+    # As separate views, the halves can be seen not to overlap, and are swapped many at a time.
+    left, right = view(order, start, half, np.int32), view(order, stop - half, half, np.int32)
+    for i in range(half):
+        mirror = uint64(half - 1 - i)
+        left[i], right[mirror] = right[mirror], left[i]
 
 
 class Swap(Mutation):
@@ -92,9 +95,16 @@ def _keep_slice(
         is_free[np.uint32(kept[i])] = 0
     count = uint64(0)
     for begin, end in ((stop, n), (0, stop)):
-        for i in range(uint64(begin), uint64(end)):  # always write, then advance: no branch
-            rest[count] = item = other[i]
-            count += is_free[np.uint32(item)]
+        fours = end - ((end - begin) & 3)
+        # Always write, then advance, so nothing branches. Four are read before any is written, as a
+        # read may have to wait until the place of every earlier write is known.
+        for i in range(begin, fours, 4):
+            four = view(other, i, 4, np.uint32)
+            w, x, y, z = four[0], four[1], four[2], four[3]
+            for item, free in ((w, is_free[w]), (x, is_free[x]), (y, is_free[y]), (z, is_free[z])):
+                rest[count], count = item, count + free
+        for i in range(uint64(fours), uint64(end)):
+            rest[count], count = other[i], count + is_free[np.uint32(other[i])]
     for i in range(uint64(start), uint64(stop)):
         child[i] = kept[i]
     for i in range(n - stop):
