@@ -61,10 +61,10 @@ class State:
         search = self.search
         return self.refuted_at is None or (search.nfev > self.refuted_at and search.has_best)
 
-    def members(self) -> WordRows:
-        """A copy of the population's rows."""
-        search, rows = self.search, self.search.history.members
-        return search.pool.words.take(rows[: search.strategy.members(rows)], 0)
+    def _carried(self) -> WordRows:
+        """A copy of the rows of the members that go on to another space."""
+        strategy, rows = self.search.strategy, self.search.history.members
+        return self.search.pool.words[rows[: strategy.members(rows)][: strategy.most_carried]]
 
     def forget_scores(self) -> None:
         self.search.forget_scores()
@@ -95,7 +95,7 @@ class State:
         """Carry the population, the counts and the history over to another space of the kind."""
         before = self.task.space
         seed = int(np.random.default_rng([self.seed, self.search.history.changes]).integers(2**63))
-        genomes = adopt(self.members(), before, space, kept, seed)
+        genomes = adopt(self._carried(), before, space, kept, seed)
         task = replace(self.task, pool=Pool(space), seed=seed, initial=genomes, structure=structure)
         self._restart(task)
         if repr(space) != repr(before):

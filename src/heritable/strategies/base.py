@@ -47,6 +47,7 @@ class Strategy(Struct):
     generation: int  # counted by the strategy, from 0 for its first scored population
     largest_batch: int
     rates: dict[str, Rate]  # for the history, which records their means over the members
+    most_carried: int | None = None  # of its first members, into another space
 
     @virtual
     def ask(self, batch: Batch) -> None:

@@ -83,6 +83,8 @@ class _TourSearch(Streaming):
     kicks_champion: bool  # whether the local search started from the best opening tour
     kicked: int  # work
 
+    most_carried = 1  # populations are founded afresh, so only the champion would be used
+
     def __init__(self, settings: Tours, task: Task) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         self.stops = stops = Stops(task.pool, task.structure)
