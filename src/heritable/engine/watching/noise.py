@@ -170,15 +170,12 @@ class NoiseWatch(Watch):
     def _measure(self) -> None:
         """The winner is reported once it is measured as well as the last one, or fully."""
         count, mean, squares, *_ = self.tallies[0].tolist()
-        done, pool, (violation,) = (
-            self.heard == self.planned,
-            self.pool,
-            _violations(self.tallies[:1]),
-        )
-        # An infeasible winner does not displace a feasible one that still stands.
-        falls_short = violation and self.samples >= FEWEST_TO_TRUST and not self.changing
-        falls_short = falls_short and not pool.scores[pool.best, VIOLATION]
-        if count and (done or (count >= self.samples and not violation)) and not falls_short:
+        done, pool, violation = self.heard == self.planned, self.pool, _violations(self.tallies)[0]
+        is_ready = done or count >= self.samples
+        if violation:  # it does not displace a feasible winner that still stands
+            stands = self.samples >= FEWEST_TO_TRUST and not self.changing
+            is_ready = done and not (stands and pool.scores[pool.best, VIOLATION] == 0)
+        if count and is_ready:
             pool.words[pool.best] = pool.words[self.contenders[0]]
             pool.scores[pool.best] = violation, mean, count
             self.owns_best, self.samples = True, int(count)
@@ -194,7 +191,7 @@ class NoiseWatch(Watch):
     def _unseen_variance(self) -> float:
         """Scores that all agree may do so by chance; the error then allows for one that differs."""
         costs = self.finite_costs()
-        return max(self.variance, float(np.ptp(costs)) ** 2 * are_pass_or_fail(costs))
+        return float(np.ptp(costs)) ** 2 if are_pass_or_fail(costs) else self.variance
 
     def _check(self, row: int) -> None:
         """Scores far outside the winner's own spread, in a row, mean that the fitness changed."""
