@@ -180,10 +180,11 @@ class ChangeWatch(Watch):
             self._conclude(CHANGE)
 
     def _conclude_noise(self, costs: Floats) -> None:
-        mean, deviation = float(costs.mean()), float(costs.std(ddof=1))
+        mean = sum(cost / len(costs) for cost in costs.tolist())  # none of this may overflow
+        deviation = math.dist(costs, [mean] * len(costs)) / math.sqrt(len(costs) - 1)
         self.pool.scores[self.suspect, COST], self.samples = mean, len(costs)
         self.error = deviation / math.sqrt(len(costs)) or math.nan
-        varies = bool(np.ptp(costs))  # or else the noise is in the constraints
+        varies = costs.min() < costs.max()  # or else the noise is in the constraints
         is_faint = varies and deviation < _FAINT * min(self.spread, abs(self.scale) or math.inf)
         self._conclude(FAINT_NOISE if is_faint else NOISE)
 
