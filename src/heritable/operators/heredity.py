@@ -1,6 +1,5 @@
 """Rates as genes: where they lie in a row, and the stages that pass them on."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from heritable.checks import number
 from heritable.native import Floats, Ints, Words, compiled, python
 from heritable.operators.crossover import swap_tails
 from heritable.operators.mutation import BitFlip
-from heritable.operators.stage import Block, Rate, Stage
+from heritable.operators.stage import Block, Rate, Stage, evolved
 from heritable.operators.variation import (
     ANY_CUT,
     NOT_CROSSED,
@@ -76,8 +75,8 @@ class _Evolution(Stage):
             rate = self.initial
             if not self.founding:
                 rate = pool.floats(block.parents[i])[column]
-                rate *= math.exp(self.step * block.rng.normal())
-            pool.floats(block.children[i])[column] = min(max(rate, self.low), self.high)
+                rate = evolved(rate, self.step, self.low, self.high, block.rng)
+            pool.floats(block.children[i])[column] = rate
 
 
 class _CodedStage(Stage):

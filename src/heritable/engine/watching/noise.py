@@ -8,6 +8,7 @@ from heritable.engine.watching.base import FEWEST_TO_TRUST, NEVER, Watch, are_pa
 from heritable.native import FloatRows, Floats, Ints
 from heritable.pool import COST, VIOLATION, Batch
 from heritable.strategies.base import Strategy, Task
+from heritable.strategies.migration import ranked
 
 _MOST_CONTENDERS = 32
 _FIRST_CONTEST, _LEAST_GAP, _GAP_SHARE = 30, 150, 0.2
@@ -107,8 +108,7 @@ class NoiseWatch(Watch):
         racing = self.allowance // 3 if self.centre else 2 * self.allowance // 3
         if self.allowance >= _LEAST_ALLOWANCE:
             racing = min(racing, self.allowance - FEWEST_TO_TRUST)
-        members = self.members[: self.strategy.members(self.members)]
-        members = members[np.lexsort(pool.scores[members][:, [COST, VIOLATION]].T)]
+        members = ranked(pool, self.members[: self.strategy.members(self.members)])
         self.alive, self.favourite = 0, -1
         if self.centre and self.centre(self.contenders[0]):
             self.alive, self.favourite = 1, self.contenders[0]

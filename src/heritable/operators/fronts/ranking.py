@@ -19,6 +19,7 @@ from heritable.native import (
 from heritable.native.machine import choose
 from heritable.operators.fronts.sorting import Sorter
 from heritable.pool import COST, OBJECTIVES, VIOLATION, Pool
+from heritable.spaces.bits import flip_bit
 
 
 class _ByScores(Sorter):
@@ -155,11 +156,6 @@ class _OfTwo(Ranking):
         return fronts
 
 
-@compiled(inline=True)
-def _flip(bits: Words, place: int) -> None:
-    bits[uint64(place >> 6)] ^= uint64(1) << uint64(place & 63)
-
-
 class _OfMore(Ranking):
     """A point's dominators are those that come before it in every objective's order."""
 
@@ -182,7 +178,7 @@ class _OfMore(Ranking):
                 place = uint64(order[i])
                 for w in range(words):
                     dominators[place, w] = (dominators[place, w] | everyone) & earlier[w]
-                _flip(earlier, order[i])
+                flip_bit(earlier, order[i])
             for w in range(words):
                 earlier[w] = 0
         for i in range(count):  # the first order is that of the places; later words go unread
@@ -196,7 +192,7 @@ class _OfMore(Ranking):
         left, front = stop - start, first
         for i in range(left):  # latest first, so that one's leaving frees nobody in its own round
             waiting[i], cursors[i] = stop - 1 - i, (stop - 1 - i) >> 6
-            _flip(unranked, start + i)
+            flip_bit(unranked, start + i)
         while left:
             lumped, staying = stop - left >= needed, 0
             for i in range(uint64(left)):
@@ -208,7 +204,7 @@ class _OfMore(Ranking):
                     staying += 1
                 else:
                     self.ranks[uint64(place)] = front
-                    _flip(unranked, place)
+                    flip_bit(unranked, place)
             left, front = staying, front + 1
         return front
 

@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.native import Floats, Int32s, Ints, Words, compiled
-from heritable.operators.stage import Rate
+from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
@@ -89,8 +89,8 @@ class Flips(Moves):
     def _scatter(self, row: int) -> None:
         """Flip two or more bits anywhere, by a rate gene that mutates first."""
         n, rng, genes = self.length, self.rng, self.pool.floats(row)
-        rate = genes[self.rate_column] * math.exp(self.rate_step * rng.normal())
-        genes[self.rate_column] = rate = min(max(rate, 1 / n), min(0.5, _MOST_FLIPS / n))
+        rate, most = genes[self.rate_column], min(0.5, _MOST_FLIPS / n)
+        genes[self.rate_column] = rate = evolved(rate, self.rate_step, 1 / n, most, rng)
         for _ in range(2 + int(rng.exponential() * rate * n / 2)):
             flip_bit(self.genome(row), rng.below(n))
 

@@ -1,11 +1,9 @@
 """The discrete parts of the candidates that the search for numbers proposes."""
 
-import math
-
 import numpy as np
 
 from heritable.native import Ints, Struct, compiled
-from heritable.operators.stage import Rate
+from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool, copy_words
 from heritable.rng import Rng
 from heritable.spaces import Choice, Reals, Space
@@ -84,8 +82,9 @@ class Completion(Struct):
             column = self.columns[i]
             if column:
                 donor = self._select(explorer) if rng.uniform() < _MIXING else parent
-                rate = pool.floats(donor)[column] * math.exp(self.rate_step * rng.normal())
-                pool.floats(row)[column] = rate = min(max(rate, first / 4), 2 * first)
+                inherited = pool.floats(donor)[column]
+                rate = evolved(inherited, self.rate_step, first / 4, 2 * first, rng)
+                pool.floats(row)[column] = rate
                 if rng.uniform() < rate:
                     self._draw_part(i, row)
                 else:

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from heritable.native import Words, compiled
-from heritable.operators.stage import Rate
+from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
@@ -40,8 +40,8 @@ class Nudges(Moves):
         if rng.uniform() < _REDRAWS:
             genes[i] = space.draw(i, rng)
             return COMPOUND
-        sigma = columns[self.sigma_column] * math.exp(self.sigma_step * rng.normal())
-        columns[self.sigma_column] = sigma = min(max(sigma, _LEAST_SIGMA), _MOST_SIGMA)
+        sigma = evolved(columns[self.sigma_column], self.sigma_step, _LEAST_SIGMA, _MOST_SIGMA, rng)
+        columns[self.sigma_column] = sigma
         step = sigma * (space.high[i] - space.low[i]) * rng.normal()
         if space.whole and abs(step) < 1:
             step = math.copysign(1, step)

@@ -1,11 +1,9 @@
 """Moves on a genome of several parts, each of which has moves of its own."""
 
-import math
-
 import numpy as np
 
 from heritable.native import Ints, Words, compiled
-from heritable.operators.stage import Rate
+from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces import Choice, Permutation, Space, Subset
@@ -64,8 +62,8 @@ class PartMoves(Moves):
     @compiled
     def mutate(self, row: int, idle: int) -> int:
         rng, genes = self.rng, self.pool.floats(row)
-        rate = genes[self.rate_column] * math.exp(self.rate_step * rng.normal())
-        genes[self.rate_column] = rate = min(max(rate, _LEAST_RATE), _MOST_RATE)
+        rate = evolved(genes[self.rate_column], self.rate_step, _LEAST_RATE, _MOST_RATE, rng)
+        genes[self.rate_column] = rate
         if idle > self.size:
             rate = max(rate, _STALLED_RATE)
         move = self._change_one(row, idle)

@@ -87,9 +87,8 @@ def _relax(explorer: Explorer) -> None:
         lead = pool.cost(rows[0])
         spread = abs(pool.cost(rows[usable // 2]) - lead) + abs(pool.cost(rows[usable // 4]) - lead)
         feasible = pool.scores[explorer.best, VIOLATION] == 0
-        beaten = pool.scores[explorer.champion, VIOLATION] == 0 and lead >= pool.cost(
-            explorer.champion
-        )
+        champion = explorer.champion
+        beaten = pool.scores[champion, VIOLATION] == 0 and lead >= pool.cost(champion)
         if spread < _ROUGHLY * abs(lead) and (feasible or beaten):
             explorer.running = False
     explorer.slack = slack
@@ -125,9 +124,8 @@ def close_generation(explorer: Explorer) -> None:
     if explorer.generations % (explorer.patience // 4) == 0:
         promise = spread + rise(pool, explorer.mark, best)
         if rise(pool, best, explorer.champion) > _HOPELESS * promise:
-            explorer.running &= 0 < pool.scores[rows[size - 1], VIOLATION] < math.inf and _may_win(
-                explorer
-            )
+            violates = 0 < pool.scores[rows[size - 1], VIOLATION] < math.inf
+            explorer.running &= violates and _may_win(explorer)
         if pool.scores[best, VIOLATION] > pool.scores[explorer.mark, VIOLATION] / 2:
             explorer.lenience *= _FADING  # or it might never reach the feasible region
         pool.copy(best, explorer.mark)
