@@ -27,14 +27,14 @@ def verify_resumed(state: State, probe: Probe, signature: str | None) -> bool:
     if state.unverified and (spread if watch.noisy else not search.closing.failed):
         (genomes, stored), (front, front_scores) = _best(search), search.archive.front()
         if len(front):  # at its ends variables are often zero, which hides an edit
-            middle = [len(front) // 2]
-            genomes, stored = front[middle], search.values_of(front_scores[middle])
+            rows = [len(front) // 2] if signature == state.signature else list(range(len(front)))
+            genomes, stored = front[rows], search.values_of(front_scores[rows])
         values = probe(genomes)
         if watch.noisy:
             edited = bool(abs(values[0, 0] - stored[0, 0]) > _SURPRISE * spread)
         else:
             edited = not _all_repeat(search, values, stored)
-        if len(front) and (edited or signature != state.signature):
+        if edited and len(genomes) < len(front):
             genomes, values = front, probe(front)
             edited = not _all_repeat(search, values, search.values_of(front_scores))
         if edited:
