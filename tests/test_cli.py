@@ -134,6 +134,18 @@ def test_run_finds_a_front_for_a_model_with_directions(tmp_path):
     assert scores == sorted(scores, reverse=True)
 
 
+def test_a_models_front_is_the_same_on_workers(tmp_path):
+    text = MODEL.replace('direction = "max"', 'directions = "max", "min"').rstrip()
+    fronts = []
+    for workers in "None", "ThreadPoolExecutor(2)":
+        (model := tmp_path / "model.py").write_text(
+            f"{text}, p['width']\nfrom concurrent.futures import ThreadPoolExecutor\n"
+            f"options = dict(max_evals=400, seed=1, workers={workers})"
+        )
+        fronts.append(json.loads(heritable("run", model, "--json").stdout)["fun"])
+    assert fronts[0] == fronts[1]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "clue"),
     [

@@ -73,8 +73,6 @@ def pareto(
     known_keywords(options, [*Options.__annotations__, "directions"])
     if isinstance(directions, str) or len(directions) < 2:
         raise ValueError(f"directions must list two or more objectives, not {directions!r}")
-    if options.get("batch_size") is None:  # a whole generation, however it is evaluated
-        options["batch_size"] = max(POPULATION, usual_batch_size(options) or 0)
     return cast(Front, optimize(fitness, space, tuple(directions), options))
 
 
@@ -84,6 +82,9 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
     if settings["batch_size"] is None:
         settings["batch_size"] = usual_batch_size(options)
+        if isinstance(direction, list | tuple) and len(direction) > 1:
+            # A whole generation, so that a front is the same however it is evaluated.
+            settings["batch_size"] = max(POPULATION, settings["batch_size"] or 0)
     domain = Domain.of(space)
     if options.get("constraints"):  # a strategy that works from a structure would be blind to them
         domain = Domain(domain.space)
