@@ -14,7 +14,8 @@ from heritable.native.machine import view
 from heritable.spaces.base import Space
 
 # Columns of scores. A cost is a fitness with its sign set so that lower is better. A point that
-# has no usable fitness has an infinite violation and cost.
+# has no usable fitness has an infinite cost, and an infinite violation too unless it is known to
+# miss the constraints: that violation still leads the search inside.
 # With several objectives, COST is the first one's, and the columns from OBJECTIVES on hold all.
 VIOLATION, COST, TIMES_EVALUATED, OBJECTIVES = 0, 1, 2, 3
 
@@ -74,6 +75,13 @@ class Pool(Struct):
         columns = OBJECTIVES + (self.objectives if self.objectives > 1 else 0)
         self.scores = np.full((self.row_count, columns), np.inf)
         self.scores[:, TIMES_EVALUATED] = 0
+
+    def extend(self, count: int) -> Ints:
+        """More rows for a pool that is in use. This moves `words` and `scores`."""
+        words, scores, rows = self.words, self.scores, self.claim_rows(count)
+        self.allocate()
+        self.words[: len(words)], self.scores[: len(scores)] = words, scores
+        return rows
 
     @compiled(inline=True)
     def columns(self, row: int, first: int, count: int) -> Words:

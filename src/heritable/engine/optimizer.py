@@ -15,11 +15,11 @@ from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import signature
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.options import RunOptions, stopping_rules
+from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.result import Result
 from heritable.engine.run import Run
 from heritable.engine.state import State
 from heritable.engine.stopping import Limits
-from heritable.engine.watching.expectations import Expectations
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from heritable.engine.failures import Failure
 from heritable.engine.history import history_columns
+from heritable.engine.rechecks.findings import repeatable
 from heritable.engine.search import Search
-from heritable.engine.watching.findings import repeatable
 from heritable.evaluators.base import RECORDED
 from heritable.extras import import_extra
 from heritable.native import Floats, WordRows

@@ -11,9 +11,9 @@ from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.drivers.base import Driver
 from heritable.engine.loop import NEW_GENERATION
 from heritable.engine.progress import Progress, status
+from heritable.engine.rechecks.verifying import close, is_closing_due, verify_resumed
 from heritable.engine.result import Result
 from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, NOTICED, TARGET
-from heritable.engine.watching.verifying import close, is_closing_due, verify_resumed
 from heritable.errors import FitnessError, Interrupted
 from heritable.evaluators.base import SCORED
 

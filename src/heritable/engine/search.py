@@ -8,8 +8,8 @@ from numba import uint64
 
 from heritable.engine.archive import Archive, FrontArchive
 from heritable.engine.history import History
-from heritable.engine.watching.base import Watch
-from heritable.engine.watching.closing import Closing
+from heritable.engine.rechecks.base import Watch
+from heritable.engine.rechecks.closing import Closing
 from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
 from heritable.native import FloatRows, Floats, Struct, WordRows, compiled, python, virtual
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead

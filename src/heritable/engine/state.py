@@ -10,11 +10,11 @@ from heritable.engine.adoption import adopt
 from heritable.engine.failures import Failures
 from heritable.engine.front import Front
 from heritable.engine.mailbox import Mailbox
+from heritable.engine.rechecks.base import CHANGE, FAINT_NOISE
+from heritable.engine.rechecks.expectations import Expectations
+from heritable.engine.rechecks.findings import findings
 from heritable.engine.result import Result
 from heritable.engine.search import Search
-from heritable.engine.watching.base import CHANGE, FAINT_NOISE
-from heritable.engine.watching.expectations import Expectations
-from heritable.engine.watching.findings import findings
 from heritable.native import WordRows
 from heritable.pool import Pool
 from heritable.spaces.base import Space

@@ -5,6 +5,7 @@ is one item of `space.dtype`, which compiled code reads and writes at an address
 `space.present(flat)`, which for array spaces is the flat form itself.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -61,6 +62,11 @@ class Space(Struct):
     def bounds(self) -> tuple[NDArray[np.float64], ...]:
         """The lows and the highs as given, if the space has any."""
         return ()
+
+    @property
+    def point_count(self) -> float:
+        """How many distinct points there are: exact up to 2**53, and infinite for a continuum."""
+        return math.inf
 
     @property
     def is_array(self) -> bool:

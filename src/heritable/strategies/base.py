@@ -24,6 +24,7 @@ class Task:
     budget: int | None  # evaluations, if known: a hint only, as a run may be continued
     threads: int
     structure: Any  # what a built-in problem offers besides scores, such as `Distances`; or None
+    expensive: bool | None = None  # whether evaluations are worth modelling, if the user said
 
     @property
     def space(self) -> Space:

@@ -17,9 +17,9 @@ from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
 from heritable.engine.failures import Failure
+from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.search import Search
 from heritable.engine.state import State
-from heritable.engine.watching.expectations import Expectations
 from heritable.native import FloatRows, WordRows
 from heritable.pool import COST, Pool
 from heritable.spaces.base import Space

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.drivers.local import Local
 from heritable.engine.failures import Failure, Failures
+from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.recovery import Recovery
 from heritable.engine.state import State
 from heritable.engine.stopping import GOING_ON, Limits, Rules
-from heritable.engine.watching.expectations import Expectations
 from heritable.errors import FitnessError
 from heritable.evaluators import evaluator_for
 from heritable.native import Floats, WordRows

@@ -1,7 +1,7 @@
 """What a result says of how the fitness behaved."""
 
+from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.search import Search
-from heritable.engine.watching.expectations import Expectations
 
 
 def repeatable(search: Search) -> bool | None:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from heritable.engine.rechecks.base import repeats
 from heritable.engine.search import Search
 from heritable.engine.state import State
 from heritable.engine.stopping import Limits
-from heritable.engine.watching.base import repeats
 from heritable.native import FloatRows, WordRows
 
 Probe = Callable[[WordRows], FloatRows]  # each genome's values as on the sheet; NaN after a failure

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from heritable.engine.watching.base import FEWEST_TO_TRUST, NEVER, Watch, are_pass_or_fail
+from heritable.engine.rechecks.base import FEWEST_TO_TRUST, NEVER, Watch, are_pass_or_fail
 from heritable.native import FloatRows, Floats, Ints
 from heritable.pool import COST, VIOLATION, Batch
 from heritable.strategies.base import Strategy, Task

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from heritable.engine.watching.base import (
+from heritable.engine.rechecks.base import (
     CHANGE,
     FAINT_NOISE,
     NOISE,

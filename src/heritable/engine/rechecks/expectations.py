@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 from heritable.checks import instance
-from heritable.engine.watching.base import Watch
-from heritable.engine.watching.changes import ChangeWatch
-from heritable.engine.watching.noise import NoiseWatch
+from heritable.engine.rechecks.base import Watch
+from heritable.engine.rechecks.changes import ChangeWatch
+from heritable.engine.rechecks.noise import NoiseWatch
 from heritable.pool import Batch
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.changing.default import ChangingDefault
