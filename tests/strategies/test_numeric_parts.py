@@ -9,15 +9,15 @@ from scipy.optimize import LinearConstraint, minimize
 import heritable as hb
 from heritable.pool import Pool
 from heritable.spaces import as_space
+from heritable.strategies.numeric.covariance import Diagonal, Triangular
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.lattice import lowest_points
+from heritable.strategies.numeric.integer_newton import lowest_points
 from heritable.strategies.numeric.projection import nearest_within
 from heritable.strategies.numeric.searcher import rise
-from heritable.strategies.numeric.shapes import Diagonal, Triangular
 
 
 def factor_of(shape):
-    columns = np.eye(len(shape.widths))
+    columns = np.eye(len(shape.deviations))
     for column in columns:
         shape.stretch(column)
     return columns.T
@@ -38,7 +38,7 @@ def test_shape_follows_the_covariance_update(kind):
         shape.update(0.1, np.zeros(5))
         wanted = wanted if kind is Triangular else np.diag(np.diag(wanted))
         assert factor_of(shape) @ factor_of(shape).T == pytest.approx(wanted)
-        assert shape.widths**2 == pytest.approx(np.diag(wanted))
+        assert shape.deviations**2 == pytest.approx(np.diag(wanted))
 
 
 @pytest.mark.parametrize("kind", [Triangular, Diagonal])

@@ -10,8 +10,8 @@ from heritable.pool import COST, Batch, Pool
 from heritable.strategies.base import Strategy, Streaming, Task
 from heritable.strategies.changing.peaks import Peaks
 from heritable.strategies.numeric.algorithms import NumericSearch
-from heritable.strategies.numeric.descent import FIRST_STEP, Descent
 from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.lbfgs import FIRST_STEP, Lbfgs
 
 _GENERAL, _RESCORED = -1, -2  # owners of a candidate, besides the number of a climber
 _OWNER, _STAMP, _SLOT = range(3)  # the columns of its label
@@ -37,7 +37,7 @@ class Tracker(Streaming):
     general_best: int  # a row
     share: float  # of the evaluations, for the general search
     credit: float
-    climbers: list[Descent]
+    climbers: list[Lbfgs]
     kinds: Ints  # of each one's climb
     targets: Ints  # the peak that each climbs, or -1
     lines: Ints
@@ -61,7 +61,7 @@ class Tracker(Streaming):
         self.general_best = int(task.pool.claim_rows(1)[0])
         count = min(1 + self.largest_batch // (genes.count + 1), _MOST_CLIMBERS)
         starts = task.pool.claim_rows(count).tolist()
-        self.climbers = [Descent(genes, row, task.rng(9), self.largest_batch) for row in starts]
+        self.climbers = [Lbfgs(genes, row, task.rng(9), self.largest_batch) for row in starts]
         self.kinds, self.targets, self.lines, self.last_heard = np.zeros((4, count), np.int64)
         self.given, self.key, self.share = len(task.initial), task.rng(10).key, _GENERAL_SHARE
 

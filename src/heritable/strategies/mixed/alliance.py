@@ -8,11 +8,11 @@ from heritable.strategies.base import Streaming, Task
 from heritable.strategies.discrete.schedule import Schedule
 from heritable.strategies.migration import Individuals
 from heritable.strategies.mixed.completion import Completion
-from heritable.strategies.numeric.explorer import Explorer
-from heritable.strategies.numeric.portfolio import Portfolio
-from heritable.strategies.numeric.refiner import Refiner
-from heritable.strategies.numeric.schedule import NOBODY
+from heritable.strategies.numeric.local import LocalSearcher
+from heritable.strategies.numeric.population import PopulationSearcher
+from heritable.strategies.numeric.restarts import NOBODY
 from heritable.strategies.numeric.searcher import rise
+from heritable.strategies.numeric.strategy import NumericStrategy
 
 _LEAST_SHARE, _MOST_SHARE = 0.1, 0.7  # of the evaluations, for the lineage
 _RESTART_SHARE = 0.45  # of the portfolio's evaluations, for descents with other discrete parts
@@ -30,23 +30,28 @@ class Alliance(Streaming):
 
     pool: Pool
     lineage: Schedule
-    portfolio: Portfolio
+    portfolio: NumericStrategy
     completion: Completion
-    explorers: list[Explorer]  # with the refiners after them, the portfolio's searchers
-    refiners: list[Refiner]
+    populations: list[PopulationSearcher]  # the local searchers are numbered after these
+    local_searchers: list[LocalSearcher]
     single: Batch  # through which either search is asked
     patience: int
     idle: int  # the lineage's candidates since it gained, or the champion's discrete parts changed
     credit: float
 
     def __init__(
-        self, task: Task, lineage: Schedule, portfolio: Portfolio, completion: Completion, size: int
+        self,
+        task: Task,
+        lineage: Schedule,
+        portfolio: NumericStrategy,
+        completion: Completion,
+        size: int,
     ) -> None:
         """`size` is that of a point's neighbourhood."""
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         self.lineage, self.portfolio, self.completion = lineage, portfolio, completion
-        self.explorers = [s for s in portfolio.searchers if isinstance(s, Explorer)]
-        self.refiners = portfolio.schedule.refining.refiners
+        self.populations = [s for s in portfolio.searchers if isinstance(s, PopulationSearcher)]
+        self.local_searchers = portfolio.restarts.local_restarts.local_searchers
         self.single, self.patience = Batch(task.pool, 1), size
         self.rates = portfolio.rates | completion.rates | lineage.climb.moves.rates
         lineage.batch_size = portfolio.largest_batch = 1
@@ -59,7 +64,7 @@ class Alliance(Streaming):
             self.single.rows[0] = row = batch.rows[i]
             self.credit += max(_MOST_SHARE / (1 + (self.idle / self.patience) ** 2), _LEAST_SHARE)
             has_champion = pool.cost(portfolio.champion) < math.inf
-            if self.credit >= 1 and has_champion and not portfolio.schedule.opening:
+            if self.credit >= 1 and has_champion and not portfolio.restarts.opening:
                 self.credit, self.idle = min(self.credit - 1, 1.0), self.idle + 1
                 lineage.ask(self.single)
                 portfolio.disown(row)
@@ -79,8 +84,8 @@ class Alliance(Streaming):
     def _complete(self, row: int, owner: int) -> None:
         """Give a searcher's candidate its discrete parts. So far it has the champion's."""
         pool, completion, portfolio = self.pool, self.completion, self.portfolio
-        if owner >= len(self.explorers):
-            base = self.refiners[owner - len(self.explorers)].base
+        if owner >= len(self.populations):
+            base = self.local_searchers[owner - len(self.populations)].base
             if pool.cost(base) < math.inf:
                 completion.copy(base, row)
             elif pool.cost(portfolio.champion) < math.inf and completion.rng.uniform() < _KICKS:
@@ -90,27 +95,27 @@ class Alliance(Streaming):
             else:
                 completion.scatter(row)
         elif owner != NOBODY:
-            explorer = self.explorers[owner]
-            if explorer.generations:
-                completion.breed(explorer, row)
-            elif not portfolio.schedule.exploring.is_near():
+            population = self.populations[owner]
+            if population.generations:
+                completion.breed(population, row)
+            elif not portfolio.restarts.population_restarts.is_near():
                 completion.scatter(row)
 
     @compiled
     def tell(self, batch: Batch) -> None:
         pool, portfolio = self.pool, self.portfolio
-        schedule = portfolio.schedule
+        restarts = portfolio.restarts
         for i in range(batch.count):
             row = batch.rows[i]
             if pool.better(row, portfolio.champion):
                 if self.completion.differs(row, portfolio.champion):
-                    schedule.refining.wants_descent = schedule.is_due = True
+                    restarts.local_restarts.wants_descent = restarts.is_due = True
                     self.idle = 0
                 elif portfolio.owner_of(row) == NOBODY:
                     self.idle = 0
-        if schedule.refining.restarting and schedule.refiner != NOBODY:
-            descent = self.refiners[schedule.refiner - len(self.explorers)]
-            schedule.refining.share = _RESTART_SHARE
+        if restarts.local_restarts.restarting and restarts.local != NOBODY:
+            descent = self.local_searchers[restarts.local - len(self.populations)]
+            restarts.local_restarts.share = _RESTART_SHARE
             if 0 < _HOPELESS * descent.pace < rise(pool, descent.best, portfolio.champion):
                 descent.running = False
         self.lineage.tell(batch)

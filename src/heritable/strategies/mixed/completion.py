@@ -75,13 +75,13 @@ class Completion(Struct):
             self.kicks[self.rng.below(len(self.kicks))].mutate(row, 0)
 
     @compiled
-    def breed(self, explorer: Searcher, row: int) -> None:
+    def breed(self, population: Searcher, row: int) -> None:
         rng, pool, first = self.rng, self.pool, self.first_rate
-        parent = self._select(explorer)
+        parent = self._select(population)
         for i in range(len(self.spaces)):
             column = self.columns[i]
             if column:
-                donor = self._select(explorer) if rng.uniform() < _MIXING else parent
+                donor = self._select(population) if rng.uniform() < _MIXING else parent
                 inherited = pool.floats(donor)[column]
                 rate = evolved(inherited, self.rate_step, first / 4, 2 * first, rng)
                 pool.floats(row)[column] = rate
@@ -100,10 +100,10 @@ class Completion(Struct):
         return False
 
     @compiled
-    def _select(self, explorer: Searcher) -> int:
-        winner = explorer.rows[self.rng.below(explorer.size)]
+    def _select(self, population: Searcher) -> int:
+        winner = population.rows[self.rng.below(population.size)]
         for _ in range(_RIVALS):
-            rival = explorer.rows[self.rng.below(explorer.size)]
+            rival = population.rows[self.rng.below(population.size)]
             winner = rival if self.pool.better(rival, winner) else winner
         return winner
 

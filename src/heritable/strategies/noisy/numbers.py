@@ -8,7 +8,7 @@ from heritable.native import Floats, Ints, WordRows, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import COST, VIOLATION, Batch, Pool, copy_words
 from heritable.strategies.base import Streaming, Task
-from heritable.strategies.numeric.cma import Adaptation, usual_offspring
+from heritable.strategies.numeric.cmaes import CmaesSearcher, usual_offspring
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.vectors import blend
 
@@ -29,7 +29,7 @@ class Averaging(Streaming):
 
     pool: Pool
     genes: Genes
-    cma: Adaptation
+    cma: CmaesSearcher
     changing: bool
     first_offspring: int
     started: bool
@@ -47,7 +47,7 @@ class Averaging(Streaming):
         self.pool, self.largest_batch, self.changing = task.pool, task.batch_size or 1, changing
         self.genes = genes = Genes(task.pool)
         most = min(max(_LARGEST_POPULATION, 2 * self.largest_batch), _LARGEST_FOR_BATCHES)
-        self.cma = Adaptation(genes, int(task.pool.claim_rows(1)[0]), task.rng(0), most)
+        self.cma = CmaesSearcher(genes, int(task.pool.claim_rows(1)[0]), task.rng(0), most)
         affordable = 0 if changing else (task.budget or 0) // (_GENERATIONS_PER_GENE * genes.count)
         self.first_offspring = max(min(affordable, 50), 2 * usual_offspring(genes.count))
         self.medians = np.zeros(_WINDOW + 2 * int(math.sqrt(genes.count)))
@@ -70,7 +70,7 @@ class Averaging(Streaming):
             if len(self.initial):
                 values = self.initial.view(np.float64)[:, genes.free].mean(axis=0)
                 cma.mean[:] = (values - genes.origin) / genes.span
-        cma.begin_at(cma.mean, _FIRST_SIGMA, self.first_offspring, keeps_shape=False)
+        cma.begin_at(cma.mean, _FIRST_SIGMA, self.first_offspring, keeps_covariance=False)
         self.started, self.filled, self.weight, self.width = True, 0, 0, _FIRST_SIGMA
 
     @compiled
@@ -110,7 +110,7 @@ class Averaging(Streaming):
         earlier, later = self.medians[:half, None], self.medians[half:]
         wins = (earlier > later).mean() + (earlier == later).mean() / 2
         progress = (wins - 0.5) / math.sqrt((2 * half + 1) / (12 * half * half))
-        width = cma.sigma * float(cma.shape.widths.mean())
+        width = cma.sigma * float(cma.covariance.deviations.mean())
         if progress > _SIGNIFICANT or self.changing:
             self.weight = 0
         if progress <= _SIGNIFICANT:
@@ -120,7 +120,7 @@ class Averaging(Streaming):
             most = 4 * self.first_offspring if self.changing else cma.capacity
             cma.offspring = min(2 * cma.offspring, most, cma.capacity)
             cma.sigma *= max(_REGAINED * self.width / width, 1)
-        self.width = self.step.value = cma.sigma * float(cma.shape.widths.mean())
+        self.width = self.step.value = cma.sigma * float(cma.covariance.deviations.mean())
         self.filled = 0
         if not self.width > _LEAST_SIGMA:
             self.started = False

@@ -1,21 +1,21 @@
-"""The search for numbers, and each of its parts alone, as values for `algorithm=`."""
+"""The optimiser for reals and integers, and its parts alone, as values for `algorithm=`."""
 
 from heritable.checks import instance
 from heritable.strategies.base import Algorithm, Strategy, Task
-from heritable.strategies.numeric.cma import Adaptation
-from heritable.strategies.numeric.descent import Descent
-from heritable.strategies.numeric.differential import RATES, Differential
-from heritable.strategies.numeric.exploring import Exploring
+from heritable.strategies.numeric.cmaes import CmaesSearcher
+from heritable.strategies.numeric.coordinate_search import CoordinateSearch
+from heritable.strategies.numeric.differential_evolution import RATES, DifferentialSearcher
 from heritable.strategies.numeric.genes import Genes, boxes_of
-from heritable.strategies.numeric.lattice import MOST_MODELLED, Lattice
-from heritable.strategies.numeric.portfolio import Portfolio
-from heritable.strategies.numeric.projection import MOST_PROJECTED, Projection
-from heritable.strategies.numeric.refining import Refining
-from heritable.strategies.numeric.schedule import Schedule
-from heritable.strategies.numeric.sweep import Sweep
+from heritable.strategies.numeric.integer_newton import MOST_MODELLED, IntegerNewton
+from heritable.strategies.numeric.lbfgs import Lbfgs
+from heritable.strategies.numeric.local_restarts import LocalRestarts
+from heritable.strategies.numeric.population_restarts import PopulationRestarts
+from heritable.strategies.numeric.projection import MOST_PROJECTED, GradientProjection
+from heritable.strategies.numeric.restarts import Restarts
+from heritable.strategies.numeric.strategy import NumericStrategy
 
 _LARGEST_POPULATION, _LARGEST_FOR_BATCHES = 512, 4096
-_NO_REFINERS = dict.fromkeys(["descent", "sweep", "projection", "lattice"], False)
+_NO_LOCAL_SEARCH = dict.fromkeys(["descent", "sweep", "projection", "lattice"], False)
 
 
 class NumericSearch(Algorithm):
@@ -54,7 +54,7 @@ class NumericSearch(Algorithm):
             )
         return self.portfolio(task)
 
-    def portfolio(self, task: Task) -> Portfolio:
+    def portfolio(self, task: Task) -> NumericStrategy:
         """The search over a space's numbers. It leaves a row's other parts as it finds them."""
         pool, batch_size = task.pool, task.batch_size or 1
         genes, champion = Genes(pool), int(pool.claim_rows(1)[0])
@@ -62,34 +62,34 @@ class NumericSearch(Algorithm):
         most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
         cma = differential = descent = sweep = projection = lattice = None
         if self.cma:
-            cma = Adaptation(genes, champion, task.rng(1), most)
+            cma = CmaesSearcher(genes, champion, task.rng(1), most)
         if self.differential:
-            differential = Differential(
+            differential = DifferentialSearcher(
                 genes, champion, task.rng(2), most, rate_column, self.evolving
             )
         if self.descent and len(genes.reals):
-            descent = Descent(genes, champion, task.rng(3), batch_size)
+            descent = Lbfgs(genes, champion, task.rng(3), batch_size)
         if self.sweep:
-            sweep = Sweep(genes, champion, task.rng(4))
+            sweep = CoordinateSearch(genes, champion, task.rng(4))
         if self.projection and 0 < len(genes.reals) <= MOST_PROJECTED:
-            projection = Projection(genes, champion, task.rng(5))
-        if self.lattice and len(genes.wholes) and 1 < genes.count <= MOST_MODELLED:
-            lattice = Lattice(genes, champion, task.rng(6))
-        exploring = Exploring(cma, differential, batch_size)
-        refining = Refining(descent, sweep, projection, lattice)
-        schedule = Schedule(exploring, refining, task.budget, task.rng(0).key)
-        return Portfolio(task, schedule, champion, rate_column)
+            projection = GradientProjection(genes, champion, task.rng(5))
+        if self.lattice and len(genes.integers) and 1 < genes.count <= MOST_MODELLED:
+            lattice = IntegerNewton(genes, champion, task.rng(6))
+        population_restarts = PopulationRestarts(cma, differential, batch_size)
+        local_restarts = LocalRestarts(descent, sweep, projection, lattice)
+        restarts = Restarts(population_restarts, local_restarts, task.budget, task.rng(0).key)
+        return NumericStrategy(task, restarts, champion, rate_column)
 
 
 class CMAES(NumericSearch):
     """Active CMA-ES alone, with restarts."""
 
     def __init__(self) -> None:
-        super().__init__(differential=False, **_NO_REFINERS)
+        super().__init__(differential=False, **_NO_LOCAL_SEARCH)
 
 
 class DifferentialEvolution(NumericSearch):
     """Differential evolution alone, with restarts. Its rates are genes, unless not `evolving`."""
 
     def __init__(self, evolving: bool = True) -> None:
-        super().__init__(cma=False, evolving=evolving, **_NO_REFINERS)
+        super().__init__(cma=False, evolving=evolving, **_NO_LOCAL_SEARCH)

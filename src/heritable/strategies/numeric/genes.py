@@ -11,8 +11,8 @@ from heritable.spaces import Choice, Space
 from heritable.spaces.box import Box
 
 # A position this far outside the box stands for the bound itself; further out it is mirrored.
-# The flat rim lets a population sit exactly on a bound, and the mirror keeps it from straying.
-_RIM = 0.02
+# The flat margin lets a population sit exactly on a bound, and the mirror keeps it from straying.
+_MARGIN = 0.02
 
 
 def is_ordered(space: Space) -> bool:
@@ -26,7 +26,7 @@ def boxes_of(space: Space) -> list[Box]:
 
 
 class Genes(Struct):
-    """The ordered numbers among the genes of a row, each with bounds and perhaps whole.
+    """The ordered numbers among the genes of a row, each with bounds and perhaps an integer.
 
     A row's *position* has a number for each gene that is free to vary, in units of its range.
     Zero is the allowed value nearest to 0, where floats are finest.
@@ -35,7 +35,7 @@ class Genes(Struct):
     pool: Pool
     count: int  # of free genes
     column: int
-    rim: float
+    margin: float
     lowest: Floats  # per word of a genome, NaN in other parts; the arrays below are per free gene
     free: Ints
     highest: Floats
@@ -43,38 +43,38 @@ class Genes(Struct):
     span: Floats
     floor: Floats  # positions run from here to 1 more
     ceiling: Floats
-    reals: Ints  # which of a position's numbers are not whole
-    grain: Floats  # the distance between the positions of whole values; 0 for a real gene
+    reals: Ints  # which of a position's numbers are not integers
+    grain: Floats  # the distance between the positions of integer values; 0 for a real gene
 
     def __init__(self, pool: Pool) -> None:
         self.pool, (self.lowest, highest) = pool, np.full((2, pool.space.width), np.nan)
-        whole = np.zeros(pool.space.width, bool)
+        integer = np.zeros(pool.space.width, bool)
         for _, space, offset in pool.space.parts:
             if is_ordered(space):
                 box, words = cast(Box, space), slice(offset, offset + space.width)
-                self.lowest[words], highest[words], whole[words] = box.low, box.high, box.whole
+                self.lowest[words], highest[words], integer[words] = box.low, box.high, box.whole
         varies = self.lowest < highest
         # The searchers need one dimension, even an idle one.
         varies[np.argmin(np.isnan(highest))] |= not varies.any()
         self.free = free = np.flatnonzero(varies)
         low, self.highest = self.lowest[free], highest[free]
-        whole = whole[free] | (low == self.highest)
-        self.origin, self.span = np.clip(0.0, low, self.highest), self.highest - low + whole
-        self.grain = whole / self.span
-        self.wholes, self.reals = np.flatnonzero(whole), np.flatnonzero(~whole)
-        self.whole_share = float(whole.mean())
+        integer = integer[free] | (low == self.highest)
+        self.origin, self.span = np.clip(0.0, low, self.highest), self.highest - low + integer
+        self.grain = integer / self.span
+        self.integers, self.reals = np.flatnonzero(integer), np.flatnonzero(~integer)
+        self.integer_share = float(integer.mean())
         self.floor = (low - self.origin) / self.span - self.grain / 2
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
         self.count, self.column = len(free), pool.claim_columns(len(free))
-        self.rim = _RIM
+        self.margin = _MARGIN
 
     def positions(self) -> FloatRows:
         """A view of every row's position."""
         return self.pool.words.view(np.float64)[:, self.column : self.column + self.count]
 
     def beside(self, row: int, turn: int) -> Floats:
-        """A row's position with a whole gene moved by one; `turn` runs through all such moves."""
-        position, gene = self.positions()[row].copy(), self.wholes[turn // 2 % len(self.wholes)]
+        """A row's position with one integer moved by one; `turn` runs through all such moves."""
+        position, gene = self.positions()[row].copy(), self.integers[turn // 2 % len(self.integers)]
         step = self.grain[gene] * (1 if turn % 2 else -1)
         has_room = self.floor[gene] < position[gene] + step < self.ceiling[gene]
         position[gene] += step if has_room else -step
@@ -89,16 +89,16 @@ class Genes(Struct):
     def express(self, row: int) -> None:
         """Write the genome that the row's position stands for."""
         genome, position, lowest = self.pool.floats(row), self.position(row), self.lowest
-        rim = self.rim
+        margin = self.margin
         if len(position) < len(lowest):
             for i in range(len(lowest)):
                 if not np.isnan(lowest[i]):
                     genome[i] = lowest[i]
         for i in range(len(position)):
             at, gene, floor = position[i], self.free[i], self.floor[i]
-            if abs(at - floor - 0.5) > 0.5 + rim:
-                turns = (at - floor + rim) / (2 + 4 * rim)
-                at = floor - rim + abs(turns - np.rint(turns)) * (2 + 4 * rim)
+            if abs(at - floor - 0.5) > 0.5 + margin:
+                turns = (at - floor + margin) / (2 + 4 * margin)
+                at = floor - margin + abs(turns - np.rint(turns)) * (2 + 4 * margin)
             value = at * self.span[i]
             value = self.origin[i] + (np.rint(value) if self.grain[i] else value)
             if at >= self.ceiling[i] or value > self.highest[i]:

@@ -13,8 +13,8 @@ from heritable.native import FloatRows, Floats
 from heritable.pool import VIOLATION
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.model_based import ModelSearcher
 from heritable.strategies.numeric.searcher import rise
-from heritable.strategies.numeric.survey import Survey
 
 MOST_PROJECTED = 50  # reals; the time of a round grows with their cube
 _NUDGE = 1e-8
@@ -26,7 +26,7 @@ _MOST_FAILURES, _MOST_STRIDES = 4, 12
 _HOPELESS = 10  # times its pace, that a run may be behind the champion
 
 
-class Projection(Survey):
+class GradientProjection(ModelSearcher):
     """Steps down the cost's slope, then finds the nearest feasible point, a cut at a time."""
 
     downhill: Floats  # a unit vector

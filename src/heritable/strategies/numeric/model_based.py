@@ -1,4 +1,4 @@
-"""Refiners whose rounds are large enough to be planned with NumPy."""
+"""Local searchers whose rounds are large enough to be planned with NumPy."""
 
 import numpy as np
 
@@ -6,11 +6,11 @@ from heritable.native import FloatRows, compiled, python
 from heritable.pool import COST, VIOLATION
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.refiner import Refiner, next_slot, record_probe
+from heritable.strategies.numeric.local import LocalSearcher, next_slot, record_probe
 from heritable.strategies.numeric.vectors import assign
 
 
-class Survey(Refiner):
+class ModelSearcher(LocalSearcher):
     points: FloatRows  # the positions of the present round
     findings: FloatRows  # the violation and cost of each
 

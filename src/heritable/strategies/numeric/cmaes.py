@@ -6,9 +6,13 @@ import numpy as np
 
 from heritable.native import Floats, compiled, python
 from heritable.rng import Rng
-from heritable.strategies.numeric.explorer import MOST_CORRELATED, Explorer, close_generation
+from heritable.strategies.numeric.covariance import Covariance, Diagonal, Triangular
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.shapes import Diagonal, Shape, Triangular
+from heritable.strategies.numeric.population import (
+    MOST_CORRELATED,
+    PopulationSearcher,
+    close_generation,
+)
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _NARROWEST, _WIDEST = 1e-17, 0.5  # standard deviations, as positions
@@ -18,23 +22,23 @@ def usual_offspring(count: int) -> int:
     return 4 + int(3 * math.log(count))
 
 
-class Adaptation(Explorer):
+class CmaesSearcher(PopulationSearcher):
     """A generation is whatever has arrived when a batch ends with at least `offspring` in hand.
 
     Steps are worked out again from positions, so a candidate that arrives late is still of use.
     """
 
-    shape: Shape
+    covariance: Covariance
     mean: Floats
     sigma: float
     offspring: int
-    pressed_offspring: int  # the most, once the run has met constraints; 0 for no limit
+    constrained_offspring: int  # the most, once the run has met constraints; 0 for no limit
     arrived: int
-    unlearnt: int  # evaluations since the shape was last updated
+    unlearnt: int  # evaluations since the covariance was last updated
     forgotten: float
-    least_width: Floats  # keeps whole genes from freezing
+    least_deviation: Floats  # keeps integer variables from freezing
     sigma_path: Floats
-    shape_path: Floats
+    covariance_path: Floats
     shift: Floats
     scratch: Floats
     # These follow from the size of a generation.
@@ -50,23 +54,23 @@ class Adaptation(Explorer):
     def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int) -> None:
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
-        self.shape = Triangular(count) if count <= MOST_CORRELATED else Diagonal(count)
+        self.covariance = Triangular(count) if count <= MOST_CORRELATED else Diagonal(count)
         self.rows, self.weights = self.pool.claim_rows(self.capacity), np.zeros(self.capacity)
-        self.mean, self.sigma_path, self.shape_path = np.zeros((3, count))
-        self.shift, self.scratch, self.least_width = np.zeros((3, count))
+        self.mean, self.sigma_path, self.covariance_path = np.zeros((3, count))
+        self.shift, self.scratch, self.least_deviation = np.zeros((3, count))
 
-    def begin_at(self, mean: Floats, sigma: float, offspring: int, keeps_shape: bool) -> None:
+    def begin_at(self, mean: Floats, sigma: float, offspring: int, keeps_covariance: bool) -> None:
         self.begin()
-        if keeps_shape:
-            sigma /= self.shape.widths.max()
+        if keeps_covariance:
+            sigma /= self.covariance.deviations.max()
         else:
-            self.shape.reset()
-        self.mean[:], self.sigma_path[:], self.shape_path[:] = mean, 0, 0
+            self.covariance.reset()
+        self.mean[:], self.sigma_path[:], self.covariance_path[:] = mean, 0, 0
         self.sigma, self.offspring = sigma, min(offspring, self.capacity)
         self.arrived = self.unlearnt = self.forgotten = 0
-        self.step = sigma * self.shape.widths.max()
-        self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.whole_share))
-        self.least_width[:] = self.genes.grain * min(0.25, 0.1 + 3 / len(mean))
+        self.step = sigma * self.covariance.deviations.max()
+        self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.integer_share))
+        self.least_deviation[:] = self.genes.grain * min(0.25, 0.1 + 3 / len(mean))
 
     @python
     def _weigh(self) -> None:
@@ -74,7 +78,7 @@ class Adaptation(Explorer):
         raw = math.log((size + 1) / 2) - np.log(np.arange(1, size + 1))
         good, bad = raw[: size // 2], raw[size // 2 :]
         mass, bad_mass = (float(side.sum() ** 2 / (side @ side)) for side in (good, bad))
-        one = 1 / (2 * (self.shape.freedom / n + 1) * (n + 1) ** 0.75 + mass / 2)
+        one = 1 / (2 * (self.covariance.freedom / n + 1) * (n + 1) ** 0.75 + mass / 2)
         many = min((mass + 1 / mass - 2 + size / (2 * size + 10)) * one, 1 - one)
         against = min(1 + one / many, 1 + 2 * bad_mass / (mass + 2))
         self.weights[:size] = np.concatenate([good / good.sum(), -against * bad / bad.sum()])
@@ -87,7 +91,7 @@ class Adaptation(Explorer):
         position = self.genes.position(row)
         for i in range(len(position)):
             position[i] = self.rng.normal()
-        self.shape.stretch(position)
+        self.covariance.stretch(position)
         blend(position, self.sigma, self.mean, 1.0, len(position))
         return 0
 
@@ -105,10 +109,10 @@ class Adaptation(Explorer):
         if self.size != self.weighed:
             self._weigh()
         close_generation(self)
-        if self.pressed and 0 < self.pressed_offspring < self.offspring:
-            self.patience += int(60 * len(self.mean) / self.pressed_offspring)
-            self.offspring = self.pressed_offspring
-        shape, mean, shift, white = self.shape, self.mean, self.shift, self.scratch
+        if self.constrained and 0 < self.constrained_offspring < self.offspring:
+            self.patience += int(60 * len(self.mean) / self.constrained_offspring)
+            self.offspring = self.constrained_offspring
+        covariance, mean, shift, white = self.covariance, self.mean, self.shift, self.scratch
         n = len(mean)
 
         longest = math.sqrt(n) + 2 * n / (n + 2)  # only a late candidate is much longer
@@ -118,39 +122,43 @@ class Adaptation(Explorer):
             position, weight = self.genes.position(self.rows[rank]), self.weights[rank]
             for i in range(n):
                 white[i] = (position[i] - mean[i]) / self.sigma
-            shape.whiten(white)
+            covariance.whiten(white)
             length = math.sqrt(dot(white, white, n)) + 1e-100
             scale = min(longest / length, 1.0) if weight > 0 else math.sqrt(n) / length
             blend(shift, 1.0, white, max(weight, 0.0) * scale, n)
-            shape.learn(white, self.rank_mu_rate * weight * scale * scale)
+            covariance.learn(white, self.rank_mu_rate * weight * scale * scale)
             self.forgotten += self.rank_mu_rate * weight
 
         rate = self.sigma_rate
         blend(self.sigma_path, 1 - rate, shift, math.sqrt(rate * (2 - rate) * self.mass), n)
         travelled = math.sqrt(dot(self.sigma_path, self.sigma_path, n) / n)
-        shape.stretch(shift)
+        covariance.stretch(shift)
         blend(mean, 1.0, shift, self.sigma, n)
         expected = 1 - 1 / (4 * n) + 1 / (21 * n * n)
         self.sigma *= math.exp(min(rate / self.damping * (travelled / expected - 1), 1.0))
 
-        # While sigma is far too small, the path would lengthen the shape in its place.
+        # While sigma is far too small, the path would lengthen the covariance in its place.
         rate, steady = self.path_rate, travelled * travelled < 2 + 4 / (n + 1)
         blend(
-            self.shape_path, 1 - rate, shift, steady * math.sqrt(rate * (2 - rate) * self.mass), n
+            self.covariance_path,
+            1 - rate,
+            shift,
+            steady * math.sqrt(rate * (2 - rate) * self.mass),
+            n,
         )
-        assign(white, self.shape_path, 1.0)
-        shape.whiten(white)
-        shape.learn(white, self.rank_one_rate)
+        assign(white, self.covariance_path, 1.0)
+        covariance.whiten(white)
+        covariance.learn(white, self.rank_one_rate)
         self.forgotten += self.rank_one_rate
 
         self.unlearnt += self.size
-        if self.unlearnt * n >= shape.freedom:  # so the update costs no more than the sampling
-            assign(white, self.least_width, 1 / self.sigma)
-            shape.update(self.forgotten, white)
+        if self.unlearnt * n >= covariance.freedom:  # so the update costs no more than the sampling
+            assign(white, self.least_deviation, 1 / self.sigma)
+            covariance.update(self.forgotten, white)
             self.unlearnt, self.forgotten = 0, 0.0
         widest = 0.0
         for i in range(n):
-            widest = max(widest, shape.widths[i])
+            widest = max(widest, covariance.deviations[i])
         self.sigma = min(self.sigma, _WIDEST / widest)
         self.step = self.sigma * widest
         if not self.step > _NARROWEST:

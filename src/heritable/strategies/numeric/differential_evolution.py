@@ -8,13 +8,13 @@ import numpy as np
 
 from heritable.native import FloatRows, Floats, compiled, python
 from heritable.rng import Rng
-from heritable.strategies.numeric.explorer import (
+from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.population import (
     MOST_CORRELATED,
-    Explorer,
+    PopulationSearcher,
     close_generation,
     prefers,
 )
-from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 # The rate genes, with their least, first and greatest values: the factor F of the differences,
@@ -28,11 +28,11 @@ RATES = {
 _LIMITS = tuple(RATES.values())
 FIRST_RATES = tuple(first for _, first, _ in _LIMITS)
 _ELITE = 0.11
-_LENIENCE, _TIGHTENING = 0.2, 0.8
+_EPSILON_QUANTILE, _TIGHTENING = 0.2, 0.8
 _BETWEEN_AXES = 100  # evaluations, at least, since finding the axes takes a call to NumPy
 
 
-class Differential(Explorer):
+class DifferentialSearcher(PopulationSearcher):
     rate_column: int
     rate_step: float
     founders: int
@@ -65,7 +65,7 @@ class Differential(Explorer):
         self.founders = min(max(founders, fewest), self.capacity)
         self.fewest, self.allowance = min(fewest, self.founders), allowance
         self.archived = self.target = self.arrived = self.axes_due = 0
-        self.lenience, self.tightening = _LENIENCE, _TIGHTENING
+        self.epsilon_quantile, self.tightening = _EPSILON_QUANTILE, _TIGHTENING
         self.patience = 40 + 2 * self.genes.count
 
     @python
@@ -126,7 +126,7 @@ class Differential(Explorer):
                 self.size += 1
             return
         parent = self.rows[slot - 1 if 0 < slot <= self.size else self.size - 1]
-        if not prefers(self.pool, parent, row, self.slack):
+        if not prefers(self.pool, parent, row, self.epsilon):
             place = self.archived if self.archived < self.size else self.rng.below(self.size)
             self.archived = max(self.archived, place + 1)
             assign(self.archive[place], self.genes.position(parent), 1.0)

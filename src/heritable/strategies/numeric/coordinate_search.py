@@ -5,8 +5,8 @@ import numpy as np
 from heritable.native import compiled
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.refiner import (
-    Refiner,
+from heritable.strategies.numeric.local import (
+    LocalSearcher,
     next_slot,
     open_line,
     plan_step,
@@ -21,26 +21,26 @@ _FIRST_CREDIT, _REWARD = 6, 3  # genes to scan at the start, and for each leap
 _LEAP = 0.002  # a move at least this long is taken to have reached another valley
 
 
-class Sweep(Refiner):
+class CoordinateSearch(LocalSearcher):
     """Scans a gene, more finely near its present value, then closes in on the deepest dips.
 
-    Out of credit, it still tries the two neighbours of each whole gene before it ends.
+    Once scans stop paying, it still tries the two neighbours of each integer before it ends.
     """
 
     gene: int
-    credit: int  # how many more genes it may scan in vain
+    credit: int  # how many more scans may find nothing
     leaps: int
     unchecked: int  # genes to visit before it may end
-    has_whole: bool
+    has_integers: bool
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes, champion, rng, 0)
-        self.has_whole = genes.whole_share > 0
+        self.has_integers = genes.integer_share > 0
 
     def begin(self) -> None:
         super().begin()
         self.leaps, self.credit = 0, min(self.genes.count, _FIRST_CREDIT)
-        self.unchecked = self.has_whole * self.genes.count
+        self.unchecked = self.has_integers * self.genes.count
 
     @compiled
     def propose(self, row: int) -> int:
@@ -88,7 +88,7 @@ class Sweep(Refiner):
         if self.heard == self.planned:
             count = self.genes.count
             if abs(self.steps[lowest]) > _LEAP and rises[lowest] < 0:
-                self.leaps, self.unchecked = self.leaps + 1, self.has_whole * count
+                self.leaps, self.unchecked = self.leaps + 1, self.has_integers * count
                 self.credit = min(self.credit + _REWARD, _REWARD * count)
             else:
                 self.credit, self.unchecked = max(self.credit - 1, 0), self.unchecked - 1

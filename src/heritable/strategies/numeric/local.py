@@ -12,7 +12,7 @@ from heritable.strategies.numeric.searcher import Searcher, rise
 LINE_PROBES = 96  # the most along one line
 
 
-class Refiner(Searcher):
+class LocalSearcher(Searcher):
     """Plans a round of probes, and plans the next when all of them are scored."""
 
     base: int  # the row that the probes start from
@@ -49,63 +49,63 @@ class Refiner(Searcher):
 
 
 @compiled(inline=True)
-def next_slot(refiner: Refiner) -> int:
+def next_slot(local: LocalSearcher) -> int:
     """That of the next probe to send, or -1 if all are out."""
-    if refiner.sent == refiner.planned:
+    if local.sent == local.planned:
         return -1
-    refiner.sent += 1
-    return refiner.sent - 1
+    local.sent += 1
+    return local.sent - 1
 
 
 @compiled
-def record_probe(refiner: Refiner, row: int, slot: int) -> None:
-    pool = refiner.pool
-    refiner.rises[slot] = rise(pool, row, refiner.base)
-    refiner.heard += 1
-    if pool.better(row, refiner.best):
-        pool.copy(row, refiner.best)
+def record_probe(local: LocalSearcher, row: int, slot: int) -> None:
+    pool = local.pool
+    local.rises[slot] = rise(pool, row, local.base)
+    local.heard += 1
+    if pool.better(row, local.best):
+        pool.copy(row, local.best)
 
 
 @compiled
-def open_line(refiner: Refiner) -> None:
+def open_line(local: LocalSearcher) -> None:
     """Start a line with the base as its only point."""
-    refiner.steps[0] = refiner.rises[0] = 0.0
-    refiner.planned = refiner.sent = refiner.heard = 1
-    refiner.rounds = 0
+    local.steps[0] = local.rises[0] = 0.0
+    local.planned = local.sent = local.heard = 1
+    local.rounds = 0
 
 
 @compiled
-def plan_step(refiner: Refiner, step: float) -> None:
+def plan_step(local: LocalSearcher, step: float) -> None:
     """Add a probe to the line, unless it is there already."""
-    for i in range(refiner.planned):
-        if refiner.steps[i] == step:
+    for i in range(local.planned):
+        if local.steps[i] == step:
             return
-    if refiner.planned < LINE_PROBES and abs(step) < math.inf:
-        refiner.steps[refiner.planned] = step
-        refiner.planned += 1
+    if local.planned < LINE_PROBES and abs(step) < math.inf:
+        local.steps[local.planned] = step
+        local.planned += 1
 
 
 @compiled
-def sort_line(refiner: Refiner) -> int:
+def sort_line(local: LocalSearcher) -> int:
     """Put the probes in order along the line; returns the place of the lowest, nearest first."""
-    steps, rises = refiner.steps, refiner.rises
-    for i in range(1, refiner.heard):
+    steps, rises = local.steps, local.rises
+    for i in range(1, local.heard):
         step, height, place = steps[i], rises[i], i
         while place and steps[place - 1] > step:
             steps[place], rises[place], place = steps[place - 1], rises[place - 1], place - 1
         steps[place], rises[place] = step, height
     lowest = 0
-    for i in range(1, refiner.heard):
+    for i in range(1, local.heard):
         if rises[i] < rises[lowest] or (rises[i] == rises[lowest] and steps[i] <= 0):
             lowest = i
-    refiner.rounds += 1
+    local.rounds += 1
     return lowest
 
 
 @compiled
-def vertex(refiner: Refiner, place: int) -> tuple[float, float]:
+def vertex(local: LocalSearcher, place: int) -> tuple[float, float]:
     """The step and rise at the turn of the parabola through a probe and its two neighbours."""
-    steps, rises = refiner.steps, refiner.rises
+    steps, rises = local.steps, local.rises
     left, right = steps[place] - steps[place - 1], steps[place + 1] - steps[place]
     down, up = (rises[place] - rises[place - 1]) / left, (rises[place + 1] - rises[place]) / right
     bend = (up - down) / (left + right)

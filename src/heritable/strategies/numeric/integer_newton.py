@@ -1,11 +1,11 @@
-"""Newton steps for whole genes that interact, where no change of one gene at a time gains."""
+"""Newton steps for integer variables that interact, where no change of one gene at a time gains."""
 
 import numpy as np
 
 from heritable.native import FloatRows, Floats
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.survey import Survey
+from heritable.strategies.numeric.model_based import ModelSearcher
 
 MOST_MODELLED = 50  # genes; a model takes half their square in evaluations
 _SINGLES, _PAIRS, _SHORTLIST = range(3)  # the rounds
@@ -14,16 +14,16 @@ _BEAM, _LISTED = 64, 12
 _FLATTEST = 1e-9  # curvature, as a share of the sharpest
 
 
-class Lattice(Survey):
+class IntegerNewton(ModelSearcher):
     """Fits a quadratic to steps of one gene and of two, then tries the points where it is lowest.
 
-    The model's unit is one value of a whole gene. It is fitted again for as long as it gains.
+    The model's unit is one step of an integer. It is fitted again for as long as it gains.
     """
 
     units: Floats  # signed, towards each gene's better neighbour
     singles: Floats  # how much worse than the base a step of each unit is
     bends: Floats  # the second derivative along each gene
-    shortlist: FloatRows  # other whole values that did well, the best last
+    shortlist: FloatRows  # other integer values that did well, the best last
     listed: int
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
@@ -95,7 +95,7 @@ class Lattice(Survey):
 
 
 def lowest_points(
-    slopes: Floats, hessian: FloatRows, low: Floats, high: Floats, whole: np.ndarray
+    slopes: Floats, hessian: FloatRows, low: Floats, high: Floats, integer: np.ndarray
 ) -> FloatRows:
     """Points of a box where `slopes @ x + x @ hessian @ x / 2` is low, the lowest first.
 
@@ -104,12 +104,12 @@ def lowest_points(
     """
     curvatures, axes = np.linalg.eigh(hessian)
     inverse = axes / np.maximum(abs(curvatures), _FLATTEST) @ axes.T
-    order = np.lexsort([inverse.diagonal(), ~whole])  # of whole ones, the surest first
+    order = np.lexsort([inverse.diagonal(), ~integer])  # of integers, the surest first
     factor = np.linalg.cholesky(inverse[np.ix_(order, order)])
     points, heights = -(inverse @ slopes)[None, order], np.zeros(1)
     for k, gene in enumerate(order):
         values = points[:, k, None].clip(low[gene], high[gene])
-        if whole[gene]:
+        if integer[gene]:
             values = np.rint(values) + np.arange(-1, 2)
         misses = (values - points[:, k, None]) / factor[k, k]
         inside = (low[gene] - 0.5 < values) & (values < high[gene] + 0.5)

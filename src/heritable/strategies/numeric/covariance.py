@@ -10,11 +10,11 @@ from heritable.strategies.numeric.vectors import assign, blend, dot
 _LEAST_KEPT = 0.25  # of the variance in any direction, by one update
 
 
-class Shape(Struct):
+class Covariance(Struct):
     """A step is A times a *white* vector, whose items are independent standard normals."""
 
     freedom: int  # how many numbers there are to learn
-    widths: Floats  # the standard deviation of each gene
+    deviations: Floats  # the standard deviation of each gene
 
     def reset(self) -> None:
         raise NotImplementedError
@@ -40,28 +40,28 @@ class Shape(Struct):
         raise NotImplementedError
 
 
-class Diagonal(Shape):
+class Diagonal(Covariance):
     """Independent genes, in linear time (Ros and Hansen, 2008)."""
 
     noted: Floats
 
     def __init__(self, count: int) -> None:
-        self.freedom, self.widths, self.noted = count, np.ones(count), np.zeros(count)
+        self.freedom, self.deviations, self.noted = count, np.ones(count), np.zeros(count)
 
     def reset(self) -> None:
-        self.widths[:], self.noted[:] = 1, 0
+        self.deviations[:], self.noted[:] = 1, 0
 
     @compiled
     def stretch(self, vector: Floats) -> None:
-        widths = self.widths
+        deviations = self.deviations
         for i in range(len(vector)):
-            vector[i] *= widths[i]
+            vector[i] *= deviations[i]
 
     @compiled
     def whiten(self, vector: Floats) -> None:
-        widths = self.widths
+        deviations = self.deviations
         for i in range(len(vector)):
-            vector[i] /= widths[i]
+            vector[i] /= deviations[i]
 
     @compiled
     def learn(self, white: Floats, weight: float) -> None:
@@ -73,10 +73,10 @@ class Diagonal(Shape):
     def update(self, forgotten: float, least: Floats) -> None:
         for i in range(len(least)):
             factor = math.sqrt(max(1 + self.noted[i] - forgotten, _LEAST_KEPT))
-            self.widths[i], self.noted[i] = max(self.widths[i] * factor, least[i]), 0.0
+            self.deviations[i], self.noted[i] = max(self.deviations[i] * factor, least[i]), 0.0
 
 
-class Triangular(Shape):
+class Triangular(Covariance):
     """Any correlations. A is lower triangular, so it needs no eigenvectors."""
 
     factor: FloatRows
@@ -84,11 +84,11 @@ class Triangular(Shape):
     root: FloatRows
 
     def __init__(self, count: int) -> None:
-        self.freedom, self.widths = count * (count + 1) // 2, np.ones(count)
+        self.freedom, self.deviations = count * (count + 1) // 2, np.ones(count)
         self.factor, self.noted, self.root = np.zeros((3, count, count))
 
     def reset(self) -> None:
-        self.widths[:], self.factor[:], self.noted[:] = 1, np.eye(len(self.widths)), 0
+        self.deviations[:], self.factor[:], self.noted[:] = 1, np.eye(len(self.deviations)), 0
 
     @compiled
     def stretch(self, vector: Floats) -> None:
@@ -125,5 +125,5 @@ class Triangular(Shape):
                 weight, row[j], noted[j] = row[j], 0.0, 0.0
                 blend(row, 1.0, root[j], weight, j + 1)
             width = math.sqrt(dot(row, row, i + 1))
-            self.widths[i] = max(width, least[i])
-            assign(row, row, self.widths[i] / width)
+            self.deviations[i] = max(width, least[i])
+            assign(row, row, self.deviations[i] / width)

@@ -7,8 +7,8 @@ import numpy as np
 from heritable.native import FloatRows, Floats, Ints, compiled
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.refiner import (
-    Refiner,
+from heritable.strategies.numeric.local import (
+    LocalSearcher,
     next_slot,
     open_line,
     plan_step,
@@ -25,7 +25,7 @@ _CLOSE = 0.2  # a step within this fraction of the estimated best ends a line
 _HOPELESS = 100  # times its pace, that a run may be behind the champion
 
 
-class Descent(Refiner):
+class Lbfgs(LocalSearcher):
     """Differences are one-sided until a line fails, and central from then on."""
 
     reals: Ints  # which of a position's numbers it moves

@@ -1,0 +1,136 @@
+"""What the searchers with a population have in common: ranking it, and knowing when to stop."""
+
+import math
+
+from heritable.native import compiled
+from heritable.pool import VIOLATION, Pool, ahead
+from heritable.rng import Rng
+from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.searcher import ROUNDING, Searcher, rise
+
+MOST_CORRELATED = 100  # genes; learning how they interact costs their square per evaluation
+_MOST_WORDS = 2**22  # of positions in a population
+_FLAT_GENERATIONS = 4
+_HOPELESS = 10  # times its spread and recent gain, that a run may be behind the champion
+_HOPEFUL = 3  # the same for the spread of costs alone, in a run against constraints
+# A run that has not halved its violation since the last check lets fewer members pass as feasible.
+_FADING = 0.8
+_ROUGHLY = 1e-4  # the spread of costs, as a fraction, that ends a run with an epsilon level
+
+
+class PopulationSearcher(Searcher):
+    """Under constraints it may rank with an epsilon level: violations up to it count as none.
+
+    A population that ranks strictly stops where it first meets an equality or a narrow feasible
+    region. With a level it moves along them, and closes in as the level falls (Takahama and Sakai,
+    2006). The champion is always chosen strictly.
+    """
+
+    capacity: int
+    patience: int  # generations without a gain that end a run
+    generations: int
+    last_gain: int
+    flat: int  # generations in a row whose better part all scored alike
+    median: int  # the row of the best median member so far
+    mark: int  # the row of the run's best at the last check of its prospects
+    constrained: bool  # whether the last generation had a member that breaks the constraints
+    epsilon: float
+    epsilon_quantile: float  # the share of a generation that should count as feasible, or 0
+    tightening: float  # epsilon's factor when more pass; with 0 it is set afresh each generation
+
+    def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int) -> None:
+        super().__init__(genes, champion, rng)
+        self.capacity = max(min(wanted, _MOST_WORDS // genes.count), 8)
+        self.median, self.mark = self.pool.claim_rows(2).tolist()
+
+    def begin(self) -> None:
+        super().begin()
+        self.generations = self.last_gain = self.flat = 0
+        self.constrained, self.epsilon = False, 0.0
+        self.pool.scores[self.median] = self.pool.scores[self.mark] = math.inf
+
+
+@compiled(inline=True)
+def prefers(pool: Pool, row: int, other: int, epsilon: float) -> bool:
+    """`pool.better`, with an epsilon level."""
+    own, others = pool.scores[row, VIOLATION], pool.scores[other, VIOLATION]
+    return ahead(max(own, epsilon), pool.cost(row), max(others, epsilon), pool.cost(other))
+
+
+@compiled
+def _sort(population: PopulationSearcher, epsilon: float) -> None:
+    pool, rows = population.pool, population.rows
+    for i in range(1, population.size):
+        row, place = rows[i], i
+        while place and prefers(pool, row, rows[place - 1], epsilon):
+            rows[place], place = rows[place - 1], place - 1
+        rows[place] = row
+
+
+@compiled
+def _relax(population: PopulationSearcher) -> None:
+    """Set the epsilon level from a strictly sorted population, and sort it again with that."""
+    pool, rows, usable = population.pool, population.rows, population.size
+    while usable > 1 and pool.cost(rows[usable - 1]) == math.inf:
+        usable -= 1
+    population.constrained = 0 < pool.scores[rows[usable - 1], VIOLATION] < math.inf
+    epsilon = 0.0
+    if population.constrained:
+        # Steps along a constraint are far shorter than the margin, so no gene would get out of it.
+        population.genes.margin = 0.0
+    if population.constrained and population.epsilon_quantile:
+        epsilon = pool.scores[rows[int(population.epsilon_quantile * usable)], VIOLATION]
+        if epsilon and population.tightening and population.generations > 1:
+            passing, epsilon = epsilon <= population.epsilon, population.epsilon
+            if passing:
+                epsilon, population.last_gain = (
+                    epsilon * population.tightening,
+                    population.generations,
+                )
+        # Closing in on a boundary is slow, so it is left to a strict run near the champion.
+        lead = pool.cost(rows[0])
+        spread = abs(pool.cost(rows[usable // 2]) - lead) + abs(pool.cost(rows[usable // 4]) - lead)
+        feasible = pool.scores[population.best, VIOLATION] == 0
+        champion = population.champion
+        beaten = pool.scores[champion, VIOLATION] == 0 and lead >= pool.cost(champion)
+        if spread < _ROUGHLY * abs(lead) and (feasible or beaten):
+            population.running = False
+    population.epsilon = epsilon
+    if epsilon:
+        _sort(population, epsilon)
+
+
+@compiled
+def _may_win(population: PopulationSearcher) -> bool:
+    """Whether its costs, feasible or not, are within a few times their spread of the champion's."""
+    pool, least, most = population.pool, math.inf, -math.inf
+    for i in range(3 * population.size // 4):
+        cost = pool.cost(population.rows[i])
+        least, most = min(least, cost), max(most, cost)
+    return least - _HOPEFUL * (most - least) < pool.cost(population.champion)
+
+
+@compiled
+def close_generation(population: PopulationSearcher) -> None:
+    """Sort the population, best first; end a run that is done, stuck or hopelessly behind."""
+    pool, rows, size, best = population.pool, population.rows, population.size, population.best
+    _sort(population, 0.0)
+    population.generations += 1
+    for member, record in ((rows[0], best), (rows[size // 2], population.median)):
+        if pool.better(member, record):
+            pool.copy(member, record)
+            population.last_gain = population.generations
+    spread = rise(pool, rows[3 * size // 4], rows[0])
+    population.flat = 0 if spread > ROUNDING * abs(pool.cost(rows[0])) else population.flat + 1
+    stuck = population.generations - population.last_gain > population.patience
+    if stuck or population.flat >= _FLAT_GENERATIONS:
+        population.running = False
+    if population.generations % (population.patience // 4) == 0:
+        promise = spread + rise(pool, population.mark, best)
+        if rise(pool, best, population.champion) > _HOPELESS * promise:
+            violates = 0 < pool.scores[rows[size - 1], VIOLATION] < math.inf
+            population.running &= violates and _may_win(population)
+        if pool.scores[best, VIOLATION] > pool.scores[population.mark, VIOLATION] / 2:
+            population.epsilon_quantile *= _FADING  # or it might never reach the feasible region
+        pool.copy(best, population.mark)
+    _relax(population)
