@@ -5,8 +5,10 @@ argument is not cached either. Here each operator or strategy is a `Struct`, com
 reached through a table of addresses, so any combination runs without compiling anything new.
 """
 
+from heritable.native import digests  # noqa: F401 (first, to see the files before they are imported)
 from heritable.native.functions import compiled, python, virtual
 from heritable.native.kinds import (
+    Address,
     FloatRows,
     Floats,
     Int32s,
@@ -19,6 +21,7 @@ from heritable.native.kinds import (
 from heritable.native.struct import Struct
 
 __all__ = [
+    "Address",
     "FloatRows",
     "Floats",
     "Int32s",

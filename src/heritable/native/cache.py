@@ -1,21 +1,24 @@
-"""Numba's disk cache, made to notice edits to other files and to do without a writable folder."""
+"""Numba's disk cache, made to notice edits and damage, and to do without a writable folder."""
 
 import contextlib
 import hashlib
-import re
+import pickle
 import sys
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numba
 from numba.core import config
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 from numba.core.runtime import rtsys
 
-_SOURCE_ROOT = Path(__file__).parents[2]
-_IMPORT = re.compile(rb"^from (heritable[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+from heritable.native.digests import fingerprint
+
+_SEAL_BYTES = hashlib.sha256().digest_size
 
 _quiet = ContextVar("quiet", default=False)
 
@@ -38,38 +41,42 @@ def _announce() -> None:
     )
 
 
-@cache
-def _file_of(module: str) -> Path | None:
-    path = _SOURCE_ROOT.joinpath(*module.split("."))
-    return next((p for p in (path.with_suffix(".py"), path / "__init__.py") if p.is_file()), None)
+class _SealedFile(IndexDataCacheFile):
+    """A kernel's machine code, headed by a hash of that code and of what it was compiled from.
 
+    Numba keeps the stamp in an index beside the code and checks neither, so damage, or a process
+    killed between the two writes, would have it run the wrong bytes. Here any of that is a miss.
+    """
 
-@cache
-def _read(file: Path) -> tuple[bytes, list[Path]]:
-    """A file's digest, and the files of this package that it imports."""
-    source = file.read_bytes()
-    modules = []
-    for module, names in _IMPORT.findall(source):
-        modules += [module] if module != b"heritable" else []  # its __init__ imports everything
-        modules += [module + b"." + name for name in re.findall(rb"\b[a-z]\w*", names)]
-    imported = (_file_of(module.decode()) for module in modules)
-    return hashlib.sha256(source).digest(), [path for path in imported if path]
+    def _name(self, key: str) -> str:
+        return self._data_name(zlib.crc32(key.encode()))
 
+    def _seal(self, key: str, code: bytes) -> bytes:
+        return hashlib.sha256(repr((self._source_stamp, key)).encode() + code).digest()
 
-def fingerprint(files: Iterable[Path]) -> str:
-    """A digest of these files and of all that they import, since any of it may be inlined."""
-    pending, digests = list(files), {}
-    while pending:
-        if (file := pending.pop()) not in digests:
-            digests[file], imported = _read(file)
-            pending += imported
-    return hashlib.sha256(b"".join(sorted(digests.values()))).hexdigest()
+    def save(self, key: str, data: Any) -> None:
+        code = self._dump(data)
+        with self._open_for_write(self._data_path(self._name(key))) as file:
+            file.write(self._seal(key, code) + code)
+
+    def load(self, key: str) -> Any:
+        try:
+            contents = Path(self._data_path(self._name(key))).read_bytes()
+        except OSError:
+            return None
+        seal, code = contents[:_SEAL_BYTES], contents[_SEAL_BYTES:]
+        return pickle.loads(code) if seal == self._seal(key, code) else None
 
 
 class _KernelCache(FunctionCache):
-    def __init__(self, function: Callable[..., Any], stamp: str) -> None:
+    def __init__(self, function: Callable[..., Any], digest: str) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = (stamp, config.BOUNDSCHECK)
+        stamp = digest, numba.__version__, config.BOUNDSCHECK
+        self._cache_file = _SealedFile(self._cache_path, self._impl.filename_base, stamp)
+
+    def _index_key(self, signature: Any, codegen: Any) -> str:
+        """The nodes of a cluster may share a folder and differ in their processors."""
+        return repr((signature, codegen.magic_tuple()))
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         # Numba's own method first imports all of its compiler, and SciPy: loading needs neither.
@@ -86,10 +93,9 @@ class _KernelCache(FunctionCache):
 
 def kernel_cache(function: Callable[..., Any], modules: Iterable[str]) -> Any:
     """The cache for a kernel whose code comes from `modules`."""
-    files = [_file_of(module) for module in modules]
-    if not all(files):  # defined outside this package, where edits cannot be followed
+    if (digest := fingerprint(modules)) is None:
         return NullCache()
     try:
-        return _KernelCache(function, fingerprint(filter(None, files)))
-    except RuntimeError:  # Numba found no writable folder: compile in each process
+        return _KernelCache(function, digest)
+    except (RuntimeError, OSError):  # no folder can be written, or the source has just gone
         return NullCache()

@@ -13,6 +13,7 @@ from functools import cached_property, update_wrapper
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast, get_type_hints, overload
 
+import numpy as np
 from numba import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import TypingError
@@ -103,8 +104,7 @@ class Compiled(Declared):
             result, arguments = self.declared
             modules = {source.__module__}
             if owner:
-                # A name of its own gives each class its own cache files; processes that share
-                # an index file can overwrite each other's entries.
+                # Each class needs its own name for the method, in the cache and for the linker.
                 function.__qualname__ += f".{owner.__module__}.{owner.__qualname__}"
                 arguments = [StructType(owner, exact=True), *arguments]
                 modules.add(owner.__module__)
@@ -173,7 +173,8 @@ def data_address(array: Any) -> int:
 
 
 def require_array(array: Any, dtype: Any, ndim: int) -> None:
-    if array.dtype != dtype or array.ndim != ndim or not array.flags.c_contiguous:
+    fits = isinstance(array, np.ndarray) and array.dtype == dtype and array.ndim == ndim
+    if not (fits and array.flags.c_contiguous):
         raise TypeError(f"expected a contiguous {ndim}-dimensional array of {dtype}")
 
 

@@ -18,6 +18,9 @@ Int32s = Annotated[NDArray[np.int32], types.int32[::1]]
 Floats = Annotated[NDArray[np.float64], types.float64[::1]]
 FloatRows = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 
+# An integer that points into this process's memory, and so means nothing in a copy.
+Address = Annotated[int, types.int64, "address"]
+
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, type(None): types.none}
 
 

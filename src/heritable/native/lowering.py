@@ -5,7 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, imputils
+from numba.core import cgutils, config, imputils
 from numba.core.typing import templates
 from numba.extending import NativeValue, lower_builtin, lower_getattr_generic, unbox
 from numba.extending import lower_setattr_generic as lower_setattr
@@ -105,7 +105,11 @@ def _get_field(context: Any, builder: Any, receiver: StructType, struct: Any, na
         ]
         return build_array(context, builder, field.kind, data, shape)
     place = _cell(builder, struct, field.cell, context.get_data_type(field.kind))
-    return context.unpack_value(builder, field.kind, place)
+    value = context.unpack_value(builder, field.kind, place)
+    if config.BOUNDSCHECK and isinstance(field.kind, StructType):
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, value)):
+            context.call_conv.return_user_exc(builder, AttributeError, (field.never_set,))
+    return value
 
 
 @lower_setattr(StructType)

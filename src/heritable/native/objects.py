@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import box, intrinsic, models, register_model
 
-from heritable.native import Ints, Struct, compiled
+from heritable.native import Address, Ints, Struct, compiled
 from heritable.native.machine import array_at
 
 _TYPE_CELL = object.__basicsize__ // 8 - 1
@@ -131,12 +131,15 @@ class Loan(Struct):
     object's own bytes catches both. It does not own its memory, so it cannot be resized.
     """
 
-    address: int
-    data: int
+    address: Address
+    data: Address
     header: Ints
 
     def __init__(self) -> None:
         self.header = np.zeros(_ARRAY_CELLS, np.int64)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Loan, ()
 
     def renew(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         # Over a bytearray, views name this array as their base; over an array, they would skip it.

@@ -9,9 +9,11 @@ import numpy as np
 from numba import types
 from numba.np.numpy_support import as_dtype
 
-from heritable.native.functions import Declared, Virtual, data_address, require_array
-from heritable.native.kinds import StructType, numba_type
+from heritable.native.digests import is_ours
+from heritable.native.functions import Compiled, Declared, Virtual, data_address, require_array
+from heritable.native.kinds import Address, StructType, numba_type
 from heritable.native.lowering import METHODS_CELL, OBJECT_CELL, register_method
+from heritable.native.views import View
 
 _HEADER_CELLS = 2
 _PADDING_CELLS = 8  # a cache line, so that threads writing to different structs never share one
@@ -20,9 +22,12 @@ _PADDING_CELLS = 8  # a cache line, so that threads writing to different structs
 class _Field:
     """A field of 8-byte cells: a number, a struct's address, or an array's address and shape."""
 
-    def __init__(self, name: str, kind: Any, cell: int) -> None:
-        self.name, self.kind, self.cell = name, kind, cell
-        self.cells = 1 + getattr(kind, "ndim", 0)
+    def __init__(self, owner: type, name: str, annotation: Any, cell: int) -> None:
+        self.name, self.kind, self.cell = name, numba_type(annotation), cell
+        self.cells = 1 + getattr(self.kind, "ndim", 0)
+        self.is_address = annotation is Address
+        self.never_set = f"the field {owner.__name__}.{name} was never set"
+        self.may_stay_empty = self.cells > 1 and is_ours(owner.__module__)
 
 
 class _Number(_Field):
@@ -48,6 +53,18 @@ class _Number(_Field):
 class _Reference(_Field):
     """Has no `__get__`: the object is read from the instance's dict, which also keeps it alive."""
 
+    def __getattr__(self, name: str) -> Any:
+        """Python hands out the field itself where the instance has no value for it."""
+        raise AttributeError(self.never_set)
+
+    def _address_of(self, value: Any, kind: StructType) -> int:
+        if not isinstance(value, kind.cls):
+            raise TypeError(f"the field {self.name} takes a {kind.cls.__name__}, not {value!r}")
+        return value._address
+
+    def __repr__(self) -> str:
+        return f"<{self.never_set}>"
+
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         return as_dtype(self.kind.dtype)
@@ -58,9 +75,9 @@ class _Reference(_Field):
 
     def __set__(self, struct: Any, value: Any) -> None:
         if self.cells == 1:
-            cells = [value._address]
+            cells = [self._address_of(value, self.kind)]
         elif self.holds_structs:
-            addresses = array("q", [item._address for item in value])
+            addresses = array("q", [self._address_of(item, self.kind.dtype) for item in value])
             struct._kept[self.name] = addresses
             cells = list(addresses.buffer_info())
         else:
@@ -79,8 +96,21 @@ class _Address:
     def __get__(self, struct: Any, owner: Any) -> Any:
         if struct is None:
             return self
+        if not is_ours(owner.__module__):
+            _require_fields(struct)
         struct._cells[METHODS_CELL] = _method_table(owner)
         return struct.__dict__.setdefault("_address", struct._cells.buffer_info()[0])
+
+
+def _require_fields(struct: "Struct") -> None:
+    """Compiled code follows a field without looking, which in a hot loop would cost time.
+
+    This package's own classes may leave out what they will not use; `NUMBA_BOUNDSCHECK=1` checks
+    them at every step.
+    """
+    for name, field in struct._fields.items():
+        if isinstance(field, _Reference) and not (field.may_stay_empty or name in vars(struct)):
+            raise AttributeError(f"{field.never_set} in this {type(struct).__name__}")
 
 
 class Struct:
@@ -89,6 +119,8 @@ class Struct:
     Annotated attributes that are numbers, arrays, structs or lists of structs become fields; the
     rest stay plain Python attributes. Compiled code may assign to numbers and write into arrays.
     Numbers start at zero and arrays empty. Lists are read when assigned, so assign them whole.
+
+    A struct can be copied and pickled. One that holds an `Address` must say how, in `__reduce__`.
     """
 
     _fields: ClassVar[dict[str, _Field]] = {}
@@ -97,13 +129,16 @@ class Struct:
 
     def __init_subclass__(cls) -> None:
         cls._fields, cls._slots = dict(cls._fields), list(cls._slots)
+        for base in (base for base in cls.__bases__ if issubclass(base, Struct)):
+            if base._fields.keys() - cls._fields or base._slots != cls._slots[: len(base._slots)]:
+                raise TypeError(f"{cls.__name__} cannot take its fields from two compiled classes")
         for name, annotation in inspect.get_annotations(cls).items():
             kind = numba_type(annotation)
             is_number = isinstance(kind, types.Number | types.Boolean)
             if is_number or isinstance(kind, types.Array | StructType):
                 # Declaring a field again narrows its type and keeps its place.
                 cell = cls._fields[name].cell if name in cls._fields else cls._size
-                field = (_Number if is_number else _Reference)(name, kind, cell)
+                field = (_Number if is_number else _Reference)(cls, name, annotation, cell)
                 cls._fields[name] = field
                 cls._size = max(cls._size, cell + field.cells)
                 setattr(cls, name, field)
@@ -124,21 +159,35 @@ class Struct:
     _address = _Address()
 
     def __getstate__(self) -> dict[str, Any]:
+        if any(field.is_address for field in self._fields.values()):
+            raise TypeError(f"a {type(self).__name__} holds addresses, and cannot be copied")
         numbers = {n: getattr(self, n) for n, f in self._fields.items() if isinstance(f, _Number)}
         memory = ("_address", "_cells", "_floats", "_kept")
-        return {name: value for name, value in vars(self).items() if name not in memory} | numbers
+        return {n: View.of(value) for n, value in vars(self).items() if n not in memory} | numbers
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():
-            setattr(self, name, value)
+            setattr(self, name, value.array() if isinstance(value, View) else value)
 
 
 _tables: list["array[int]"] = []  # never freed: structs point into them
 
 
+def _override(cls: Any, name: str) -> Compiled:
+    """Callers reach the method by its address, and trust that its types are the base class's."""
+    method = getattr(cls, name)
+    first = next(vars(c)[name] for c in cls.__mro__ if isinstance(vars(c).get(name), Virtual))
+    if not isinstance(method, Compiled) or method.declared != first.declared:
+        raise TypeError(
+            f"{cls.__name__}.{name} must be decorated with heritable.native.compiled, "
+            f"and annotated like {first.function.__qualname__}"
+        )
+    return method
+
+
 @cache
 def _method_table(cls: Any) -> int:
-    entries = [getattr(cls, name).entry(cls) for name in cls._slots]
+    entries = [_override(cls, name).entry(cls) for name in cls._slots]
     addresses = [e.library.get_pointer_to_function(e.fndesc.llvm_func_name) for e in entries]
     _tables.append(table := array("q", [*addresses, 0]))
     return table.buffer_info()[0]

@@ -1,7 +1,8 @@
 """Sharing a range of independent work items among threads, when that pays."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor, wait
-from functools import cached_property
+from typing import Any
 
 from heritable.native import Struct, compiled, python, virtual
 from heritable.native.machine import clock
@@ -31,8 +32,13 @@ class Team(Struct):
     fewest: int
     seconds_per_item: float
 
+    _process = 0  # the one that started the threads, which a fork leaves behind
+
     def __init__(self, job: Job, lanes: int, fewest: int) -> None:
         self.job, self.lanes, self.fewest = job, lanes, fewest
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Team, (self.job, self.lanes, self.fewest)
 
     @compiled(inline=True)
     def run(self, start: int, stop: int) -> None:
@@ -47,12 +53,11 @@ class Team(Struct):
             if timed:
                 self.seconds_per_item = (clock() - began) / count
 
-    @cached_property
-    def _threads(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.lanes - 1, "heritable")
-
     @python
     def _share(self, start: int, stop: int) -> None:
+        if self._process != os.getpid():
+            self._threads = ThreadPoolExecutor(self.lanes - 1, "heritable")
+            self._process = os.getpid()
         edges = [start + (stop - start) * lane // self.lanes for lane in range(self.lanes + 1)]
         others = []
         try:

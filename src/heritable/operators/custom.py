@@ -10,7 +10,7 @@ import numpy as np
 from numba import types
 
 from heritable.checks import instance
-from heritable.native import Ints, Struct, Words, compiled, python
+from heritable.native import Address, Ints, Struct, Words, compiled, python
 from heritable.native.adapters import (
     Adapter,
     generator_addresses,
@@ -38,13 +38,16 @@ _FIRST, _SECOND, _RATE, _GENERATOR, _FRAME_CELLS = 0, 1, 2, 3, 7
 class _Generator(Struct):
     """The NumPy generator that users' functions get. Reseeding keeps it free of lasting state."""
 
-    state: int
+    state: Address
 
     transient = ("state",)
 
     def __init__(self) -> None:
         self.numpy = np.random.Generator(np.random.SFC64(0))
         self.state = self.numpy.bit_generator.ctypes.state_address
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Generator, ()
 
     @compiled
     def reseed(self, rng: Rng) -> None:
@@ -60,7 +63,7 @@ class _Call(Struct):
     space: Space
     generator: _Generator
     frame: Ints
-    adapter: int
+    adapter: Address
 
     transient = ("frame", "adapter")
 
@@ -76,6 +79,9 @@ class _Call(Struct):
         if is_compiled(function) and space.is_array:
             self._adapter = _adapt(function, space.dtype, parents, rate)
             self.adapter = self._adapter.address
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Call, (self.function, self.space, self.parents, self.takes_rate)
 
     @compiled
     def run(self, a: Words, b: Words, c: Words, d: Words, rate: float, rng: Rng) -> None:
