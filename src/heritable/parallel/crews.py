@@ -1,15 +1,11 @@
 """The places where a job can run, behind one interface."""
 
 import contextlib
-import sys
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from numbers import Real
+from concurrent.futures import BrokenExecutor, Executor, Future
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from heritable.checks import instance, number
 from heritable.errors import FitnessError, WorkerLost
 
 USUAL_BATCH = 32
@@ -94,25 +90,3 @@ class Threads(Crew):
 
     def _submit(self, arguments: tuple[Any, ...]) -> Future[Any]:
         return self._executor.submit(self._job, *arguments)
-
-
-def crew_for(workers: Any, timeout: Any) -> Crew:
-    """Checks both keywords. Nothing is started or sent yet."""
-    if timeout is not None and number("timeout", timeout, 0, threading.TIMEOUT_MAX) == 0:
-        raise ValueError("timeout must be above 0")
-    if workers is None and timeout is None:
-        return Crew()
-    if isinstance(workers, ThreadPoolExecutor):
-        if timeout is not None:
-            raise ValueError("timeout needs workers that are processes: a thread cannot be ended")
-        return Threads(workers)
-    if "distributed" in sys.modules and isinstance(workers, sys.modules["distributed"].Client):
-        from heritable.parallel.cluster import Cluster
-
-        return Cluster(workers, timeout)
-    from heritable.parallel.pools import OwnPool, UsersPool
-
-    if isinstance(workers, Executor):
-        return UsersPool(workers, timeout)
-    instance("workers", workers, Real | None, "a count, an Executor or a Dask Client")
-    return OwnPool(1 if workers is None else workers, timeout)

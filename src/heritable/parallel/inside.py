@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 
 from heritable.evaluators.tensors import on_host
+from heritable.parallel.streams import Diverging
 
 _USUAL_NUMBERS = (float, int, np.floating, np.integer)
 
@@ -67,7 +68,7 @@ def portable_error(error: BaseException) -> Any:
     return portable
 
 
-def serve(pipe: Any, parent: int) -> None:
+def serve(pipe: Any, parent: int, is_only_copy: bool) -> None:
     """The life of a child process. It reports, is sent its job, and ends on an empty message."""
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the parent to deal with
     threading.Thread(target=_follow, args=(parent,), daemon=True).start()
@@ -80,7 +81,10 @@ def serve(pipe: Any, parent: int) -> None:
         while message := pipe.recv_bytes():
             try:
                 given = cloudpickle.loads(message)
-                job, answer = (given, None) if job is None else (job, job(*given))
+                if job is None:
+                    job, answer = given if is_only_copy else Diverging(given), None
+                else:
+                    answer = job(*given)
                 reply = cloudpickle.dumps((answer, None))
             except BaseException as error:
                 reply = cloudpickle.dumps((None, portable_error(error)))

@@ -23,7 +23,7 @@ class OwnPool(Processes):
         super().__init__(count, timeout, threads=max(cpu_count() // count, 1))
 
     def start(self, job: Job) -> None:
-        self.payload = pack(job)
+        self.payload, self.is_only_copy = pack(job), self.size == 1
 
 
 class UsersPool(Threads):

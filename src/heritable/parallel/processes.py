@@ -31,12 +31,12 @@ class _Child:
     that hangs, and passes each call through two more threads.
     """
 
-    def __init__(self, environment: dict[str, str]) -> None:
+    def __init__(self, environment: dict[str, str], is_only_copy: bool) -> None:
         context = get_context("loky")
         self.pipe, theirs = context.Pipe()
         with theirs:
             self.process = context.Process(
-                target=inside.serve, args=(theirs, os.getpid()), env=environment
+                target=inside.serve, args=(theirs, os.getpid(), is_only_copy), env=environment
             )
             self.process.start()
         self.stage, self.since = _STARTING, time.monotonic()
@@ -64,6 +64,7 @@ class Processes(Crew):
 
     is_remote, depth, task_seconds = True, 2, 0.00015
     payload: bytes
+    is_only_copy = False  # whether the next child is the first and only one to run the job
 
     def __init__(self, size: int, timeout: float | None, threads: int) -> None:
         super().__init__()
@@ -90,8 +91,8 @@ class Processes(Crew):
                 child.tell(message, _BUSY)
             coming += child.stage < _IDLE
         for _ in range(min(len(unsent) - coming, self.size - len(self._children))):
-            child = _Child(self._environment)
-            self._children[child.pipe] = child
+            child = _Child(self._environment, self.is_only_copy)
+            self._children[child.pipe], self.is_only_copy = child, False
 
     def receive(self, seconds: float) -> Iterator[tuple[Any, Any]]:
         working = [pipe for pipe, child in self._children.items() if child.stage != _IDLE]

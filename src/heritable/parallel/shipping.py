@@ -11,11 +11,11 @@ import cloudpickle
 
 from heritable.errors import WorkerLost
 from heritable.evaluators import tensors
-from heritable.parallel import inside
+from heritable.parallel import inside, streams
 from heritable.parallel.processes import Processes
 
-cloudpickle.register_pickle_by_value(inside)
-cloudpickle.register_pickle_by_value(tensors)
+for module in inside, streams, tensors:
+    cloudpickle.register_pickle_by_value(module)
 
 _LOOK_SECONDS = 0.05
 _loading = threading.Lock()
@@ -80,7 +80,7 @@ class Parcel:
 
     def _open(self) -> Any:
         if self.timeout is None:
-            return cloudpickle.loads(self.payload)
+            return streams.Diverging(cloudpickle.loads(self.payload))
         # Dask's workers are daemons, which Python forbids to have children lest they be orphaned.
         # These children watch their parent.
         multiprocessing.current_process().daemon = False

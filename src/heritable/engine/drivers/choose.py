@@ -14,7 +14,8 @@ from heritable.engine.state import State
 from heritable.engine.stopping import Limits
 from heritable.evaluators import evaluator_for, with_constraints
 from heritable.evaluators.constraints import read_constraints
-from heritable.parallel.crews import USUAL_BATCH, crew_for
+from heritable.parallel.choose import crew_for
+from heritable.parallel.crews import USUAL_BATCH
 
 
 def usual_batch_size(options: Any) -> int | None:
