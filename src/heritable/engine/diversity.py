@@ -6,7 +6,7 @@ from numba import uint64
 from heritable.native import Floats, Int32s, Ints, Struct, Words, compiled, virtual
 from heritable.native.machine import count_ones, view
 from heritable.pool import Pool
-from heritable.spaces import Box, Permutation, Space
+from heritable.spaces import Arrangement, Box, Permutation, Space
 
 _MOST_PAIRS, _MEMBERS_PER_PAIR = 32, 25  # a sample, so that it costs little beside breeding
 
@@ -62,14 +62,33 @@ class _BrokenNeighbours(_Measure):
         return broken / self.length
 
 
+class _DifferingItems(_Measure):
+    """The share of places where two orders of repeating items differ."""
+
+    labels: Int32s
+
+    transient = ("labels",)
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        x, y = view(a, 0, self.length, np.uint32), view(b, 0, self.length, np.uint32)
+        labels, differing = self.labels, 0
+        for i in range(len(x)):
+            differing += labels[x[i]] != labels[y[i]]
+        return differing / self.length
+
+
 def _measure(space: Space, offset: int) -> _Measure:
     measure: _Measure = _DifferingBits()
-    if isinstance(space, Permutation):
+    if isinstance(space, Arrangement) and space.labels[-1] < space.length - 1:
+        measure = differing = _DifferingItems()
+        differing.labels = space.labels
+    elif isinstance(space, Permutation):
         measure = neighbours = _BrokenNeighbours()
         neighbours.following = np.zeros(space.length, np.int32)
     elif isinstance(space, Box):
         measure = shares = _ShareOfRange()
-        ranges = space.high - space.low if space.is_numeric else np.ones(1)  # choices just differ
+        ranges = space.high - space.low if space.ordered else np.ones(space.length)
         shares.scale = 1 / np.maximum(ranges, 1e-300)
     measure.offset, measure.width, measure.length = offset, space.width, space.length
     return measure

@@ -147,7 +147,7 @@ class _Between(GeneCrossover):
     reach: float
 
     def suits(self, space: Space) -> bool:
-        return isinstance(space, Box) and space.is_numeric
+        return isinstance(space, Box) and space.ordered
 
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:

@@ -31,7 +31,7 @@ class Gaussian(GeneMutation):
 
     A given `sigma` (a number, one per gene, or a schedule) is in the gene's own units, or natural
     logarithms with `log=True`. Left out or `Evolving`, it is a gene: a share of each range.
-    Integers move by at least 1.
+    Integers, and numbers with a `step`, move by at least one step.
     """
 
     space: Box
@@ -45,7 +45,7 @@ class Gaussian(GeneMutation):
         self.sigma = read_rate("sigma", sigma, math.inf)
 
     def suits(self, space: Space) -> bool:
-        return isinstance(space, Box) and space.is_numeric
+        return isinstance(space, Box) and space.ordered
 
     def prepare(self, rates: RateSource) -> None:
         length, sigma = self.space.length, self.sigma
@@ -56,6 +56,8 @@ class Gaussian(GeneMutation):
             if len(sigma) != length:
                 raise ValueError(f"sigma has {len(sigma)} values for {length} genes")
             self.scale = sigma / (sigma.max() or 1)
+        if self.space.whole and not isinstance(sigma, Evolving):
+            self.scale /= getattr(self.space, "step", 1)
         self.step = rates.bind("sigma", sigma, (1e-12, 0.1, 0.5), math.inf)
 
     @compiled(inline=True)

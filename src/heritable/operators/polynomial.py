@@ -37,7 +37,7 @@ class SimulatedBinary(GeneCrossover):
         self.eta = number("eta", eta, 0)
 
     def suits(self, space: Space) -> bool:
-        return isinstance(space, Box) and space.is_numeric
+        return isinstance(space, Box) and space.ordered
 
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
@@ -79,7 +79,7 @@ class Polynomial(GeneMutation):
         self.eta = number("eta", eta, 0)
 
     def suits(self, space: Space) -> bool:
-        return isinstance(space, Box) and space.is_numeric
+        return isinstance(space, Box) and space.ordered
 
     @compiled(inline=True)
     def change(self, genome: Words, gene: int, row: int, block: Block) -> None:

@@ -2,12 +2,14 @@
 
 from heritable.spaces.base import Space
 from heritable.spaces.bits import BinaryCoded, Bits
-from heritable.spaces.box import Box, Choice, Integers, Reals
+from heritable.spaces.box import Box, Integers, Reals
+from heritable.spaces.choice import Choice
 from heritable.spaces.named import Named, as_space
-from heritable.spaces.permutation import Permutation
+from heritable.spaces.permutation import Arrangement, Permutation
 from heritable.spaces.subset import Subset
 
 __all__ = [
+    "Arrangement",
     "BinaryCoded",
     "Bits",
     "Box",

@@ -2,7 +2,8 @@
 
 A point has three forms. Its *genome* is the 64-bit words that operators work on. Its *flat* form
 is one item of `space.dtype`, which compiled code reads and writes at an address. The fitness gets
-`space.present(flat)`, which for array spaces is the flat form itself.
+`space.present(flat)`, which for array spaces is the flat form itself. Several genomes may stand for
+one point, and they then have the same `key`.
 """
 
 import math
@@ -10,14 +11,19 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import uint64
 from numpy.typing import NDArray
 
-from heritable.native import Struct, WordRows, Words, compiled, virtual
+from heritable.native import Struct, Word, WordRows, Words, compiled, virtual
 from heritable.native.functions import data_address
-from heritable.rng import Rng
+from heritable.native.machine import high_product
+from heritable.rng import Rng, mix
 
 MOST_GENES = 10_000_000
 INSIDE, CLIPPED, INVALID = 0, 1, 2  # what `Space.pack` found
+
+_BLOCK = 128  # words that are hashed together
+HASH_WEIGHTS = np.random.SeedSequence(0).generate_state(_BLOCK, np.uint64)
 
 
 class Part(NamedTuple):
@@ -26,6 +32,21 @@ class Part(NamedTuple):
     name: str | None
     space: "Space"
     offset: int
+
+
+class Variable(NamedTuple):
+    """A stretch of the genome that holds no other space.
+
+    The fitness sees it only if it has no `gate`, or else if it sees the earlier variable of that
+    number, and that variable's gene lies from `least` to `most`.
+    """
+
+    name: str | None
+    space: "Space"
+    offset: int
+    gate: int | None = None
+    least: int = 0
+    most: int = 0
 
 
 class Space(Struct):
@@ -47,6 +68,7 @@ class Space(Struct):
 
     @virtual
     def unpack(self, genome: Words, flat: int) -> None:
+        """Write the flat form. No genome, however damaged, may lead to a read out of bounds."""
         raise NotImplementedError
 
     @virtual
@@ -54,9 +76,44 @@ class Space(Struct):
         """Store the nearest point of the space; return INSIDE, CLIPPED or INVALID."""
         raise NotImplementedError
 
+    @virtual
+    def key(self, genome: Words) -> Word:
+        """A 64-bit hash of what the fitness sees of a genome."""
+        # Each pair of words costs one 128-bit product, folded to 64 bits, as in XXH3.
+        total, width = uint64(0), self.width
+        for first in range(0, width, _BLOCK):
+            for pair in range(min(_BLOCK, width - first) >> 1):
+                i = first + 2 * pair
+                one = self._word_to_hash(genome, i) ^ HASH_WEIGHTS[2 * pair]
+                two = self._word_to_hash(genome, i + 1) ^ HASH_WEIGHTS[2 * pair + 1]
+                total += (one * two) ^ high_product(one, two)
+            total = mix(total)
+        if width & 1:
+            total = mix(total + mix(self._word_to_hash(genome, width - 1) ^ HASH_WEIGHTS[0]))
+        return total
+
+    @compiled(inline=True)
+    def _word_to_hash(self, genome: Words, i: int) -> Word:
+        """Word `i` of a genome, less whatever makes no difference to the point."""
+        return genome[uint64(i)]
+
     @property
     def parts(self) -> list[Part]:
         return [Part(None, self, 0)]
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [Variable(None, self, 0)]
+
+    def active(self, genomes: WordRows) -> NDArray[np.bool_]:
+        """Whether the fitness sees each variable (a column) of each genome (a row)."""
+        variables, genes = self.variables, genomes.view(np.float64)
+        active = np.ones((len(genomes), len(variables)), bool)
+        for i, (*_, gate, least, most) in enumerate(variables):
+            if gate is not None:
+                gene = genes[:, variables[gate].offset]
+                active[:, i] = active[:, gate] & (least <= gene) & (gene <= most)
+        return active
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], ...]:
@@ -65,12 +122,18 @@ class Space(Struct):
 
     @property
     def point_count(self) -> float:
-        """How many distinct points there are: exact up to 2**53, and infinite for a continuum."""
+        """How many distinct points there are: exact up to 2**53, and perhaps infinite beyond."""
         return math.inf
 
     @property
+    def is_coded(self) -> bool:
+        """Whether genes are logarithms, counts of steps or the like, and not the point's values."""
+        return False
+
+    @property
     def is_array(self) -> bool:
-        return bool(self.dtype.shape)
+        """Whether the point is an array, and the flat form is that array."""
+        return bool(self.dtype.shape) and self.is_numeric
 
     @property
     def is_numeric(self) -> bool:
@@ -126,10 +189,35 @@ class Space(Struct):
     def adopt(self, flats: NDArray[Any], old: "Space", rng: np.random.Generator) -> NDArray[Any]:
         """Points of this space that keep what they can of points of `old`, a space of its kind."""
         adopted = self.random_points(len(flats), rng)
-        new_genes, old_genes = np.atleast_2d(adopted.T).T, np.atleast_2d(flats.T).T
-        shared = min(new_genes.shape[1], old_genes.shape[1])
-        new_genes[:, :shared] = old_genes[:, :shared]
+        new_genes, old_genes = overlap(adopted, flats)
+        new_genes[...] = old_genes
         return adopted
+
+
+def overlap(one: NDArray[Any], other: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Views of the corner that two arrays share, after adding last axes to the one with fewer."""
+    axes = max(one.ndim, other.ndim)
+    one, other = (array[(..., *[None] * (axes - array.ndim))] for array in (one, other))
+    corner = tuple(map(slice, np.minimum(one.shape, other.shape)))
+    return one[corner], other[corner]
+
+
+def product(counts: Any) -> float:
+    """Of counts of points. It is infinite if it overflows."""
+    with np.errstate(over="ignore"):
+        return float(np.prod(counts, dtype=np.float64))
+
+
+def keys_of(space: Space, genomes: WordRows) -> Words:
+    keys = np.zeros(len(genomes), np.uint64)
+    _key_rows(space, genomes, keys)
+    return keys
+
+
+@compiled
+def _key_rows(space: Space, genomes: WordRows, keys: Words) -> None:
+    for row in range(len(genomes)):
+        keys[row] = space.key(genomes[row])
 
 
 @compiled

@@ -1,5 +1,6 @@
 """Bit strings, packed 64 to a word with gene 0 in the lowest bit, and numbers coded in them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from heritable.checks import whole
 from heritable.native import Floats, Word, Words, compiled
 from heritable.native.machine import array_at, reverse_bits, spread_bits
 from heritable.rng import Rng
-from heritable.spaces.base import CLIPPED, INSIDE, INVALID, MOST_GENES, Space
-from heritable.spaces.bounds import describe_bounds, read_bounds
+from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Space
+from heritable.spaces.bounds import Size, describe_bounds, describe_shape, read_bounds, read_shape
 
 ALL_ONES = np.uint64(2**64 - 1)
 
@@ -45,15 +46,28 @@ def interpolate(number: Word, bits: int, low: float, high: float) -> float:
     return high if share == 1 else min(low + (high - low) * share, high)
 
 
-class Bits(Space):
-    """Strings of `n` bits. The fitness receives a bool array."""
+def _power_of_two(exponent: int) -> float:
+    return 2.0**exponent if exponent < 1024 else math.inf
 
-    def __init__(self, n: int) -> None:
-        n = whole("n", n, 1, MOST_GENES)
-        self._lay_out(n, 1, np.dtype((np.bool_, (n,))))
+
+class Bits(Space):
+    """Strings of `n` bits, or arrays of the shape `n`. The fitness receives a bool array.
+
+    `size` is another name for `n`.
+    """
+
+    def __init__(self, n: Size | None = None, *, size: Size | None = None) -> None:
+        if n is not None and size is not None:
+            raise TypeError("give n or size, not both")
+        shape = read_shape("n", n) if size is None else read_shape("size", size)
+        self._lay_out(math.prod(shape), 1, np.dtype((np.bool_, shape)))
 
     def __repr__(self) -> str:
-        return f"Bits({self.length})"
+        return f"Bits({describe_shape(self.dtype.shape)})"
+
+    @property
+    def point_count(self) -> float:
+        return _power_of_two(self.length)
 
     @compiled
     def sample(self, genome: Words, rng: Rng) -> None:
@@ -94,13 +108,16 @@ class BinaryCoded(Bits):
     high: Floats
     bits: int
     gray: bool
+    free_bits: Words  # those of the variables that are not fixed
 
     def __init__(
-        self, low: Any, high: Any, bits: int, size: int | None = None, gray: bool = False
+        self, low: Any, high: Any, bits: int, size: Size | None = None, gray: bool = False
     ) -> None:
         self.low, self.high, shape = read_bounds(low, high, size)
         self.bits, self.gray = whole("bits", bits, 1, 64), bool(gray)
         self._lay_out(self.bits * len(self.low), 1, np.dtype((np.float64, shape)))
+        free = np.packbits(np.repeat(self.low < self.high, self.bits), bitorder="little")
+        self.free_bits = np.pad(free, (0, -len(free) % 8)).view(np.uint64)
 
     def __repr__(self) -> str:
         bounds = describe_bounds(self.low, self.high, self.dtype.shape)
@@ -109,6 +126,14 @@ class BinaryCoded(Bits):
     @property
     def bounds(self) -> tuple[Floats, ...]:
         return self.low, self.high
+
+    @property
+    def point_count(self) -> float:
+        return _power_of_two(self.bits * int(np.count_nonzero(self.low < self.high)))
+
+    @compiled(inline=True)
+    def _word_to_hash(self, genome: Words, i: int) -> Word:
+        return genome[uint64(i)] & self.free_bits[uint64(i)]
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:

@@ -1,21 +1,21 @@
 """Spaces whose genes are numbers between bounds, stored as float64."""
 
 import math
-import operator
-from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numba import uint64
 
 from heritable.checks import instance
-from heritable.native import Floats, Words, compiled
+from heritable.native import Floats, Word, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng
-from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Space
-from heritable.spaces.bounds import describe_bounds, read_bounds
+from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Space, product
+from heritable.spaces.bounds import Size, describe, describe_bounds, read_bounds, spread
 
 _LARGEST_INTEGER = 2**53 - 1  # float64 holds every integer up to here
+_MOST_STEPS, _MOST_LOG_STEPS = 1e15, 1e12  # from zero to a bound, for each step to be told apart
+_ROUNDING = 1e-9  # of a step, by which a given value may miss it
 
 
 class Box(Space):
@@ -24,6 +24,8 @@ class Box(Space):
     low: Floats
     high: Floats
     whole: bool
+
+    ordered: ClassVar[bool] = True  # whether near genes stand for near values
 
     @property
     def bounds(self) -> tuple[Floats, ...]:
@@ -64,153 +66,182 @@ class Box(Space):
         return found
 
 
-class Reals(Box):
-    """Real numbers from `low` to `high`, each a number or one per variable.
-
-    The fitness receives a float64 array, or a float if the bounds are scalars and there is no
-    `size`. With `log=True` the search treats each factor of ten alike.
-    """
+class _Numbers(Box):
+    """A gene is the value itself, or its logarithm with `log`, or else with `step` the number of
+    steps from the lowest value. With both, the value is rounded to a step."""
 
     log: bool
-    lowest: Floats  # the bounds as given; with `log`, genes and their bounds are logarithms
+    stepped: bool
+    lowest: Floats  # the bounds as given
     highest: Floats
+    # Step k is (origin + k * stride) / scale. With a power of ten as the scale, three steps of 0.1
+    # give 0.3 and not 0.30000000000000004.
+    origin: Floats
+    stride: Floats
+    scale: float
+    last: Floats  # the number of the highest step
 
-    def __init__(self, low: Any, high: Any, size: int | None = None, log: bool = False) -> None:
-        self.lowest, self.highest, shape = read_bounds(low, high, size)
-        self.log = instance(
-            "log", log, bool | np.bool_, "True or False (a dict of spaces can mix scales)"
+    def _code(self, log: bool, step: Any, dtype: np.dtype[Any]) -> None:
+        """Choose the genes for values from `lowest` to `highest`."""
+        wanted = "True or False (a dict of spaces can mix scales)"
+        self.log, self.stepped = instance("log", log, bool | np.bool_, wanted), step is not None
+        low, high = self.lowest, self.highest
+        if log and (low <= 0).any():
+            raise ValueError(f"low must be above 0 with log=True, not {low.min():g}")
+        if self.stepped:
+            self.step = step = spread("step", step, dtype.shape)
+            self._place_steps()
+            low, high = np.zeros_like(low), self.last
+            if log:  # the ends get half a step more, so that they are as likely as their neighbours
+                margin = np.minimum(step, self.lowest) / 2 * (self.last > 0)
+                low, high = self.lowest - margin, self.lowest + self.last * step + margin
+        self.low, self.high = (np.log(low), np.log(high)) if log else (low, high)
+        self.whole = not log and (self.stepped or dtype.base.kind == "i")
+        self._lay_out(len(low), 64, dtype)
+
+    def _place_steps(self) -> None:
+        step, most = self.step, _MOST_LOG_STEPS if self.log else _MOST_STEPS
+        if (step <= 0).any():
+            raise ValueError(f"step must be above 0, not {step.min():g}")
+        largest = np.maximum(-self.lowest, self.highest)
+        if (largest > most * step).any():
+            raise ValueError(f"low and high must be within {most:g} steps of zero")
+        decimals = np.append(self.lowest, step)
+        scales = (10.0**digits for digits in range(16) if largest.max() < 1e15 / 10**digits)
+        scale = next((s for s in scales if (np.rint(decimals * s) / s == decimals).all()), None)
+        self.origin, self.stride = np.split(np.rint(decimals * scale) if scale else decimals, 2)
+        self.scale = scale or 1.0
+        nearest = np.rint((self.highest - self.lowest) / step)
+        excess = (self.origin + nearest * self.stride) / self.scale - self.highest
+        self.last = nearest - (excess > _ROUNDING * step)
+
+    def _describe(self, shows_step: bool) -> str:
+        text = (
+            describe_bounds(self.lowest, self.highest, self.dtype.shape) + ", log=True" * self.log
         )
-        if log and (self.lowest <= 0).any():
-            raise ValueError(f"low must be above 0 with log=True, not {self.lowest.min():g}")
-        self.low = np.log(self.lowest) if log else self.lowest
-        self.high = np.log(self.highest) if log else self.highest
-        self._lay_out(len(self.low), 64, np.dtype((np.float64, shape)))
-
-    def __repr__(self) -> str:
-        bounds = describe_bounds(self.lowest, self.highest, self.dtype.shape)
-        return f"Reals({bounds}{', log=True' * self.log})"
+        return f"{text}, step={describe(self.step)}" if shows_step else text
 
     @property
     def bounds(self) -> tuple[Floats, ...]:
-        return self.lowest, self.highest
+        return (
+            (self.lowest, self.highest, self.step) if self.stepped else (self.lowest, self.highest)
+        )
+
+    @property
+    def point_count(self) -> float:
+        if self.stepped or self.whole:
+            return product((self.last if self.stepped else self.high - self.low) + 1)
+        return math.inf if (self.low < self.high).any() else 1.0
+
+    @property
+    def is_coded(self) -> bool:
+        return self.log or self.stepped
+
+    @compiled(inline=True)
+    def _nearest_step(self, i: int, value: float) -> float:
+        steps = np.rint((value * self.scale - self.origin[i]) / self.stride[i])
+        return min(max(steps, 0.0), self.last[i])
+
+    @compiled(inline=True)
+    def _step_value(self, i: int, steps: float) -> float:
+        return min((self.origin[i] + steps * self.stride[i]) / self.scale, self.highest[i])
 
     @compiled
-    def unpack(self, genome: Words, flat: int) -> None:
-        genes, values = self.genes(genome), array_at(flat, self.length, np.float64)
-        if self.log:
+    def _value(self, i: int, gene: float) -> float:
+        """What a coded gene stands for."""
+        if self.stepped:
+            return self._step_value(i, self._nearest_step(i, math.exp(gene)) if self.log else gene)
+        if self.low[i] < gene < self.high[i]:
+            return min(max(math.exp(gene), self.lowest[i]), self.highest[i])
+        return self.lowest[i] if gene <= self.low[i] else self.highest[i]  # exp may fall short
+
+    @compiled(inline=True)
+    def _word_to_hash(self, genome: Words, i: int) -> Word:
+        gene = self.genes(genome)[uint64(i)]
+        value = self._value(i, gene) if self.log else gene
+        return np.float64(value + 0.0).view(np.uint64)  # the sum turns -0.0 into 0.0
+
+    @compiled(inline=True)
+    def _write(self, genome: Words, values: Any) -> None:
+        genes = self.genes(genome)
+        if self.log or self.stepped:
             for i in range(len(genes)):
-                values[i] = min(max(math.exp(genes[i]), self.lowest[i]), self.highest[i])
-                if not self.low[i] < genes[i] < self.high[i]:  # exp(log(bound)) may fall short
-                    values[i] = self.lowest[i] if genes[i] <= self.low[i] else self.highest[i]
+                values[i] = self._value(i, genes[i])
         else:
             for i in range(len(genes)):
                 values[i] = genes[i]
 
-    @compiled
-    def pack(self, flat: int, genome: Words) -> int:
-        genes, values = self.genes(genome), array_at(flat, self.length, np.float64)
+    @compiled(inline=True)
+    def _read(self, values: Any, genome: Words) -> int:
+        genes = self.genes(genome)
         for i in range(len(genes)):
             genes[i] = values[i]
         found = self._clip(genes, self.lowest, self.highest)
-        if self.log:
-            for i in range(len(genes)):
-                genes[i] = min(max(math.log(genes[i]), self.low[i]), self.high[i])
+        for i in range(len(genes) if self.stepped else 0):
+            steps = self._nearest_step(i, genes[i])
+            value = self._step_value(i, steps)
+            if abs(value - genes[i]) * self.scale > _ROUNDING * self.stride[i]:
+                found = max(found, CLIPPED)
+            genes[i] = value if self.log else steps
+        for i in range(len(genes) if self.log else 0):
+            genes[i] = min(max(math.log(genes[i]), self.low[i]), self.high[i])
         return found
 
 
-class Integers(Box):
-    """Whole numbers from `low` to `high`, both included, each a number or one per variable.
+class Reals(_Numbers):
+    """Real numbers from `low` to `high`, each a number or one per variable.
 
-    The fitness receives an int64 array, or an int if the bounds are scalars and there is no `size`.
+    The fitness receives a float64 array of `size`, which may be a shape, or a float if the bounds
+    are scalars and there is no `size`. With `log=True` the search treats each factor of ten alike.
+    With `step`, the values are `low`, `low + step` and so on, as far as `high`.
     """
 
-    def __init__(self, low: Any, high: Any, size: int | None = None) -> None:
-        self.low, self.high, shape = read_bounds(low, high, size)
-        for name, ends in (("low", self.low), ("high", self.high)):
-            unfit = ends[(ends != np.floor(ends)) | (np.abs(ends) > _LARGEST_INTEGER)]
-            if unfit.size:
-                raise ValueError(f"{name} must be a whole number within ±2**53, not {unfit[0]:g}")
-        self.whole = True
-        self._lay_out(len(self.low), 64, np.dtype((np.int64, shape)))
+    def __init__(
+        self, low: Any, high: Any, size: Size | None = None, log: bool = False, step: Any = None
+    ) -> None:
+        self.lowest, self.highest, shape = read_bounds(low, high, size)
+        self._code(log, step, np.dtype((np.float64, shape)))
 
     def __repr__(self) -> str:
-        return f"Integers({describe_bounds(self.low, self.high, self.dtype.shape)})"
+        return f"Reals({self._describe(self.stepped)})"
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
-        genes, values = self.genes(genome), array_at(flat, self.length, np.int64)
-        for i in range(len(genes)):
-            values[i] = int(genes[i])
+        self._write(genome, array_at(flat, self.length, np.float64))
 
     @compiled
     def pack(self, flat: int, genome: Words) -> int:
-        genes, values = self.genes(genome), array_at(flat, self.length, np.int64)
-        for i in range(len(genes)):
-            genes[i] = values[i]
-        return self._clip(genes, self.low, self.high)
+        return self._read(array_at(flat, self.length, np.float64), genome)
 
 
-class Choice(Integers):
-    """One of several Python values, in no order. The fitness receives the value itself."""
+class Integers(_Numbers):
+    """Whole numbers from `low` to `high`, both included, each a number or one per variable.
 
-    def __init__(self, values: Iterable[Any]) -> None:
-        if isinstance(values, set | frozenset):
-            raise TypeError("values must be a list or tuple: a set's order differs between runs")
-        self.values = np.fromiter(values, object)
-        if not self.values.size:
-            raise ValueError("values must hold at least one value")
-        super().__init__(0, self.values.size - 1)
-        self._places: dict[Any, list[int]] = {}
-        for place, value in enumerate(self.values):
-            self._places.setdefault(_key(value), []).append(place)
+    The fitness receives an int64 array, or an int if the bounds are scalars and there is no `size`.
+    `size`, `log` and `step` are as for `Reals`.
+    """
+
+    def __init__(
+        self, low: Any, high: Any, size: Size | None = None, log: bool = False, step: Any = 1
+    ) -> None:
+        self.lowest, self.highest, shape = read_bounds(low, high, size)
+        step = spread("step", 1 if step is None else step, shape)
+        for name, ends in (("low", self.lowest), ("high", self.highest), ("step", step)):
+            unfit = ends[(ends != np.floor(ends)) | (np.abs(ends) > _LARGEST_INTEGER)]
+            if unfit.size:
+                raise ValueError(f"{name} must be a whole number within ±2**53, not {unfit[0]:g}")
+        skips = (step != 1).any()
+        if skips and (self.highest - self.lowest > _LARGEST_INTEGER).any():
+            raise ValueError("with a step, low and high must be within 2**53 of each other")
+        self._code(log, step.reshape(shape) if log or skips else None, np.dtype((np.int64, shape)))
 
     def __repr__(self) -> str:
-        return f"Choice({self.values.tolist()!r})"
+        return f"Integers({self._describe(self.stepped and bool((self.step != 1).any()))})"
 
-    @property
-    def is_numeric(self) -> bool:
-        return False
+    @compiled
+    def unpack(self, genome: Words, flat: int) -> None:
+        self._write(genome, array_at(flat, self.length, np.int64))
 
-    def present(self, flat: Any) -> Any:
-        return self.values[int(flat)]
-
-    def present_batch(self, flats: NDArray[Any]) -> Any:
-        return self.values[flats]
-
-    def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
-        places = [self._place_of(point) for point in points]
-        if None in places:
-            raise ValueError(f"{points[places.index(None)]!r} is not one of the values")
-        return np.array(places, np.int64)
-
-    def _place_of(self, point: Any) -> int | None:
-        """That of the object itself, as 1, 1.0 and True are equal; or else of an equal one."""
-        # A scan finds what equals a value without sharing its key, as a tuple may an array.
-        for places in self._places.get(_key(point), ()), range(len(self.values)):
-            for matches in operator.is_, _same:
-                for place in places:
-                    if matches(self.values[place], point):
-                        return place
-        return None
-
-    def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
-        adopted = rng.integers(self.values.size, size=len(flats))
-        for i, value in enumerate(old.present_batch(flats)):
-            if (place := self._place_of(value)) is not None:
-                adopted[i] = place
-        return adopted
-
-
-def _key(value: Any) -> Any:
-    """The value if a dict can hold it. All others share None."""
-    try:
-        hash(value)
-    except TypeError:
-        return None
-    return value
-
-
-def _same(one: Any, other: Any) -> bool:
-    if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
-        return np.array_equal(one, other)
-    return bool(one is other or one == other)
+    @compiled
+    def pack(self, flat: int, genome: Words) -> int:
+        return self._read(array_at(flat, self.length, np.int64), genome)

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.checks import instance
-from heritable.native import Ints, Words, compiled
+from heritable.native import Ints, Word, Words, compiled
 from heritable.native.machine import view
-from heritable.rng import Rng
-from heritable.spaces.base import INSIDE, Part, Space
+from heritable.rng import Rng, mix
+from heritable.spaces.base import INSIDE, Part, Space, Variable, product
 from heritable.spaces.box import Reals
 
 _EXAMPLE = "a space such as Reals(0, 1, size=3), Bits(20) or Permutation(10)"
@@ -62,6 +62,21 @@ class Named(Space):
             part = self._part(genome, i)
             found = max(found, self.spaces[i].pack(flat + self.byte_offsets[i], part))
         return found
+
+    @compiled
+    def key(self, genome: Words) -> Word:
+        total = np.uint64(0)
+        for i in range(len(self.spaces)):
+            total = mix(total) + self.spaces[i].key(self._part(genome, i))
+        return total
+
+    @property
+    def point_count(self) -> float:
+        return product([space.point_count for space in self.spaces])
+
+    @property
+    def variables(self) -> list[Variable]:
+        return [Variable(*part) for part in self.parts]
 
     @property
     def parts(self) -> list[Part]:

@@ -1,5 +1,7 @@
 """Orders of n things."""
 
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,21 +9,35 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from heritable.checks import whole
-from heritable.native import Int32s, IntRows, Words, compiled
+from heritable.native import Int32s, IntRows, Ints, Word, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng
 from heritable.spaces.base import INSIDE, INVALID, MOST_GENES, Space
+from heritable.spaces.values import Values
 
 
 class Permutation(Space):
-    """Orders of the numbers 0 to n - 1. The fitness receives an int64 array."""
+    """Orders of `items`, which may repeat. The fitness receives an array of them.
 
-    def __init__(self, n: int) -> None:
-        n = whole("n", n, 1, MOST_GENES)
+    A number `n` in place of the items stands for the integers 0 to n - 1.
+    """
+
+    def __new__(cls, items: Any = None, **_: Any) -> Any:
+        has_items = isinstance(items, Iterable) and getattr(items, "ndim", 1) > 0
+        return super().__new__(Arrangement if has_items and cls is Permutation else cls)
+
+    def __init__(self, items: Any = None, *, n: int | None = None) -> None:
+        if items is not None and n is not None:
+            raise TypeError("give items or n, not both")
+        n = whole("n", items if n is None else n, 1, MOST_GENES)
         self._lay_out(n, 32, np.dtype((np.int64, (n,))))
 
     def __repr__(self) -> str:
         return f"Permutation({self.length})"
+
+    @property
+    def point_count(self) -> float:
+        return _count_orders(np.broadcast_to(1, self.length))
 
     @compiled(inline=True)
     def order(self, genome: Words) -> Int32s:
@@ -60,6 +76,94 @@ class Permutation(Space):
         _scatter_new_items(adopted, kept, Rng(int(rng.integers(2**63))))
         adopted[adopted < 0] = flats[flats < kept]
         return adopted
+
+
+class Arrangement(Permutation):
+    """What `Permutation(items)` makes. Its genome is still an order of 0 to n - 1, so that every
+    operator works on it, and equal items have neighbouring numbers."""
+
+    table: Values
+    labels: Int32s  # each number's place among the distinct items
+    starts: Ints  # the first number of each label, and then n
+
+    def __init__(self, items: Iterable[Any]) -> None:
+        self.table = Values("items", items)
+        counts = np.bincount(self.table.labels)
+        self.labels = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        self.starts = np.append(0, counts.cumsum())
+        self._lay_out(len(self.labels), 32, np.dtype((self.table.flat_type, self.labels.shape)))
+
+    def __repr__(self) -> str:
+        return f"Permutation({self.table.array[self.table.labels].tolist()!r})"
+
+    @property
+    def point_count(self) -> float:
+        return _count_orders(np.diff(self.starts))
+
+    @property
+    def is_coded(self) -> bool:
+        return True
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.table.is_numeric
+
+    @compiled(inline=True)
+    def _word_to_hash(self, genome: Words, i: int) -> Word:
+        word, labels = genome[uint64(i)], self.labels
+        return uint64(labels[np.uint32(word)]) | uint64(labels[word >> uint64(32)]) << uint64(32)
+
+    @compiled
+    def unpack(self, genome: Words, flat: int) -> None:
+        order, items = self.order(genome), array_at(flat, self.length, np.uint64)
+        words, labels, last = self.table.words, self.labels, np.uint32(self.length - 1)
+        for i in range(len(order)):
+            items[i] = words[np.uint32(labels[min(np.uint32(order[i]), last)])]
+
+    @compiled(allocates=True)
+    def pack(self, flat: int, genome: Words) -> int:
+        order, items = self.order(genome), array_at(flat, self.length, np.uint64)
+        unused = self.starts.copy()
+        for i in range(len(order)):
+            label = self.table.find(items[i])
+            if label < 0 or unused[label] == self.starts[label + 1]:
+                return INVALID
+            order[i] = unused[label]
+            unused[label] += 1
+        return INSIDE
+
+    def present(self, flat: Any) -> Any:
+        return self.table.present(flat)
+
+    def present_batch(self, flats: NDArray[Any]) -> Any:
+        return self.table.present(flats)
+
+    def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
+        if self.is_numeric:
+            return super().flatten(points)
+        return self.table.flatten(points, self.dtype.shape)
+
+    def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
+        """Each item keeps its first occurrences, and new ones enter at random places."""
+        adopted = np.zeros(len(flats), self.dtype)
+        before = self.table.labels_of(old.present_batch(flats))
+        for row, labels in zip(adopted, before, strict=True):
+            room, kept = np.diff(self.starts), []
+            for label in labels[labels >= 0]:
+                kept += [label] * bool(room[label])
+                room[label] -= bool(room[label])
+            new = rng.permutation(np.repeat(np.arange(len(room)), room))
+            order = np.insert(np.array(kept, int), rng.integers(len(kept) + 1, size=len(new)), new)
+            row[...] = self.table.words.view(row.dtype)[order]
+        return adopted
+
+
+def _count_orders(repeats: Ints) -> float:
+    """The multinomial coefficient. With over 32 items beside the commonest, it passes 2**53."""
+    if repeats.sum() - repeats.max() > 32:
+        return math.inf
+    ways = map(math.comb, repeats.cumsum().tolist(), repeats.tolist())
+    return float(math.prod(ways))
 
 
 @compiled

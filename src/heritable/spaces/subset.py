@@ -1,5 +1,6 @@
 """Sets of a fixed or bounded number of items, stored as bit strings."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from heritable.native.machine import count_ones, trailing_zeros
 from heritable.rng import Rng
 from heritable.spaces.base import INSIDE, INVALID, Space
 from heritable.spaces.bits import ALL_ONES, Bits, flip_bit, get_bit
+from heritable.spaces.bounds import read_range
 
 
 class Subset(Space):
@@ -26,18 +28,21 @@ class Subset(Space):
     most: int
 
     def __init__(self, n: int, size: int | tuple[int, int]) -> None:
-        self.bits = bits = Bits(n)
-        ends: Any = size if isinstance(size, tuple | list | np.ndarray) else (size, size)
-        if len(ends) != 2:
-            raise ValueError(f"size must be a number or a pair (least, most), not {size!r}")
-        self.least, self.most = (whole("size", end, 0, bits.length) for end in ends)
-        if self.least > self.most:
-            raise ValueError(f"size must be (least, most) in that order, not {size!r}")
+        self.bits = bits = Bits(whole("n", n, 1))
+        self.least, self.most = read_range("size", size, bits.length)
         self._lay_out(bits.length, 1, bits.dtype)
 
     def __repr__(self) -> str:
         size = self.least if self.least == self.most else (self.least, self.most)
         return f"Subset({self.length}, size={size})"
+
+    @property
+    def point_count(self) -> float:
+        n, sizes = self.length, range(self.least, self.most + 1)
+        commonest = min(max(n // 2, self.least), self.most)
+        if min(commonest, n - commonest) > 32:  # that size alone has over 2**53 sets
+            return math.inf
+        return float(sum(math.comb(n, size) for size in sizes))
 
     @compiled
     def count(self, genome: Words) -> int:

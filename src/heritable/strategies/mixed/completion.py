@@ -6,7 +6,7 @@ from heritable.native import Ints, Struct, compiled
 from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool, copy_words
 from heritable.rng import Rng
-from heritable.spaces import Choice, Reals, Space
+from heritable.spaces import Reals, Space
 from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.mixed.parts import PartMoves
 from heritable.strategies.numeric.genes import is_ordered
@@ -39,7 +39,7 @@ class Completion(Struct):
         places = [i for i, part in enumerate(pool.space.parts) if not isinstance(part.space, Reals)]
         parts = [part for part in pool.space.parts if not is_ordered(part.space)]
         self.kicks = [moves.parts[i] for i in places for _ in range(min(moves.sizes[i], _TICKETS))]
-        small = [isinstance(p.space, Choice) or p.space.length <= _MOST_GENES for p in parts]
+        small = [part.space.length <= _MOST_GENES for part in parts]
         self.pool, self.rng, self.spaces = pool, rng, [part.space for part in parts]
         self.offsets = np.array([part.offset for part in parts], np.int64)
         self.columns = np.array([pool.claim_columns(1) if one else 0 for one in small], np.int64)

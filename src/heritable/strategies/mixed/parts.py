@@ -19,7 +19,7 @@ def neighbours(space: Space) -> int:
     """About how many different small changes a point of a part has."""
     n = space.length
     if isinstance(space, Choice):
-        return max(len(space.values) - 1, 1)
+        return max(n * (len(space.values) - 1), 1)
     if isinstance(space, Permutation):
         return max(n * n // 2, 1)
     if isinstance(space, Subset):

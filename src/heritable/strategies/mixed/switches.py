@@ -9,7 +9,7 @@ from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
-from heritable.spaces.box import Choice
+from heritable.spaces.choice import Choice
 from heritable.strategies.discrete.moves import Moves
 
 
@@ -29,12 +29,15 @@ class Switches(Moves):
     @compiled
     def mutate(self, row: int, idle: int) -> int:
         genome, order = self.genome(row), self.order
+        gene = self.rng.below(self.length)
         self.offered = (self.offered + 1) % len(order)
-        if order[self.offered] == self.space.genes(genome)[0]:
+        if order[self.offered] == self.space.genes(genome)[gene]:
             self.offered = (self.offered + 1) % len(order)
-        self.apply(genome, order[self.offered])
-        return order[self.offered]
+        move = gene * len(order) + order[self.offered]
+        self.apply(genome, move)
+        return move
 
     @compiled(inline=True)
     def apply(self, genome: Words, move: int) -> None:
-        self.space.genes(genome)[0] = move
+        gene, label = divmod(move, len(self.order))
+        self.space.genes(genome)[gene] = label

@@ -1,0 +1,147 @@
+"""The Python values that a `Choice` offers or a `Permutation` orders."""
+
+import contextlib
+import operator
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heritable.checks import instance
+from heritable.native import Ints, Struct, Word, Words, compiled
+from heritable.spaces.base import MOST_GENES
+
+
+class Values(Struct):
+    """A table of distinct values, whose places in it are their *labels*.
+
+    If `typed`, the table is an array of int64, float64, bool or text where one of those can hold
+    every value. A number is then its own flat form, and any other value's is its label.
+    """
+
+    labels: Ints  # of the values as given, which may repeat
+    words: Words  # each label's flat form
+    ascending: Ints  # the labels in the order of their words
+
+    def __init__(self, name: str, values: Iterable[Any], typed: bool = True) -> None:
+        if isinstance(values, set | frozenset):
+            raise TypeError(f"{name} must be a list or tuple: a set's order differs between runs")
+        instance(name, values, Iterable, "a list or tuple")
+        self.given = given = np.fromiter(islice(values, MOST_GENES + 1), object)
+        if not 1 <= len(given) <= MOST_GENES:
+            raise ValueError(f"{name} must hold at least one value, and at most {MOST_GENES:,}")
+        given = _narrowed(given) if typed else given
+        firsts, self.labels = np.unique(_first_places(given), return_inverse=True)
+        self.array = given[firsts]
+        self.is_numeric = given.dtype.kind in "if"
+        self.flat_type = given.dtype if self.is_numeric else np.dtype(np.int64)
+        self.words = (self.array if self.is_numeric else np.arange(len(firsts))).view(np.uint64)
+        self.ascending = np.argsort(self.words, kind="stable")
+        self._labels_by_key: dict[Any, list[int]] = {}
+
+    @compiled
+    def find(self, word: Word) -> int:
+        """The label of a flat form, or -1."""
+        low, high = 0, len(self.words) - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if self.words[self.ascending[middle]] < word:
+                low = middle + 1
+            else:
+                high = middle
+        return self.ascending[low] if self.words[self.ascending[low]] == word else -1
+
+    def present(self, flats: Any) -> Any:
+        return flats if self.is_numeric else self.array[flats]
+
+    def flatten(self, points: Sequence[Any], shape: tuple[int, ...]) -> Ints:
+        """The labels of points that are nested sequences of this shape."""
+        values = list(points)
+        for length in shape:  # NumPy would look inside values that are themselves sequences
+            if not all(hasattr(row, "__len__") and len(row) == length for row in values):
+                raise ValueError(f"its shape is not {shape}")
+            values = [value for row in values for value in row]
+        labels = self.labels_of(np.fromiter(values, object))
+        if (labels < 0).any():
+            raise ValueError(f"{values[labels.argmin()]!r} is not one of the values")
+        return labels.reshape(-1, *shape)
+
+    def labels_of(self, values: NDArray[Any]) -> Ints:
+        """-1 for a value that is not in the table."""
+        if not self._labels_by_key:
+            self._labels_by_key = _places_by_key(self.array)
+        return np.fromiter(map(self._label_of, values.flat), np.int64).reshape(values.shape)
+
+    def _label_of(self, value: Any) -> int:
+        """That of the object itself, as 1, 1.0 and True are equal; or else of an equal one."""
+        # A scan finds what equals a value without sharing its key, as a tuple may an array.
+        for labels in self._labels_by_key.get(_key(value), ()), range(len(self.array)):
+            for matches in operator.is_, _is_copy, _equals:
+                for label in labels:
+                    if matches(self.array[label], value):
+                        return label
+        return -1
+
+
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """The array in a type of NumPy's own, if one holds every value unchanged."""
+    types = set(map(type, values))
+    kinds: list[tuple[Any, Any]] = [(bool | np.bool_, bool), (str, str)]
+    if not types & {bool, np.bool_}:
+        kinds += [(Integral, np.int64), (Integral | float | np.floating, np.float64)]
+    if any(hasattr(kind, "__members__") for kind in types):  # an Enum's members are more than that
+        return values
+    for kind, dtype in kinds:
+        if all(issubclass(given, kind) for given in types):
+            with contextlib.suppress(OverflowError):
+                if ((narrow := values.astype(dtype)) == values).all():
+                    return narrow
+    return values
+
+
+def _first_places(values: NDArray[Any]) -> Ints:
+    """For each value, the place where it first stands."""
+    if not values.dtype.hasobject:
+        _, firsts, inverse = np.unique(values, return_index=True, return_inverse=True)
+        return firsts[inverse]
+    firsts = np.arange(len(values))
+    for places in _places_by_key(values).values():
+        by_text: dict[str, int] = {}
+        for place in places if len(places) > 1 else ():
+            first = by_text.setdefault(repr(values[place]), place)
+            firsts[place] = first if _is_copy(values[first], values[place]) else place
+    return firsts
+
+
+def _places_by_key(values: NDArray[Any]) -> dict[Any, list[int]]:
+    places: dict[Any, list[int]] = {}
+    for place, value in enumerate(values):
+        places.setdefault(_key(value), []).append(place)
+    return places
+
+
+def _key(value: Any) -> Any:
+    """The value if a dict can hold it. All others share None."""
+    try:
+        hash(value)
+    except TypeError:
+        return None
+    return value
+
+
+def _is_copy(one: Any, other: Any) -> bool:
+    return type(one) is type(other) and _equals(one, other)
+
+
+def _equals(one: Any, other: Any) -> bool:
+    if one is other:
+        return True
+    try:
+        if isinstance(one, np.ndarray) or isinstance(other, np.ndarray):
+            return np.array_equal(one, other)
+        return bool(one == other)
+    except (ValueError, RuntimeError):  # tables and tensors compare item by item
+        return False
