@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from heritable.native import Ints, WordRows
-from heritable.spaces import Bits, Permutation, Subset
+from heritable.spaces import Arrangement, Bits, Permutation, Subset
 from heritable.spaces.base import CLIPPED, Space, pack_rows
 
 
 def adopt(members: WordRows, old: Space, new: Space, kept: Any, seed: int) -> WordRows:
-    """Rows for `new`. If `kept` is given, its variable or item i was number `kept[i]` of `old`."""
+    """Rows for `new`. If `kept` is given, its variable or item i was number `kept[i]` of `old`.
+
+    In an array of several axes, `kept` counts along the first.
+    """
     if type(new) is not type(old):
         raise ValueError(f"space must be of the same kind as {old!r}, not {new!r}")
     flats, source = old.decode(members), old
@@ -36,9 +39,12 @@ def _kinds(space: Space) -> list[tuple[str | None, type]]:
 
 
 def _indices(kept: Any, old: Space, new: Space) -> Ints:
-    if not (old.is_array and new.is_array):
-        raise ValueError("kept needs spaces whose points are arrays; a dict's parts go by name")
-    indices, (before,), (after,) = np.asarray(kept), old.dtype.shape, new.dtype.shape
+    if not (old.dtype.shape and new.dtype.shape) or isinstance(old, Arrangement):
+        raise ValueError(
+            "kept needs spaces whose points are arrays of variables or of 0 to n - 1; "
+            "a dict's parts go by name, and a permutation's own items by value"
+        )
+    indices, before, after = np.asarray(kept), old.dtype.shape[0], new.dtype.shape[0]
     if indices.ndim != 1 or indices.dtype.kind not in "iu" or not indices.size:
         raise TypeError(f"kept must list one or more indices, not {kept!r}")
     if (outside := indices[(indices < 0) | (indices >= before)]).size:

@@ -1,6 +1,7 @@
 """Users' own operators, as plain or Numba functions."""
 
 import inspect
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, ClassVar, Self
@@ -129,7 +130,7 @@ class _Call(Struct):
 
 @lru_cache(maxsize=64)
 def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) -> Adapter:
-    length, item = dtype.shape[0], dtype.base.type
+    shape, length, item = dtype.shape, math.prod(dtype.shape), dtype.base.type
     arguments = [point_type(dtype)] * parents + [types.float64] * takes_rate
     generator_type = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
     in_place = result_type(function, *arguments, generator_type) == types.none
@@ -138,7 +139,8 @@ def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) 
 
     def body(address: int) -> float:
         frame = array_at(address, _FRAME_CELLS, np.int64)
-        a, b = array_at(frame[_FIRST], length, item), array_at(frame[_SECOND], length, item)
+        a = array_at(frame[_FIRST], length, item).reshape(shape)
+        b = array_at(frame[_SECOND], length, item).reshape(shape)
         rate = array_at(address, _FRAME_CELLS, np.float64)[_RATE]
         store(call(function, a, b, rate, generator_at(frame[_GENERATOR:])), a, b)
         return 0.0
@@ -153,10 +155,11 @@ def _store_nothing(returned: Any, a: Any, b: Any) -> None:
 
 @compiled(allocates=True)
 def _store_one(returned: Any, a: Any, b: Any) -> None:
-    if len(returned) != len(a):
+    child = np.asarray(returned)
+    if child.shape != a.shape:
         raise ValueError("an operator made a point of the wrong length")
-    for i in range(len(a)):
-        a[i] = returned[i]
+    for index in np.ndindex(a.shape):
+        a[index] = child[index]
 
 
 @compiled(allocates=True)
