@@ -97,6 +97,7 @@ def test_failures_constraints_and_a_change_together():
     champion = optimizer.result.x
     optimizer.changed()
     assert repr(optimizer.ask()[0]) == repr(champion)
+    optimizer.tell([misses(champion)])
     assert optimizer.run(misses, max_evals=2000).fun == pytest.approx(0, abs=1e-6)
 
 

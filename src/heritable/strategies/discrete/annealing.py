@@ -40,7 +40,8 @@ class Annealing(Phase):
     expected: float  # worse children that should have been accepted so far
 
     def __init__(self, moves: Moves, cooling: Cooling) -> None:
-        self.pool, self.walker = moves.pool, Lineage(moves, patience=0)
+        super().__init__(moves.pool, moves.rng)
+        self.walker = Lineage(moves, patience=0)
         self.hot, self.cold, self.warm, self.first_length, self.budgeted_length = cooling
 
     @compiled
@@ -56,13 +57,13 @@ class Annealing(Phase):
         self.walker.temperature = self.expected = 0.0
 
     @compiled
-    def propose(self, row: int) -> bool:
-        return self.walker.propose(row)
+    def breed(self, row: int) -> bool:
+        return self.walker.breed(row)
 
     @compiled
-    def learn(self, row: int) -> None:
+    def receive(self, row: int, slot: int) -> None:
         walker = self.walker
-        walker.learn(row)
+        walker.receive(row, slot)
         # Steps among known points do not count, so a walker that only circles is heated.
         if 0 < walker.loss < math.inf and self.pool.scores[row, TIMES_EVALUATED]:
             wanted = self.last * (self.hot / self.last) ** (self.left / self.length)

@@ -5,7 +5,6 @@ from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.bits import flip_bit
 from heritable.strategies.discrete.phase import Phase
-from heritable.strategies.discrete.seen import Seen
 
 _MOST_DOUBLINGS = 2
 _MOST_FLIPS = 8
@@ -17,26 +16,28 @@ class Crossing(Phase):
     Only a child that has been seen before is mutated. Later turns have a larger population.
     """
 
-    seen: Seen
     rows: Ints  # best first
     size: int
     first_size: int
     count: int
+    champion: int
     patience: int
 
-    def __init__(self, pool: Pool, rng: Rng, seen: Seen, size: int, patience: int) -> None:
-        self.pool, self.rng, self.seen, self.crosses = pool, rng, seen, True
+    def __init__(self, pool: Pool, rng: Rng, size: int, patience: int) -> None:
+        super().__init__(pool, rng)
+        self.crosses = True
         self.rows = pool.claim_rows(size << _MOST_DOUBLINGS)
         self.first_size, self.patience = size, patience
 
     @compiled
     def begin(self, champion: int, lap: int, budget_left: int) -> None:
         self.size, self.count = self.first_size << min(lap, _MOST_DOUBLINGS), 0
-        self.left = self.patience + self.size
+        self.champion, self.left = champion, self.patience + self.size
 
     @compiled
-    def propose(self, row: int) -> bool:
+    def breed(self, row: int) -> bool:
         pool, rng, size = self.pool, self.rng, self.size
+        pool.copy(self.champion, row)  # for its rate genes, which the history averages
         child = pool.genome(row)
         if self.count < size:
             pool.space.sample(child, rng)
@@ -52,7 +53,7 @@ class Crossing(Phase):
         return True
 
     @compiled
-    def learn(self, row: int) -> None:
+    def receive(self, row: int, slot: int) -> None:
         pool, rows = self.pool, self.rows
         if self.count < self.size:
             self.count += 1

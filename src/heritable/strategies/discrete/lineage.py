@@ -6,7 +6,7 @@ import numpy as np
 
 from heritable.native import Floats, Ints, compiled, virtual
 from heritable.native.machine import view
-from heritable.pool import VIOLATION, ahead, copy_words
+from heritable.pool import COST, VIOLATION, ahead, copy_words
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 from heritable.strategies.discrete.phase import Phase
 
@@ -37,8 +37,8 @@ class Lineage(Phase):
     accepted: bool
 
     def __init__(self, moves: Moves, patience: int) -> None:
-        self.pool = pool = moves.pool
-        self.rng, self.moves, self.patience = moves.rng, moves, patience
+        super().__init__(pool := moves.pool, moves.rng)
+        self.moves, self.patience = moves, patience
         self.parent, self.column = int(pool.claim_rows(1)[0]), pool.claim_columns(_NOTE_COUNT)
         self.spare_gains = np.zeros(_MOST_SPARE_GAINS, np.int64)
 
@@ -48,7 +48,7 @@ class Lineage(Phase):
         self.left, self.born, self.spare_count = self.patience, 0, 0
 
     @compiled
-    def propose(self, row: int) -> bool:
+    def breed(self, row: int) -> bool:
         pool, moves, move = self.pool, self.moves, COMPOUND
         pool.copy(self.parent, row)
         if self.spare_count:
@@ -64,7 +64,7 @@ class Lineage(Phase):
         return True
 
     @compiled
-    def learn(self, row: int) -> None:
+    def receive(self, row: int, slot: int) -> None:
         pool, parent = self.pool, self.parent
         notes, held = self._notes(row), self._notes(parent)
         effect = self._loss(row, notes[_PARENT_VIOLATION], notes[_PARENT_COST])
@@ -87,10 +87,30 @@ class Lineage(Phase):
             self.idle = 0
             pool.copy(row, parent)
         elif self.accepted:  # the point drifts; genes must not be rewarded for changing nothing
-            self.move_to(row)
+            self._move_to(row)
+
+    @compiled(inline=True)
+    def has_parent(self) -> bool:
+        """A violation is enough to climb by, even where the fitness has no value."""
+        return self.pool.scores[self.parent, VIOLATION] < math.inf
 
     @virtual
-    def move_to(self, row: int) -> None:
+    def overhear(self, row: int) -> None:
+        """Remember a scored point, whoever made it, and move there if it is better."""
+        self.seen.store(row)
+        if self.pool.better(row, self.parent):
+            if not self.has_parent():
+                self.moves.reset(self.parent)
+                self.idle = 0
+            self._move_to(row)
+
+    @compiled
+    def forget_scores(self) -> None:
+        self.pool.scores[self.parent, VIOLATION] = self.pool.scores[self.parent, COST] = math.inf
+        self.seen.clear()
+
+    @compiled
+    def _move_to(self, row: int) -> None:
         """Take a row's point and scores, keeping the parent's genes."""
         pool = self.pool
         copy_words(pool.genome(row), pool.genome(self.parent))

@@ -1,15 +1,16 @@
-"""What a schedule asks of each of its phases."""
+"""The searchers that take turns in a discrete search."""
 
-from heritable.native import Ints, Struct, virtual
-from heritable.pool import Pool
-from heritable.rng import Rng
+from heritable.native import Ints, compiled, virtual
+from heritable.strategies.discrete.seen import NEW, SCORED, Seen
+from heritable.strategies.portfolio import PASS, Searcher
+
+MOST_ATTEMPTS = 8  # to make a point that has not been seen
 
 
-class Phase(Struct):
-    """One way of making candidates. It may never hear of a candidate, or hear of it late."""
+class Phase(Searcher):
+    """If a candidate's score is already known, a phase learns from it and breeds another."""
 
-    pool: Pool
-    rng: Rng
+    seen: Seen  # set by the strategy, whose phases share it
     left: int  # candidates before the next phase begins; the phase may raise it
     crosses: bool  # whether its candidates come from crossover
 
@@ -23,16 +24,23 @@ class Phase(Struct):
         raise NotImplementedError
 
     @virtual
-    def propose(self, row: int) -> bool:
-        """Turn `row`, a copy of the champion, into a candidate; or leave it and return False."""
-        raise NotImplementedError
-
-    @virtual
-    def learn(self, row: int) -> None:
-        """Take in a scored candidate of this turn."""
+    def breed(self, row: int) -> bool:
+        """Write a candidate, or return False if it must wait for scores."""
         raise NotImplementedError
 
     @virtual
     def members(self, rows: Ints) -> int:
         """List the scored individuals that it keeps, and return how many there are."""
         return 0
+
+    @compiled
+    def propose(self, row: int) -> int:
+        for _ in range(MOST_ATTEMPTS):
+            if not self.breed(row):
+                break
+            state = self.seen.recall(row)
+            if state == NEW:
+                return 0
+            if state == SCORED:
+                self.receive(row, 0)
+        return PASS

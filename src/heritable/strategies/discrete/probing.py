@@ -54,7 +54,8 @@ class Probing(Phase):
     length: int
 
     def __init__(self, pool: Pool, rng: Rng, links: Links, count: int, length: int) -> None:
-        self.pool, self.rng, self.links, self.length = pool, rng, links, length
+        super().__init__(pool, rng)
+        self.links, self.length = links, length
         self.inquiries = [_Inquiry(pool.space.width) for _ in range(min(count, _MOST_INQUIRIES))]
         self.column = pool.claim_columns(1)
 
@@ -65,7 +66,7 @@ class Probing(Phase):
             self._open(self.inquiries[i])
 
     @compiled
-    def propose(self, row: int) -> bool:
+    def breed(self, row: int) -> bool:
         if self.inquiries[self.turn].asked == 2:
             self.turn = (self.turn + 1) % len(self.inquiries)
         inquiry, genome = self.inquiries[self.turn], self.pool.genome(row)
@@ -83,7 +84,7 @@ class Probing(Phase):
         return True
 
     @compiled
-    def learn(self, row: int) -> None:
+    def receive(self, row: int, slot: int) -> None:
         ticket, cost = int(self.pool.floats(row)[self.column]), self.pool.cost(row)
         inquiry = self.inquiries[ticket >> 1]
         inquiry.difference += cost if ticket & 1 else -cost

@@ -12,8 +12,7 @@ from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.probing import Probing
 from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
-from heritable.strategies.discrete.schedule import Schedule
-from heritable.strategies.discrete.seen import Seen
+from heritable.strategies.discrete.strategy import DiscreteStrategy
 
 BIT_PHASES = ("probing", "crossing", "annealing")
 
@@ -38,16 +37,16 @@ class BitSearch(Algorithm):
     def start(self, task: Task) -> Strategy:
         instance("the space of a BitSearch", task.space, Bits, "Bits or BinaryCoded")
         pool, rng, n = task.pool, task.rng(0), task.space.length
-        seen, links = Seen(pool, task.batch_size), Links(n)
+        links = Links(n)
         moves = Flips(pool, rng, self.moves, links, self.evolving)
         cooling = Cooling(hot=0.2, cold=0.01, warm=0.01, first_length=40 * n, budgeted_length=0)
         makers = {
             "probing": lambda: Probing(pool, rng, links, task.batch_size or 1, length=35 * n),
-            "crossing": lambda: Crossing(pool, rng, seen, size=48, patience=10 * n),
+            "crossing": lambda: Crossing(pool, rng, size=48, patience=10 * n),
             "annealing": lambda: Annealing(moves, cooling),
         }
         later = [makers[name]() for name in self.phases]
-        return Schedule(task, seen, Lineage(moves, patience=10 * n), later, climb_period=4)
+        return DiscreteStrategy(task, Lineage(moves, patience=10 * n), later, climb_share=0.25)
 
 
 class OrderSearch(Algorithm):
@@ -80,7 +79,7 @@ class OrderSearch(Algorithm):
         )
         later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=1 + pairs // 2)
-        return Schedule(task, Seen(task.pool, task.batch_size), climb, later, climb_period=50)
+        return DiscreteStrategy(task, climb, later, climb_share=0.02)
 
 
 def _names(setting: str, given: Sequence[str], known: Sequence[str], fewest: int) -> Sequence[str]:

@@ -60,7 +60,9 @@ class Seen(Struct):
 
     @compiled
     def store(self, row: int) -> None:
-        if self.holds(row) and self.pool.cost(row) < math.inf:  # a failure is not a score
+        if self.pool.scores[row, VIOLATION] < math.inf:  # a failure is not a score
+            self.holds(row)
+            self.hashes[self.place] = self.hash
             self.scores[self.place, VIOLATION] = self.pool.scores[row, VIOLATION]
             self.scores[self.place, COST] = self.pool.cost(row)
 

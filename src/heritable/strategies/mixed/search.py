@@ -1,7 +1,5 @@
 """The search for subsets, choices and mixed dicts, as a value for `algorithm=`."""
 
-from dataclasses import replace
-
 from heritable.checks import instance
 from heritable.rng import Rng
 from heritable.spaces import Bits, Choice, Permutation, Subset
@@ -13,19 +11,18 @@ from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
-from heritable.strategies.discrete.schedule import Schedule
-from heritable.strategies.discrete.seen import Seen
-from heritable.strategies.mixed.alliance import Alliance
+from heritable.strategies.discrete.strategy import DiscreteStrategy
 from heritable.strategies.mixed.completion import Completion
 from heritable.strategies.mixed.exchanges import Exchanges
 from heritable.strategies.mixed.nudges import Nudges
 from heritable.strategies.mixed.parts import PartMoves
+from heritable.strategies.mixed.strategy import MixedStrategy
 from heritable.strategies.mixed.switches import Switches
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import is_ordered
 
 _FLIPS = ("single", "scatter", "window", "cheap")
-_CLIMB_PERIOD = 8
+_CLIMB_SHARE = 0.125
 _STREAMS = 100  # keeps these random streams apart from those of the search for numbers
 
 
@@ -55,16 +52,15 @@ class MixedSearch(Algorithm):
         own = [self._moves(task, part, task.rng(_STREAMS, 2 + i)) for i, part in enumerate(parts)]
         moves = PartMoves(pool, task.rng(_STREAMS, 0), own, self.evolving)
         size = moves.size
-        seen, climb = Seen(pool, task.batch_size), Lineage(moves, patience=2 * size)
+        climb = Lineage(moves, patience=2 * size)
         if not (self.numeric and any(is_ordered(part.space) for part in parts)):
             cooling = Cooling(0.2, 0.01, 0.01, first_length=20 * size, budgeted_length=0)
             later = [Annealing(moves, cooling)] if self.annealing else []
-            return Schedule(task, seen, climb, later, _CLIMB_PERIOD)
+            return DiscreteStrategy(task, climb, later, _CLIMB_SHARE)
         # A stalled lineage has few evaluations, and annealing would leave it none for the climb.
-        lineage = Schedule(replace(task, initial=task.initial[:0]), seen, climb, [], 1)
         portfolio = NumericSearch(evolving=self.evolving).portfolio(task)
         completion = Completion(pool, task.rng(_STREAMS, 1), moves, self.evolving)
-        return Alliance(task, lineage, portfolio, completion, size)
+        return MixedStrategy(task, climb, portfolio, completion, size)
 
     def _moves(self, task: Task, part: Part, rng: Rng) -> Moves:
         pool, space = task.pool, part.space

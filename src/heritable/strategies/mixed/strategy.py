@@ -1,0 +1,164 @@
+"""The strategy for numbers beside other parts: two searches that hear of each other's points."""
+
+import math
+
+from heritable.native import Ints, compiled
+from heritable.pool import Batch, copy_words
+from heritable.strategies.base import Streaming, Task
+from heritable.strategies.discrete.lineage import Lineage
+from heritable.strategies.discrete.seen import Seen
+from heritable.strategies.migration import Individuals, crown
+from heritable.strategies.mixed.completion import Completion
+from heritable.strategies.numeric.local import LocalSearcher
+from heritable.strategies.numeric.population import PopulationSearcher
+from heritable.strategies.numeric.searcher import rise
+from heritable.strategies.numeric.strategy import NumericStrategy
+from heritable.strategies.portfolio import NOBODY, Portfolio, Searcher
+
+_LEAST_SHARE, _MOST_SHARE = 0.1, 0.7  # of the evaluations, for the lineage
+_RESTART_SHARE = 0.45  # of the numeric evaluations, for descents with other discrete parts
+_KICKS = 0.5  # the share of those descents that begin beside the champion
+_HOPELESS = 0.5  # times its last gain, that such a descent may be behind the champion
+_LINEAGE = 1  # its place in the portfolio
+
+
+class _Numbers(Searcher):
+    """The numeric strategy's candidates, each completed with discrete parts."""
+
+    numeric: NumericStrategy
+    lineage: Lineage
+    completion: Completion
+    populations: list[PopulationSearcher]  # the local searchers are numbered after these
+    local_searchers: list[LocalSearcher]
+    single: Batch  # through which it is asked
+
+    def __init__(self, numeric: NumericStrategy, lineage: Lineage, completion: Completion) -> None:
+        super().__init__(numeric.pool, completion.rng)
+        self.numeric, self.lineage, self.completion = numeric, lineage, completion
+        self.populations = [s for s in numeric.searchers if isinstance(s, PopulationSearcher)]
+        self.local_searchers = numeric.restarts.local_restarts.local_searchers
+        self.single, self.running, numeric.largest_batch = Batch(self.pool, 1), True, 1
+
+    @compiled
+    def propose(self, row: int) -> int:
+        pool, lineage = self.pool, self.lineage
+        if lineage.has_parent():
+            pool.copy(lineage.parent, row)
+        else:
+            pool.space.sample(pool.genome(row), self.rng)
+            lineage.moves.reset(row)
+        self.single.rows[0] = row
+        self.numeric.ask(self.single)
+        self.completion.reset(row)
+        self._complete(row, self.numeric.owner_of(row))
+        return 0
+
+    @compiled
+    def _complete(self, row: int, owner: int) -> None:
+        """Give a numeric searcher's candidate its discrete parts. So far it has the champion's."""
+        pool, completion, numeric = self.pool, self.completion, self.numeric
+        if owner >= len(self.populations):
+            base = self.local_searchers[owner - len(self.populations)].base
+            if pool.cost(base) < math.inf:
+                completion.copy(base, row)
+            elif pool.cost(numeric.champion) < math.inf and self.rng.uniform() < _KICKS:
+                copy_words(pool.genome(numeric.champion), pool.genome(row))
+                completion.kick(row)
+                numeric.genes.locate(row)
+            else:
+                completion.scatter(row)
+        elif owner != NOBODY:
+            population = self.populations[owner]
+            if population.generations:
+                completion.breed(population, row)
+            elif not numeric.restarts.population_restarts.is_near():
+                completion.scatter(row)
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        """The numeric strategy is told whole batches, with the lineage's candidates among them."""
+
+    @compiled
+    def digest(self) -> None:
+        """End a descent with other discrete parts as soon as it cannot catch the champion."""
+        restarts = self.numeric.restarts
+        if restarts.local_restarts.restarting and restarts.local != NOBODY:
+            descent = self.local_searchers[restarts.local - len(self.populations)]
+            restarts.local_restarts.share = _RESTART_SHARE
+            if 0 < _HOPELESS * descent.pace < rise(self.pool, descent.best, self.numeric.champion):
+                descent.running = False
+
+
+class MixedStrategy(Streaming):
+    """A lineage changes any part of the champion, and the numeric search moves all numbers at once.
+
+    The lineage has most of the evaluations while it gains, and ever fewer while it does not. A
+    choice may look bad only because the numbers suit another, so the numeric restarts give other
+    discrete parts a descent of their own.
+    """
+
+    lineage: Lineage
+    numeric: NumericStrategy
+    completion: Completion
+    portfolio: Portfolio
+    patience: int
+    idle: int  # the lineage's candidates since it gained, or the champion's discrete parts changed
+
+    def __init__(
+        self,
+        task: Task,
+        lineage: Lineage,
+        numeric: NumericStrategy,
+        completion: Completion,
+        size: int,
+    ) -> None:
+        """`size` is that of a point's neighbourhood."""
+        self.largest_batch, self.patience = task.batch_size or 1, size
+        self.lineage, self.numeric, self.completion = lineage, numeric, completion
+        lineage.seen = Seen(task.pool, task.batch_size)
+        searchers = _Numbers(numeric, lineage, completion), lineage
+        self.portfolio = Portfolio(task.pool, searchers, 1)
+        self.rates = numeric.rates | completion.rates | lineage.moves.rates
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        lineage, batch.count = self.lineage, self.largest_batch
+        lineage.running = lineage.has_parent() and not self.numeric.restarts.opening
+        for i in range(batch.count):
+            row = batch.rows[i]
+            lineage.share = max(_MOST_SHARE / (1 + (self.idle / self.patience) ** 2), _LEAST_SHARE)
+            if self.portfolio.deal(row) == _LINEAGE:
+                self.idle += 1
+                self.numeric.disown(row)
+                self.completion.reset(row)
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        numeric, restarts = self.numeric, self.numeric.restarts
+        for i in range(batch.count):
+            row = batch.rows[i]
+            if numeric.pool.better(row, numeric.champion):
+                if self.completion.differs(row, numeric.champion):
+                    restarts.local_restarts.wants_descent = restarts.is_due = True
+                    self.idle = 0
+                elif numeric.owner_of(row) == NOBODY:
+                    self.idle = 0
+            self.portfolio.deliver(row)
+            self.lineage.overhear(row)
+        self.portfolio.digest()
+        numeric.tell(batch)
+        self.count_told(batch.count)
+
+    @compiled
+    def forget_scores(self) -> None:
+        self.lineage.forget_scores()
+        self.numeric.forget_scores()
+        self.idle = 0
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        return self.numeric.members(rows)
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        crown(self.lineage.pool, self.lineage.parent, migrants, batch)
+        self.numeric.welcome(migrants, batch)
