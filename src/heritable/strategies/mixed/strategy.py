@@ -50,7 +50,7 @@ class _Numbers(Searcher):
         self.single.rows[0] = row
         self.numeric.ask(self.single)
         self.completion.reset(row)
-        self._complete(row, self.numeric.owner_of(row))
+        self._complete(row, self.numeric.portfolio.owner_of(row))
         return 0
 
     @compiled
@@ -141,7 +141,7 @@ class MixedStrategy(Streaming):
                 if self.completion.differs(row, numeric.champion):
                     restarts.local_restarts.wants_descent = restarts.is_due = True
                     self.idle = 0
-                elif numeric.owner_of(row) == NOBODY:
+                elif numeric.portfolio.owner_of(row) == NOBODY:
                     self.idle = 0
             self.portfolio.deliver(row)
             self.lineage.overhear(row)

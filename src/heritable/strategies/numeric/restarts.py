@@ -10,8 +10,8 @@ from heritable.strategies.numeric.local_restarts import LocalRestarts
 from heritable.strategies.numeric.population import PopulationSearcher
 from heritable.strategies.numeric.population_restarts import PopulationRestarts
 from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.portfolio import NOBODY
 
-NOBODY = -1
 _OPENING, _FIRST_SWEEP = 4, 50  # evaluations per gene before the first descent and sweep
 _LEAST_HORIZON = 600  # per gene
 _REAL_GAIN = 1e-6  # as a fraction of the cost; less is the same optimum, better polished

@@ -2,21 +2,19 @@
 
 import math
 
-import numpy as np
-
-from heritable.native import Ints, WordRows, compiled, python
+from heritable.native import Ints, compiled, python
 from heritable.operators.stage import Rate
-from heritable.pool import Batch, Pool, copy_words
+from heritable.pool import Batch, Pool
 from heritable.strategies.base import Streaming, Task
+from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, crown
 from heritable.strategies.numeric.differential_evolution import FIRST_RATES, RATES
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.restarts import NOBODY, Restarts
+from heritable.strategies.numeric.restarts import Restarts
 from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.portfolio import NOBODY, Portfolio
 
-_OWNER, _STAMP, _SLOT = range(3)  # the columns of a candidate's label
 _LEADING_SHARE = 0.9  # of the evaluations, for a local searcher that holds the champion
-_LOST_AFTER = 1000  # evaluations, beyond ten batches, that a local searcher may wait for a score
 
 
 class NumericStrategy(Streaming):
@@ -27,100 +25,63 @@ class NumericStrategy(Streaming):
     restarts: Restarts
     searchers: list[Searcher]
     champion: int
-    label: int
+    portfolio: Portfolio
     rate_column: int
-    initial: WordRows
-    initial_sent: int
+    initial: InitialPoints
     remembers: bool  # whether the champion's row holds a point, scored or not
-    rescoring: bool
-    credit: float  # at 0 or more, it is the local searcher's turn
-    waited: int
     step: Rate
 
     def __init__(self, task: Task, restarts: Restarts, champion: int, rate_column: int) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         self.restarts, self.searchers, self.genes = restarts, restarts.searchers, restarts.genes
         self.champion, self.rate_column = champion, rate_column
-        self.label = task.pool.claim_columns(3)
+        self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
         self.rates = {name: Rate(column=rate_column + k) for k, name in enumerate(RATES)}
         self.rates["step_size"] = self.step = Rate()
-        self.initial = np.ascontiguousarray(task.initial[:, : task.space.width])
-        restarts.start_over(len(self.initial))
+        self.initial = InitialPoints(task)
+        restarts.start_over(len(task.initial))
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        pool, restarts = self.pool, self.restarts
+        restarts = self.restarts
         if restarts.is_due:
             restarts.plan()
-        local, share = restarts.local, restarts.local_restarts.share
-        if local == NOBODY:
-            share = 0.0
-        elif not pool.better(self.champion, self.searchers[local].best):
-            share = _LEADING_SHARE
+        if restarts.local != NOBODY:
+            local = self.searchers[restarts.local]
+            leads = not self.pool.better(self.champion, local.best)
+            local.share = _LEADING_SHARE if leads else restarts.local_restarts.share
         batch.count = self.largest_batch
         for i in range(batch.count):
-            row, owner, slot = batch.rows[i], NOBODY, -1
-            columns = pool.floats(row)
+            row = batch.rows[i]
             self.disown(row)
-            if self.rescoring:
-                copy_words(pool.genome(self.champion), pool.genome(row))
-                self.rescoring = False
-            elif self.initial_sent < len(self.initial):
-                copy_words(self.initial[self.initial_sent], pool.genome(row))
-                self.initial_sent += 1
-            else:
-                if local != NOBODY and self.credit >= 0:
-                    owner, slot = local, self.searchers[local].propose(row)
-                if slot < 0:
-                    owner = restarts.population
-                    slot = self.searchers[owner].propose(row)
-                self.credit = min(self.credit + share - (owner == local), float(batch.count))
+            if not self.initial.write(row):
+                self.portfolio.deal(row)
                 self.genes.express(row)
-                columns[self.label + _STAMP] = self.searchers[owner].stamp
-            columns[self.label + _OWNER], columns[self.label + _SLOT] = owner, slot
 
     @compiled
     def disown(self, row: int) -> None:
         """Label a candidate as no searcher's, with the champion's rates."""
         columns, inherited = self.pool.floats(row), self.pool.floats(self.champion)
-        columns[self.label + _OWNER] = NOBODY
+        self.portfolio.disown(row)
         for k in range(len(FIRST_RATES)):
             column = self.rate_column + k
             columns[column] = inherited[column] if self.remembers else FIRST_RATES[k]
 
-    @compiled(inline=True)
-    def owner_of(self, row: int) -> int:
-        return int(self.pool.floats(row)[self.label + _OWNER])
-
     @compiled
     def tell(self, batch: Batch) -> None:
-        pool, restarts, local = self.pool, self.restarts, self.restarts.local
-        self.waited = 0 if local == NOBODY else self.waited + batch.count
+        pool, restarts = self.pool, self.restarts
         for i in range(batch.count):
             row = batch.rows[i]
-            columns = pool.floats(row)
-            owner = self.owner_of(row)
             if pool.better(row, self.champion):
                 pool.copy(row, self.champion)
                 self.genes.locate(self.champion)
-                restarts.holder, self.remembers = owner, True
-            if owner != NOBODY:
-                searcher = self.searchers[owner]
-                if searcher.running and searcher.stamp == columns[self.label + _STAMP]:
-                    searcher.spent += 1
-                    searcher.receive(row, int(columns[self.label + _SLOT]))
-                    if owner == local:
-                        self.waited = 0
-        if self.waited > _LOST_AFTER + 10 * self.largest_batch:
-            self.searchers[local].running, self.waited = False, 0
+                restarts.holder, self.remembers = self.portfolio.owner_of(row), True
+            self.portfolio.deliver(row)
+        self.portfolio.digest()
         restarts.told += batch.count
         restarts.is_due |= restarts.told >= restarts.alarm
-        for owner in (restarts.population, local):
-            if owner != NOBODY:
-                searcher = self.searchers[owner]
-                if searcher.running:
-                    searcher.digest()
-                restarts.is_due |= not searcher.running
+        for owner in (restarts.population, restarts.local):
+            restarts.is_due |= owner != NOBODY and not self.searchers[owner].running
         self.count_told(batch.count)
 
     @compiled
@@ -129,11 +90,9 @@ class NumericStrategy(Streaming):
 
     @python
     def _start_over(self) -> None:
-        self.rescoring = self.remembers
-        if not self.remembers:
-            self.initial_sent = 0
+        self.initial.start_over(self.champion if self.remembers else NO_ROW)
         self.pool.scores[self.champion] = math.inf
-        self.restarts.start_over(self.rescoring + len(self.initial) - self.initial_sent)
+        self.restarts.start_over(self.initial.left())
 
     @compiled
     def members(self, rows: Ints) -> int:
