@@ -17,7 +17,7 @@ from heritable.strategies.numeric.vectors import assign
 
 _SCAN = 16  # probes on each side of the gene's value
 _DIPS, _DEPTH = 6, 5  # dips followed up after the scan, one fewer in each of so many rounds
-_FIRST_CREDIT, _REWARD = 6, 3  # genes to scan at the start, and for each leap
+_FIRST_SCANS, _REWARD = 6, 3  # genes to scan at the start, and for each leap
 _LEAP = 0.002  # a move at least this long is taken to have reached another valley
 
 
@@ -28,7 +28,7 @@ class CoordinateSearch(LocalSearcher):
     """
 
     gene: int
-    credit: int  # how many more scans may find nothing
+    scans_left: int  # how many more scans may find nothing
     leaps: int
     unchecked: int  # genes to visit before it may end
     has_integers: bool
@@ -39,7 +39,7 @@ class CoordinateSearch(LocalSearcher):
 
     def begin(self) -> None:
         super().begin()
-        self.leaps, self.credit = 0, min(self.genes.count, _FIRST_CREDIT)
+        self.leaps, self.scans_left = 0, min(self.genes.count, _FIRST_SCANS)
         self.unchecked = self.has_integers * self.genes.count
 
     @compiled
@@ -64,8 +64,8 @@ class CoordinateSearch(LocalSearcher):
         self.pool.copy(self.best, self.base)
         self.gene = (self.gene + 1) % self.genes.count
         open_line(self)
-        for k in range(2 * _SCAN if self.credit else 2):
-            reach = (k // 2 + self.rng.uniform()) / _SCAN if self.credit else 0.0
+        for k in range(2 * _SCAN if self.scans_left else 2):
+            reach = (k // 2 + self.rng.uniform()) / _SCAN if self.scans_left else 0.0
             reach = max(0.6 * reach * reach, self.genes.grain[self.gene])
             self._plan(reach if k & 1 else -reach)
 
@@ -89,7 +89,7 @@ class CoordinateSearch(LocalSearcher):
             count = self.genes.count
             if abs(self.steps[lowest]) > _LEAP and rises[lowest] < 0:
                 self.leaps, self.unchecked = self.leaps + 1, self.has_integers * count
-                self.credit = min(self.credit + _REWARD, _REWARD * count)
+                self.scans_left = min(self.scans_left + _REWARD, _REWARD * count)
             else:
-                self.credit, self.unchecked = max(self.credit - 1, 0), self.unchecked - 1
-            self.running, self.planned = self.credit > 0 or self.unchecked > 0, 0
+                self.scans_left, self.unchecked = max(self.scans_left - 1, 0), self.unchecked - 1
+            self.running, self.planned = self.scans_left > 0 or self.unchecked > 0, 0
