@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -57,6 +58,14 @@ def test_places_keep_their_names(tmp_path):
     report = json.loads(heritable("solve", path, "--evals", 5, "--json").stdout)
     assert sorted(report["tour"]) == ["A", "B", "C"]
     assert report["length"] == pytest.approx(3 * np.pi / 2 * 6371.0088)
+    assert (report["metric"], report["unit"]) == ("GREAT_CIRCLE", "km")
+
+
+def test_options_settle_what_a_file_leaves_open(tmp_path):
+    (path := tmp_path / "stops.tsp").write_text("X,Y\n10.75,59.91\n5.32,60.39\n")
+    options = [path, "--evals", 5, "--format", "table"]
+    assert "--metric GREAT_CIRCLE" in heritable("solve", *options).stderr
+    assert "unit: km" in heritable("solve", *options, "--metric", "great_circle").stdout
 
 
 def test_a_knapsack_lists_its_items(tmp_path):
@@ -171,3 +180,42 @@ def test_what_a_models_programs_print_stays_out_of_the_json(tmp_path):
 def test_a_misnamed_constraint_is_not_ignored(tmp_path):
     (model := tmp_path / "model.py").write_text(MODEL.replace("constraints", "constraint"))
     assert "name it constraints" in heritable("run", model).stderr
+
+
+def test_a_model_may_cache_its_compiled_fitness_and_send_it_to_workers(tmp_path):
+    (tmp_path / "shop.py").write_text(
+        "import numba, heritable as hb\n"
+        "space, options = hb.Bits(9), dict(algorithm=hb.GA(), max_evals=99)\n"
+        "@numba.njit(cache=True)\n"
+        "def fitness(x):\n"
+        "    return x.sum()\n"
+    )
+    (tmp_path / "time.py").write_text("from shop import *\noptions['workers'] = 1")
+    for name in "shop.py", "shop.py", "time.py":
+        command = [sys.executable, "-m", "heritable", "run", tmp_path / name]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("number", "on_ctrl_c"),
+    [(signal.SIGTERM, signal.SIG_IGN), (signal.SIGINT, signal.default_int_handler)],
+)
+def test_a_signal_ends_a_run_with_its_answer_and_its_checkpoint(tmp_path, number, on_ctrl_c):
+    (model := tmp_path / "model.py").write_text(
+        "import itertools, signal, heritable as hb\n"
+        "space, calls, options = hb.Bits(99), itertools.count(1), dict(algorithm=hb.GA())\n"
+        "def fitness(x):\n"
+        "    if next(calls) == 60:\n"
+        f"        signal.raise_signal({number})\n"
+        "    return x.sum()\n"
+    )
+    before = signal.signal(signal.SIGINT, on_ctrl_c)
+    try:
+        run = heritable("run", model, "--json", "--checkpoint", tmp_path / "run")
+    finally:
+        assert signal.signal(signal.SIGINT, before) is on_ctrl_c
+    result = json.loads(run.stdout)
+    assert (run.exit_code, result["message"]) == (128 + number, "interrupted")
+    saved = hb.Optimizer(hb.Bits(99), algorithm=hb.GA(), checkpoint=tmp_path / "run").result
+    assert saved.fun == result["fun"] == sum(result["x"])

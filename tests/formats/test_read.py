@@ -48,23 +48,72 @@ def test_knapsack(saved, text, profits, weights):
     )
 
 
+def test_qaplib_may_state_its_best_cost(saved):
+    problem = formats.read(saved(QAP.replace("2\n", "2 11\n", 1), "tiny.dat"))
+    assert problem.flows.tolist() == [[0, 1], [2, 0]]
+
+
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "kind", "message"),
     [
-        ("1000000000\n1", "line 1: .*above the limit"),
-        ("1000000000 5\n1 1", "line 1: .*above the limit"),
-        (QAP + "6", "line 8: expected 8 numbers .* found 9"),
-        (KNAPSACK.replace("3 4\n", ""), "line 3: expected 3 lines"),
-        (KNAPSACK.replace("3 4", "3 -4"), "line 3: the weight is negative"),
-        (KNAPSACK.replace("5 6", "-5 6"), "line 4: the profit is negative"),
-        ("", "line 1: the file is empty"),
-        (b"PK\3\4\x14\0", "line 1: .*a workbook or an archive"),
+        ("1000000000\n1", "qaplib", "line 1: .*above the limit"),
+        ("1000000000 5\n1 1", "knapsack", "line 1: .*above the limit"),
+        (QAP + "6", "qaplib", "line 8: expected 8 numbers .* found 9"),
+        ("2 x" + QAP[1:], "qaplib", "line 1: expected a number"),
+        (KNAPSACK.replace("3 4\n", ""), "knapsack", "line 3: expected 3 lines"),
+        (KNAPSACK.replace("3 4", "3 -4"), "knapsack", "line 3: the weight is negative"),
+        (KNAPSACK.replace("5 6", "-5 6"), "knapsack", "line 4: the profit is negative"),
+        ('{"cities": [[0, 1], [2, 3]]}', "table", "line 1: "),
+        ("p edge 3 2\ne 1 2\ne 2 3\n", "tsplib", "line 1: expected 'KEYWORD: value'"),
     ],
 )
-def test_refusals(saved, text, message, caplog):
+def test_only_a_format_that_was_named_is_blamed(saved, text, kind, message):
+    with pytest.raises(FormatError, match=r"not recognised as TSPLIB, .* --format"):
+        formats.read(saved(text))
+    with pytest.raises(FormatError, match=message):
+        formats.read(saved(text), kind)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("", "line 1: the file is empty"), (b"PK\3\4\x14\0", "line 1: .*a workbook or an archive")],
+)
+def test_what_is_no_text_is_refused(saved, text, message, caplog):
     with pytest.raises(FormatError, match=message):
         formats.read(saved(text))
     assert not caplog.records
+
+
+@pytest.mark.parametrize("headings", ["X,Y", "POINT_X,POINT_Y", "xcoord,ycoord"])
+def test_what_could_be_degrees_needs_a_metric(saved, headings):
+    path = saved(f"{headings},name\n10.75,59.91,Oslo\n5.32,60.39,Bergen\n")
+    with pytest.raises(FormatError, match="could be longitude and latitude in degrees"):
+        formats.read(path)
+    there_and_back = problems.read(path, metric="GREAT_CIRCLE")([0, 1])
+    assert there_and_back == pytest.approx(2 * 305, abs=2)
+    assert problems.read(path, metric="EUCLIDEAN")([0, 1]) == pytest.approx(
+        2 * np.hypot(5.43, 0.48)
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n10,59\n5,60.5",
+        "x,y\n0.123,0.456\n9.87,0.1",
+        "x,y\n10.75,99.91\n5.32,60.39",
+        "x (km),y (km)\n10.75,59.91\n5.32,60.39",
+        "easting,northing\n10.75,59.91\n5.32,60.39",
+    ],
+)
+def test_what_is_plainly_a_plane_needs_none(saved, text):
+    assert formats.read(saved(text)).metric == "EUCLIDEAN"
+
+
+@pytest.mark.parametrize("text", [text for text, _ in SAMPLES])
+def test_a_metric_is_never_ignored(saved, text):
+    with pytest.raises(FormatError, match="only for a table with columns x and y"):
+        formats.read(saved(text), metric="EUCLIDEAN")
 
 
 def test_three_points_in_space_are_not_taken_for_a_matrix(saved):

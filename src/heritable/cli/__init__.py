@@ -2,6 +2,7 @@
 
 import click
 
+from heritable.cli.common import sigterm_as_ctrl_c
 from heritable.cli.reproduce import reproduce
 from heritable.cli.run import run
 from heritable.cli.solve import solve
@@ -9,8 +10,10 @@ from heritable.cli.solve import solve
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="heritable")
-def main() -> None:
+@click.pass_context
+def main(context: click.Context) -> None:
     """Genetic algorithms with nothing to tune."""
+    context.with_resource(sigterm_as_ctrl_c())
 
 
 main.add_command(solve)

@@ -2,7 +2,9 @@
 
 import contextlib
 import os
+import signal
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ import click
 from heritable.engine.result import Result
 from heritable.errors import FitnessError, Interrupted
 
-INTERRUPTED_STATUS = 130
+_ENDED_BY = "heritable.signal"  # a key of the command's context
 
 
 class OutputFile(click.Path):
@@ -84,9 +86,32 @@ def one_line_errors(*others: type[Exception]) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:  # before anything had scored
-        sys.exit(INTERRUPTED_STATUS)
+        sys.exit(_interrupted_status())
     except expected as error:
         raise click.ClickException(str(error)) from None
+
+
+@contextlib.contextmanager
+def sigterm_as_ctrl_c() -> Iterator[None]:
+    """Job schedulers and containers end a program by SIGTERM, and kill it a little later."""
+    meta = click.get_current_context().meta
+
+    def forward(number: int, frame: Any) -> None:
+        if _ENDED_BY not in meta:  # a second Ctrl-C would not wait for a safe moment
+            meta[_ENDED_BY] = number
+            signal.raise_signal(signal.SIGINT)
+
+    # A background job starts with SIGINT ignored, and the engine would leave it so.
+    ours = {signal.SIGTERM: forward, signal.SIGINT: signal.default_int_handler}
+    with contextlib.ExitStack() as restoring:
+        if threading.current_thread() is threading.main_thread():
+            for number, handler in ours.items():
+                restoring.callback(signal.signal, number, signal.signal(number, handler))
+        yield
+
+
+def _interrupted_status() -> int:
+    return 128 + click.get_current_context().meta.get(_ENDED_BY, signal.SIGINT)
 
 
 def until_interrupted(search: Callable[[], Result]) -> tuple[Result, int]:
@@ -96,7 +121,7 @@ def until_interrupted(search: Callable[[], Result]) -> tuple[Result, int]:
     except Interrupted as stop:
         if stop.result.x is None:
             raise
-        return stop.result, INTERRUPTED_STATUS
+        return stop.result, _interrupted_status()
 
 
 def show(text: str) -> None:

@@ -4,14 +4,15 @@ import contextlib
 import json
 import math
 import os
-import runpy
 import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import click
+import cloudpickle
 import numpy as np
 
 from heritable.cli.common import (
@@ -34,8 +35,8 @@ def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **gi
 
     The file defines `fitness` and `space`. It may also define `direction` ("min" or "max") or
     `directions` (one for each objective), `constraints`, and `options`, a dict of keywords for
-    `minimize` that the command's options override. Ctrl-C ends the search early and still gives
-    the best so far.
+    `minimize` that the command's options override. Ctrl-C or SIGTERM ends the search early and
+    still gives the best so far.
     """
     refuse_to_overwrite(model, plot, report, given["checkpoint"])
     with one_line_errors(TypeError), _output_to_stderr():
@@ -71,10 +72,27 @@ def _output_to_stderr() -> Iterator[None]:
         os.close(output)
 
 
-def _load(model: Path) -> dict[str, Any]:
+@contextlib.contextmanager
+def _module_for(model: Path) -> Iterator[ModuleType]:
+    """Numba's cache looks a function's module up by name, here and wherever it is imported."""
+    name = model.stem
+    while name in sys.modules or name in sys.stdlib_module_names or "." in name:
+        name = "_" + name.replace(".", "_")
+    sys.modules[name] = module = ModuleType(name)
+    module.__file__ = str(model)
     sys.path.insert(0, str(model.resolve().parent))  # as `python MODEL` does
+    cloudpickle.register_pickle_by_value(module)  # workers elsewhere lack the file
     try:
-        names = runpy.run_path(str(model), run_name="model")
+        yield module
+    finally:
+        cloudpickle.unregister_pickle_by_value(module)
+        del sys.modules[name]
+
+
+def _load(model: Path) -> dict[str, Any]:
+    names = vars(click.get_current_context().with_resource(_module_for(model)))
+    try:
+        exec(compile(model.read_bytes(), str(model), "exec"), names)
     except Exception as error:
         raise ValueError(f"{_place(error, model)}{type(error).__name__}: {error}") from None
     if missing := [name for name in ("fitness", "space") if name not in names]:

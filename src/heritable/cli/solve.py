@@ -21,8 +21,10 @@ from heritable.cli.common import (
 )
 from heritable.engine import optimize
 from heritable.engine.result import Result
+from heritable.formats.choose import CHOSEN_METRICS, FORMATS
 
 _USUAL_SECONDS = 5.0
+_UNITS = {"GREAT_CIRCLE": "km", "GEO": "km", "GEOM": "m", "EXPLICIT": "that of the distances"}
 
 
 @click.command()
@@ -34,11 +36,24 @@ _USUAL_SECONDS = 5.0
     metavar="N",
     help="Solve an example of N random cities instead of a file.",
 )
+@click.option(
+    "--format",
+    "file_format",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    help="The file's format, if it is not recognised.",
+)
+@click.option(
+    "--metric",
+    type=click.Choice(CHOSEN_METRICS, case_sensitive=False),
+    help="Whether columns x and y lie on a plane, or are longitude and latitude.",
+)
 @search_options
 @click.option("--tour", type=OutputFile(), help="Write the tour as a TSPLIB file.")
 def solve(
     file: Path | None,
     cities: int | None,
+    file_format: str | None,
+    metric: str | None,
     as_json: bool,
     tour: Path | None,
     plot: Path | None,
@@ -47,16 +62,20 @@ def solve(
 ) -> None:
     """Solve the problem in FILE: TSPLIB, a CSV of places or distances, QAPLIB or a knapsack.
 
-    With neither --time nor --evals it searches for 5 seconds. Ctrl-C ends the search early and
-    still gives the best answer so far.
+    With neither --time nor --evals it searches for 5 seconds. Ctrl-C or SIGTERM ends the search
+    early and still gives the best answer so far.
     """
     if (file is None) == (cities is None):
         raise click.UsageError("give either FILE or --random N")
+    if cities and (file_format or metric):
+        raise click.UsageError("--format and --metric describe a FILE")
     refuse_to_overwrite(file, tour, plot, report, options["checkpoint"])
     if options["max_time"] is None and options["max_evals"] is None:
         options["max_time"] = _USUAL_SECONDS
     with one_line_errors():
-        problem = problems.read(file) if file else problems.TSP.random(cities or 0)
+        problem = (
+            problems.read(file, file_format, metric) if file else problems.TSP.random(cities or 0)
+        )
         if tour and not isinstance(problem, problems.TSP):
             raise click.UsageError(f"--tour needs cities, and {file} has none")
         result, status = until_interrupted(lambda: optimize.solve(problem, **options))
@@ -78,7 +97,9 @@ def _answer(problem: problems.Problem, result: Result) -> dict[str, Any]:
     answer: dict[str, Any]
     if isinstance(problem, problems.TSP):
         tour = [problem.labels[city] for city in _from_first_city(result.x).tolist()]
-        answer = {"name": problem.name, "length": score, "tour": tour}
+        unit = _UNITS.get(problem.metric, "that of the coordinates")
+        answer = {"name": problem.name, "length": score, "metric": problem.metric, "unit": unit}
+        answer["tour"] = tour
     elif isinstance(problem, problems.Knapsack):
         answer = {
             "profit": score,

@@ -21,7 +21,7 @@ def is_compiled(function: Any) -> bool:
 def point_type(dtype: np.dtype[Any]) -> Any:
     """The Numba type of one item of `dtype`: an array or a scalar."""
     item = numba.from_dtype(dtype.base)
-    return item[::1] if dtype.shape else item
+    return types.Array(item, len(dtype.shape), "C") if dtype.shape else item
 
 
 @global_compiler_lock

@@ -1,5 +1,6 @@
 """Figures that need no display and leave pyplot's global state alone."""
 
+import io
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -9,11 +10,19 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 DASHES = ["-", "--", "-.", ":", "-", "--", "-."]
 
 
+class Picture(Figure):
+    """Jupyter draws a plain figure only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(png := io.BytesIO(), format="png")
+        return png.getvalue()
+
+
 def new_figure(
     rows: int = 1, columns: int = 1, panel: tuple[float, float] = (4.6, 3.6)
-) -> tuple[Figure, list[Any]]:
+) -> tuple[Picture, list[Any]]:
     """A figure with panels of the given size in inches, and its axes in reading order."""
-    figure = Figure((columns * panel[0], rows * panel[1]), dpi=130, layout="constrained")
+    figure = Picture((columns * panel[0], rows * panel[1]), dpi=130, layout="constrained")
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
     for axes in panels:
         axes.set_prop_cycle(color=COLOURS, linestyle=DASHES)

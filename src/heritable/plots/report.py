@@ -1,7 +1,6 @@
 """A result as HTML: a table for notebooks, and a whole page that needs no other file."""
 
 import base64
-import io
 from typing import Any
 
 import jinja2
@@ -66,5 +65,4 @@ def page(result: Result, title: str) -> str:
 
 
 def _as_png(figure: Any) -> str:
-    figure.savefig(picture := io.BytesIO(), format="png")
-    return base64.b64encode(picture.getvalue()).decode()
+    return base64.b64encode(figure._repr_png_()).decode()

@@ -37,9 +37,11 @@ __all__ = [
 ]
 
 
-def read(path: FilePath) -> TSP | QAP | Knapsack:
-    """The problem in a TSPLIB, CSV, QAPLIB or knapsack file."""
-    record = formats.read(path)
+def read(
+    path: FilePath, format: str | None = None, metric: str | None = None
+) -> TSP | QAP | Knapsack:
+    """The problem in a TSPLIB, CSV, QAPLIB or knapsack file, as `formats.read` finds it."""
+    record = formats.read(path, format, metric)
     if isinstance(record, formats.Cities):
         return TSP.from_record(record)
     if isinstance(record, formats.Assignment):

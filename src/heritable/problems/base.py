@@ -7,7 +7,6 @@ import numpy as np
 from heritable.native import Floats, Struct, WordRows, Words, compiled, virtual
 from heritable.spaces.base import Space
 from heritable.spaces.bits import Bits
-from heritable.spaces.box import Reals
 
 
 class Problem(Struct):
@@ -35,8 +34,8 @@ class Problem(Struct):
         """Whether `score` can stand in for calling the problem, on the genomes of a space."""
         if type(self).__call__ is not Problem.__call__:  # a subclass that scores in its own way
             return False
-        same_kind = type(space) is type(self.space) and space.length == self.space.length
-        return same_kind and not (isinstance(space, Reals) and space.log)
+        same_kind = type(space) is type(self.space) and space.dtype == self.space.dtype
+        return same_kind and space.length == self.space.length and not space.is_coded
 
     def _genomes(self, points: Any) -> Any:
         return self.space.encode(points, "x")

@@ -87,9 +87,9 @@ class TSP(OrderProblem):
         return cls(np.random.default_rng(seed).uniform(0, 1000, (whole("n", n, 1), 2)))
 
     @classmethod
-    def read(cls, path: FilePath) -> Self:
-        """From a TSPLIB file, or a CSV of places or distances."""
-        cities = formats.read(path)
+    def read(cls, path: FilePath, format: str | None = None, metric: str | None = None) -> Self:
+        """From a TSPLIB file, or a CSV of places or distances, as `formats.read` finds it."""
+        cities = formats.read(path, format, metric)
         if not isinstance(cities, formats.Cities):
             raise formats.FormatError(f"{path}: this is a QAPLIB or knapsack file, with no cities")
         return cls.from_record(cities)

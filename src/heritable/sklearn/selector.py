@@ -4,11 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, is_classifier
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
 from sklearn.feature_selection import SelectorMixin
-from sklearn.model_selection import check_cv
+from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heritable.checks import whole
@@ -48,8 +50,11 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         self.batch_size, self.scoring, self.cv = batch_size, scoring, cv
         self.n_jobs, self.random_state = n_jobs, random_state
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """`groups` goes to the splitter `cv`."""
+    def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
+        """`groups` goes to the splitter `cv`, and `params` to the estimator's `fit`.
+
+        `sample_weight` weighs the scores too. With metadata routing, each goes where it is asked.
+        """
         if isinstance(self.scoring, list | tuple | dict):
             raise TypeError(f"scoring must be one metric, not {self.scoring!r}")
         finite = not get_tags(self).input_tags.allow_nan
@@ -58,9 +63,8 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         space = Subset(n, (1, n) if self.size is None else self.size)
         whole("size", space.least, 1)
         usual = min(max(_EVALS_PER_FEATURE * n, _FEWEST_EVALS), _MOST_EVALS)
-        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         search = GeneticSearchCV(
-            Pipeline([("columns", _Columns()), ("model", self.estimator)]),
+            _Masked([("columns", _Columns()), ("model", self.estimator)]),
             {_MASK: space},
             max_evals=usual if self.max_evals is None else self.max_evals,
             initial={_MASK: np.ones(n, bool)} if space.most == n else None,
@@ -68,11 +72,12 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             scoring=self.scoring,
             n_jobs=self.n_jobs,
             refit=False,
-            cv=list(splitter.split(X, y, groups)),
+            cv=self.cv,
             random_state=self.random_state,
             error_score="raise",
         )
-        results = search.fit(X, y).cv_results_
+        params |= {} if groups is None else {"groups": groups}
+        results = search.fit(X, y, **params).cv_results_
         masks = np.array([candidate[_MASK] for candidate in results["params"]])
         best = np.lexsort((masks.sum(axis=1), results["rank_test_score"]))[0]
         self.support_, self.best_score_ = masks[best], results["mean_test_score"][best]
@@ -80,6 +85,17 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
             name: column for name, column in results.items() if not name.startswith("param")
         }
         return self
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Where `fit` sends its metadata: to the estimator, the scorer and the splitter."""
+        router = MetadataRouter(owner=type(self).__name__)
+        scorer = check_scoring(self.estimator, self.scoring)
+        for callee, consumer in ("fit", self.estimator), ("score", scorer), ("split", self.cv):
+            mapping = MethodMapping()
+            for caller in "fit", "fit_transform":
+                mapping.add(caller=caller, callee=callee)
+            router.add(method_mapping=mapping, **{callee: consumer})
+        return router
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -91,6 +107,14 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         tags.input_tags.sparse = inner.input_tags.sparse
         tags.target_tags.required = inner.target_tags.required
         return tags
+
+
+class _Masked(Pipeline):
+    """Takes its model's metadata by their own names, under which a search gives the scorer its."""
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        prefix = "" if get_config()["enable_metadata_routing"] else "model__"
+        return super().fit(X, y, **{prefix + name: value for name, value in params.items()})
 
 
 class _Columns(TransformerMixin, BaseEstimator):

@@ -7,16 +7,20 @@ from heritable.formats.table.sheet import Sheet, readings
 from heritable.formats.text import FilePath, Passage, load
 
 
-def read(path: FilePath) -> Cities:
+def read(path: FilePath, metric: str | None = None) -> Cities:
     """Read a CSV file of places under coordinate headings, or of distances."""
-    return parse(load(path))
+    return parse(load(path), metric)
 
 
-def parse(file: Passage) -> Cities:
+def lists_places(file: Passage) -> bool:
+    return any(map(find_headings, readings(file)))
+
+
+def parse(file: Passage, metric: str | None = None) -> Cities:
     sheets = readings(file)
     for sheet in sheets:
         if header := find_headings(sheet):
-            return read_places(sheet, header)
+            return read_places(sheet, header, metric)
     return read_matrix(_best_divided(sheets))
 
 

@@ -31,10 +31,14 @@ _SUMMARIES = {"total", "totals", "grandtotal", "sum", "average", "mean"}
 _TRIMMING = re.compile(r"\([^()]*\)|coord(?:inate)?s?|pos(?:ition)?|deg(?:rees)?|_k?m$|[\W_]")
 # Not x or y, since "size_x" and "size_y" are as likely as a position.
 _PREFIXED = re.compile(r"(.+)(lat(?:itude)?|lon(?:g|gitude)?|lng)")
+_PLANAR = re.compile(r"easting|(?<![a-z])k?m\b", re.IGNORECASE)
+_NEAR_ORIGIN = 10  # degrees, within which a plane is true to 1.5%, and most toy problems lie
 
 
-def read_places(sheet: Sheet, header: Row) -> Cities:
+def read_places(sheet: Sheet, header: Row, metric: str | None) -> Cities:
     axes = _coordinate_columns(sheet, header)
+    if metric == "GREAT_CIRCLE" and "x" in axes:
+        axes = {"latitude": axes["y"], "longitude": axes["x"]}
     lines, rows = _rows_below(sheet, header)
     _refuse_lookalikes(sheet, header, lines, rows)
     runs = []
@@ -47,6 +51,12 @@ def read_places(sheet: Sheet, header: Row) -> Cities:
     values = read_decimals(sheet, runs, lambda _, cell: lines[cell], small=globe)
     if globe:
         _check_degrees(sheet, values, lines)
+    elif not (metric or _PLANAR.search(header.cells[axes["x"]])) and _could_be_degrees(*values[:2]):
+        raise sheet.file.error(
+            "x and y could be longitude and latitude in degrees, or lie on a plane: say which with "
+            "--metric GREAT_CIRCLE or --metric EUCLIDEAN (metric= in Python)",
+            header.line,
+        )
 
     labels: tuple[Label, ...] = tuple(range(1, len(lines) + 1))
     if (named := _name_column(header, rows[0], axes)) is not None:
@@ -155,3 +165,10 @@ def _check_degrees(sheet: Sheet, columns: list[Floats], lines: list[int]) -> Non
             row = int(outside.argmax())
             cause = f"{axis} {values[row]:g} is not between {low} and {high} degrees"
             raise sheet.file.error(cause, lines[row])
+
+
+def _could_be_degrees(x: Floats, y: Floats) -> bool:
+    """They are within range, away from the origin, and finer than tenths, which would be 11 km."""
+    both = np.concatenate([x, y])
+    in_range = abs(x).max() <= 180 and abs(y).max() <= 90
+    return bool(in_range and abs(both).max() > _NEAR_ORIGIN and (both.round(1) != both).any())
