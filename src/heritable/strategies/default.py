@@ -11,8 +11,8 @@ from heritable.strategies.discrete.searches import BitSearch, OrderSearch
 from heritable.strategies.fronts import FrontSearch
 from heritable.strategies.ga import GA
 from heritable.strategies.mixed.search import MixedSearch
-from heritable.strategies.noisy.bits import Frequencies
-from heritable.strategies.noisy.numbers import Averaging
+from heritable.strategies.noisy.cmaes import NoisyCmaes
+from heritable.strategies.noisy.compact_ga import CompactGA
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
 from heritable.strategies.tours.strategy import Tours
@@ -35,9 +35,9 @@ class Default(Algorithm):
 
         # None of the searches for noise keeps an individual for long, so none keeps a lucky one.
         if self.noisy and boxes:
-            return Averaging(task, changing)
+            return NoisyCmaes(task, changing)
         if self.noisy and isinstance(space, Bits):
-            return Frequencies(task, changing)
+            return CompactGA(task, changing)
         if self.noisy:
             return _generational_ga(task)
         if changing and _has_only_reals(task):

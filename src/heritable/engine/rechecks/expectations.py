@@ -8,9 +8,7 @@ from heritable.engine.rechecks.changes import ChangeWatch
 from heritable.engine.rechecks.noise import NoiseWatch
 from heritable.pool import Batch
 from heritable.strategies.base import Algorithm, Strategy, Task
-from heritable.strategies.changing.default import ChangingDefault
 from heritable.strategies.default import Default
-from heritable.strategies.noisy.default import NoisyDefault
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,9 @@ class Expectations:
         return self.changing is not False and not self.noisy and task.pool.objectives == 1
 
     def algorithm(self, given: Algorithm) -> Algorithm:
-        if isinstance(given, Default) and self.noisy and not self.faint:
-            return NoisyDefault(bool(self.changing))
-        if isinstance(given, Default) and self.changing:
-            return ChangingDefault()
-        return given
+        if not isinstance(given, Default):
+            return given
+        return Default(noisy=self.noisy and not self.faint, changing=self.changing)
 
     def watch(self, given: Algorithm, task: Task, strategy: Strategy, batch: Batch) -> Watch:
         adapts = isinstance(given, Default)

@@ -14,19 +14,19 @@ _MEMORY = 0.7  # of a running mean, per new value
 
 
 class Peaks(Struct):
-    """The first `count` rows are in use. A peak is *loose* until it is climbed after a change."""
+    """The first `count` rows are in use. A peak is *stale* until it is climbed after a change."""
 
     genes: Genes
     rows: Ints
     count: int
-    loose: Ints
+    stale: Ints
     gains: Floats  # by how much a climb after a change usually lowers each one's cost
-    shift: float  # and how far it usually moves a peak
+    shift: float  # how far such a climb usually moves a peak
 
     def __init__(self, genes: Genes) -> None:
         self.genes, self.pool = genes, genes.pool
         self.rows = self.pool.claim_rows(max(min(_MOST_PEAKS, _MOST_WORDS // genes.count), 2))
-        self.loose, self.gains = np.zeros(len(self.rows), np.int64), np.zeros(len(self.rows))
+        self.stale, self.gains = np.zeros(len(self.rows), np.int64), np.zeros(len(self.rows))
         self.reach = _SAME * math.sqrt(genes.count)
         self.shift = self.reach / 2
 
@@ -35,15 +35,15 @@ class Peaks(Struct):
         return np.lexsort((scores[:, COST], scores[:, VIOLATION]))
 
     def most_promising(self) -> tuple[int, bool]:
-        """The loose peak to climb next, or -1, and whether it may well turn out the best."""
-        loose = np.flatnonzero(self.loose[: self.count])
-        if not loose.size:
+        """The stale peak to climb next, or -1, and whether it may well turn out the best."""
+        stale = np.flatnonzero(self.stale[: self.count])
+        if not stale.size:
             return -1, False
         scores = self.pool.scores[self.rows[: self.count]]
-        gains = np.where(self.gains[loose] > 0, self.gains[loose], self.gains.max())
-        first = np.lexsort((scores[loose, COST] - gains, scores[loose, VIOLATION]))[0]
-        hope = scores[loose[first], COST] - 1.5 * gains[first]
-        return int(loose[first]), bool(hope <= scores[self.ranking()[0], COST])
+        gains = np.where(self.gains[stale] > 0, self.gains[stale], self.gains.max())
+        first = np.lexsort((scores[stale, COST] - gains, scores[stale, VIOLATION]))[0]
+        hope = scores[stale[first], COST] - 1.5 * gains[first]
+        return int(stale[first]), bool(hope <= scores[self.ranking()[0], COST])
 
     def near(self, row: int, besides: int = -1) -> int:
         """The peak that a row's position belongs to, or -1."""
@@ -54,7 +54,7 @@ class Peaks(Struct):
         return int(distances.argmin()) if self.count and distances.min() < self.reach**2 else -1
 
     def note_climb(self, peak: int, row: int) -> None:
-        """Learn from the climb that took a loose peak to `row`, and move the peak there."""
+        """Learn from the climb that took a stale peak to `row`, and move the peak there."""
         old, positions, scores = self.rows[peak], self.genes.positions(), self.pool.scores
         gain = float(scores[old, COST]) - float(scores[row, COST])
         if 0 < gain < math.inf:
@@ -69,7 +69,7 @@ class Peaks(Struct):
         if not pool.scores[row, COST] < math.inf:
             return
         if other >= 0 and peak >= 0:  # two have run together; the spare one is left to be replaced
-            pool.scores[self.rows[peak]], self.loose[peak] = math.inf, 0
+            pool.scores[self.rows[peak]], self.stale[peak] = math.inf, 0
         place = other if other >= 0 else peak
         if place < 0:
             place = int(self.ranking()[-1]) if self.count else 0
@@ -78,14 +78,14 @@ class Peaks(Struct):
                 place, self.count = self.count, self.count + 1
                 pool.scores[self.rows[place]] = math.inf
             if pool.better(row, self.rows[place]):
-                self.gains[place] = self.loose[place] = 0
+                self.gains[place] = self.stale[place] = 0
         if pool.better(row, self.rows[place]):
             pool.copy(row, self.rows[place])
 
     def drop_vacant(self) -> None:
         """Put the peaks in order, best first, without those that have no score."""
         order = self.ranking()
-        for table in (self.rows, self.gains, self.loose):
+        for table in (self.rows, self.gains, self.stale):
             table[: self.count] = table[order]
         self.count = int((self.pool.scores[self.rows[: self.count], COST] < math.inf).sum())
         self.gains[self.count :] = 0

@@ -1,4 +1,4 @@
-"""The default for reals that change: known peaks are climbed again, and scouts look for more."""
+"""The default for reals that change: known peaks are climbed again, and more are looked for."""
 
 import math
 from dataclasses import replace
@@ -12,121 +12,127 @@ from heritable.strategies.changing.peaks import Peaks
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.lbfgs import FIRST_STEP, Lbfgs
+from heritable.strategies.portfolio import PASS, Portfolio, Searcher
 
-_GENERAL, _RESCORED = -1, -2  # owners of a candidate, besides the number of a climber
-_OWNER, _STAMP, _SLOT = range(3)  # the columns of its label
-_SCOUTING, _RECOVERING, _POLISHING = range(3)
-_MOST_LINES = (8, 2, 12)  # of a climb of each kind
+_FROM_RANDOM, _RECOVERING, _POLISHING = range(3)  # the kinds of climb
+_MOST_LINES = (8, 2, 12)  # line searches in a climb of each kind
 _MOST_CLIMBERS = 16
-_GENERAL_SHARE, _LEADING_SHARE = 0.2, 0.8
-_LOST_AFTER = 1000  # evaluations, beyond ten batches, that a climber may wait for a score
+_GLOBAL_SHARE, _LEADING_SHARE = 0.2, 0.8
+
+
+class _GlobalSearch(Searcher):
+    """The default for reals that do not change, which copes with landscapes too rugged to climb."""
+
+    strategy: Strategy
+    genes: Genes
+    single: Batch  # through which it is asked and told
+    best: int  # a row
+
+    def __init__(self, task: Task, genes: Genes) -> None:
+        super().__init__(task.pool, task.rng(8))
+        self.strategy = NumericSearch().start(replace(task, batch_size=1, budget=None))
+        self.genes, self.single, self.running = genes, Batch(task.pool, 1), True
+        self.best = int(task.pool.claim_rows(1)[0])
+
+    @compiled
+    def propose(self, row: int) -> int:
+        self.single.rows[0] = row
+        self.strategy.ask(self.single)
+        self.genes.locate(row)
+        return 0
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        if self.pool.better(row, self.best):
+            self.pool.copy(row, self.best)
+        self.single.rows[0], self.single.count = row, 1
+        self.strategy.tell(self.single)
+
+
+class _Rescoring(Searcher):
+    """Asks for every peak after a change, and runs until all have their scores."""
+
+    peaks: Peaks
+    sent: int
+
+    def __init__(self, task: Task, peaks: Peaks) -> None:
+        super().__init__(task.pool, task.rng(8))
+        self.peaks = peaks
+
+    @compiled
+    def propose(self, row: int) -> int:
+        if self.sent == self.peaks.count:
+            return PASS
+        self.pool.copy(self.peaks.rows[self.sent], row)
+        self.sent += 1
+        return self.sent - 1
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        self.pool.copy(row, self.peaks.rows[slot])
+        self.running = self.spent < self.peaks.count
 
 
 class Tracker(Streaming):
     """After a change the peaks are scored, those that may lead are climbed, and the best polished.
 
-    Then climbs from random points alternate with the other peaks. The usual search for numbers
-    runs beside them for landscapes too rugged to climb, and has most evaluations while it leads.
+    Then climbs from random points alternate with the other peaks. The global search runs beside
+    them, and has most of the evaluations while it leads.
     """
 
     pool: Pool
     genes: Genes
     peaks: Peaks
-    general: Strategy
-    single: Batch  # how the general search is asked and told
-    general_best: int  # a row
-    share: float  # of the evaluations, for the general search
-    credit: float
+    portfolio: Portfolio  # of the global search, the climbers and the rescoring, in that order
+    global_search: _GlobalSearch
+    rescoring: _Rescoring
     climbers: list[Lbfgs]
     kinds: Ints  # of each one's climb
     targets: Ints  # the peak that each climbs, or -1
     lines: Ints
-    last_heard: Ints
-    label: int
-    to_rescore: int  # peaks yet to be asked for, of the `rescoring`
-    rescored: int
-    rescoring: int
-    given: int  # initial points, which the general search asks for first
+    given: int  # initial points, which the global search asks for before any climb begins
     polished: bool
     climbs: int
-    evaluations: int
     key: Word
 
     def __init__(self, task: Task) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
-        self.general = NumericSearch().start(replace(task, batch_size=1, budget=None))
-        self.rates, self.single = self.general.rates, Batch(task.pool, 1)
         self.genes = genes = Genes(task.pool)
-        self.peaks, self.label = Peaks(genes), task.pool.claim_columns(3)
-        self.general_best = int(task.pool.claim_rows(1)[0])
+        self.global_search, self.peaks = _GlobalSearch(task, genes), Peaks(genes)
+        self.rescoring, self.rates = _Rescoring(task, self.peaks), self.global_search.strategy.rates
         count = min(1 + self.largest_batch // (genes.count + 1), _MOST_CLIMBERS)
         starts = task.pool.claim_rows(count).tolist()
         self.climbers = [Lbfgs(genes, row, task.rng(9), self.largest_batch) for row in starts]
-        self.kinds, self.targets, self.lines, self.last_heard = np.zeros((4, count), np.int64)
-        self.given, self.key, self.share = len(task.initial), task.rng(10).key, _GENERAL_SHARE
+        searchers = [self.global_search, *self.climbers, self.rescoring]
+        self.portfolio = Portfolio(task.pool, searchers, self.largest_batch)
+        self.kinds, self.targets, self.lines = np.zeros((3, count), np.int64)
+        self.given, self.key = len(task.initial), task.rng(10).key
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        pool, batch.count = self.pool, self.largest_batch
+        batch.count = self.largest_batch
         for i in range(batch.count):
-            row, owner, stamp, slot = batch.rows[i], _GENERAL, 0, -1
-            pool.copy(self.general_best, row)  # for its rate genes
-            if self.to_rescore:
-                owner, slot = _RESCORED, self.rescoring - self.to_rescore
-                pool.copy(self.peaks.rows[slot], row)
-                self.to_rescore -= 1
-            elif self.given:
-                self.given -= 1
-            elif self.credit < 1 and self.rescored >= self.rescoring:
+            if self.given:
+                self.given -= not self.rescoring.running
+            elif not self.rescoring.running:
                 for k in range(len(self.climbers)):
-                    climber = self.climbers[k]
-                    if not climber.running:
+                    if not self.climbers[k].running:
                         self._begin_climb(k)
-                    slot = climber.propose(row)
-                    if slot >= 0:
-                        owner, stamp = k, climber.stamp
-                        self.genes.express(row)
-                        break
-            if owner == _GENERAL:
-                self.general.ask(self.single)
-                pool.copy(self.single.rows[0], row)
-                self.genes.locate(row)
-            self.credit = max(self.credit + self.share - (owner == _GENERAL), 0.0)
-            label = pool.floats(row)[self.label :]
-            label[_OWNER], label[_STAMP], label[_SLOT] = owner, stamp, slot
+            self.pool.copy(self.global_search.best, batch.rows[i])  # for its rate genes
+            if 0 < self.portfolio.deal(batch.rows[i]) <= len(self.climbers):
+                self.genes.express(batch.rows[i])
 
     @compiled
     def tell(self, batch: Batch) -> None:
-        pool = self.pool
-        self.evaluations += batch.count
         for i in range(batch.count):
-            row = batch.rows[i]
-            label = pool.floats(row)[self.label :]
-            owner, slot = int(label[_OWNER]), int(label[_SLOT])
-            if owner == _RESCORED:
-                if self.rescored < self.rescoring:
-                    pool.copy(row, self.peaks.rows[slot])
-                    self.rescored += 1
-            elif owner == _GENERAL:
-                if pool.better(row, self.general_best):
-                    pool.copy(row, self.general_best)
-                pool.copy(row, self.single.rows[0])
-                self.single.count = 1
-                self.general.tell(self.single)
-            elif self.climbers[owner].running and self.climbers[owner].stamp == label[_STAMP]:
-                self.climbers[owner].receive(row, slot)
-                self.last_heard[owner] = self.evaluations
-        patience = _LOST_AFTER + 10 * self.largest_batch
+            self.portfolio.deliver(batch.rows[i])
         for k in range(len(self.climbers)):
             climber = self.climbers[k]
             if climber.running:
-                on_line = climber.on_line
+                was_on_line = climber.on_line
                 climber.digest()
-                climber.running &= self.evaluations - self.last_heard[k] < patience
-                if not climber.running or (on_line and not climber.on_line):
+                if not climber.running or (was_on_line and not climber.on_line):
                     self._review(k)
-            elif self.evaluations - self.last_heard[k] > patience and not self.to_rescore:
-                self.rescored = self.rescoring
         self.count_told(batch.count)
 
     @python
@@ -140,31 +146,32 @@ class Tracker(Streaming):
         elif not may_lead and self.climbs % 2:
             peak = -1
         if peak >= 0:
-            peaks.loose[peak] = 0
+            peaks.stale[peak] = 0
         if peak >= 0 and pool.scores[peaks.rows[peak], COST] < math.inf:
             pool.copy(peaks.rows[peak], climber.champion)
             climber.begin()
             climber.first_step = peaks.shift if kind == _RECOVERING else peaks.shift / 10
         else:
-            peak, kind, pool.scores[climber.champion] = -1, _SCOUTING, math.inf
+            peak, kind, pool.scores[climber.champion] = -1, _FROM_RANDOM, math.inf
             start = np.random.default_rng([self.key, self.climbs]).random(self.genes.count)
             climber.begin_at(self.genes.floor + start)
             climber.first_step = 3 * FIRST_STEP
         self.kinds[k], self.targets[k], self.lines[k] = kind, peak, 0
-        self.last_heard[k] = self.evaluations
-        self.share = 0 if urgent else self._general_share()
+        # Each climber takes its share of what the later ones leave.
+        climber.share = 1 if urgent else 1 - self._global_share() ** (1 / len(self.climbers))
+        climber.credit = max(climber.credit, 0) if urgent else climber.credit
 
-    def _general_share(self) -> float:
-        peaks, best = self.peaks, self.general_best
+    def _global_share(self) -> float:
+        peaks, best = self.peaks, self.global_search.best
         leads = peaks.count and self.pool.better(best, peaks.rows[peaks.ranking()[0]])
-        return _LEADING_SHARE if leads and peaks.near(best) < 0 else _GENERAL_SHARE
+        return _LEADING_SHARE if leads and peaks.near(best) < 0 else _GLOBAL_SHARE
 
     @python
     def _review(self, k: int) -> None:
-        """A climber has finished a line. End its climb if that has gone far enough."""
+        """A climber has finished a line search. End its climb if that has gone far enough."""
         peaks, climber, kind, peak = self.peaks, self.climbers[k], self.kinds[k], self.targets[k]
         self.lines[k] += 1
-        known = kind == _SCOUTING and peaks.near(climber.best) >= 0
+        known = kind == _FROM_RANDOM and peaks.near(climber.best) >= 0
         if climber.running and self.lines[k] < _MOST_LINES[kind] and not known:
             return
         climber.running = False
@@ -177,28 +184,27 @@ class Tracker(Streaming):
     @compiled
     def forget_scores(self) -> None:
         self._start_over()
-        self.general.forget_scores()
+        self.global_search.strategy.forget_scores()
 
     @python
     def _start_over(self) -> None:
-        peaks, scores = self.peaks, self.pool.scores
-        if self.rescored >= self.rescoring:  # otherwise some are still without a score
+        peaks, scores, rescoring = self.peaks, self.pool.scores, self.rescoring
+        if not rescoring.running:  # otherwise some peaks are still without a score
             for climber, peak in zip(self.climbers, self.targets.tolist(), strict=True):
                 if climber.running:
                     peaks.offer(climber.best, peak)
-            peaks.offer(self.general_best)
+            peaks.offer(self.global_search.best)
             peaks.drop_vacant()
         for climber in self.climbers:
             climber.running = False
-        scores[peaks.rows] = scores[self.general_best] = math.inf
-        peaks.loose[:], self.last_heard[:] = 1, self.evaluations
-        self.to_rescore = self.rescoring = peaks.count
-        self.rescored = self.share = self.credit = 0
-        self.polished = False
+        scores[peaks.rows] = scores[self.global_search.best] = math.inf
+        peaks.stale[:], self.polished = 1, False
+        rescoring.running, rescoring.stamp = peaks.count > 0, rescoring.stamp + 1
+        rescoring.sent = rescoring.spent = rescoring.passes = 0
 
     @compiled
     def members(self, rows: Ints) -> int:
-        count = self.general.members(rows)
+        count = self.global_search.strategy.members(rows)
         for i in range(self.peaks.count):
             if self.pool.cost(self.peaks.rows[i]) < math.inf:
                 rows[count], count = self.peaks.rows[i], count + 1

@@ -5,23 +5,24 @@ import math
 import numpy as np
 from numba import uint64
 
-from heritable.native import Floats, Ints, WordRows, compiled
+from heritable.native import Floats, Ints, compiled
 from heritable.native.machine import trailing_zeros
 from heritable.operators.stage import Rate
-from heritable.pool import Batch, Pool, copy_words
+from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.bits import get_bit
 from heritable.strategies.base import Streaming, Task
+from heritable.strategies.initial import InitialPoints
 
 _MEMBERS = 20
 _LEAST_HORIZON = 30  # evaluations per bit
 _STEP = 1.5  # over the square root of the horizon
 
 
-class Frequencies(Streaming):
-    """Each candidate meets the one before, and the frequencies step towards the winner's bits.
+class CompactGA(Streaming):
+    """Each candidate is compared with the last, and the frequencies step towards the better.
 
-    Chance alone fixes a bit after about 1/step² meetings, so the step follows the horizon.
+    Chance alone fixes a bit after about 1/step² comparisons, so the step follows the budget.
     """
 
     pool: Pool
@@ -33,15 +34,15 @@ class Frequencies(Streaming):
     heard: int  # on the present fitness
     budget: int
     changing: bool
-    initial: WordRows
-    initial_sent: int
+    initial: InitialPoints
     spread: Rate
 
     def __init__(self, task: Task, changing: bool) -> None:
         self.pool, self.rng, n = task.pool, task.rng(0), task.space.length
         self.largest_batch, self.budget = task.batch_size or 1, task.budget or 0
-        self.initial = np.ascontiguousarray(task.initial[:, : task.space.width])
-        bits = np.unpackbits(self.initial.view(np.uint8), axis=1, count=n, bitorder="little")
+        self.initial = InitialPoints(task)
+        first = self.initial.points[:_MEMBERS]
+        bits = np.unpackbits(first.view(np.uint8), axis=1, count=n, bitorder="little")
         self.ones = 0.5 + 0.3 * (bits.mean(axis=0) - 0.5) if len(bits) else np.full(n, 0.5)
         self.averaged, self.margin = self.ones.copy(), min(1 / n, 0.1)
         self.rows, self.changing = self.pool.claim_rows(_MEMBERS), changing
@@ -59,11 +60,9 @@ class Frequencies(Streaming):
     def ask(self, batch: Batch) -> None:
         ones, rng, batch.count = self.ones, self.rng, self.largest_batch
         for i in range(batch.count):
-            genome = self.pool.genome(batch.rows[i])
-            if self.initial_sent < len(self.initial):
-                copy_words(self.initial[self.initial_sent], genome)
-                self.initial_sent += 1
+            if self.initial.write(batch.rows[i]):
                 continue
+            genome = self.pool.genome(batch.rows[i])
             for k in range(len(genome)):
                 word = uint64(0)
                 for j in range(min(64, len(ones) - 64 * k)):
