@@ -7,7 +7,7 @@ import pytest
 
 import heritable as hb
 from heritable.rng import Rng
-from heritable.spaces import as_space
+from heritable.spaces import List, OneOf, Shares, as_space
 from heritable.spaces.base import keys_of, sample_rows
 
 SMALL = [
@@ -27,6 +27,13 @@ SMALL = [
     (hb.Permutation("abab"), 6),
     (hb.Subset(6, size=(1, 3)), 41),
     ({"a": hb.Choice("xy"), "b": hb.Choice("xy"), "c": hb.Permutation([0, 0, 1])}, 12),
+    (OneOf({"a": {}, "b": {"x": hb.Bits(2)}, "c": {"x": hb.Choice("pq"), "y": hb.Bits(1)}}), 9),
+    ({"k": OneOf({1: {"j": OneOf({2: {}, 3: {"x": hb.Bits(1)}})}, 4: {}}), "y": hb.Bits(1)}, 8),
+    (List(hb.Choice("ab"), length=(0, 3)), 15),
+    (List(List(hb.Bits(1), length=(0, 1)), length=(1, 2)), 12),
+    (Shares(4, most=1), 4),
+    (Shares(5, high=1 / 3, most=3), 10),
+    (Shares(3, low=[0.1, 0.2, 0.7]), 1),
 ]
 
 

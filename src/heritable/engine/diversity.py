@@ -3,10 +3,11 @@
 import numpy as np
 from numba import uint64
 
-from heritable.native import Floats, Int32s, Ints, Struct, Words, compiled, virtual
-from heritable.native.machine import count_ones, view
+from heritable.native import FloatRows, Floats, Int32s, Ints, Struct, Words, compiled, virtual
+from heritable.native.machine import address_of, count_ones, view
 from heritable.pool import Pool
-from heritable.spaces import Arrangement, Box, Permutation, Space
+from heritable.spaces import Arrangement, Box, Permutation, Shares, Space
+from heritable.spaces.gates import Gates
 
 _MOST_PAIRS, _MEMBERS_PER_PAIR = 32, 25  # a sample, so that it costs little beside breeding
 
@@ -78,6 +79,25 @@ class _DifferingItems(_Measure):
         return differing / self.length
 
 
+class _MovedWeight(_Measure):
+    """The share of the total that must be moved to turn one set of weights into the other."""
+
+    space: Shares
+    weights: FloatRows
+
+    transient = ("weights",)
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        x, y, low = self.weights[0], self.weights[1], self.space.low
+        self.space.unpack(a, address_of(x))
+        self.space.unpack(b, address_of(y))
+        moved = movable = 0.0
+        for i in range(len(x)):
+            moved, movable = moved + abs(x[i] - y[i]), movable + (x[i] - low[i]) + (y[i] - low[i])
+        return moved and moved / movable
+
+
 def _measure(space: Space, offset: int) -> _Measure:
     measure: _Measure = _DifferingBits()
     if isinstance(space, Arrangement) and space.labels[-1] < space.length - 1:
@@ -86,6 +106,9 @@ def _measure(space: Space, offset: int) -> _Measure:
     elif isinstance(space, Permutation):
         measure = neighbours = _BrokenNeighbours()
         neighbours.following = np.zeros(space.length, np.int32)
+    elif isinstance(space, Shares):
+        measure = moved = _MovedWeight()
+        moved.space, moved.weights = space, np.zeros((2, space.length))
     elif isinstance(space, Box):
         measure = shares = _ShareOfRange()
         ranges = space.high - space.low if space.ordered else np.ones(space.length)
@@ -96,21 +119,30 @@ def _measure(space: Space, offset: int) -> _Measure:
 
 class Diversity(Struct):
     pool: Pool
+    gates: Gates
     measures: list[_Measure]
 
     def __init__(self, pool: Pool) -> None:
-        self.pool = pool
-        self.measures = [_measure(part.space, part.offset) for part in pool.space.parts]
+        self.pool, self.gates = pool, Gates(pool.space)
+        self.measures = [_measure(leaf.space, leaf.offset) for leaf in pool.space.variables]
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        """The mean over the variables that either genome has. One that the other lacks counts 1."""
+        total, count = 0.0, 0
+        for measure in self.measures:
+            start, stop = measure.offset, measure.offset + measure.width
+            in_a, in_b = self.gates.is_active(a, start), self.gates.is_active(b, start)
+            total += measure.between(a[start:stop], b[start:stop]) if in_a & in_b else in_a ^ in_b
+            count += in_a | in_b
+        return total / count
 
     @compiled
     def of(self, members: Ints, size: int) -> float:
-        """The mean over the parts, and over pairs spread evenly through the population."""
-        half, total = size // 2, 0.0
+        """The mean over pairs spread evenly through the population."""
+        pool, half, total = self.pool, size // 2, 0.0
         pairs = min(half, _MOST_PAIRS, 2 + size // _MEMBERS_PER_PAIR)
-        for measure in self.measures:
-            for pair in range(pairs):
-                one = pair * half // pairs
-                a = self.pool.columns(members[one], measure.offset, measure.width)
-                b = self.pool.columns(members[one + half], measure.offset, measure.width)
-                total += measure.between(a, b)
-        return total / max(pairs * len(self.measures), 1)
+        for pair in range(pairs):
+            one = pair * half // pairs
+            total += self.between(pool.genome(members[one]), pool.genome(members[one + half]))
+        return total / max(pairs, 1)

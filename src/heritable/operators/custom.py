@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -24,7 +24,14 @@ from heritable.native.machine import address_of, array_at, call_function
 from heritable.operators.population import Population
 from heritable.operators.selection import Selection
 from heritable.operators.stage import Block
-from heritable.operators.variation import Crossover, Limits, Mutation, RateSource, gene_limits
+from heritable.operators.variation import (
+    Crossover,
+    Limits,
+    Mutation,
+    RateSource,
+    gene_limits,
+    one_rate,
+)
 from heritable.pool import COST
 from heritable.rates import RateSetting
 from heritable.rng import Rng
@@ -198,10 +205,10 @@ class CustomMutation(Mutation):
     call: _Call
     takes_rate: bool
 
-    single_threaded: ClassVar[bool] = True
+    single_threaded = True
 
     def __init__(self, function: Callable[..., Any], rate: RateSetting | None = None) -> None:
-        super().__init__(_single(rate))
+        super().__init__(one_rate("the rate of your own operator", rate))
         forms = {2: "(x, rng)", 3: "(x, rate, rng)"}
         self.function, self.takes_rate = function, _argument_count("mutation", function, forms) == 3
 
@@ -228,10 +235,10 @@ class CustomCrossover(Crossover):
 
     call: _Call
 
-    single_threaded: ClassVar[bool] = True
+    single_threaded = True
 
     def __init__(self, function: Callable[..., Any], rate: RateSetting | None = None) -> None:
-        super().__init__(_single(rate))
+        super().__init__(one_rate("the rate of your own operator", rate))
         _argument_count("crossover", function, {3: "(a, b, rng)"})
         self.function = function
 
@@ -247,12 +254,6 @@ class CustomCrossover(Crossover):
         return True
 
 
-def _single(rate: Any) -> Any:
-    if np.ndim(rate):
-        raise TypeError("the rate of your own operator cannot be a sequence")
-    return rate
-
-
 class CustomSelection(Selection):
     """Your own selection: `function(costs, count, rng)` returns `count` members' indices.
 
@@ -265,7 +266,7 @@ class CustomSelection(Selection):
     taken: int
 
     transient = ("picks",)
-    single_threaded: ClassVar[bool] = True
+    single_threaded = True
 
     def __init__(self, function: Callable[..., Any]) -> None:
         _argument_count("selection", function, {3: "(costs, count, rng)"})

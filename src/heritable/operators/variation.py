@@ -34,6 +34,12 @@ class RateSource(Protocol):
     def bind(self, name: str, setting: Any, limits: Limits, most: float = 1.0) -> Rate: ...
 
 
+def one_rate(name: str, rate: Any) -> Any:
+    if np.ndim(rate):
+        raise TypeError(f"{name} cannot be a sequence")
+    return rate
+
+
 class Variation(Settings, Stage):
     space: Space
     offset: int
@@ -41,7 +47,7 @@ class Variation(Settings, Stage):
     weights: Floats  # each site's rate over the highest; empty if there is one rate
 
     site: ClassVar[str] = "gene"  # what a sequence of rates has one value for
-    single_threaded: ClassVar[bool] = False
+    single_threaded = False
 
     def __init__(self, rate: RateSetting | None = None) -> None:
         self.rate = read_rate("rate", rate)

@@ -4,8 +4,10 @@ from heritable.spaces.base import Space
 from heritable.spaces.bits import BinaryCoded, Bits
 from heritable.spaces.box import Box, Integers, Reals
 from heritable.spaces.choice import Choice
-from heritable.spaces.named import Named, as_space
+from heritable.spaces.lists import List
+from heritable.spaces.named import Named, OneOf, as_space
 from heritable.spaces.permutation import Arrangement, Permutation
+from heritable.spaces.shares import Shares
 from heritable.spaces.subset import Subset
 
 __all__ = [
@@ -15,9 +17,12 @@ __all__ = [
     "Box",
     "Choice",
     "Integers",
+    "List",
     "Named",
+    "OneOf",
     "Permutation",
     "Reals",
+    "Shares",
     "Space",
     "Subset",
     "as_space",

@@ -50,7 +50,7 @@ class Breeder(Struct):
 
     def __init__(self, stages: list[Stage], pool: Pool, rng: Rng, most: int, threads: int) -> None:
         lanes = max(1, min(threads, most // (BLOCK_SIZE * _FEWEST_BLOCKS)))
-        orders = [p.space.length for p in pool.space.parts if isinstance(p.space, Permutation)]
+        orders = [v.space.length for v in pool.space.variables if isinstance(v.space, Permutation)]
         self.job = job = _Blocks()
         job.stages, job.spare = stages, pool.claim_rows(1)
         job.blocks = [Block(pool, copy.copy(rng), max(orders, default=0)) for _ in range(lanes)]

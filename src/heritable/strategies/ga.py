@@ -5,25 +5,28 @@ from functools import partial
 from typing import Any
 
 from heritable.checks import instance, whole
-from heritable.native import Ints, WordRows, compiled
+from heritable.native import Ints, compiled
 from heritable.operators.crossover import Blend, Uniform
 from heritable.operators.custom import CustomCrossover, CustomMutation, CustomSelection
 from heritable.operators.fronts.survival import FrontSurvival, usual_survival
 from heritable.operators.heredity import Heredity, ScheduledRate
+from heritable.operators.lists import Edit, Splice
 from heritable.operators.mutation import BitFlip, Gaussian, Reset
 from heritable.operators.permutation import Inversion, Order
 from heritable.operators.polynomial import Polynomial, SimulatedBinary
 from heritable.operators.population import Population
 from heritable.operators.selection import LinearRank, Selection, Tournament
+from heritable.operators.shares import Line, Transfer
 from heritable.operators.stage import Stage
 from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
 from heritable.operators.variation import Mutation, Variation
-from heritable.pool import Batch, Pool, copy_words
+from heritable.pool import Batch, Pool
 from heritable.rng import Rng
-from heritable.spaces import Bits, Choice, Integers, Permutation, Reals, Space, Subset
+from heritable.spaces import Bits, Choice, Integers, List, Permutation, Reals, Shares, Space, Subset
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.breeder import Breeder
+from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, ranked
 
 # The crossover and mutation for a space, by the first kind that it is.
@@ -35,6 +38,8 @@ _USUAL_OPERATORS: _Operators = [
     (Reals, Blend, Gaussian),
     (Permutation, Order, Inversion),
     (Subset, Deal, Exchange),
+    (Shares, Line, Transfer),
+    (List, Splice, Edit),
 ]
 # Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
 _FOR_FRONTS: _Operators = [(Reals, partial(SimulatedBinary, 20), partial(Polynomial, 10))]
@@ -72,7 +77,7 @@ class GA(Algorithm):
             )
         return Generations(self, task)
 
-    def operators_for(self, space: Space, objectives: int) -> list[tuple[Variation, Variation]]:
+    def operators_for(self, space: Space, objectives: int) -> list[tuple[Variation, Any]]:
         """The crossover and mutation of each part of a space."""
         names = [part.name for part in space.parts]
         slots = {"crossover": self.crossover, "mutation": self.mutation}
@@ -86,6 +91,9 @@ class GA(Algorithm):
             crossover, mutation = (
                 given or kind() for given, kind in zip(chosen, usual, strict=True)
             )
+            if isinstance(mutation, Edit) and isinstance(part.space, List):
+                inner = GA(mutation=mutation.items).operators_for(part.space.item, objectives)
+                mutation = mutation.completed([its_mutation for _, its_mutation in inner])
             pairs.append((crossover, mutation))
         return pairs
 
@@ -121,8 +129,7 @@ class Generations(Strategy):
     founder: Breeder
     breeder: Breeder
     schedules: list[ScheduledRate]
-    initial: WordRows
-    initial_left: int
+    initial: InitialPoints
     rng: Rng
     phase: int
 
@@ -138,7 +145,7 @@ class Generations(Strategy):
         if self.thinning and not isinstance(ga.selection, Tournament | LinearRank):
             raise ValueError(f"selection={ga.selection!r} needs one objective; use a Tournament")
         self.largest_batch = max(ga.population, self.replacement.offspring)
-        self.initial, self.initial_left, self.rng = task.initial, len(task.initial), task.rng(0)
+        self.initial, self.rng = InitialPoints(task, with_genes=True), task.rng(0)
 
         founding: list[Stage] = []
         breeding: list[Stage] = [self.selection]
@@ -174,10 +181,8 @@ class Generations(Strategy):
                 pool.copy(members[i], batch.rows[i])
         else:
             self.founder.fill(batch, len(members))
-            columns = min(self.initial.shape[1], pool.words.shape[1])
-            for i in range(self.initial_left):
-                copy_words(self.initial[i, :columns], pool.columns(batch.rows[i], 0, columns))
-            self.initial_left = 0
+            for i in range(len(members)):
+                self.initial.write(batch.rows[i])
 
     @compiled(inline=True)
     def breed(self, batch: Batch, count: int) -> None:
@@ -200,7 +205,7 @@ class Generations(Strategy):
     def forget_scores(self) -> None:
         self.forget_points()
         if self.phase == _FOUNDING:
-            self.initial_left = len(self.initial)
+            self.initial.start_over(NO_ROW)
         else:
             self.phase = _RESCORING
 

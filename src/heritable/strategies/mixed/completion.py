@@ -1,4 +1,4 @@
-"""The discrete parts of the candidates that the search for numbers proposes."""
+"""Fills in the discrete variables of the candidates that the numeric search proposes."""
 
 import numpy as np
 
@@ -6,47 +6,57 @@ from heritable.native import Ints, Struct, compiled
 from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool, copy_words
 from heritable.rng import Rng
-from heritable.spaces import Reals, Space
+from heritable.spaces import List, Reals, Space
+from heritable.spaces.gates import Gates
 from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.mixed.parts import PartMoves
 from heritable.strategies.numeric.genes import is_ordered
 from heritable.strategies.numeric.searcher import Searcher
 
-_MOST_GENES = 6  # of a part that is small enough for a population to explore
-_RESETS, _RATE_STEP = 0.3, 0.4  # small parts that a founder's child draws afresh, on average
-_RIVALS = 2
-_MIXING = 0.5  # the chance that a part comes from another member than the parent
-_TICKETS = 8
+_MOST_GENES = 6  # A population explores a discrete variable only if it has no more genes than this.
+_RESETS = 0.3  # At first, a child draws this many small variables afresh, on average.
+_RATE_STEP = 0.4
+_RIVALS = 2  # A parent must beat this many others in its tournament.
+_MIXING = 0.5  # With this chance, a variable comes from another member than the parent.
+_MOST_WEIGHT = 8  # A part is kicked in proportion to its neighbours, counting at most so many.
 
 
 class Completion(Struct):
     """The best numbers often depend on a choice, so populations carry choices of their own.
 
-    A child takes each small part from a good member, or draws it afresh at that part's rate, which
-    is a gene. Larger parts are beyond a population this small, and stay as the champion has them.
+    A child takes each small discrete variable from a good member, or draws it afresh at that
+    variable's rate, which is a gene. Large variables and those in a list are too much for so small
+    a population to explore, and stay as they are in the best point.
     """
 
     pool: Pool
     rng: Rng
-    spaces: list[Space]  # the parts that are not numbers
+    gates: Gates
+    spaces: list[Space]  # the discrete variables
     offsets: Ints
-    kicks: list[Moves]  # each part's, once for each of its neighbours up to _TICKETS
-    columns: Ints  # of each part's rate, or 0 for a large part
+    kicks: list[Moves]  # each part's moves, repeated according to its weight
+    columns: Ints  # of each variable's rate, or 0 if populations leave the variable alone
     first_rate: float
     rate_step: float
 
     def __init__(self, pool: Pool, rng: Rng, moves: PartMoves, evolving: bool) -> None:
-        places = [i for i, part in enumerate(pool.space.parts) if not isinstance(part.space, Reals)]
-        parts = [part for part in pool.space.parts if not is_ordered(part.space)]
-        self.kicks = [moves.parts[i] for i in places for _ in range(min(moves.sizes[i], _TICKETS))]
-        small = [part.space.length <= _MOST_GENES for part in parts]
-        self.pool, self.rng, self.spaces = pool, rng, [part.space for part in parts]
-        self.offsets = np.array([part.offset for part in parts], np.int64)
+        self.pool, self.rng, self.gates, parts = pool, rng, moves.gates, pool.space.parts
+        reals = {part.offset for part in parts if isinstance(part.space, Reals)}
+        self.kicks = [
+            own
+            for own, size in zip(moves.parts, moves.sizes, strict=True)
+            for _ in range(0 if own.offset in reals else min(size, _MOST_WEIGHT))
+        ]
+        discrete = [leaf for leaf in pool.space.variables if not is_ordered(leaf.space)]
+        unlisted = {part.offset for part in parts if not isinstance(part.space, List)}
+        small = [leaf.space.length <= _MOST_GENES and leaf.offset in unlisted for leaf in discrete]
+        self.spaces = [leaf.space for leaf in discrete]
+        self.offsets = np.array([leaf.offset for leaf in discrete], np.int64)
         self.columns = np.array([pool.claim_columns(1) if one else 0 for one in small], np.int64)
         self.first_rate, self.rate_step = _RESETS / max(sum(small), 1), _RATE_STEP * evolving
         self.rates = {
-            f"{part.name}.reset_rate": Rate(0, column)
-            for part, column in zip(parts, self.columns.tolist(), strict=True)
+            f"{leaf.name}.reset_rate" if leaf.name else "reset_rate": Rate(0, column)
+            for leaf, column in zip(discrete, self.columns.tolist(), strict=True)
             if column
         }
 
@@ -63,16 +73,19 @@ class Completion(Struct):
 
     @compiled
     def scatter(self, row: int) -> None:
-        """Draw the small parts at random."""
+        """Draw the small variables at random."""
         for i in range(len(self.spaces)):
             if self.columns[i]:
                 self._draw_part(i, row)
 
     @compiled
     def kick(self, row: int) -> None:
-        """Make one small change to one part that a descent cannot move."""
-        if len(self.kicks):
-            self.kicks[self.rng.below(len(self.kicks))].mutate(row, 0)
+        """Make one small change to an active part that a gradient step cannot move."""
+        while len(self.kicks):
+            moves = self.kicks[self.rng.below(len(self.kicks))]
+            if self.gates.is_active(self.pool.genome(row), moves.offset):
+                moves.mutate(row, 0)
+                return
 
     @compiled
     def breed(self, population: Searcher, row: int) -> None:
@@ -92,8 +105,11 @@ class Completion(Struct):
 
     @compiled
     def differs(self, row: int, other: int) -> bool:
+        """Whether two rows differ in a discrete variable that the fitness sees."""
         words = self.pool.words
         for i in range(len(self.spaces)):
+            if not self.gates.is_active(self.pool.genome(row), self.offsets[i]):
+                continue
             for column in range(self.offsets[i], self.offsets[i] + self.spaces[i].width):
                 if words[row, column] != words[other, column]:
                     return True

@@ -1,4 +1,4 @@
-"""Moves on numbers."""
+"""Moves on numbers, and on weights that sum to a total."""
 
 import math
 from typing import cast
@@ -11,6 +11,7 @@ from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
 from heritable.spaces.box import Box
+from heritable.spaces.shares import Shares
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 # As shares of a range. Finer steps are left to the search for numbers.
@@ -33,16 +34,21 @@ class Nudges(Moves):
         self.first_genes = np.append(self.first_genes, _FIRST_SIGMA)
         self.rates = {"sigma": Rate(0, self.sigma_column)}
 
+    @compiled(inline=True)
+    def evolve_sigma(self, row: int) -> float:
+        columns, column = self.pool.floats(row), self.sigma_column
+        sigma = evolved(columns[column], self.sigma_step, _LEAST_SIGMA, _MOST_SIGMA, self.rng)
+        columns[column] = sigma
+        return sigma
+
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        space, rng, columns = self.space, self.rng, self.pool.floats(row)
+        space, rng = self.space, self.rng
         genes, i = space.genes(self.genome(row)), rng.below(self.length)
         if rng.uniform() < _REDRAWS:
             genes[i] = space.draw(i, rng)
             return COMPOUND
-        sigma = evolved(columns[self.sigma_column], self.sigma_step, _LEAST_SIGMA, _MOST_SIGMA, rng)
-        columns[self.sigma_column] = sigma
-        step = sigma * (space.high[i] - space.low[i]) * rng.normal()
+        step = self.evolve_sigma(row) * (space.high[i] - space.low[i]) * rng.normal()
         if space.whole and abs(step) < 1:
             step = math.copysign(1, step)
         genes[i] = space.settle(i, genes[i] + step, rng)
@@ -51,3 +57,14 @@ class Nudges(Moves):
     @compiled
     def apply(self, genome: Words, move: int) -> None:
         """No nudge has a number, so none is made again."""
+
+
+class Transfers(Nudges):
+    """Moves an amount, whose size is a gene, from one weight to another."""
+
+    space: Shares
+
+    @compiled
+    def mutate(self, row: int, idle: int) -> int:
+        self.space.transfer(self.genome(row), self.evolve_sigma(row) / _MOST_SIGMA, self.rng)
+        return COMPOUND

@@ -6,7 +6,9 @@ from heritable.native import Ints, Words, compiled
 from heritable.operators.stage import Rate, evolved
 from heritable.pool import Pool
 from heritable.rng import Rng
-from heritable.spaces import Choice, Permutation, Space, Subset
+from heritable.spaces import Choice, List, Permutation, Shares, Space, Subset
+from heritable.spaces.base import Part
+from heritable.spaces.gates import Gates
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 _SHIFT, _EVENLY = 0.05, 0.2
@@ -24,6 +26,10 @@ def neighbours(space: Space) -> int:
         return max(n * n // 2, 1)
     if isinstance(space, Subset):
         return max(min(space.most, n - space.least, n // 2) * n // 2, n)
+    if isinstance(space, Shares):
+        return max(space.most * n // 2, 1)
+    if isinstance(space, List):
+        return space.most * (2 + sum(neighbours(part.space) for part in space.item.parts))
     return n if space.gene_bits == 1 else 4 * n
 
 
@@ -34,14 +40,17 @@ class PartMoves(Moves):
     """
 
     parts: list[Moves]
+    gates: Gates
     first_slots: Ints
     sizes: Ints
     size: int  # of a point's neighbourhood
     rate_column: int
     rate_step: float
 
-    def __init__(self, pool: Pool, rng: Rng, parts: list[Moves], evolving: bool) -> None:
-        layout = pool.space.parts
+    def __init__(
+        self, pool: Pool, rng: Rng, layout: list[Part], parts: list[Moves], evolving: bool
+    ) -> None:
+        self.gates = Gates(pool.space)
         prefixes = ["" if part.name is None else f"{part.name}." for part in layout]
         self.sizes = np.array([neighbours(part.space) for part in layout])
         self.size = int(self.sizes.sum())
@@ -75,6 +84,8 @@ class PartMoves(Moves):
     @compiled
     def _change_one(self, row: int, idle: int) -> int:
         i, count = self.choose_kind(row, _EVENLY), len(self.parts)
+        while not self.gates.is_active(self.pool.genome(row), self.parts[i].offset):
+            i = self.choose_kind(row, _EVENLY)
         part = self.parts[i]
         move = part.mutate(row, int(idle * (self.sizes[i] / self.size)))
         self.slot = self.first_slots[i] + part.slot

@@ -1,8 +1,7 @@
 """The search for subsets, choices and mixed dicts, as a value for `algorithm=`."""
 
 from heritable.checks import instance
-from heritable.rng import Rng
-from heritable.spaces import Bits, Choice, Permutation, Subset
+from heritable.spaces import Bits, Choice, List, Permutation, Shares, Subset
 from heritable.spaces.base import Part
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.annealing import Annealing, Cooling
@@ -13,8 +12,9 @@ from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
 from heritable.strategies.discrete.strategy import DiscreteStrategy
 from heritable.strategies.mixed.completion import Completion
+from heritable.strategies.mixed.edits import Edits
 from heritable.strategies.mixed.exchanges import Exchanges
-from heritable.strategies.mixed.nudges import Nudges
+from heritable.strategies.mixed.nudges import Nudges, Transfers
 from heritable.strategies.mixed.parts import PartMoves
 from heritable.strategies.mixed.strategy import MixedStrategy
 from heritable.strategies.mixed.switches import Switches
@@ -49,11 +49,10 @@ class MixedSearch(Algorithm):
 
     def start(self, task: Task) -> Strategy:
         pool, parts = task.pool, task.space.parts
-        own = [self._moves(task, part, task.rng(_STREAMS, 2 + i)) for i, part in enumerate(parts)]
-        moves = PartMoves(pool, task.rng(_STREAMS, 0), own, self.evolving)
+        moves = self._part_moves(task, parts, (_STREAMS,))
         size = moves.size
         climb = Lineage(moves, patience=2 * size)
-        if not (self.numeric and any(is_ordered(part.space) for part in parts)):
+        if not (self.numeric and any(is_ordered(leaf.space) for leaf in task.space.variables)):
             cooling = Cooling(0.2, 0.01, 0.01, first_length=20 * size, budgeted_length=0)
             later = [Annealing(moves, cooling)] if self.annealing else []
             return DiscreteStrategy(task, climb, later, _CLIMB_SHARE)
@@ -62,8 +61,17 @@ class MixedSearch(Algorithm):
         completion = Completion(pool, task.rng(_STREAMS, 1), moves, self.evolving)
         return MixedStrategy(task, climb, portfolio, completion, size)
 
-    def _moves(self, task: Task, part: Part, rng: Rng) -> Moves:
-        pool, space = task.pool, part.space
+    def _part_moves(self, task: Task, parts: list[Part], stream: tuple[int, ...]) -> PartMoves:
+        own = [self._moves(task, part, (*stream, 2 + i)) for i, part in enumerate(parts)]
+        return PartMoves(task.pool, task.rng(*stream, 0), parts, own, self.evolving)
+
+    def _moves(self, task: Task, part: Part, stream: tuple[int, ...]) -> Moves:
+        pool, space, rng = task.pool, part.space, task.rng(*stream)
+        if isinstance(space, List):
+            item_moves = self._part_moves(task, space.first_item(part.offset), stream)
+            return Edits(pool, rng, part, item_moves, self.evolving)
+        if isinstance(space, Shares):
+            return Transfers(pool, rng, part, self.evolving)
         if isinstance(space, Bits):
             return Flips(pool, rng, _FLIPS, Links(0), self.evolving, part)
         if isinstance(space, Permutation):
