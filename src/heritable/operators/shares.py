@@ -5,7 +5,7 @@ import numpy as np
 from heritable.checks import number
 from heritable.native import Words, compiled
 from heritable.operators.stage import Block, Rate
-from heritable.operators.variation import Crossover, Mutation, RateSource, one_rate
+from heritable.operators.variation import Crossover, Limits, Mutation, RateSource, one_rate
 from heritable.rates import Coded, RateSetting, read_rate
 from heritable.spaces.base import Space
 from heritable.spaces.shares import Shares
@@ -31,6 +31,9 @@ class Transfer(Mutation):
 
     def suits(self, space: Space) -> bool:
         return isinstance(space, Shares)
+
+    def limits(self) -> Limits:
+        return 0.5, 1.0, 1.0
 
     def prepare(self, rates: RateSource) -> None:
         self.step = rates.bind("sigma", self.sigma, (0.01, 0.5, 1.0), np.inf)

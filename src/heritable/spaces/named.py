@@ -107,13 +107,15 @@ class OneOf(Composite):
         self._join([self.choice, *own.values()], [(place, place) for place in own])
         # For each branch that has variables, their field in the flat form and their space.
         self._own = {place: (i, own[place]) for i, place in enumerate(own, 1)}
-        self.keys: list[str] = list(dict.fromkeys(key for branch in own.values() for key in branch.keys))
+        self.keys: list[str] = list(
+            dict.fromkeys(key for branch in own.values() for key in branch.keys)
+        )
         self._uses = Counter(
             name for b in own.values() for name in {leaf[0] for leaf in [*b.parts, *b.variables]}
         )
 
     def __repr__(self) -> str:
-        branches = (self._own[i][1] if i in self._own else {} for i in range(len(self.names)))
+        branches: list[Any] = [self._own.get(i, (0, {}))[1] for i in range(len(self.names))]
         return f"OneOf({dict(zip(self.names, branches, strict=True))!r})"
 
     def _rename(self, i: int, name: str | None) -> str | None:

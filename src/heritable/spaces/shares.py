@@ -15,6 +15,7 @@ from heritable.spaces.box import Box
 
 MOST_SHARES = 100_000
 _ROUNDING = 1e-13  # of the scale, by which a sum may miss the total
+_EMPTYING = 0.3  # With `most`, this share of transfers takes all of a weight.
 _LENIENCE = 1e-6  # of the scale, by which a weight that a user gives may be off
 
 
@@ -161,9 +162,10 @@ class Shares(Box):
 
     @compiled
     def sample(self, genome: Words, rng: Rng) -> None:
-        """Exponential draws are uniform on the simplex once they are rescaled."""
+        """Exponential draws are uniform on the simplex once they are rescaled. With `most`, the
+        number of weights to draw is itself uniform."""
         genes = self.genes(genome)
-        wanted = self.most
+        wanted = 1 + rng.below(self.most) if self.is_sparse else self.most
         for i in range(len(genes)):
             genes[i] = 0.0
             if rng.below(len(genes) - i) < wanted:
@@ -212,6 +214,8 @@ class Shares(Box):
             return
         source = self._pick(genes, True, held, -1, rng)
         amount = sigma * abs(rng.normal()) * self.scale / held
+        if self.is_sparse and rng.uniform() < _EMPTYING:
+            amount = math.inf
         if held == 1 or (held < len(genes) and rng.below(2)):
             target = self._pick(genes, False, len(genes) - held, -1, rng)
             amount = (
