@@ -50,7 +50,11 @@ def portfolios():
     for budget in 1000, 5000, 25_000:
         volumes = np.array([[portfolio_volume(s, budget, x) for x in stand_ins] for s in SEEDS])
         wins = (volumes.argmax(axis=1) == 0).sum()
-        yield [f"{budget:,}", *(f"{v:.4f}" for v in volumes.mean(axis=0)), f"{wins} of {len(SEEDS)}"]
+        yield [
+            f"{budget:,}",
+            *(f"{v:.4f}" for v in volumes.mean(axis=0)),
+            f"{wins} of {len(SEEDS)}",
+        ]
 
 
 # Each problem gives a function and its space, and then the same for the stand-in.

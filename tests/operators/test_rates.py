@@ -9,7 +9,7 @@ BITS, REALS, ORDER = hb.Bits(12), hb.Reals(0, 1, size=12), hb.Permutation(12)
 OPERATORS = [
     *[("crossover", kind, BITS) for kind in (op.OnePoint, op.TwoPoint, op.Uniform)],
     *[("crossover", kind, REALS) for kind in (op.OnePoint, op.Midpoint, op.Flat, op.Blend)],
-    *[("crossover", kind, ORDER) for kind in (op.Order, op.Inversion)],
+    *[("crossover", kind, ORDER) for kind in (op.Order, op.PartiallyMatched, op.Inversion)],
     ("mutation", op.BitFlip, BITS),
     *[("mutation", kind, REALS) for kind in (op.Gaussian, op.Reset)],
     *[("mutation", kind, ORDER) for kind in (op.Swap, op.Inversion)],

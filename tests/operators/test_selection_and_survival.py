@@ -92,3 +92,27 @@ def test_a_generation_gap_replaces_members_at_random(assert_shares):
     optimizer.tell([-1] * len(optimizer.ask()))
     kept = optimizer.result.scores
     assert_shares((kept >= 2000).sum() / 2000, 0.75, 2000)
+
+
+def test_own_survival_chooses_among_parents_and_then_children():
+    offered = []
+
+    def survive(costs, count, rng):
+        offered.append((costs.tolist(), count))
+        return [4, 1, 4]
+
+    survival = op.CustomSurvival(survive, offspring=2)
+    optimizer = hb.Optimizer(hb.Reals(0, 1, size=1), "max", algorithm=hb.GA(3, survival=survival))
+    parents = optimizer.ask()
+    optimizer.tell([1, 2, 3])
+    children = optimizer.ask()
+    optimizer.tell([9, 5], violations=[0.5, 0])
+    assert offered == [([-1, -2, -3, -0.5, -5], 3)]
+    assert (optimizer.result.population == [children[1], parents[1], children[1]]).all()
+    assert optimizer.result.scores.tolist() == [5, 2, 5]
+
+
+def test_own_survival_must_return_indices():
+    ga = hb.GA(4, survival=lambda costs, count, rng: [8] * count)
+    with pytest.raises(ValueError, match="survival must return 4 indices below 8"):
+        hb.minimize(sum, hb.Bits(9), algorithm=ga, max_evals=50)

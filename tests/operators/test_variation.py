@@ -110,6 +110,24 @@ def test_order_crossover_matches_its_definition(breed):
     assert outcomes(children) == {(*child(A, B, i, j), *child(B, A, i, j)) for i, j in SLICES}
 
 
+def test_partially_matched_crossover_follows_the_mapping_of_its_slice(breed):
+    def child(kept, other, i, j):
+        def mapped(item):
+            return mapped(other[kept.index(item)]) if item in kept[i:j] else item
+
+        return [*map(mapped, other[:i]), *kept[i:j], *map(mapped, other[j:])]
+
+    children = breed(hb.Permutation(6), [A, B], op.PartiallyMatched(1), op.Swap(0))
+    assert outcomes(children) == {(*child(A, B, i, j), *child(B, A, i, j)) for i, j in SLICES}
+
+
+def test_cycle_crossover_takes_the_cycles_in_turn(breed):
+    """The cycles are the positions {0, 2, 5}, {1, 4}, {3} and {6, 7}."""
+    parents = [[0, 1, 2, 3, 4, 5, 6, 7], [2, 4, 5, 3, 1, 0, 7, 6]]
+    children = breed(hb.Permutation(8), parents, op.Cycle(1), op.Swap(0), pairs=10)
+    assert (children == [[0, 4, 2, 3, 1, 5, 7, 6], [2, 1, 5, 3, 4, 0, 6, 7]]).all()
+
+
 def test_a_position_with_rate_zero_is_never_swapped(breed):
     children = breed(hb.Permutation(6), [A, A], op.Order(0), op.Swap([0, 1, 1, 1, 1, 1]))
     assert (children[..., 0] == A[0]).all()

@@ -38,7 +38,7 @@ def test_any_genes_stand_for_a_point_which_stands_for_itself(space):
 
 @pytest.mark.parametrize(
     "algorithm",
-    [None, hb.GA(20), hb.GA(20, crossover=op.Blend(), mutation=op.Gaussian())],
+    [None, hb.GA(20), hb.GA(20, crossover=op.OnePoint(), mutation=op.Gaussian())],
     ids=repr,
 )
 @pytest.mark.parametrize("space", SPACES, ids=repr)

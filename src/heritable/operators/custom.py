@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from numba import types
 
-from heritable.checks import instance
-from heritable.native import Address, Ints, Struct, Words, compiled, python
+from heritable.checks import instance, whole
+from heritable.native import Address, FloatRows, Floats, Ints, Struct, Words, compiled, python
 from heritable.native.adapters import (
     Adapter,
     generator_addresses,
@@ -24,6 +24,7 @@ from heritable.native.machine import address_of, array_at, call_function
 from heritable.operators.population import Population
 from heritable.operators.selection import Selection
 from heritable.operators.stage import Block
+from heritable.operators.survival import MOST_MEMBERS, Replacement, Survival
 from heritable.operators.variation import (
     Crossover,
     Limits,
@@ -32,12 +33,12 @@ from heritable.operators.variation import (
     gene_limits,
     one_rate,
 )
-from heritable.pool import COST
+from heritable.pool import COST, VIOLATION, Batch
 from heritable.rates import RateSetting
 from heritable.rng import Rng
 from heritable.spaces.base import INVALID, Space
 
-__all__ = ["CustomCrossover", "CustomMutation", "CustomSelection"]
+__all__ = ["CustomCrossover", "CustomMutation", "CustomSelection", "CustomSurvival"]
 
 # The cells of a call's frame: two points' addresses, the rate, and the generator's addresses.
 _FIRST, _SECOND, _RATE, _GENERATOR, _FRAME_CELLS = 0, 1, 2, 3, 7
@@ -258,6 +259,7 @@ class CustomSelection(Selection):
     """Your own selection: `function(costs, count, rng)` returns `count` members' indices.
 
     Lower costs are better, whichever way the run goes; they are infinite for unscored members.
+    A member that breaks a constraint costs more than any that does not.
     """
 
     generator: _Generator
@@ -292,11 +294,83 @@ class CustomSelection(Selection):
 
     @python
     def _pick(self) -> None:
-        costs = self.population.keys[:, COST].copy()
-        picks = np.asarray(self.function(costs, self.wanted, self.generator.numpy))
-        is_index = picks.dtype.kind in "iu" and ((picks >= 0) & (picks < len(costs))).all()
-        if picks.shape != (self.wanted,) or not is_index:
-            raise ValueError(
-                f"selection must return {self.wanted} indices below {len(costs)}, not {picks!r}"
-            )
-        self.picks = picks.astype(np.int64)
+        costs = _penalised(self.population.keys)
+        self.picks = _ask_for_indices(
+            "selection", self.function, costs, self.wanted, self.generator
+        )
+
+
+def _ask_for_indices(
+    slot: str, function: Callable[..., Any], costs: Any, count: int, generator: _Generator
+) -> Ints:
+    picks = np.asarray(function(costs, count, generator.numpy))
+    is_index = picks.dtype.kind in "iu" and ((picks >= 0) & (picks < len(costs))).all()
+    if picks.shape != (count,) or not is_index:
+        raise ValueError(f"{slot} must return {count} indices below {len(costs)}, not {picks!r}")
+    return picks.astype(np.int64)
+
+
+class CustomSurvival(Survival):
+    """Your own survival: `function(costs, count, rng)` returns the indices of `count` survivors.
+
+    `costs` has the `count` parents and then `offspring` children, by default as many. Lower is
+    better, and a point that breaks a constraint costs more than any that does not. An index may
+    repeat.
+    """
+
+    def __init__(self, function: Callable[..., Any], offspring: int | None = None) -> None:
+        _argument_count("survival", function, {3: "(costs, count, rng)"})
+        self.function = function
+        self.offspring = (
+            None if offspring is None else whole("offspring", offspring, 1, MOST_MEMBERS)
+        )
+
+    def bind(self, population: Population) -> Replacement:
+        return _Chosen(self.function, population, self.offspring or len(population.rows))
+
+
+class _Chosen(Replacement):
+    generator: _Generator
+    children: Ints
+
+    transient = ("children",)
+
+    def __init__(
+        self, function: Callable[..., Any], population: Population, offspring: int
+    ) -> None:
+        self.function, self.population, self.offspring = function, population, offspring
+        self.generator = _Generator()
+        self.children = np.zeros(max(offspring, len(population.rows)), np.int64)
+
+    @compiled
+    def found(self, batch: Batch) -> None:
+        for place in range(len(self.population.rows)):
+            self.population.admit(place, batch, place)
+
+    @compiled
+    def apply(self, batch: Batch, rng: Rng) -> None:
+        self.generator.reseed(rng)
+        for i in range(batch.count):
+            self.children[i] = batch.rows[i]
+        self._choose(batch.count)
+
+    @python
+    def _choose(self, children: int) -> None:
+        population, pool, members = self.population, self.population.pool, self.population.rows
+        rows = np.append(members, self.children[:children])
+        costs = _penalised(pool.scores[rows])
+        rows = rows[
+            _ask_for_indices("survival", self.function, costs, len(members), self.generator)
+        ]
+        pool.words[members], pool.scores[members] = pool.words[rows], pool.scores[rows]
+        population.keys[:] = pool.scores[members, : COST + 1]
+        population.changed_count += len(members)
+
+
+def _penalised(scores: FloatRows) -> Floats:
+    """Costs in which an infeasible point has the worst feasible cost plus its violation (Deb,
+    2000), so that they rank as the engine does."""
+    costs, violations = scores[:, COST], scores[:, VIOLATION]
+    worst = costs[violations == 0].max() if (violations == 0).any() else 0.0
+    penalised = np.maximum(worst + violations, np.nextafter(worst, np.inf))
+    return np.where(violations == 0, costs, penalised)

@@ -1,4 +1,4 @@
-"""Operators for orders. Each picks two positions; with a rate per position, the lower applies."""
+"""Operators for orders. With a rate per position, the lower of two positions' rates applies."""
 
 import numpy as np
 from numba import uint64
@@ -6,12 +6,14 @@ from numba import uint64
 from heritable.native import Int32s, Words, compiled
 from heritable.native.machine import view
 from heritable.operators.stage import Block
-from heritable.operators.variation import NOT_CROSSED, Crossover, Mutation
+from heritable.operators.variation import NOT_CROSSED, Crossover, Mutation, one_rate
+from heritable.pool import copy_words
+from heritable.rates import RateSetting
 from heritable.rng import Rng
 from heritable.spaces.base import Space
 from heritable.spaces.permutation import Permutation
 
-__all__ = ["Inversion", "Order", "Swap"]
+__all__ = ["Cycle", "Inversion", "Order", "PartiallyMatched", "Swap"]
 
 
 @compiled(inline=True)
@@ -78,8 +80,68 @@ class Order(Crossover):
         if not self.accepts(first, last, block.rng):
             block.cut = NOT_CROSSED
             return False
-        _keep_slice(space.order(a), space.order(b), space.order(c), first, last + 1, block.marks)
-        _keep_slice(space.order(b), space.order(a), space.order(d), first, last + 1, block.marks)
+        self._fill(space.order(a), space.order(b), space.order(c), first, last + 1, block.marks)
+        self._fill(space.order(b), space.order(a), space.order(d), first, last + 1, block.marks)
+        return True
+
+    @compiled(inline=True)
+    def _fill(
+        self, kept: Int32s, other: Int32s, child: Int32s, start: int, stop: int, scratch: Int32s
+    ) -> None:
+        _keep_slice(kept, other, child, start, stop, scratch)
+
+
+class PartiallyMatched(Order):
+    """Partially matched crossover, or PMX (Goldberg and Lingle, 1985).
+
+    A child keeps a slice of one parent in place, and elsewhere has the other parent's items. Each
+    item that the slice displaces goes to where the other parent had the item that displaced it.
+    """
+
+    @compiled
+    def _fill(
+        self, kept: Int32s, other: Int32s, child: Int32s, start: int, stop: int, scratch: Int32s
+    ) -> None:
+        places = scratch
+        for i in range(len(child)):
+            child[i], places[other[i]] = other[i], i
+        for i in range(start, stop):
+            vacated, displaced = places[kept[i]], child[i]
+            child[vacated], places[displaced] = displaced, vacated
+            child[i] = kept[i]
+
+
+class Cycle(Crossover):
+    """Cycle crossover (Oliver, Smith and Holland, 1987): every item keeps a parent's position.
+
+    The positions fall into cycles, each of which holds the same items in both parents. From the
+    left, the children take the cycles from one parent and the other in turn.
+    """
+
+    space: Permutation
+
+    def __init__(self, rate: RateSetting | None = None) -> None:
+        super().__init__(one_rate("the rate of Cycle", rate))
+
+    def suits(self, space: Space) -> bool:
+        return isinstance(space, Permutation)
+
+    @compiled(inline=True)
+    def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
+        space, places, exchanges = self.space, block.marks, False
+        x, y, u, v = space.order(a), space.order(b), space.order(c), space.order(d)
+        copy_words(a, c)
+        copy_words(b, d)
+        for i in range(len(x)):
+            places[x[i]] = i
+        for first in range(len(x)):
+            i = places[x[first]]  # -1 once the position's cycle has been dealt
+            exchanges, is_exchanged = exchanges ^ (i >= 0), exchanges
+            while i >= 0:
+                if is_exchanged:
+                    u[i], v[i] = y[i], x[i]
+                places[x[i]] = -1
+                i = places[y[i]]
         return True
 
 

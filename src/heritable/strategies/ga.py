@@ -7,7 +7,12 @@ from typing import Any
 from heritable.checks import instance, whole
 from heritable.native import Ints, compiled
 from heritable.operators.crossover import Blend, Uniform
-from heritable.operators.custom import CustomCrossover, CustomMutation, CustomSelection
+from heritable.operators.custom import (
+    CustomCrossover,
+    CustomMutation,
+    CustomSelection,
+    CustomSurvival,
+)
 from heritable.operators.fronts.survival import FrontSurvival, usual_survival
 from heritable.operators.heredity import Heredity, ScheduledRate
 from heritable.operators.lists import Edit, Splice
@@ -16,7 +21,7 @@ from heritable.operators.permutation import Inversion, Order
 from heritable.operators.polynomial import Polynomial, SimulatedBinary
 from heritable.operators.population import Population
 from heritable.operators.selection import LinearRank, Selection, Tournament
-from heritable.operators.shares import Line, Transfer
+from heritable.operators.shares import Transfer
 from heritable.operators.stage import Stage
 from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
@@ -38,21 +43,24 @@ _USUAL_OPERATORS: _Operators = [
     (Reals, Blend, Gaussian),
     (Permutation, Order, Inversion),
     (Subset, Deal, Exchange),
-    (Shares, Line, Transfer),
+    (Shares, Blend, Transfer),
     (List, Splice, Edit),
 ]
-# Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
-_FOR_FRONTS: _Operators = [(Reals, partial(SimulatedBinary, 20), partial(Polynomial, 10))]
+_FOR_FRONTS: _Operators = [
+    # Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
+    (Reals, partial(SimulatedBinary, 20), partial(Polynomial, 10)),
+    (Shares, Uniform, Transfer),
+]
 
 
 class GA(Algorithm):
     """A genetic algorithm that runs exactly as written.
 
-    Operators that are left out are chosen for the space, with evolving rates; selection is then
-    `Tournament(2)` and survival `Plus()`, or for several objectives
-    one that keeps a front. `crossover` also takes a one-parent operator. On a dict
-    of spaces, `crossover` and `mutation` may be dicts with an operator for some of the names. A
-    bare function stands for `CustomSelection`, `CustomCrossover` or `CustomMutation` of it.
+    Operators that are left out are chosen for the space, with evolving rates. Selection is then
+    `Tournament(2)`, and survival is `Plus()` or, for several objectives, one that keeps a front.
+    `crossover` also takes a one-parent operator. On a dict of spaces, `crossover` and `mutation`
+    may be dicts with an operator for some of the names. A bare function stands for
+    `CustomSelection`, `CustomCrossover`, `CustomMutation` or `CustomSurvival` of it.
     """
 
     def __init__(
@@ -61,14 +69,16 @@ class GA(Algorithm):
         selection: Any = None,
         crossover: Any = None,
         mutation: Any = None,
-        survival: Survival | None = None,
+        survival: Any = None,
     ) -> None:
         self.population = whole("population", population, 1, MOST_MEMBERS)
         selection = Tournament(2) if selection is None else selection
         self.selection = _operator("selection", selection, Selection, CustomSelection)
         self.crossover = _per_part("crossover", crossover, Variation, CustomCrossover)
         self.mutation = _per_part("mutation", mutation, Mutation, CustomMutation)
-        self.survival = instance("survival", survival, Survival | None, _EXAMPLES["survival"])
+        self.survival = None
+        if survival is not None:
+            self.survival = _operator("survival", survival, Survival, CustomSurvival)
 
     def start(self, task: Task) -> Strategy:
         if len(task.initial) > self.population:
@@ -102,7 +112,7 @@ _EXAMPLES = {
     "selection": "a selection such as Tournament(3), or a function",
     "crossover": "an operator such as OnePoint(), or a function",
     "mutation": "a one-parent operator such as BitFlip(), or a function",
-    "survival": "a scheme such as Generational(elitism=1)",
+    "survival": "a scheme such as Generational(elitism=1), or a function",
 }
 
 
