@@ -49,7 +49,7 @@ class Genes(Struct):
     def __init__(self, pool: Pool) -> None:
         self.pool, (self.lowest, highest) = pool, np.full((2, pool.space.width), np.nan)
         integer = np.zeros(pool.space.width, bool)
-        for _, space, offset, *_ in pool.space.variables:
+        for _, space, offset in pool.space.parts:
             if is_ordered(space):
                 box, words = cast(Box, space), slice(offset, offset + space.width)
                 self.lowest[words], highest[words], integer[words] = box.low, box.high, box.whole
