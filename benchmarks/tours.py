@@ -24,6 +24,15 @@ GENERATED = [
     "one_way-500-11",
     "arbitrary-500-11",
 ]
+TRIPS = [
+    ("free ends", "uniform-1200-21"),
+    ("free ends", "clustered-600-21"),
+    ("free ends", "one_way-300-21"),
+    ("start", "uniform-600-21"),
+    ("both ends", "clustered-600-21"),
+    ("missing roads", "uniform-600-21"),
+    ("fixed edges", "uniform-600-21"),
+]
 
 
 def uniform(rng, n):
@@ -61,22 +70,28 @@ def instance(name):
     return TSP(problem.coordinates[order], metric=problem.metric), facts["optimum"]
 
 
-@cache
-def lkh(name):
-    """The length and time of one run."""
+def lkh_tour(table):
+    """The tour and time of one run."""
     import elkai
 
-    problem, _ = instance(name)
-    matrix = elkai.DistanceMatrix(problem.distances.astype(int).tolist())
+    matrix = elkai.DistanceMatrix(table.astype(int).tolist())
     began = time.process_time()
     tour = matrix.solve_tsp(runs=1)
-    return problem(tour[:-1]), time.process_time() - began
+    return np.array(tour[:-1]), time.process_time() - began
+
+
+@cache
+def lkh(name):
+    problem, _ = instance(name)
+    tour, seconds = lkh_tour(problem.distances)
+    return problem(tour), seconds
 
 
 @cache
 def warm_up():
     for n in (20, 2000):
         hb.solve(TSP.random(n), max_evals=5)
+        hb.solve(TSP.random(n, closed=False), max_evals=5)
 
 
 def race(problem, seed, deadlines, target=None, algorithm=None):
@@ -117,6 +132,52 @@ def generated():
         half = np.array([race(problem, seed, [seconds / 2], length)[0] for seed in SEEDS])
         matched = f"{sum(half <= length)} of {len(SEEDS)}"
         rows.append([name[:-3], f"{seconds:.1f} s", gap(half.clip(length), length), matched])
+    return rows
+
+
+def _trip(kind, name):
+    """A problem, and a matrix whose shortest closed tour, less a constant, is its answer."""
+    base, rng = instance(name)[0], np.random.default_rng(12)
+    table, n, trip = base.distances, base.space.length, {}
+    dear = 3 * table.max()
+    if kind == "missing roads":  # all but about two thirds of the 30 shortest from each city
+        kept = np.triu(rng.random((n, n)) < 0.5) & (table.argsort().argsort() <= 30)
+        kept |= np.triu((table.argsort().argsort() <= 30).T & (rng.random((n, n)) < 0.5))
+        return TSP(distances=np.where(kept | kept.T, table, np.inf)), np.where(
+            kept | kept.T, table, dear
+        )
+    if kind == "fixed edges":  # a tenth of the cities, each to a near one
+        pairs, free = [], np.ones(n, bool)
+        for city in rng.permutation(n)[: n // 10]:
+            other = table[city].argsort()[rng.integers(1, 20)]
+            if free[city] and free[other]:
+                pairs.append((city, other))
+                free[[city, other]] = False
+        trip, table = {"fixed": pairs}, table + dear
+        table[tuple(np.transpose(pairs))] = table[tuple(np.transpose(pairs)[::-1])] = 0
+    else:
+        trip = {"free ends": {}, "start": {"start": 0}, "both ends": {"start": 0, "end": 1}}[kind]
+        table = np.pad(table, (0, 1), constant_values=dear if trip else 0)
+        table[n, list(trip.values())] = table[list(trip.values()), n] = 0
+        trip["closed"] = False
+    if base.coordinates is None:
+        return TSP(distances=base.distances, **trip), table
+    return TSP(base.coordinates, metric=base.metric, **trip), table
+
+
+def trips():
+    """As `generated`. LKH gets the usual transformation of each problem to a closed tour."""
+    rows = [["Trip", "Instance", "LKH's time", "Gap to LKH in half that time", "Runs that match"]]
+    for kind, name in TRIPS:
+        problem, table = _trip(kind, name)
+        tour, seconds = lkh_tour(table)
+        if not problem.closed:
+            tour = np.roll(tour, -tour.argmax())[1:]
+            tour = tour[::-1] if kind != "free ends" and tour[0] else tour
+        length = problem(tour)
+        half = np.array([race(problem, seed, [seconds / 2], length)[0] for seed in SEEDS[:5]])
+        matched = f"{sum(half <= length)} of 5"
+        rows.append([kind, name[:-3], f"{seconds:.1f} s", gap(half.clip(length), length), matched])
     return rows
 
 
@@ -184,4 +245,4 @@ def ablation():
     return rows
 
 
-TABLES = {f"tours-{f.__name__}": f for f in (published, generated, large, changes, ablation)}
+TABLES = {f"tours-{f.__name__}": f for f in (published, generated, trips, large, changes, ablation)}

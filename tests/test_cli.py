@@ -68,6 +68,32 @@ def test_options_settle_what_a_file_leaves_open(tmp_path):
     assert "unit: km" in heritable("solve", *options, "--metric", "great_circle").stdout
 
 
+@pytest.mark.parametrize(
+    ("options", "tour", "length"),
+    [
+        (["--start", "quay", "--one-way"], ["Quay", "Mill", "Depot", "Köln"], 8),
+        (["--start", "Depot", "--end", "Quay"], ["Depot", "Köln", "Mill", "Quay"], 14),
+    ],
+)
+def test_a_trip_has_named_ends_and_keeps_to_the_roads(tmp_path, options, tour, length):
+    (path := tmp_path / "roads.csv").write_text(
+        ",Depot,Mill,Quay,Köln\nDepot,0,1,inf,2\nMill,,0,5,7\nQuay,,,0,∞\nKöln,,,,0\n", "utf-8"
+    )
+    report = json.loads(heritable("solve", path, "--evals", 200, "--json", *options).stdout)
+    assert (report["tour"], report["length"], report["closed"]) == (tour, length, False)
+    assert "Quay has too few roads" in heritable("solve", path).stderr
+    assert "did you mean 'Mill'" in heritable("solve", path, "--start", "Mil").stderr
+    assert "found no trip" in heritable("solve", path, "--evals", 99, "--end", "Mill").stderr
+
+
+def test_a_depot_and_a_files_fixed_edges(hexagon):
+    hexagon.write_text(HEXAGON + "FIXED_EDGES_SECTION\n1 4\n-1\nEOF\n")
+    report = json.loads(heritable("solve", hexagon, "--evals", 200, "--json", "--start", 4).stdout)
+    assert report["length"] == 100 + 50 + 40 + 89 + 40 + 50
+    assert report["tour"][0] == 4
+    assert 1 in (report["tour"][1], report["tour"][-1])
+
+
 def test_a_knapsack_lists_its_items(tmp_path):
     path = tmp_path / "items.txt"
     path.write_text("4 10\n10 5\n40 4\n30 6\n50 3\n")

@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.formats.limits import MAX_MAGNITUDE
-from heritable.native import FloatRows, Floats, Int32s, IntRows, Ints, Struct, compiled
+from heritable.native import FloatRows, Floats, Int32s, IntRows, Ints, Struct, compiled, virtual
 
 # TSPLIB's weight types, which round to whole numbers, and two unrounded ones.
 METRICS = {
@@ -26,6 +26,7 @@ METRICS = {
     "GREAT_CIRCLE": 9,
 }
 _, _EXACT, _ROUNDED, _CEILING, _ATT, _MANHATTAN, _MAXIMUM, _GEO, _GEOM, _GREAT_CIRCLE = range(10)
+PENALISED = 10  # a subclass computes them
 
 _MOST_TABULATED = 1000  # cities; a larger table leaves the cache and is slower than computing
 _SCAN_STRIDE = 104_729  # a prime
@@ -38,10 +39,13 @@ class Distances(Struct):
     count: int
     formula: int
     points: FloatRows  # (x, y, z), or (latitude, longitude, 0) in radians; empty for a matrix
-    matrix: FloatRows  # empty if distances are computed as needed
+    matrix: FloatRows  # empty if distances are computed as needed; infinite where there is no road
+    hub: int  # a city that is every other one's neighbour, or -1
 
     def __init__(self, values: FloatRows, metric: str) -> None:
-        if max(values.max(initial=0), -values.min(initial=0)) > MAX_MAGNITUDE:
+        is_finite = values < math.inf
+        self.has_gaps, self.hub = not is_finite.all(), -1
+        if max(values.max(initial=0, where=is_finite), -values.min(initial=0)) > MAX_MAGNITUDE:
             raise ValueError(f"coordinates and distances must be within ±{MAX_MAGNITUDE:g}")
         if metric == "GREAT_CIRCLE" and (beyond := np.flatnonzero(abs(values[:, 0]) > 90)).size:
             raise ValueError(
@@ -67,7 +71,7 @@ class Distances(Struct):
 
     @property
     def on_sphere(self) -> bool:
-        return self.formula >= _GEO
+        return _GEO <= self.formula <= _GREAT_CIRCLE
 
     @cached_property
     def symmetric(self) -> bool:
@@ -78,7 +82,7 @@ class Distances(Struct):
         if len(self.matrix):
             return self.matrix.copy()
         matrix = np.zeros((self.count, self.count))
-        self._tabulate(matrix)
+        self._tabulate(matrix, self.symmetric)
         return matrix
 
     def among(self, cities: Ints) -> "Distances":
@@ -159,26 +163,30 @@ class Distances(Struct):
                 lengths[i, j] = self.between(starts[i], ends[i, j])
 
     @compiled
-    def _tabulate(self, matrix: FloatRows) -> None:
+    def _tabulate(self, matrix: FloatRows, symmetric: bool) -> None:
         for i in range(self.count):
             for j in range(i):
-                matrix[i, j] = matrix[j, i] = self.between(i, j)
+                matrix[i, j] = self.between(i, j)
+                matrix[j, i] = matrix[i, j] if symmetric else self.between(j, i)
 
     @compiled(inline=True)
     def between(self, start: int, end: int) -> float:
         i, j, p = uint64(start), uint64(end), self.points
         if len(self.matrix):
             return self.matrix[i, j]
-        dx, dy, dz = p[i, 0] - p[j, 0], p[i, 1] - p[j, 1], p[i, 2] - p[j, 2]
         if self.formula > _CEILING:
-            return self._unusual(dx, dy, dz, p[i, 0] + p[j, 0]) if i != j else 0.0
+            return self._unusual(start, end) if i != j else 0.0
+        dx, dy, dz = p[i, 0] - p[j, 0], p[i, 1] - p[j, 1], p[i, 2] - p[j, 2]
         length = math.sqrt(dx * dx + dy * dy + dz * dz)
         if self.formula == _EXACT:
             return length
         return np.floor(length + 0.5) if self.formula == _ROUNDED else np.ceil(length)
 
-    @compiled
-    def _unusual(self, dx: float, dy: float, dz: float, latitude_sum: float) -> float:
+    @virtual
+    def _unusual(self, start: int, end: int) -> float:
+        i, j, p = uint64(start), uint64(end), self.points
+        dx, dy, dz = p[i, 0] - p[j, 0], p[i, 1] - p[j, 1], p[i, 2] - p[j, 2]
+        latitude_sum = p[i, 0] + p[j, 0]
         if self.formula == _ATT:
             return np.ceil(math.sqrt((dx * dx + dy * dy) / 10))
         if self.formula == _MANHATTAN:

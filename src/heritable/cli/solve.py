@@ -1,14 +1,17 @@
 """heritable solve"""
 
+import difflib
 import json
 import sys
+import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
-from heritable import problems
+from heritable import formats, problems
 from heritable.cli.common import (
     OutputFile,
     one_line_errors,
@@ -21,7 +24,9 @@ from heritable.cli.common import (
 )
 from heritable.engine import optimize
 from heritable.engine.result import Result
+from heritable.errors import FitnessError
 from heritable.formats.choose import CHOSEN_METRICS, FORMATS
+from heritable.routes import NO_CITY
 
 _USUAL_SECONDS = 5.0
 _UNITS = {"GREAT_CIRCLE": "km", "GEO": "km", "GEOM": "m", "EXPLICIT": "that of the distances"}
@@ -47,6 +52,9 @@ _UNITS = {"GREAT_CIRCLE": "km", "GEO": "km", "GEOM": "m", "EXPLICIT": "that of t
     type=click.Choice(CHOSEN_METRICS, case_sensitive=False),
     help="Whether columns x and y lie on a plane, or are longitude and latitude.",
 )
+@click.option("--start", metavar="CITY", help="The first city, by its name or number in the file.")
+@click.option("--end", metavar="CITY", help="The last city of a one-way trip.")
+@click.option("--one-way", is_flag=True, help="Do not return; ends that are not given are free.")
 @search_options
 @click.option("--tour", type=OutputFile(), help="Write the tour as a TSPLIB file.")
 def solve(
@@ -54,6 +62,9 @@ def solve(
     cities: int | None,
     file_format: str | None,
     metric: str | None,
+    start: str | None,
+    end: str | None,
+    one_way: bool,
     as_json: bool,
     tour: Path | None,
     plot: Path | None,
@@ -73,22 +84,62 @@ def solve(
     if options["max_time"] is None and options["max_evals"] is None:
         options["max_time"] = _USUAL_SECONDS
     with one_line_errors():
-        problem = (
-            problems.read(file, file_format, metric) if file else problems.TSP.random(cities or 0)
-        )
+        source = formats.read(file, file_format, metric) if file else cities
+        problem = _problem(source, start, end, one_way)
         if tour and not isinstance(problem, problems.TSP):
             raise click.UsageError(f"--tour needs cities, and {file} has none")
-        result, status = until_interrupted(lambda: optimize.solve(problem, **options))
+        result, status = _search(problem, options)
         answer = _answer(problem, result)
         show(json.dumps(answer) if as_json else _as_text(answer))
         if tour and isinstance(problem, problems.TSP):
-            problem.write_tour(tour, _from_first_city(result.x))
+            problem.write_tour(tour, _from_first_city(problem, result.x))
     write_pictures(result, plot, report, file.name if file else "Random cities")
     sys.exit(status)
 
 
-def _from_first_city(tour: Any) -> Any:
-    return np.roll(tour, -int(np.argmin(tour)))
+def _problem(source: Any, start: str | None, end: str | None, one_way: bool) -> problems.Problem:
+    """`source` is a file's record, or a number of random cities."""
+    if not isinstance(source, formats.Cities | int):
+        if one_way or start is not None or end is not None:
+            raise click.UsageError("--start, --end and --one-way need a file of cities")
+        return problems.from_record(source)
+    labels = range(source) if isinstance(source, int) else source.labels
+    trip: Any = {"start": _city(labels, start, "--start"), "end": _city(labels, end, "--end")}
+    if one_way and start is not None and trip["start"] == trip["end"]:
+        raise click.UsageError("a trip that ends where it starts is not --one-way")
+    trip["closed"] = False if one_way else None
+    make: Any = problems.TSP.random if isinstance(source, int) else problems.TSP.from_record
+    return make(source, **trip)
+
+
+def _search(problem: problems.Problem, options: Any) -> tuple[Result, int]:
+    try:
+        return until_interrupted(lambda: optimize.solve(problem, **options))
+    except FitnessError:  # nothing else leaves one of these problems without a score
+        raise ValueError("found no trip that keeps to the roads and the fixed edges") from None
+
+
+def _city(labels: Sequence[Any], name: str | None, option: str) -> int | None:
+    if name is None:
+        return None
+    names = [str(label) for label in labels]
+    found = [i for i, own in enumerate(names) if own == name]
+    found = found or [i for i, own in enumerate(names) if _folded(own) == _folded(name)]
+    if len(found) != 1:
+        close = difflib.get_close_matches(name, names[:10_000], 1) if not found else []
+        hint = f"; did you mean {close[0]!r}?" if close else ""
+        raise click.UsageError(f"{option}: {len(found) or 'no'} cities are called {name!r}{hint}")
+    return found[0]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
+
+
+def _from_first_city(problem: problems.TSP, tour: Any) -> Any:
+    """A round trip that has no start is listed from the file's first city."""
+    has_ends = any(route.start != NO_CITY or not route.closed for route in problem.routes)
+    return tour if has_ends else np.roll(tour, -int(np.argmin(tour)))
 
 
 def _answer(problem: problems.Problem, result: Result) -> dict[str, Any]:
@@ -96,10 +147,10 @@ def _answer(problem: problems.Problem, result: Result) -> dict[str, Any]:
     score = plain_number(result.fun)
     answer: dict[str, Any]
     if isinstance(problem, problems.TSP):
-        tour = [problem.labels[city] for city in _from_first_city(result.x).tolist()]
+        tour = [problem.labels[city] for city in _from_first_city(problem, result.x).tolist()]
         unit = _UNITS.get(problem.metric, "that of the coordinates")
         answer = {"name": problem.name, "length": score, "metric": problem.metric, "unit": unit}
-        answer["tour"] = tour
+        answer |= {"closed": problem.closed, "tour": tour}
     elif isinstance(problem, problems.Knapsack):
         answer = {
             "profit": score,

@@ -16,7 +16,7 @@ class Cities:
     `metric` is a TSPLIB weight type, "EUCLIDEAN" (unrounded) or "GREAT_CIRCLE" (kilometres, from
     decimal latitude and longitude). With "EXPLICIT", `matrix[i, j]` is the distance from i to j
     and the diagonal is zero. `display` is for drawing only. `labels` holds each city's number or
-    name in the file.
+    name in the file, and `fixed` the edges that a tour must use, as pairs of positions from 0.
     """
 
     name: str
@@ -25,6 +25,7 @@ class Cities:
     matrix: Floats | None = None
     display: Floats | None = None
     labels: tuple[Label, ...] = ()
+    fixed: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ _AXES = {
     **dict.fromkeys(["EUC_3D", "MAN_3D", "MAX_3D"], ("x", "y", "z")),
     **dict.fromkeys(["GEO", "GEOM"], ("latitude", "longitude")),
 }
+_SECTIONS = "NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "FIXED_EDGES_SECTION"
 
 # Whether a layout is the lower triangle row by row, and whether it has the diagonal. The matrix
 # is symmetric, so one triangle by columns is the other by rows.
@@ -48,14 +49,15 @@ def parse(file: Passage) -> Cities:
     name = (outline["NAME"].text if "NAME" in outline else "") or file.path.stem
 
     if explicit:
-        outline.allow_sections("EDGE_WEIGHT_SECTION", "NODE_COORD_SECTION", "DISPLAY_DATA_SECTION")
+        outline.allow_sections("EDGE_WEIGHT_SECTION", *_SECTIONS)
         coordinates, matrix = None, _matrix(outline, size)
         labels = tuple(range(1, size + 1))
     else:
-        outline.allow_sections("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION")
+        outline.allow_sections(*_SECTIONS)
         labels, coordinates = _points(outline["NODE_COORD_SECTION"], size, _AXES[metric])
         matrix = None
-    return Cities(name, metric, coordinates, matrix, _display(outline, labels, explicit), labels)
+    display, fixed = _display(outline, labels, explicit), _fixed_edges(outline, labels)
+    return Cities(name, metric, coordinates, matrix, display, labels, fixed)
 
 
 def read_tour(path: FilePath, labels: Sequence[Label]) -> NDArray[np.int64]:
@@ -132,6 +134,20 @@ def _display(outline: Outline, labels: tuple[int, ...], explicit: bool) -> Float
         return None
     numbers, points = _points(section, len(labels), axes)
     return points[np.argsort(_positions(section, numbers, labels, 1 + len(axes))), :2]
+
+
+def _fixed_edges(outline: Outline, labels: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
+    if "FIXED_EDGES_SECTION" not in outline:
+        return ()
+    section, places = outline["FIXED_EDGES_SECTION"], {c: i for i, c in enumerate(labels)}
+    numbers = section.numbers().tolist()
+    numbers = numbers[:-1] if numbers[-1:] == [-1] else numbers
+    for index, number in enumerate(numbers):
+        if number not in places:
+            raise section.error(f"the problem has no city {number:.15g}", section.line_of(index))
+    if len(numbers) % 2:
+        raise section.error("a fixed edge needs two cities", section.line_of(len(numbers) - 1))
+    return tuple((places[a], places[b]) for a, b in zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def _city_numbers(section: Passage, values: Floats, stride: int) -> tuple[int, ...]:

@@ -82,9 +82,9 @@ def draw_route(axes: Any, problem: TSP, tour: Any) -> None:
     on_map = problem.structure.on_sphere and problem.display is problem.coordinates
     if on_map:
         places = places[:, ::-1]
-    closed = places[np.append(tour, tour[0])]
+    stops = places[np.append(tour, tour[: int(problem.closed)])]
     few = len(tour) <= _MOST_DOTTED
-    axes.plot(*closed.T, linewidth=1 if few else 0.2, marker="." if few else None, markersize=4)
+    axes.plot(*stops.T, linewidth=1 if few else 0.2, marker="." if few else None, markersize=4)
     if len(tour) <= _MOST_LABELLED:
         for label, place in zip(problem.labels, places, strict=True):
             axes.annotate(literal(label), place, (3, 3), textcoords="offset points", fontsize=7)

@@ -41,7 +41,12 @@ def read(
     path: FilePath, format: str | None = None, metric: str | None = None
 ) -> TSP | QAP | Knapsack:
     """The problem in a TSPLIB, CSV, QAPLIB or knapsack file, as `formats.read` finds it."""
-    record = formats.read(path, format, metric)
+    return from_record(formats.read(path, format, metric))
+
+
+def from_record(
+    record: formats.Cities | formats.Assignment | formats.Items,
+) -> TSP | QAP | Knapsack:
     if isinstance(record, formats.Cities):
         return TSP.from_record(record)
     if isinstance(record, formats.Assignment):

@@ -11,6 +11,7 @@ from heritable.native import FloatRows, Floats, Int32s, Words, compiled, python,
 from heritable.problems.base import BitProblem, Problem
 from heritable.problems.bits import Knapsack
 from heritable.problems.orders import TSP
+from heritable.routes import Route
 from heritable.spaces import Bits, Permutation, Reals
 from heritable.spaces.bits import read_number
 
@@ -224,6 +225,8 @@ class GrowingTSP(ChangingProblem):
         self, tsp: TSP, first: int, step: int = 1, period: int = 5000, optima: Any = None
     ) -> None:
         instance("tsp", tsp, TSP, "a TSP")
+        if isinstance(tsp.space, Route):
+            raise ValueError("tsp must be a round trip with no start and no fixed edges")
         self.space, self.distances = tsp.space, tsp.structure
         self.cities, self.step = whole("first", first, 1, tsp.space.length), whole("step", step, 1)
         self.visited = np.zeros(self.space.length, np.int32)

@@ -13,13 +13,18 @@ from heritable.distances import METRICS, Distances
 from heritable.formats.text import FilePath
 from heritable.native import FloatRows, Words, compiled
 from heritable.problems.base import Problem
+from heritable.routes import Route
+from heritable.spaces.base import Space
 from heritable.spaces.permutation import Permutation
 
 
 def _table(
-    name: str, values: Any, columns: Sequence[int] = (), no_diagonal: bool = False
+    name: str, values: Any, columns: Sequence[int] = (), of_roads: bool = False
 ) -> FloatRows:
-    """A finite matrix that has one of these numbers of columns, or else is square."""
+    """A matrix that has one of these numbers of columns, or else is square.
+
+    It is finite, but for roads that are missing.
+    """
     table = np.asarray(values)
     if table.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be a table of numbers")
@@ -27,10 +32,10 @@ def _table(
         wanted = f"have {' or '.join(map(str, columns))} columns" if columns else "be square"
         raise ValueError(f"{name} must {wanted}, but its shape is {table.shape}")
     table = table.astype(np.float64, order="C")
-    if no_diagonal:
+    if of_roads:
         np.fill_diagonal(table, 0)  # often a filler, such as infinity
-    if not np.isfinite(table).all():
-        place = tuple(np.argwhere(~np.isfinite(table))[0].tolist())
+    if not (is_usable := table > -np.inf if of_roads else np.isfinite(table)).all():
+        place = tuple(np.argwhere(~is_usable)[0].tolist())
         raise ValueError(f"{name} must be finite, but holds {table[place]} at {place}")
     return table
 
@@ -42,15 +47,22 @@ class OrderProblem(Problem):
 
 
 class TSP(OrderProblem):
-    """The length of a closed tour through all cities.
+    """The length of a trip through all cities.
 
-    Give `coordinates` (a row of 2 or 3 per city) or a square matrix of `distances`, which need not
-    be symmetric. `metric` is "EUCLIDEAN" (if left out), "GREAT_CIRCLE" (kilometres, from latitude
-    and longitude in degrees), or a TSPLIB weight type. `labels` name the cities; tours count them
-    from 0.
+    coordinates: a row of 2 or 3 per city.
+    distances: or else a square matrix, from row to column, with infinity where there is no road.
+    metric: "EUCLIDEAN" (if left out), "GREAT_CIRCLE" (kilometres, from latitude and longitude in
+        degrees), or a TSPLIB weight type.
+    labels: the cities' names. Tours and the arguments below count cities from 0.
+    start, end: the first and the last city. With an `end` other than `start`, the trip is one-way.
+    closed: False for a one-way trip, whose ends are free unless they are given.
+    fixed: pairs of cities that must be neighbours; in that order, if distances are asymmetric.
+
+    A trip that takes a missing road or leaves out a fixed edge has an infinite length.
     """
 
     structure: Distances
+    routes: list[Route]  # the space if it is a `Route`, and otherwise none
 
     def __init__(
         self,
@@ -59,6 +71,11 @@ class TSP(OrderProblem):
         metric: str | None = None,
         labels: Sequence[Any] | None = None,
         name: str = "tour",
+        *,
+        start: int | None = None,
+        end: int | None = None,
+        closed: bool | None = None,
+        fixed: Any = None,
     ) -> None:
         if (coordinates is None) == (distances is None):
             raise TypeError("TSP takes either coordinates or distances")
@@ -71,7 +88,7 @@ class TSP(OrderProblem):
             )
         self.coordinates = None
         if distances is not None:
-            self.metric, values = "EXPLICIT", _table("distances", distances, no_diagonal=True)
+            self.metric, values = "EXPLICIT", _table("distances", distances, of_roads=True)
         else:
             self.metric = one_of("metric", metric or "EUCLIDEAN", list(METRICS)[1:])
             self.coordinates = values = _table("coordinates", coordinates, (2, 3))
@@ -79,24 +96,48 @@ class TSP(OrderProblem):
         self.labels = range(len(values)) if labels is None else labels
         if len(self.labels) != len(values):
             raise ValueError(f"there are {len(self.labels)} labels for {len(values)} cities")
-        self.name, self.display = name, self.coordinates
+        self.name, self.display, self.closed, self.routes = name, self.coordinates, True, []
+        if any(given is not None for given in (start, end, closed, fixed)):
+            route = Route(len(values), start, end, closed, fixed, self.structure.symmetric)
+            self.space, self.routes, self.closed = route, [route], route.closed
+        if self.structure.has_gaps:
+            self._require_roads(values < np.inf)
+
+    def _require_roads(self, roads: NDArray[np.bool_]) -> None:
+        """Refuse what plainly has no trip. To tell in general is as hard as finding one."""
+        names, ways = self.labels, 1 + (self.closed and self.structure.symmetric and len(roads) > 2)
+        for start, end in (edge for route in self.routes for edge in route.fixed):
+            if not roads[start, end]:
+                raise ValueError(f"the fixed edge from {names[start]} to {names[end]} has no road")
+        leaving, entering = roads.sum(axis=1) - 1, roads.sum(axis=0) - 1
+        usable = np.minimum(leaving, entering) if self.closed else leaving + entering
+        if usable.min() < ways:
+            raise ValueError(f"city {names[usable.argmin()]} has too few roads to be on the trip")
 
     @classmethod
-    def random(cls, n: int, seed: int = 0) -> Self:
+    def random(cls, n: int, seed: int = 0, **trip: Any) -> Self:
         """`n` cities spread uniformly over a square of side 1,000."""
-        return cls(np.random.default_rng(seed).uniform(0, 1000, (whole("n", n, 1), 2)))
+        return cls(np.random.default_rng(seed).uniform(0, 1000, (whole("n", n, 1), 2)), **trip)
 
     @classmethod
-    def read(cls, path: FilePath, format: str | None = None, metric: str | None = None) -> Self:
-        """From a TSPLIB file, or a CSV of places or distances, as `formats.read` finds it."""
+    def read(
+        cls, path: FilePath, format: str | None = None, metric: str | None = None, **trip: Any
+    ) -> Self:
+        """From a TSPLIB file, or a CSV of places or distances, as `formats.read` finds it.
+
+        `trip` may hold `start`, `end`, `closed` and `fixed`.
+        """
         cities = formats.read(path, format, metric)
         if not isinstance(cities, formats.Cities):
             raise formats.FormatError(f"{path}: this is a QAPLIB or knapsack file, with no cities")
-        return cls.from_record(cities)
+        return cls.from_record(cities, **trip)
 
     @classmethod
-    def from_record(cls, cities: formats.Cities) -> Self:
-        problem = cls(cities.coordinates, cities.matrix, cities.metric, cities.labels, cities.name)
+    def from_record(cls, cities: formats.Cities, **trip: Any) -> Self:
+        given = cities.coordinates, cities.matrix, cities.metric, cities.labels, cities.name
+        if cities.fixed:
+            trip["fixed"] = [*cities.fixed, *trip.get("fixed", ())]
+        problem = cls(*given, **trip)
         problem.display = problem.display if cities.display is None else cities.display
         return problem
 
@@ -111,8 +152,13 @@ class TSP(OrderProblem):
     def write_tour(self, path: FilePath, tour: Any) -> None:
         formats.tsplib.write_tour(path, tour, self.labels, self.name, self(tour))
 
+    def reads(self, space: Space) -> bool:
+        return super().reads(space) and repr(space) == repr(self.space)
+
     @compiled
     def score(self, genome: Words) -> float:
+        if len(self.routes):
+            return self.routes[0].measure(genome, self.structure)
         return self.structure.tour_length(self.space.order(genome))
 
 

@@ -8,8 +8,9 @@ from heritable.formats.limits import MAX_SIDE
 from heritable.formats.table.decimals import JOINT
 from heritable.formats.table.sheet import Sheet, label
 
+NO_ROAD = ("inf", "Inf", "INF", "infinity", "Infinity", "\u221e")
 # What people put on the diagonal, or in the half that they leave out.
-GAPS = ("", "-", "--", "\u2013", "\u2014", "x", "X", "NA", "N/A", "n/a", "nan", "NaN", "inf", "Inf")
+GAPS = ("", "-", "--", "\u2013", "\u2014", "x", "X", "NA", "N/A", "n/a", "nan", "NaN", *NO_ROAD)
 HINT = "(a list of places needs the headings x and y, or latitude and longitude)"
 
 _NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019\s]*+(?:[eE][-+]?\d+)?")

@@ -8,7 +8,7 @@ import numpy as np
 from heritable.formats.limits import MAX_SIDE
 from heritable.formats.records import Cities, Floats, Label
 from heritable.formats.table.decimals import JOINT, read_decimals
-from heritable.formats.table.frame import GAPS, HINT, Frame, find_frame
+from heritable.formats.table.frame import GAPS, HINT, NO_ROAD, Frame, find_frame
 from heritable.formats.table.sheet import Sheet
 from heritable.formats.text import quoted
 
@@ -27,7 +27,7 @@ def read_matrix(sheet: Sheet) -> Cities:
 
 
 def _square(sheet: Sheet, frame: Frame) -> Floats:
-    """The cells as a square array, with NaN for gaps."""
+    """The cells as a square array, with NaN for gaps and infinity for missing roads."""
     rows, size = frame.rows, len(frame.rows)
     widest = max(rows, key=lambda row: row.width)
     if size > MAX_SIDE:
@@ -44,6 +44,8 @@ def _square(sheet: Sheet, frame: Frame) -> Floats:
     matrix = np.full((size, size), np.nan)
     for i, values in enumerate(read_decimals(sheet, runs, lambda i, _: rows[i].line, gaps=True)):
         matrix[i, : len(values)] = values
+        if any(word in rows[i].text for word in NO_ROAD):
+            matrix[i, np.flatnonzero(np.isin(rows[i].cells, NO_ROAD))] = np.inf
     return matrix
 
 
@@ -64,8 +66,8 @@ def _in_row_order(sheet: Sheet, frame: Frame, matrix: Floats) -> Floats:
 
 def _clear_diagonal(sheet: Sheet, matrix: Floats, lines: list[int]) -> None:
     """Anything but zeros, gaps or one large filler shows that the table is something else."""
-    diagonal = np.nan_to_num(matrix.diagonal())
-    filler = (diagonal == np.fmax.reduce(matrix, axis=None)).all()
+    diagonal = np.nan_to_num(matrix.diagonal(), posinf=0)
+    filler = (diagonal == matrix.max(where=matrix < np.inf, initial=-np.inf)).all()
     if diagonal.any() and not filler:
         row = int(diagonal.nonzero()[0][0])
         cause = f"the distance from a city to itself is {diagonal[row]:g}, not 0 {HINT}"
@@ -75,7 +77,7 @@ def _clear_diagonal(sheet: Sheet, matrix: Floats, lines: list[int]) -> None:
 
 def _mirror_half(sheet: Sheet, matrix: Floats, lines: list[int], labels: tuple[Label, ...]) -> None:
     lower = np.tri(len(matrix), k=-1, dtype=bool)
-    gaps, zeros = np.isnan(matrix), matrix == 0
+    gaps, zeros = ~np.isfinite(matrix), matrix == 0
     for half in lower.T, lower:
         if gaps.all(where=half):
             np.copyto(matrix, matrix.T, where=half)
@@ -86,4 +88,5 @@ def _mirror_half(sheet: Sheet, matrix: Floats, lines: list[int], labels: tuple[L
     if (gaps := np.isnan(matrix)).any():
         row, column = divmod(int(gaps.argmax()), len(matrix))
         start, end = quoted(str(labels[row])), quoted(str(labels[column]))
-        raise sheet.file.error(f"the distance from {start} to {end} is missing", lines[row])
+        cause = f"the distance from {start} to {end} is missing: write inf if there is no road"
+        raise sheet.file.error(cause, lines[row])

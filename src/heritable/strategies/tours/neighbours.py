@@ -38,8 +38,12 @@ class Neighbours(Struct):
                 found = distances.nearest(everyone, sample, 3)
                 is_new = (found[:, :, None] != cities[:, None, :]).all(axis=2)
                 cities = np.column_stack([cities, found[everyone, is_new.argmax(axis=1)]])
+        if distances.hub >= 0:
+            is_listed = (cities == distances.hub).any(axis=1) | (everyone == distances.hub)
+            cities[~is_listed, -1] = distances.hub
         lengths = distances.from_each(everyone, cities)
         ranks = lengths.argsort(axis=1, kind="stable")
         self.cities = np.take_along_axis(cities, ranks, axis=1).astype(np.int32, order="C")
         self.lengths = np.ascontiguousarray(np.take_along_axis(lengths, ranks, axis=1))
-        self.tolerance = _TOLERANCE * float(np.median(abs(lengths))) if lengths.size else 0.0
+        usual = abs(lengths[abs(lengths) < getattr(distances, "missing", np.inf)])
+        self.tolerance = _TOLERANCE * float(np.median(usual)) if usual.size else 0.0

@@ -68,11 +68,11 @@ class TourPopulation(Struct):
     @virtual
     def admit(self, batch: Batch, index: int, role: int) -> None:
         """Consider a scored candidate of this era."""
-        pool, rows, row, place = self.stops.pool, self.rows, batch.rows[index], role
+        rows, row, place = self.rows, batch.rows[index], role
         if role == FOUNDER and self.size < self.wanted:
             place = self.turns[self.size] = self.size
             self.size += 1
-        elif role >= 0 and pool.better(row, rows[place]):
+        elif role >= 0 and self.stops.better(row, rows[place]):
             self.census.count(self.stops.tour(rows[place]), -1)
             self.barren = 0
         else:

@@ -4,10 +4,11 @@ import numpy as np
 
 from heritable.checks import one_of, whole
 from heritable.distances import Distances
-from heritable.native import Int32s, Ints, WordRows, compiled, python
+from heritable.native import Int32s, Ints, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool, copy_words
 from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, crown
 from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.chains import MOST_LINKS
@@ -24,6 +25,7 @@ _MOST_CITIES_TO_BREED = 15_000  # beyond this, one founder takes too long for on
 _MOST_MEMBERS, _MOST_STORED_CITIES = 1000, 4_000_000
 _KICKING_PER_CANDIDATE = 20  # work per city
 _MOST_WORK_PER_ASK, _MOST_CITIES_MATED_PER_ASK = 500_000, 200_000
+_MOST_REPAIRED = 8
 _OPENER = NOTHING - 1
 
 
@@ -74,10 +76,11 @@ class _TourSearch(Streaming):
     label: int  # the first of two columns: a candidate's role, and the era it was asked in
     mutation: Rate
     crossing: Rate
-    initial: WordRows
+    initial: InitialPoints
+    repaired: int  # how many of those are asked for again, with their stray cities moved
     opener: Int32s  # the greedy tour, or the champion from before a change
     has_opener: bool
-    opened: int  # counts the opening candidates
+    opened: int  # counts the opening candidates after the initial tours
     champion: int  # the row of the best tour
     has_champion: bool
     kicks_champion: bool  # whether the local search started from the best opening tour
@@ -91,7 +94,8 @@ class _TourSearch(Streaming):
         pool, rng, count = task.pool, task.rng(0), stops.count
         distances = stops.distances if stops.distances.symmetric else with_tolls(stops.distances)
         neighbours = Neighbours(distances, rng.key)
-        self.initial, self.opener = task.initial, np.zeros(count, np.int32)
+        self.initial, self.opener = InitialPoints(task), np.zeros(count, np.int32)
+        self.repaired = min(len(task.initial), _MOST_REPAIRED)
         self.search = LocalSearch(neighbours, rng)
         self.links, self.kicking = settings.links, settings.kicking * count * max(count // 1000, 1)
 
@@ -112,8 +116,11 @@ class _TourSearch(Streaming):
         pool, population = self.pool, self.population
         batch.count = self.largest_batch
         for row in batch.rows:
-            role, is_given = OUTSIDER, self.opened < len(self.initial)
-            if self.opened <= 2 * len(self.initial):
+            role, is_given = OUTSIDER, self.initial.write(row)
+            if is_given:
+                role = _OPENER
+                self.stops.from_genome(row)
+            elif self.opened <= self.repaired:
                 role = self._open(row)
             elif self.stops.count < FEWEST_CITIES:  # which have at most six tours
                 self.search.ring.store(self.stops.tour(row))
@@ -128,14 +135,13 @@ class _TourSearch(Streaming):
 
     @compiled(inline=True)
     def _open(self, row: int) -> int:
-        """Each initial tour as given, then each with its stray cities moved, then the opener."""
-        given, tour = len(self.initial), self.stops.tour(row)
-        if self.opened < 2 * given:
-            genome = self.initial[self.opened % given, : self.pool.space.width]
-            copy_words(genome, self.pool.genome(row))
+        """The first initial tours with their stray cities moved, and then the opener."""
+        tour = self.stops.tour(row)
+        if self.opened < self.repaired:
+            copy_words(self.initial.points[self.opened], self.pool.genome(row))
             self.stops.from_genome(row)
             self.search.load(tour)
-            if self.opened >= given and len(tour) >= FEWEST_CITIES:
+            if len(tour) >= FEWEST_CITIES:
                 self.search.relocate()
         else:
             if not self.has_opener:
@@ -180,7 +186,7 @@ class _TourSearch(Streaming):
         for i in range(batch.count):
             row = batch.rows[i]
             role, era = int(pool.floats(row)[self.label]), pool.floats(row)[self.label + 1]
-            if not self.has_champion or pool.better(row, self.champion):
+            if not self.has_champion or self.stops.better(row, self.champion):
                 pool.copy(row, self.champion)
                 self.has_champion = True
                 self.kicks_champion &= role != _OPENER
@@ -192,8 +198,10 @@ class _TourSearch(Streaming):
     def forget_scores(self) -> None:
         self.population.disband(self.population.first_size)
         self.opened = self.kicked = 0
-        if self.has_champion:
-            champion, self.opened = self.stops.tour(self.champion), 2 * len(self.initial)
+        if not self.has_champion:
+            self.initial.start_over(NO_ROW)
+        else:
+            champion, self.opened = self.stops.tour(self.champion), self.repaired
             if not self.has_opener:
                 self._build_opener()  # for the founders
             for i in range(len(champion)):

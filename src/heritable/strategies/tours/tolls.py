@@ -18,6 +18,7 @@ _COLDEST = -50.0  # keeps weights above zero
 def with_tolls(distances: Distances) -> Distances:
     matrix, cities = distances.table(), np.arange(distances.count)
     tolled = Distances(matrix, "EXPLICIT")  # which sees the changes to the matrix below
+    tolled.hub = distances.hub
     np.fill_diagonal(matrix, np.inf)
     matrix -= matrix.min(axis=1, keepdims=True)
     matrix -= matrix.min(axis=0)
