@@ -1,13 +1,17 @@
 """What runs when no `algorithm` is given: the one table from a task to a search."""
 
 from dataclasses import replace
+from typing import cast
 
 from heritable.operators.survival import Generational
-from heritable.spaces import Bits, Integers, Permutation
+from heritable.spaces import Bits, Choice, Integers, Permutation
+from heritable.spaces.box import Box
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.changing.tracker import Tracker
+from heritable.strategies.discrete.binary import OnBits, is_binary
 from heritable.strategies.discrete.flips import ALL_FLIPS, FLIPS
-from heritable.strategies.discrete.searches import BitSearch, OrderSearch
+from heritable.strategies.discrete.relabellings import as_labels
+from heritable.strategies.discrete.searches import BitSearch, LabelSearch, OrderSearch
 from heritable.strategies.fronts import FrontSearch
 from heritable.strategies.ga import GA
 from heritable.strategies.mixed.search import MixedSearch
@@ -15,9 +19,11 @@ from heritable.strategies.noisy.cmaes import NoisyCmaes
 from heritable.strategies.noisy.compact_ga import CompactGA
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
+from heritable.strategies.profiles import PROBES, OrderTest
 from heritable.strategies.tours.strategy import Tours
 
 _FEW_EVALS_PER_GENE = 100
+_MANY_VARIABLES, _FEW_VALUES = 12, 128  # where integers may well be labels
 _SMALLEST, _LARGEST, _UNBUDGETED = 20, 1000, 100  # populations of a GA under noise
 
 
@@ -45,13 +51,19 @@ class Default(Algorithm):
 
         if Tours.suits(task):
             return Tours().start(task)
-        if isinstance(space, Bits):
-            return BitSearch(ALL_FLIPS if changing else FLIPS).start(task)
+        if isinstance(space, Bits) or is_binary(space):
+            search = BitSearch(ALL_FLIPS if changing else FLIPS)
+            return search.start(task) if isinstance(space, Bits) else OnBits(search, task)
         if isinstance(space, Permutation):
             return OrderSearch().start(task)
-        if boxes and not _is_short_with_integers(task):
-            return NumericSearch().start(task)
-        return MixedSearch().start(task)
+        if _has_only_labels(task):
+            return LabelSearch().start(task)
+        if not boxes:
+            return MixedSearch().start(task)
+        numbers = (MixedSearch() if _is_short_with_integers(task) else NumericSearch()).start(task)
+        if box := _possible_labels(task):
+            return OrderTest(task, box, numbers, LabelSearch().start(task))
+        return numbers
 
 
 def _generational_ga(task: Task) -> Strategy:
@@ -64,6 +76,22 @@ def _generational_ga(task: Task) -> Strategy:
 def _has_only_reals(task: Task) -> bool:
     boxes = boxes_of(task.space)
     return not any(box.whole for box in boxes) and any((box.low < box.high).any() for box in boxes)
+
+
+def _has_only_labels(task: Task) -> bool:
+    """A dict of a few choices is left to the mixed search, which learns a share for each."""
+    space = task.space
+    enough = len(space.parts) == 1 or space.length >= _MANY_VARIABLES
+    return enough and all(isinstance(part.space, Choice) for part in space.parts)
+
+
+def _possible_labels(task: Task) -> Box | None:
+    """The variables, if they are many integers with few values and there is time to test them."""
+    part = as_labels(task.space.parts)
+    if part is None or task.space.length < _MANY_VARIABLES or 0 < (task.budget or 0) < 10 * PROBES:
+        return None
+    box = cast(Box, part.space)
+    return box if 2 <= (box.high - box.low).max() < _FEW_VALUES else None
 
 
 def _is_short_with_integers(task: Task) -> bool:

@@ -29,6 +29,9 @@ class Lineage(Phase):
     column: int  # the first of a child's notes
     patience: int
     temperature: float
+    price: (
+        float  # of a unit of violation, in units of cost; if infinite, less violation always wins
+    )
     born: int
     idle: int
     spare_gains: Ints
@@ -38,7 +41,7 @@ class Lineage(Phase):
 
     def __init__(self, moves: Moves, patience: int) -> None:
         super().__init__(pool := moves.pool, moves.rng)
-        self.moves, self.patience = moves, patience
+        self.moves, self.patience, self.price = moves, patience, math.inf
         self.parent, self.column = int(pool.claim_rows(1)[0]), pool.claim_columns(_NOTE_COUNT)
         self.spare_gains = np.zeros(_MOST_SPARE_GAINS, np.int64)
 
@@ -74,7 +77,7 @@ class Lineage(Phase):
         else:  # a gain that only equals a sibling's is better added to it
             self.accepted = loss < 0 or effect >= 0
         if notes[_MOVE] != COMPOUND:
-            self.moves.losses[int(notes[_SLOT])] = abs(effect)  # a gain, once made, costs to undo
+            self.moves.learn(int(notes[_MOVE]), int(notes[_SLOT]), effect, self.accepted)
         if effect < 0 and loss != effect:  # another child got there first
             spare = held[_MOVE] if self.accepted else notes[_MOVE]
             if spare != COMPOUND and self.spare_count < _MOST_SPARE_GAINS:
@@ -124,8 +127,11 @@ class Lineage(Phase):
 
     @compiled
     def _loss(self, row: int, violation: float, cost: float) -> float:
-        """How much worse a row is than these scores: infinitely so if violations differ."""
+        """How much worse a row is than these scores. Between infinite costs, violations decide."""
         own_violation, own_cost = self.pool.scores[row, VIOLATION], self.pool.cost(row)
-        if own_violation != violation:
+        loss = 0.0 if own_cost == cost else own_cost - cost
+        if own_violation == violation:
+            return loss
+        if self.price == math.inf or abs(loss) == math.inf:
             return -math.inf if ahead(own_violation, own_cost, violation, cost) else math.inf
-        return 0.0 if own_cost == cost else own_cost - cost
+        return loss + self.price * (own_violation - violation)

@@ -67,7 +67,17 @@ class Moves(Struct):
         raise NotImplementedError
 
     @virtual
+    def learn(self, move: int, slot: int, effect: float, accepted: bool) -> None:
+        """Take note of how much worse a simple move made its child."""
+        self.losses[slot] = abs(effect)  # a gain, once made, costs as much to undo
+
+    @virtual
     def reset(self, row: int) -> None:
+        """Start afresh, on a new fitness."""
+        self.forget(row)
+
+    @compiled(inline=True)
+    def forget(self, row: int) -> None:
         """Forget every loss, and give the row a founder's genes."""
         genes, losses = self.pool.floats(row), self.losses
         for i in range(len(self.first_genes)):

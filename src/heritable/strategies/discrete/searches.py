@@ -1,4 +1,4 @@
-"""The two searches, put together from moves and phases."""
+"""The searches for bits, orders and labels, put together from moves and phases."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,12 @@ from heritable.strategies.discrete.flips import ALL_FLIPS, FLIPS, Flips
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.probing import Probing
+from heritable.strategies.discrete.relabellings import (
+    MOST_LABELS,
+    RELABELLINGS,
+    Relabellings,
+    as_labels,
+)
 from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
 from heritable.strategies.discrete.strategy import DiscreteStrategy
 
@@ -79,6 +85,52 @@ class OrderSearch(Algorithm):
         )
         later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=1 + pairs // 2)
+        return DiscreteStrategy(task, climb, later, climb_share=0.02)
+
+
+class LabelSearch(Algorithm):
+    """The default for `Choice` and for a dict of many choices: climbs and coolings in turn.
+
+    It also takes `Integers`, and ignores their order.
+
+    moves: the kinds of mutation that the genes choose among, besides changing one label.
+    annealing: False leaves only the climb.
+    memory: False evaluates moves whatever they cost when last tried.
+    evolving: False gives each kind of move an equal share for ever.
+    """
+
+    def __init__(
+        self,
+        moves: Sequence[str] = RELABELLINGS[1:],
+        annealing: bool = True,
+        memory: bool = True,
+        evolving: bool = True,
+    ) -> None:
+        self.moves = _names("moves", moves, RELABELLINGS[1:], fewest=0)
+        self.annealing = instance("annealing", annealing, bool, "True or False")
+        self.memory = instance("memory", memory, bool, "True or False")
+        self.evolving = instance("evolving", evolving, bool, "True or False")
+
+    def start(self, task: Task) -> Strategy:
+        part = as_labels(task.space.parts)
+        if part is None:
+            raise TypeError(
+                "the space of a LabelSearch must be Choice, Integers or a dict of them, "
+                f"with at most {MOST_LABELS:,} values each, not {task.space!r}"
+            )
+        kinds = ("change", *self.moves)
+        moves = Relabellings(task.pool, task.rng(0), part, kinds, self.memory, self.evolving)
+        changes = int(moves.counts.sum())
+        cooling = Cooling(
+            hot=0.45,
+            cold=0.02,
+            warm=0.02,
+            first_length=30 * changes,
+            budgeted_length=1000 * changes,
+            plateau=0.03,
+        )
+        later = [Annealing(moves, cooling)] if self.annealing else []
+        climb = Lineage(moves, patience=3 * changes)
         return DiscreteStrategy(task, climb, later, climb_share=0.02)
 
 

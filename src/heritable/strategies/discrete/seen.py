@@ -14,7 +14,6 @@ CAPACITY = 2**16  # 1.5 MiB; a point pushes out whichever other has its place
 
 _EXPIRY = VIOLATION  # the column's use while the cost is NaN
 _LEAST_WAIT = 1000
-_STRIDE = np.uint64(0xD1342543DE82EF95)
 
 
 class Seen(Struct):
@@ -35,12 +34,9 @@ class Seen(Struct):
 
     @compiled
     def holds(self, row: int) -> bool:
-        genome, total, offset = self.pool.genome(row), uint64(0), mix(self.salt)
-        for i in range(len(genome)):
-            total += mix(genome[i] + offset)
-            offset += _STRIDE
-        self.hash, self.place = total, total & uint64(CAPACITY - 1)
-        return self.hashes[self.place] == total
+        self.hash = mix(self.pool.space.key(self.pool.genome(row)) + self.salt)
+        self.place = self.hash & uint64(CAPACITY - 1)
+        return self.hashes[self.place] == self.hash
 
     @virtual
     def recall(self, row: int) -> int:

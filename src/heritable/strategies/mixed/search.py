@@ -9,6 +9,7 @@ from heritable.strategies.discrete.flips import Flips
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.linkage import Links
 from heritable.strategies.discrete.moves import Moves
+from heritable.strategies.discrete.relabellings import RELABELLINGS, Relabellings
 from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
 from heritable.strategies.discrete.strategy import DiscreteStrategy
 from heritable.strategies.mixed.completion import Completion
@@ -17,7 +18,6 @@ from heritable.strategies.mixed.exchanges import Exchanges
 from heritable.strategies.mixed.nudges import Nudges, Transfers
 from heritable.strategies.mixed.parts import PartMoves
 from heritable.strategies.mixed.strategy import MixedStrategy
-from heritable.strategies.mixed.switches import Switches
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import is_ordered
 
@@ -79,5 +79,5 @@ class MixedSearch(Algorithm):
         if isinstance(space, Subset):
             return Exchanges(pool, rng, part, self.memory, self.evolving)
         if isinstance(space, Choice):
-            return Switches(pool, rng, part)
+            return Relabellings(pool, rng, part, RELABELLINGS, self.memory, self.evolving)
         return Nudges(pool, rng, part, self.evolving)
