@@ -235,7 +235,7 @@ def comparison(budget):
 
 @cache
 def ordered_problems(size, values):
-    """Functions of integers from 0 to `values` - 1 whose order matters. The least cost is near 0."""
+    """Functions of integers from 0 to `values` - 1 whose order matters."""
     rng = np.random.default_rng(size)
     best, weights = rng.integers(values, size=size), np.geomspace(1, 100, size)
     rotation = np.linalg.qr(rng.normal(size=(size, size)))[0]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import cast
 
 from heritable.operators.survival import Generational
-from heritable.spaces import Bits, Choice, Integers, Permutation
+from heritable.spaces import Bits, Choice, Integers, Permutation, Shares
 from heritable.spaces.box import Box
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.changing.tracker import Tracker
@@ -58,7 +58,7 @@ class Default(Algorithm):
             return OrderSearch().start(task)
         if _has_only_labels(task):
             return LabelSearch().start(task)
-        if not boxes:
+        if not boxes or any(isinstance(box, Shares) and box.is_sparse for box in boxes):
             return MixedSearch().start(task)
         numbers = (MixedSearch() if _is_short_with_integers(task) else NumericSearch()).start(task)
         if box := _possible_labels(task):

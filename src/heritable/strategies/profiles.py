@@ -51,8 +51,9 @@ class OrderTest(Streaming):
         self.searches, self.chosen = [numbers, labels], _UNDECIDED
         self.rates = numbers.rates | labels.rates
         draws = np.random.default_rng(self.rng.key)
-        base = draws.integers(box.low, box.high, endpoint=True).astype(float)
-        probes, self.lengths = [], []
+        base = box.low + np.floor(draws.random(box.length) * (box.high - box.low + 1))
+        probes = []
+        self.lengths: list[int] = []  # of the profiles
         for gene in draws.permutation(np.flatnonzero(box.high - box.low >= 2)):
             if sum(self.lengths) + _VALUES > PROBES:
                 break
