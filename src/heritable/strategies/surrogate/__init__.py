@@ -1,0 +1,1 @@
+"""The default for few evaluations: Gaussian processes choose the points worth a call."""

@@ -1,0 +1,94 @@
+"""What a candidate promises, by the models. Every `worth` is a logarithm, so they add up."""
+
+from typing import Protocol
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, ndtr
+
+from heritable.native import FloatRows, Floats
+from heritable.strategies.surrogate.gaussian_process import Posterior
+
+_DENSITY_AT_ZERO = (2 * np.pi) ** -0.5
+_DIRECTIONS = 100
+_MARGINS = 10
+
+
+class Goal(Protocol):
+    def worth(self, features: FloatRows) -> Floats: ...
+
+    def believe(self, features: Floats) -> None:
+        """Take a pending point to score as predicted, so that the next goes elsewhere."""
+
+    def derivatives(self, features: Floats) -> tuple[Floats, FloatRows]:
+        """The gradient and the Hessian of something that is worth minimising."""
+
+
+class Improvement:
+    """Expected improvement on `best`, with the deviations multiplied by `optimism`."""
+
+    def __init__(self, posterior: Posterior, best: float, optimism: float) -> None:
+        self.posterior, self.best, self.optimism = posterior, best, optimism
+
+    def worth(self, features: FloatRows) -> Floats:
+        mean, deviation = self.posterior.predict(features)
+        z = (self.best - mean) / (self.optimism * deviation)
+        # Below zero, the factor exp(-z^2 / 2) is taken out, as it would underflow.
+        below, above = z.clip(-1e4, 0), z.clip(0, None)
+        hopeless = np.log(_DENSITY_AT_ZERO + below / 2 * erfcx(-below / 2**0.5)) - below**2 / 2
+        hopeful = np.log(above * ndtr(above) + _DENSITY_AT_ZERO * np.exp(-(above**2) / 2))
+        return np.log(deviation) + np.where(z < 0, hopeless, hopeful)
+
+    def believe(self, features: Floats) -> None:
+        self.best = min(self.best, self.posterior.observe(features))
+
+    def derivatives(self, features: Floats) -> tuple[Floats, FloatRows]:
+        return self.posterior.derivatives(features)
+
+
+class HypervolumeGain:
+    """The volume that a candidate would add to the front, were it `optimism` deviations better
+    than predicted. Volumes are integrals along random rays from a reference point (Zhang and
+    Golovin, 2020), which serves any number of objectives."""
+
+    def __init__(
+        self,
+        posteriors: list[Posterior],
+        front: FloatRows,
+        scales: Floats,
+        optimism: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.posteriors, self.scales, self.optimism = posteriors, scales, optimism
+        self.reference = front.max(axis=0) + 0.1 * _MARGINS ** rng.random() * scales
+        rays = np.abs(rng.normal(size=(len(scales), _DIRECTIONS))) + 1e-9
+        self.rays = rays / np.linalg.norm(rays, axis=0)
+        self.reached = self._reach(front).max(axis=0)
+        self.weights = rng.dirichlet(np.ones(len(scales)))
+
+    def _reach(self, costs: FloatRows) -> FloatRows:
+        """How far along each ray each point dominates."""
+        margins = ((self.reference - costs) / self.scales).T
+        return np.minimum.reduce(margins[:, :, None] / self.rays[:, None])
+
+    def worth(self, features: FloatRows) -> Floats:
+        hopes = []
+        for posterior in self.posteriors:
+            mean, deviation = posterior.predict(features)
+            hopes.append(posterior.unwarp(mean - self.optimism * deviation))
+        reach, power = self._reach(np.column_stack(hopes)), len(hopes)
+        gain = (np.maximum(reach, self.reached) ** power - self.reached**power).mean(axis=1)
+        # Of candidates that add nothing, the nearest to the front is best.
+        return np.log(gain + 1e-12) + (reach - self.reached).max(axis=1).clip(None, 0)
+
+    def believe(self, features: Floats) -> None:
+        costs = [model.unwarp(np.array([model.observe(features)])) for model in self.posteriors]
+        self.reached = np.maximum(self.reached, self._reach(np.column_stack(costs))[0])
+
+    def derivatives(self, features: Floats) -> tuple[Floats, FloatRows]:
+        gradients, hessians = zip(*(p.derivatives(features) for p in self.posteriors), strict=True)
+        return self.weights @ gradients, np.tensordot(self.weights, hessians, 1)
+
+
+def log_chance_below_zero(posterior: Posterior, features: FloatRows) -> Floats:
+    mean, deviation = posterior.predict(features)
+    return log_ndtr(-mean / deviation)

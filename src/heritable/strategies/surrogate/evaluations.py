@@ -1,0 +1,81 @@
+"""The scored and the pending points that the models learn from."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heritable.native import FloatRows, Floats, Ints
+from heritable.strategies.surrogate.coordinates import Coordinates
+
+_MOST_KEPT = 2000  # the better half stays when there are more
+_MOST_PENDING = 256  # older ones are taken to be lost
+_LARGEST = 1e100  # sums of squares of costs must not overflow
+_PENALTY_GAP = 100
+_COLUMNS = ("points", "keys", "starts", "costs", "violations")
+
+
+def penalties(costs: FloatRows) -> NDArray[np.bool_]:
+    """The rows with a cost so far above all the others that it stands for a failure."""
+    found = np.zeros(len(costs), bool)
+    for column in costs.T:
+        levels = np.unique(column[np.isfinite(column)])
+        excess = levels[1:] - levels[:1]
+        lower = excess[excess < excess[-1:] / 2]
+        if len(lower) >= 3 and excess[len(lower)] > _PENALTY_GAP * lower[-1]:
+            found |= (column >= levels[len(lower) + 1]) & (column < np.inf)
+    return found
+
+
+class Evaluations:
+    """`starts` says which local search asked for each point."""
+
+    def __init__(self, coordinates: Coordinates, objectives: int) -> None:
+        self.coordinates = coordinates
+        self.points, self.pending = np.zeros((2, 0, len(coordinates.low)))
+        self.keys, self.pending_keys = np.zeros((2, 0), np.uint64)
+        self.starts, self.pending_starts = np.zeros((2, 0), int)
+        self.costs, self.violations = np.zeros((0, objectives)), np.zeros(0)
+        self.asked = 0
+
+    def expect(self, points: FloatRows, start: int) -> None:
+        recent = slice(-_MOST_PENDING, None)
+        self.pending = np.concatenate([self.pending, points])[recent]
+        self.pending_keys = np.append(self.pending_keys, self.coordinates.keys(points))[recent]
+        self.pending_starts = np.append(self.pending_starts, [start] * len(points))[recent]
+        self.asked += len(points)
+
+    def add(self, points: FloatRows, costs: FloatRows, violations: Floats) -> None:
+        """Points that nobody asked for belong to the first local search."""
+        keys = self.coordinates.keys(points)
+        matches = keys[:, None] == self.pending_keys
+        starts = (matches * self.pending_starts).max(axis=1, initial=0)
+        waiting = ~matches.any(axis=0)
+        self.pending, self.pending_keys = self.pending[waiting], self.pending_keys[waiting]
+        self.pending_starts = self.pending_starts[waiting]
+        costs = np.where(costs < np.inf, costs.clip(-_LARGEST, _LARGEST), np.inf)
+        violations = np.where(violations < np.inf, violations.clip(0, _LARGEST), np.inf)
+        new = points, keys, starts, costs.reshape(len(points), -1), violations
+        for name, rows in zip(_COLUMNS, new, strict=True):
+            setattr(self, name, np.concatenate([getattr(self, name), rows]))
+        if len(self.points) > _MOST_KEPT:
+            kept = np.sort(self.ranked()[: _MOST_KEPT // 2])
+            for name in _COLUMNS:
+                setattr(self, name, getattr(self, name)[kept])
+
+    def fronts(self) -> Ints:
+        """Each point's rank by dominance among the feasible ones; the others rank last."""
+        import moocore
+
+        feasible = self.violations == 0
+        fronts = np.full(len(feasible), len(feasible))
+        if feasible.any():
+            fronts[feasible] = moocore.pareto_rank(self.costs[feasible])
+        return fronts
+
+    def ranked(self) -> Ints:
+        """Best first, and among equals the oldest."""
+        merit = self.costs[:, 0] if self.costs.shape[1] == 1 else self.fronts()
+        return np.lexsort((merit, self.violations))
+
+    def is_new(self, points: FloatRows) -> NDArray[np.bool_]:
+        known = np.append(self.keys, self.pending_keys)
+        return (self.coordinates.keys(points)[:, None] != known).all(axis=1)

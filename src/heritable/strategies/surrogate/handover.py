@@ -1,0 +1,128 @@
+"""When the default uses models, and how they hand over to its other searches."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from heritable.native import Ints, WordRows, compiled, python
+from heritable.native.functions import data_address
+from heritable.pool import Batch, Pool
+from heritable.spaces.base import CLIPPED, pack_rows
+from heritable.strategies.base import Strategy, Streaming, Task
+from heritable.strategies.python import Adapter
+from heritable.strategies.surrogate.coordinates import feature_count
+
+FEW_EVALUATIONS = 1000
+MODELLED, MODELLED_IF_TOLD = 300, 1000  # evaluations before the handover
+MOST_FEATURES, MOST_FEATURES_IF_TOLD = 40, 200
+_FEWEST_BATCHES = 3
+_FRONT_SEEDS = 100
+
+
+def suits(task: Task) -> bool:
+    """Whether models are to choose the first points. It never depends on the clock."""
+    features, budget = feature_count(task.space), task.budget or math.inf
+    if task.expensive is not None:
+        return task.expensive and 0 < features <= MOST_FEATURES_IF_TOLD
+    is_short = _FEWEST_BATCHES * (task.batch_size or 1) <= budget <= FEW_EVALUATIONS
+    return is_short and 0 < features <= MOST_FEATURES and task.space.point_count > budget
+
+
+class _GenomeAdapter(Adapter):
+    def encode(self, points: Any) -> WordRows:
+        return points
+
+    def present(self, genomes: WordRows) -> Any:
+        return genomes
+
+
+class Handover(Streaming):
+    """The models' evaluations, and then a successor that starts from their best points.
+
+    A larger budget only adds evaluations after the handover, so it never ends worse.
+    """
+
+    pool: Pool
+    models: Adapter
+    successor: Strategy
+    models_left: int  # evaluations
+    has_handed_over: bool
+    is_successors: int  # the column that says whose a candidate is
+    gathered: Batch  # the successor's scored candidates, until they make a batch of its own
+    successor_batch: int
+
+    def __init__(self, task: Task, start_successor: Callable[[Task], Strategy]) -> None:
+        from heritable.strategies.surrogate.search import ModelSearch  # SciPy is slow to import
+
+        self.pool = pool = task.pool
+        most = MODELLED_IF_TOLD if task.expensive and task.budget else MODELLED
+        budget = min(task.budget or most, most)
+        self.models = _GenomeAdapter(ModelSearch(budget), task)
+        self.models_left = budget + len(task.initial)
+        # The successor reads these only when it is first asked, by when they have been filled in.
+        seeds = 1 if pool.objectives == 1 else _FRONT_SEEDS
+        flats = task.space.random_points(seeds, np.random.default_rng([task.seed, 1]))
+        self._seeds = np.zeros((seeds, task.space.width), np.uint64)
+        pack_rows(task.space, data_address(flats), self._seeds, CLIPPED)
+        rest = task.budget and (task.budget - budget or task.budget)
+        self.successor = successor = start_successor(
+            replace(task, initial=self._seeds, budget=rest)
+        )
+        self.rates, self.is_successors = successor.rates, pool.claim_columns(1)
+        self.largest_batch = max(self.models.largest_batch, successor.largest_batch)
+        self.gathered = Batch(pool, successor.largest_batch)
+        if pool.objectives > 1:  # the front's archive reads these
+            genetic: Any = successor
+            self.thinning, self.population = genetic.thinning, genetic.population
+            self.models.population.keys = genetic.population.keys
+
+    @compiled
+    def ask(self, batch: Batch) -> None:
+        if not self.has_handed_over:
+            self._hand_over_if_due()
+        if self.has_handed_over:
+            self.successor.ask(batch)
+            self.successor_batch = batch.count
+        else:
+            self.models.ask(batch)
+            self.models_left -= batch.count
+        for i in range(batch.count):
+            self.pool.floats(batch.rows[i])[self.is_successors] = self.has_handed_over
+
+    @python
+    def _hand_over_if_due(self) -> None:
+        search: Any = self.models.strategy
+        if self.models_left > 0 and not search.gives_up:
+            return
+        best = search.known.points[search.known.ranked()[: len(self._seeds)]]
+        self._seeds[: len(best)], self.has_handed_over = best.view(np.uint64), True
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        self.count_told(batch.count)
+        if not self.has_handed_over:
+            self.models.tell(batch)
+            return
+        gathered = self.gathered
+        for i in range(batch.count):
+            if self.pool.floats(batch.rows[i])[self.is_successors]:
+                gathered.rows[gathered.count] = batch.exchange(i, gathered.rows[gathered.count])
+                gathered.count += 1
+                if gathered.count >= self.successor_batch:
+                    self.successor.tell(gathered)
+                    gathered.count = 0
+
+    @compiled
+    def forget_scores(self) -> None:
+        self.models.forget_scores()
+        if self.has_handed_over:
+            self.gathered.count = 0
+            self.successor.forget_scores()
+
+    @compiled
+    def members(self, rows: Ints) -> int:
+        count = self.successor.members(rows) if self.has_handed_over else 0
+        return count if count else self.models.members(rows)
