@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from scipy import stats
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LinearRegression, Ridge
@@ -139,7 +140,9 @@ def test_failing_candidates_end_the_search_only_if_all_fail():
         (GeneticSelector(Ridge(), max_evals=0), "max_evals"),
         (GeneticSelector(Ridge(), scoring=["r2"]), "one metric"),
         (GeneticSearchCV(Ridge(), {"alpha": (0, 1)}), r"space\['alpha'\]"),
-        (GeneticSearchCV(Ridge(), [ALPHA]), "space must be a dict"),
+        (GeneticSearchCV(Ridge(), [ALPHA, "alpha"]), "space must be a dict"),
+        (GeneticSearchCV(Ridge(), {"alpha": stats.norm(0, -1)}), "valid distribution"),
+        (GeneticSearchCV(Ridge(), {"alpha": stats.expon()}, initial={"alpha": -1}), "outside"),
         (GeneticSearchCV(Ridge(), {"alfa": [1]}), "alfa"),
     ],
 )
@@ -166,3 +169,38 @@ def test_a_range_lists_values_and_a_tuple_is_ambiguous():
     assert sorted(search.cv_results_["param_alpha"]) == [1, 2, 3]
     with pytest.raises(TypeError, match=r"space\['alpha'\] is a tuple"):
         GeneticSearchCV(Ridge(), {"alpha": (1, 4)}).fit(X, y)
+
+
+def test_a_list_of_grids_gives_what_a_grid_search_gives():
+    grids = [{"alpha": [0.1, 9.0], "solver": ["svd", "lsqr"]}, {"fit_intercept": [False]}, {}]
+    ours = GeneticSearchCV(Ridge(), grids, initial={"fit_intercept": False}, cv=2).fit(X, y)
+    theirs = GridSearchCV(Ridge(), grids, cv=2).fit(X, y)
+    tried = (
+        {(frozenset(p.items()), s) for p, s in zip(r["params"], r["mean_test_score"], strict=True)}
+        for r in (ours.cv_results_, theirs.cv_results_)
+    )
+    assert next(tried) == next(tried)
+    assert ours.cv_results_["params"][0] == {"fit_intercept": False}
+    assert ours.cv_results_["param_solver"].count() == 4
+
+
+@pytest.mark.parametrize(
+    ("distribution", "best"),
+    [
+        (stats.uniform(2, 6), 6.2),
+        (stats.loguniform(1e-3, 1e3), 6.2),
+        (stats.expon(scale=5), 6.2),
+        (stats.randint(1, 5), 4),
+        (stats.poisson(4), 6),
+        (stats.rv_discrete(values=([1, 5, 20], [0.5, 0.25, 0.25])), 5),
+    ],
+)
+def test_a_distribution_is_searched_within_its_support(distribution, best):
+    first = type(best)(distribution.median())
+    search = GeneticSearchCV(Constant(), {"level": distribution}, initial={"level": first})
+    search.set_params(max_evals=40, cv=[(range(30), range(30, 60))], random_state=0)
+    levels = [p["level"] for p in search.fit(X, np.arange(60) % 2 + 5.7).cv_results_["params"]]
+    assert levels[0] == pytest.approx(first)
+    assert {type(level) for level in levels} == {type(best)}
+    assert all(getattr(distribution, "pmf" if type(best) is int else "pdf")(levels) > 0)
+    assert search.best_params_["level"] == pytest.approx(best, abs=0.3)

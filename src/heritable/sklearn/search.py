@@ -5,27 +5,27 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import check_cv
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import Tags, check_random_state, get_tags
 
-from heritable.checks import instance, whole
+from heritable.checks import whole
 from heritable.engine.optimizer import Optimizer
 from heritable.sklearn.distinct import search_distinct
-from heritable.spaces import Choice
+from heritable.sklearn.grids import Grids
 
 
 class GeneticSearchCV(BaseSearchCV):
-    """Like `GridSearchCV`, with the same attributes, but it breeds its candidates.
+    """Like `GridSearchCV`, with the same attributes, but it learns which candidates to try.
 
     space: a dict from parameter names to spaces, such as `Reals(1e-3, 1e3, log=True)`. A list,
-        range or array stands for a `Choice` of its values.
+        range or array stands for a `Choice` of its values, and a `scipy.stats` distribution for its
+        range. Given a list of such dicts, each candidate comes from one of them.
     max_evals: how many different candidates to cross-validate, all on the same folds.
     initial: a dict of parameters, or a list of them, to be tried first.
-    batch_size: candidates bred at a time. `n_jobs` shares out their folds, and never changes
+    batch_size: candidates chosen at a time. `n_jobs` shares out their folds, and never changes
         the result.
     scoring: as in `GridSearchCV`. Of several metrics, the search follows the one `refit` names.
     n_jobs, refit, cv, verbose, pre_dispatch, error_score, return_train_score: likewise.
@@ -34,7 +34,7 @@ class GeneticSearchCV(BaseSearchCV):
     def __init__(
         self,
         estimator: Any,
-        space: Mapping[str, Any],
+        space: Mapping[str, Any] | Sequence[Mapping[str, Any]],
         *,
         max_evals: int = 100,
         initial: Any = None,
@@ -72,12 +72,12 @@ class GeneticSearchCV(BaseSearchCV):
 
     def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
         budget = whole("max_evals", self.max_evals, 1)
-        instance("space", self.space, Mapping, "a dict from parameter names to spaces")
+        grids = Grids(self.space)
         optimizer = Optimizer(
-            {name: _as_space(name, given) for name, given in self.space.items()},
+            grids.space,
             "max",
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
-            initial=self.initial,
+            initial=grids.points(self.initial),
             batch_size=self.batch_size,
             budget=budget,
         )
@@ -88,7 +88,7 @@ class GeneticSearchCV(BaseSearchCV):
 
         def score(candidates: list[Any]) -> Sequence[float]:
             try:
-                results.update(evaluate_candidates(candidates, folds))
+                results.update(evaluate_candidates(map(grids.parameters, candidates), folds))
             except ValueError as error:
                 # scikit-learn gives up when a whole batch fails, but other batches may not.
                 if not str(error).lstrip().startswith("All the "):
@@ -115,15 +115,6 @@ class GeneticSearchCV(BaseSearchCV):
         raise ValueError(
             f"with several metrics, refit must name the one to search by, not be {self.refit!r}"
         )
-
-
-def _as_space(name: str, given: Any) -> Any:
-    if isinstance(given, tuple):
-        raise TypeError(
-            f"space[{name!r}] is a tuple, which could mean bounds or values; "
-            "give Reals(low, high), Integers(low, high) or a list of values"
-        )
-    return Choice(given) if isinstance(given, list | range | np.ndarray) else given
 
 
 class _FixedFolds:
