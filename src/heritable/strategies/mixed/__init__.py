@@ -1,1 +1,1 @@
-"""The default for subsets, choices and mixed dicts, put together from the other searches."""
+"""The default for spaces of several kinds of variable, put together from the other searches."""

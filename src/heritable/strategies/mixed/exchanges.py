@@ -14,16 +14,18 @@ from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 _KINDS = ("exchange", "resize", "leap")
 _EXCHANGE, _RESIZE, _LEAP = range(3)
-_LONGEST_LEAP = 128  # so that the time of a move does not grow with the set
+_LONGEST_LEAP = 128  # A limit keeps the time of a move from growing with the set.
 _SHIFT, _EVENLY = 0.1, 0.3
-_MOST_RIVALS, _FADING = 12, 0.97
+_MOST_RIVALS = 12
+_FADING = 0.97  # A remembered loss shrinks whenever its item is drawn, so every item gets a turn.
 
 
 class Exchanges(Moves):
-    """A move is two items that change sides, or one named twice.
+    """Exchanges an item of the set for one outside it, adds or drops one, or leaps by several.
 
-    Each item remembers the loss of a recent move of its own. Of a few rivals, the one that lost
-    least, or has not been tried, is moved.
+    A move is numbered by its two items, or by its one item twice. Each item remembers how much
+    worse its last move made the point. Of a few random items, the one that lost least, or has not
+    been tried, is moved.
     """
 
     space: Subset
@@ -58,7 +60,7 @@ class Exchanges(Moves):
 
     @compiled
     def _leap(self, genome: Words, inside: bool, count: int) -> None:
-        """Drop, or else add, several items. Their number is even on a log scale."""
+        """Drop, or else add, several items. Their number is log-uniform."""
         space = self.space
         room = min(count - space.least if inside else space.most - count, _LONGEST_LEAP)
         for _ in range(min(1 + int(room ** self.rng.uniform()), room)):

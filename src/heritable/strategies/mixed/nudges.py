@@ -14,10 +14,10 @@ from heritable.spaces.box import Box
 from heritable.spaces.shares import Shares
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
-# As shares of a range. Finer steps are left to the search for numbers.
+# Step sizes are shares of a variable's range. Finer steps are left to the numeric search.
 _LEAST_SIGMA, _FIRST_SIGMA, _MOST_SIGMA = 0.01, 0.2, 0.5
 _SIGMA_STEP = 0.3
-_REDRAWS = 0.15
+_REDRAWS = 0.15  # This share of moves draws the number afresh.
 
 
 class Nudges(Moves):
@@ -30,7 +30,8 @@ class Nudges(Moves):
     def __init__(self, pool: Pool, rng: Rng, part: Part, evolving: bool) -> None:
         super().__init__(pool, rng, ["nudge"], {"nudge": 1.0}, 1, part)
         self.space, self.sigma_step = cast(Box, part.space), _SIGMA_STEP * evolving
-        self.sigma_column = pool.claim_columns(1)  # follows the shares, so a reset reaches it
+        # The step size lies right after the genes of `Moves`, so `reset` restores it with them.
+        self.sigma_column = pool.claim_columns(1)
         self.first_genes = np.append(self.first_genes, _FIRST_SIGMA)
         self.rates = {"sigma": Rate(0, self.sigma_column)}
 
@@ -56,7 +57,7 @@ class Nudges(Moves):
 
     @compiled
     def apply(self, genome: Words, move: int) -> None:
-        """No nudge has a number, so none is made again."""
+        """A step of random size cannot be replayed, so `mutate` numbers none."""
 
 
 class Transfers(Nudges):

@@ -13,8 +13,8 @@ from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 _SHIFT, _EVENLY = 0.05, 0.2
 _LEAST_RATE, _FIRST_RATE, _MOST_RATE, _RATE_STEP = 0.02, 0.06, 0.7, 0.15
-_STALLED_RATE = 0.5
-_LARGEST_MOVE = 2**53  # a move's number must fit a float
+_STALLED_RATE = 0.5  # Once single changes are exhausted, the rate is at least this.
+_LARGEST_MOVE = 2**53  # A move's number is stored in a float, which must hold it exactly.
 
 
 def neighbours(space: Space) -> int:
@@ -34,16 +34,17 @@ def neighbours(space: Space) -> int:
 
 
 class PartMoves(Moves):
-    """The kinds of move are the parts, so each part's share of the changes is a gene.
+    """Picks a part that the fitness sees, and makes one of that part's own moves.
 
-    Another gene is the chance that a change is followed by one more.
+    Each part's chance of being picked is a gene. Another gene is the chance that a change is
+    followed by one more.
     """
 
     parts: list[Moves]
     gates: Gates
-    first_slots: Ints
-    sizes: Ints
-    size: int  # of a point's neighbourhood
+    first_slots: Ints  # where each part's remembered losses begin in `losses`
+    sizes: Ints  # each part's number of neighbours
+    size: int  # their sum
     rate_column: int
     rate_step: float
 

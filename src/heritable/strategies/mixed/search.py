@@ -23,13 +23,13 @@ from heritable.strategies.numeric.genes import is_ordered
 
 _FLIPS = ("single", "scatter", "window", "cheap")
 _CLIMB_SHARE = 0.125
-_STREAMS = 100  # keeps these random streams apart from those of the search for numbers
+_STREAMS = 100  # This keeps the random streams apart from those of the numeric search.
 
 
 class MixedSearch(Algorithm):
-    """The default for `Subset`, `Choice`, and dicts that hold more than reals and integers.
+    """The default for subsets, choices, branches, lists, and dicts that hold more than numbers.
 
-    numeric: False leaves numbers to the lineage alone, without the search for numbers.
+    numeric: False leaves numbers to the lineage alone, without the numeric search.
     annealing: False lets the lineage only climb, as it always does beside numbers.
     memory: False evaluates moves on orders and subsets whatever they cost when last tried.
     evolving: False freezes every rate gene.
@@ -56,7 +56,7 @@ class MixedSearch(Algorithm):
             cooling = Cooling(0.2, 0.01, 0.01, first_length=20 * size, budgeted_length=0)
             later = [Annealing(moves, cooling)] if self.annealing else []
             return DiscreteStrategy(task, climb, later, _CLIMB_SHARE)
-        # A stalled lineage has few evaluations, and annealing would leave it none for the climb.
+        # Beside numbers, a stalled lineage gets too few evaluations to anneal as well as climb.
         portfolio = NumericSearch(evolving=self.evolving).portfolio(task)
         completion = Completion(pool, task.rng(_STREAMS, 1), moves, self.evolving)
         return MixedStrategy(task, climb, portfolio, completion, size)
