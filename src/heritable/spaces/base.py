@@ -79,7 +79,11 @@ class Space(Struct):
     @virtual
     def key(self, genome: Words) -> Word:
         """A 64-bit hash of what the fitness sees of a genome."""
-        # Each pair of words costs one 128-bit product, folded to 64 bits, as in XXH3.
+        return self._hash_words(genome)
+
+    @compiled(inline=True)
+    def _hash_words(self, genome: Words) -> Word:
+        """Each pair of words costs one 128-bit product, folded to 64 bits, as in XXH3."""
         total, width = uint64(0), self.width
         for first in range(0, width, _BLOCK):
             for pair in range(min(_BLOCK, width - first) >> 1):

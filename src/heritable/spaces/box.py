@@ -9,13 +9,19 @@ from numba import uint64
 from heritable.checks import instance
 from heritable.native import Floats, Word, Words, compiled
 from heritable.native.machine import array_at, view
-from heritable.rng import Rng
-from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Space, product
+from heritable.rng import Rng, mix
+from heritable.spaces.base import CLIPPED, HASH_WEIGHTS, INSIDE, INVALID, Space, product
 from heritable.spaces.bounds import Size, describe, describe_bounds, read_bounds, spread
 
 _LARGEST_INTEGER = 2**53 - 1  # float64 holds every integer up to here
 _MOST_STEPS, _MOST_LOG_STEPS = 1e15, 1e12  # from zero to a bound, for each step to be told apart
 _ROUNDING = 1e-9  # of a step, by which a given value may miss it
+
+
+@compiled(inline=True)
+def bits_of(value: float) -> Word:
+    """A number's bits for a hash. The sum turns -0.0 into 0.0."""
+    return np.float64(value + 0.0).view(np.uint64)
 
 
 class Box(Space):
@@ -157,9 +163,16 @@ class _Numbers(Box):
 
     @compiled(inline=True)
     def _word_to_hash(self, genome: Words, i: int) -> Word:
-        gene = self.genes(genome)[uint64(i)]
-        value = self._value(i, gene) if self.log else gene
-        return np.float64(value + 0.0).view(np.uint64)  # the sum turns -0.0 into 0.0
+        return bits_of(self.genes(genome)[uint64(i)])
+
+    @compiled
+    def key(self, genome: Words) -> Word:
+        if not self.log:
+            return self._hash_words(genome)
+        genes, total = self.genes(genome), HASH_WEIGHTS[0]
+        for i in range(len(genes)):
+            total = mix(total + bits_of(self._value(i, genes[i])))
+        return total
 
     @compiled(inline=True)
     def _write(self, genome: Words, values: Any) -> None:

@@ -1,6 +1,6 @@
 """Values in no order: one of them, or an array of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from heritable.rng import mix
 from heritable.spaces.base import HASH_WEIGHTS, INSIDE, INVALID, Space, overlap, product
 from heritable.spaces.bounds import Size, describe_shape
 from heritable.spaces.box import Integers
-from heritable.spaces.values import Values
+from heritable.spaces.values import FromTable, Values
 
 
 @compiled(inline=True)
@@ -22,7 +22,7 @@ def _place(gene: float) -> Word:
     return np.float64(gene + 2.0**52).view(np.uint64) & uint64(2**32 - 1)
 
 
-class Choice(Integers):
+class Choice(FromTable, Integers):
     """One of several Python values, in no order. The fitness receives the value itself.
 
     With `size`, a number or a shape, it receives an array of such values: of int64, float64, bool
@@ -56,14 +56,6 @@ class Choice(Integers):
     def point_count(self) -> float:
         return product(np.broadcast_to(len(self.places), self.length))
 
-    @property
-    def is_coded(self) -> bool:
-        return True
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.table.is_numeric
-
     @compiled
     def key(self, genome: Words) -> Word:
         """Labels are small, so a sum of them with random weights will do, and it vectorises."""
@@ -96,17 +88,6 @@ class Choice(Integers):
                 return INVALID
             genes[i] = self.places[label]
         return INSIDE
-
-    def present(self, flat: Any) -> Any:
-        return self.table.present(flat)
-
-    def present_batch(self, flats: NDArray[Any]) -> Any:
-        return self.table.present(flats)
-
-    def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
-        if self.is_numeric:
-            return super().flatten(points)
-        return self.table.flatten(points, self.dtype.shape)
 
     def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
         """A value that is gone gives way to a random one."""

@@ -1,7 +1,7 @@
 """Orders of n things."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from heritable.native import Int32s, IntRows, Ints, Word, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng
 from heritable.spaces.base import INSIDE, INVALID, MOST_GENES, Space
-from heritable.spaces.values import Values
+from heritable.spaces.values import FromTable, Values
 
 
 class Permutation(Space):
@@ -78,7 +78,7 @@ class Permutation(Space):
         return adopted
 
 
-class Arrangement(Permutation):
+class Arrangement(FromTable, Permutation):
     """What `Permutation(items)` makes. Its genome is still an order of 0 to n - 1, so that every
     operator works on it, and equal items have neighbouring numbers."""
 
@@ -99,14 +99,6 @@ class Arrangement(Permutation):
     @property
     def point_count(self) -> float:
         return _count_orders(np.diff(self.starts))
-
-    @property
-    def is_coded(self) -> bool:
-        return True
-
-    @property
-    def is_numeric(self) -> bool:
-        return self.table.is_numeric
 
     @compiled(inline=True)
     def _word_to_hash(self, genome: Words, i: int) -> Word:
@@ -131,17 +123,6 @@ class Arrangement(Permutation):
             order[i] = unused[label]
             unused[label] += 1
         return INSIDE
-
-    def present(self, flat: Any) -> Any:
-        return self.table.present(flat)
-
-    def present_batch(self, flats: NDArray[Any]) -> Any:
-        return self.table.present(flats)
-
-    def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
-        if self.is_numeric:
-            return super().flatten(points)
-        return self.table.flatten(points, self.dtype.shape)
 
     def adopt(self, flats: NDArray[Any], old: Space, rng: np.random.Generator) -> NDArray[Any]:
         """Each item keeps its first occurrences, and new ones enter at random places."""

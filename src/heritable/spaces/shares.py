@@ -11,7 +11,7 @@ from heritable.native.machine import address_of, array_at
 from heritable.rng import Rng, mix
 from heritable.spaces.base import CLIPPED, HASH_WEIGHTS, INSIDE, INVALID
 from heritable.spaces.bounds import describe, spread
-from heritable.spaces.box import Box
+from heritable.spaces.box import Box, bits_of
 
 MOST_SHARES = 100_000
 _ROUNDING = 1e-13  # of the scale, by which a sum may miss the total
@@ -196,7 +196,7 @@ class Shares(Box):
         weights, total = np.empty(self.length), HASH_WEIGHTS[0]
         self.unpack(genome, address_of(weights))
         for i in range(len(weights)):
-            total = mix(total + np.float64(weights[i] + 0.0).view(np.uint64))
+            total = mix(total + bits_of(weights[i]))
         return total
 
     @compiled

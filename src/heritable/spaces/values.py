@@ -5,14 +5,14 @@ import operator
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heritable.checks import instance
 from heritable.native import Ints, Struct, Word, Words, compiled
-from heritable.spaces.base import MOST_GENES
+from heritable.spaces.base import MOST_GENES, Space
 
 
 class Values(Struct):
@@ -54,9 +54,6 @@ class Values(Struct):
                 high = middle
         return self.ascending[low] if self.words[self.ascending[low]] == word else -1
 
-    def present(self, flats: Any) -> Any:
-        return flats if self.is_numeric else self.array[flats]
-
     def flatten(self, points: Sequence[Any], shape: tuple[int, ...]) -> Ints:
         """The labels of points that are nested sequences of this shape."""
         values = list(points)
@@ -84,6 +81,32 @@ class Values(Struct):
                     if matches(self.array[label], value):
                         return label
         return -1
+
+
+class FromTable:
+    """The conversions of a space whose points are made of the values in its `table`."""
+
+    table: Values
+    dtype: np.dtype[Any]
+
+    @property
+    def is_coded(self) -> bool:
+        return True
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.table.is_numeric
+
+    def present(self, flat: Any) -> Any:
+        return flat if self.table.is_numeric else self.table.array[flat]
+
+    def present_batch(self, flats: NDArray[Any]) -> Any:
+        return self.present(flats)
+
+    def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
+        if self.table.is_numeric:
+            return Space.flatten(cast(Space, self), points)
+        return self.table.flatten(points, self.dtype.shape)
 
 
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
