@@ -99,6 +99,11 @@ class PartMoves(Moves):
         part.apply(genome[part.offset : part.offset + part.width], own)
 
     @compiled
+    def learn(self, move: int, slot: int, effect: float, accepted: bool) -> None:
+        own, i = divmod(move, len(self.parts))
+        self.parts[i].learn(own, slot - self.first_slots[i], effect, accepted)
+
+    @compiled
     def reset(self, row: int) -> None:
         for i in range(len(self.first_genes)):
             self.pool.floats(row)[self.column + i] = self.first_genes[i]
