@@ -18,7 +18,7 @@ SPACES = {
     "bits": hb.Bits(70),
     "reals": hb.Reals([-1, 2, 0, -5], [1, 2, 3, 5]),
     "log": hb.Reals(1e-3, 10, size=3, log=True),
-    "integers": hb.Integers([-3, 4, 0], [9, 4, 100]),
+    "integers": hb.Integers([-3, 4, 0], [9, 4, 1000]),
     "order": hb.Permutation(9),
     "subset": hb.Subset(70, size=(3, 9)),
     "coded": hb.BinaryCoded(-1, 2, bits=9, size=3, gray=True),
@@ -140,7 +140,7 @@ def test_unusable_scores_rank_last_and_are_counted(space, algorithm, search):
 @every_space
 @every_algorithm
 def test_a_run_in_which_nothing_scores_says_so(space, algorithm):
-    with pytest.raises(hb.FitnessError, match="none of the 299 evaluations") as caught:
+    with pytest.raises(hb.FitnessError, match="none of the 300 evaluations") as caught:
         hb.maximize(lambda x: -math.inf, space, algorithm=algorithm, max_evals=300)
     assert (caught.value.result.x, caught.value.result.success) == (None, False)
 

@@ -3,17 +3,32 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from heritable import native as native  # first, to note the versions of the files that follow
 from heritable import operators, problems
+from heritable.engine.evaluations import Evaluations
 from heritable.engine.front import Front
 from heritable.engine.islands.archipelago import Islands
 from heritable.engine.optimize import maximize, minimize, pareto, solve
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.result import Result
 from heritable.errors import CheckpointError, FitnessError, Interrupted
-from heritable.evaluators.constraints import Equal
+from heritable.evaluators.constraints import Equal, Guard
+from heritable.evaluators.outcome import Outcome
 from heritable.rates import Coded, Evolving
-from heritable.spaces import BinaryCoded, Bits, Choice, Integers, Permutation, Reals, Subset
+from heritable.spaces import (
+    BinaryCoded,
+    Bits,
+    Choice,
+    Integers,
+    List,
+    OneOf,
+    Permutation,
+    Reals,
+    Shares,
+    Subset,
+)
 from heritable.strategies.ga import GA
+from heritable.strategies.python import Strategy
 
 if TYPE_CHECKING:
     from heritable.study import EffectiveFitness, compare
@@ -27,16 +42,23 @@ __all__ = [
     "Coded",
     "EffectiveFitness",
     "Equal",
+    "Evaluations",
     "Evolving",
     "FitnessError",
     "Front",
+    "Guard",
     "Integers",
     "Interrupted",
     "Islands",
+    "List",
+    "OneOf",
     "Optimizer",
+    "Outcome",
     "Permutation",
     "Reals",
     "Result",
+    "Shares",
+    "Strategy",
     "Subset",
     "compare",
     "maximize",

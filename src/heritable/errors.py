@@ -1,5 +1,6 @@
 """The errors that end a run. Each carries the result so far."""
 
+import traceback
 from typing import Any
 
 IN_CONSTRAINT = "raised by a constraint"  # a note on the exception
@@ -14,6 +15,22 @@ class FitnessError(Exception):
 
 class ScoreError(FitnessError, TypeError):
     """The fitness returned something that is not a score. `on_error="skip"` does not skip this."""
+
+
+class FailedOutside(Exception):
+    """The fitness raised at an infeasible point. Its arguments are the error's text, the
+    traceback and the violation, all of which can travel back from a worker."""
+
+    @classmethod
+    def of(cls, error: Exception, violation: float) -> "FailedOutside":
+        return cls(*describe_error(error), violation)
+
+
+def describe_error(error: BaseException) -> tuple[str, str]:
+    """Its type and message, and its traceback."""
+    if isinstance(error, FailedOutside):
+        return error.args[:2]
+    return f"{type(error).__name__}: {error}", "".join(traceback.format_exception(error))
 
 
 class Interrupted(KeyboardInterrupt):

@@ -14,8 +14,8 @@ SPACES = {
     "bits": hb.Bits(30),
     "reals": hb.Reals(-3, 3, size=4),
     "integers": hb.Integers(-3, 9, size=4),
-    "order": hb.Permutation(7),
-    "subset": hb.Subset(10, (2, 6)),
+    "order": hb.Permutation(8),
+    "subset": hb.Subset(16, (2, 8)),
 }
 every_space = pytest.mark.parametrize("space", list(SPACES.values()), ids=list(SPACES))
 
@@ -174,19 +174,19 @@ def test_jitter_and_passing_failures_are_neither_noise_nor_change(wobble, changi
 
 @pytest.mark.parametrize("algorithm", [None, hb.GA(20)])
 def test_a_change_at_the_last_moment_does_not_leave_a_stale_score(algorithm):
-    result = hb.minimize(Eras(499), SPACES["bits"], algorithm=algorithm, max_evals=500, seed=1)
+    result = hb.minimize(Eras(498), SPACES["bits"], algorithm=algorithm, max_evals=500, seed=1)
     assert result.fun == distance(result.x, 1) == result.history["best"][-1]
     assert (result.repeatable, result.nfev) == (False, 500)
     assert "did not repeat its score" in result.message
 
 
-def test_an_explicit_algorithm_keeps_its_course_and_has_one_call_added():
+def test_an_explicit_algorithm_keeps_its_course_and_has_its_answer_checked():
     options = {"algorithm": hb.GA(20), "max_generations": 30, "seed": 1}
     checked, unchecked = Eras(300), Eras(300)
     result = hb.minimize(checked, SPACES["bits"], **options)
     expected = hb.minimize(unchecked, SPACES["bits"], changing=False, **options)
-    assert np.array_equal(checked.points, [*unchecked.points, expected.x])
-    assert (result.nfev, result.fun) == (expected.nfev + 1, distance(result.x, 1))
+    assert np.array_equal(checked.points, [*unchecked.points, expected.x, expected.x])
+    assert (result.nfev, result.fun) == (expected.nfev + 2, distance(result.x, 1))
 
 
 def test_an_explicit_algorithm_follows_changes_when_told_to():
@@ -197,13 +197,15 @@ def test_an_explicit_algorithm_follows_changes_when_told_to():
 
 def test_a_target_met_only_by_a_stale_score_is_no_success():
     result = hb.minimize(Eras(20), hb.Bits(4), algorithm=hb.GA(20), target=999)
-    assert (result.nfev, result.success) == (21, False)
+    assert (result.nfev, result.success) == (22, False)
 
 
 @pytest.mark.parametrize("algorithm", [None, hb.GA(20)])
 def test_stretches_count_every_call_and_keep_the_course_of_one_run(algorithm):
     options = {"algorithm": algorithm, "seed": 1, "budget": 1000}
-    whole = hb.Optimizer(SPACES["reals"], **options).run(distance, max_evals=998)
+    whole = hb.Optimizer(SPACES["reals"], **options).run(
+        distance, max_evals=998 if algorithm else 1000
+    )
     optimizer, fitness = hb.Optimizer(SPACES["reals"], **options), Eras()
     for total, stretch in zip((1, 38, 400, 1000), (1, 37, 362, 600), strict=True):
         result = optimizer.run(fitness, max_evals=stretch)

@@ -27,7 +27,7 @@ SEARCHES = {
     "reals": (bumpy, hb.Reals(-2, 2, size=5), None),
     "integers": (bumpy, hb.Integers(0, 30, size=5), None),
     "order": (bumpy, hb.Permutation(12), None),
-    "mixed": (lambda p: bumpy(p["a"]) * p["b"], {"a": hb.Bits(9), "b": hb.Choice([1, 2])}, None),
+    "mixed": (lambda p: bumpy(p["a"]) * p["b"], {"a": hb.Bits(19), "b": hb.Choice([1, 2])}, None),
     "tour": (TOUR, TOUR, None),
     "coded": (
         bumpy,
@@ -65,6 +65,8 @@ def assert_same(result, expected):
 @pytest.mark.parametrize("batch_size", [None, 32])
 def test_a_resumed_run_ends_as_the_uninterrupted_one(fitness, space, algorithm, batch_size, path):
     settings = {"algorithm": algorithm, "seed": 7, "budget": 9000, "batch_size": batch_size}
+    if algorithm:  # it has no routine checks that could pay for those of the stretches
+        settings["changing"] = False
     whole = hb.Optimizer(space, **settings).run(fitness, max_evals=9000)
     hb.Optimizer(space, checkpoint=path, **settings)
     for stretch in (1, 16, 120, 863, 3000, 5000):  # the stored settings hold, on any threads
@@ -95,12 +97,10 @@ def test_limits_are_totals_and_one_call_checks_the_best(path):
     )
 
 
-@pytest.mark.parametrize("budget", [500, 2000])
-def test_an_edited_fitness_is_noticed(path, budget):
+def test_an_edited_fitness_is_noticed(path):
     hb.minimize(np.sum, hb.Bits(20), max_evals=500, checkpoint=path, seed=1)
-    result = hb.minimize(lambda x: 50 - x.sum(), hb.Bits(20), max_evals=budget, checkpoint=path)
-    assert result.fun == 50 - result.x.sum() == (30 if budget > 500 else 50)
-    assert result.nfev == budget
+    result = hb.minimize(lambda x: 50 - x.sum(), hb.Bits(20), max_evals=2000, checkpoint=path)
+    assert (result.fun, result.x.sum(), result.nfev) == (30, 20, 2000)
 
 
 def test_a_broken_fitness_cannot_destroy_the_checkpoint(path):
@@ -146,7 +146,7 @@ def test_ctrl_c_inside_a_step_waits_and_is_saved(path):
 def test_a_hundred_kills_lose_nothing(path, monkeypatch):
     monkeypatch.setattr("heritable.engine.checkpoints.keeper._WORK_PER_SAVE", 0)
     monkeypatch.setattr("heritable.engine.run._SLICE_SECONDS", 0.0005)  # so most kills hit a save
-    options = {"max_evals": 150_000, "seed": 1, "threads": 1}
+    options = {"max_evals": 150_000, "seed": 1, "threads": 1, "keep_evaluations": True}
     whole = hb.minimize(bumpy, hb.Bits(40), **options)
     hb.Optimizer(hb.Bits(40), seed=1, budget=150_000, checkpoint=path)
     rng, saved = random.Random(1), [0]
@@ -167,7 +167,9 @@ def test_a_hundred_kills_lose_nothing(path, monkeypatch):
     assert saved == sorted(saved)
     assert len(set(saved)) > 20
     assert_same(hb.minimize(bumpy, hb.Bits(40), checkpoint=path, **options), whole)
-    assert os.listdir(path.parent) == [path.name]
+    logged = hb.Optimizer(hb.Bits(40), checkpoint=path).result.evaluations
+    assert np.array_equal(logged["x"], whole.evaluations["x"])
+    assert sorted(os.listdir(path.parent)) == [path.name, f"{path.name}.evaluations"]
 
 
 def test_a_full_disk_loses_neither_the_run_nor_the_earlier_checkpoint(path, monkeypatch):

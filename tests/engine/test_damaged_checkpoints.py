@@ -65,7 +65,7 @@ def test_an_edit_is_noticed(path, changes):
         ({"task": {"maximizing": True}}, "task cannot be"),
         ({"identity": {"space": "\x1b[2J"}}, "identity.space cannot be"),
         ({"identity": []}, "identity cannot be"),
-        ({"mailbox": {"wanted": 0}}, "mailbox.wanted cannot be 0"),
+        ({"mailbox": {"next_id": -1}}, "mailbox.next_id cannot be -1"),
         ({"failures": [["no count"]]}, "failures cannot be"),
         ({"history": lambda rows: np.zeros((10**12, 0))}, "history cannot be float64 of shape"),
         ({"history": lambda rows: np.resize(rows, (10_001, rows.shape[1]))}, "history cannot be"),

@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import moocore
 import numba
 import numpy as np
+import pandas
 import pytest
 
 import heritable as hb
@@ -55,7 +56,7 @@ def test_the_front_is_exactly_the_undominated_of_all_calls(space, directions):
     assert sorted(front.fun.tolist()) == sorted(expected.tolist())
     assert [scores(x).tolist() for x in front.x] == front.fun.tolist()
     assert [scores(x).tolist() for x in front.population] == front.scores.tolist()
-    assert front.nfev == len(calls) == 1237
+    assert front.nfev == len(calls) == min(1237, front.space.point_count)
 
 
 @pytest.mark.parametrize("survival", [op.NSGA2(), op.Hypervolume(), op.ShiftedDensity()], ids=repr)
@@ -234,9 +235,9 @@ def test_history_and_progress_follow_every_objective(monkeypatch, capsys):
         sizes.append(moocore.is_nondominated(now.scores, maximise=[False, True]).sum())
 
     front = hb.pareto(
-        fitness, CUBE, ("min", "max"), max_evals=800, seed=1, callback=count_front, progress=True
+        fitness, CUBE, ("min", "max"), max_evals=1200, seed=1, callback=count_front, progress=True
     )
-    history = front.to_pandas()
+    history = pandas.DataFrame(front.history)
     assert history["best_0"].tolist() == [np.min(calls[:n], axis=0)[0] for n in history["nfev"]]
     assert history["best_1"].tolist() == [np.max(calls[:n], axis=0)[1] for n in history["nfev"]]
     assert history["front_size"].tolist() == sizes
@@ -265,5 +266,6 @@ def test_what_cannot_work_is_refused(options, clue):
 def test_a_stale_front_stays_in_its_file_until_it_can_be_scored_again(tmp_path):
     options = {"max_evals": 1000, "checkpoint": tmp_path / "run"}
     first = hb.pareto(zdt1, CUBE, **options)
-    hb.pareto(lambda x: np.add(zdt1(x), 100), CUBE, **options)
+    with pytest.raises(hb.CheckpointError, match="finished"):
+        hb.pareto(lambda x: np.add(zdt1(x), 100), CUBE, **options)
     assert np.array_equal(hb.pareto(zdt1, CUBE, **options).fun, first.fun)

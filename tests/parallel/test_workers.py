@@ -218,7 +218,7 @@ def test_scores_out_of_turn_are_kept_and_resumed_anywhere(threads, tmp_path, vec
     assert 8 <= cut.nfev < 12
     first.clear()
     assert_same(hb.maximize(counted, BITS, checkpoint=path, **options), whole)
-    assert len(first) == 120 - cut.nfev
+    assert len(first) == 1 + 120 - cut.nfev  # one call checks the stored answer
 
 
 def test_a_resumed_run_checks_its_best_point_on_a_worker(tmp_path, log):
@@ -249,10 +249,10 @@ def test_asynchronous_runs_do_not_wait_for_a_straggler(threads, tmp_path):
     assert result.success
     assert result.fun == fitness(result.x)
     assert len(generations) > 1
-    assert 0 in hb.Optimizer(space, checkpoint=options["checkpoint"]).pending
+    assert calls[0].tolist() not in result.evaluations["x"].tolist()
     more = hb.minimize(fitness, space, max_evals=result.nfev + 200, **options)
     assert more.nfev == result.nfev + 200
-    assert 0 not in hb.Optimizer(space, checkpoint=options["checkpoint"]).pending
+    assert calls[0].tolist() in more.evaluations["x"].tolist()
 
 
 class Tensor:

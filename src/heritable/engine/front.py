@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.checks import numbers
-from heritable.engine.failures import Failure
+from heritable.engine.evaluations import Evaluations, points_of
+from heritable.engine.hypervolume import hypervolume
 from heritable.engine.result import Result
 from heritable.engine.search import Search
 from heritable.native import FloatRows
-from heritable.pool import OBJECTIVES
+from heritable.pool import COST, OBJECTIVES
+from heritable.spaces.base import keys_of
 
 _OF_ONE_OBJECTIVE = ("best", "leader", "mean", "std")  # columns of the history
 
@@ -23,25 +25,29 @@ class Front(Result):
     least violating ones. `scores` has a column per objective.
     """
 
-    fun: Any
-
-    def __init__(
-        self, search: Search, seed: int, message: str, success: bool, failures: list[Failure]
-    ) -> None:
-        super().__init__(search, seed, message, success, failures)
-        self._signs = search.signs.copy()
-        self.directions = tuple("min" if sign > 0 else "max" for sign in self._signs)
-        self._front, scores = search.archive.front()
-        self.fun = self._signs * scores[:, OBJECTIVES:] + 0.0
-        self._snapshots = search.archive.snapshots()
+    def __init__(self, search: Search, message: str, success: bool) -> None:
+        super().__init__(search, message, success)
+        self.directions = search.directions
+        self.fun = self._signs * self._answer.scores[:, OBJECTIVES:] + 0.0
+        self._snapshots = search.ledger.archive.snapshots()
 
     @cached_property
     def x(self) -> Any:
-        return self._points(self._front) if len(self._front) else None
+        return points_of(self.space, self._answer.words) if len(self.fun) else None
+
+    def to_pandas(self) -> Any:
+        """The front as a DataFrame: a row per point, with its variables, objectives and outputs."""
+        rows, notes = self._as_log(*self._answer), []
+        if self._notes:
+            logged = keys_of(self.space, self._log[list(self._notes)]).tolist()
+            by_key = dict(zip(logged, self._notes.values(), strict=True))
+            notes = [by_key.get(key, {}) for key in keys_of(self.space, rows).tolist()]
+        frame = Evaluations(self.space, self._signs, rows, notes, False).to_pandas()
+        return frame.drop(columns=["error", "seconds", "changes"], errors="ignore")
 
     @cached_property
     def scores(self) -> FloatRows:
-        usable = self._scores[:, :1] < np.inf
+        usable = self._scores[:, [COST]] < np.inf
         return np.where(usable, self._signs * self._scores[:, OBJECTIVES:] + 0.0, np.nan)
 
     @cached_property
@@ -54,16 +60,17 @@ class Front(Result):
         return columns | {"front_size": columns["front_size"].astype(np.int64)}
 
     def hypervolume(self, reference: Any, of: Any = None) -> float:
-        """The volume that the front, or the scores `of`, dominate up to a `reference` point."""
-        import moocore
+        """The volume that the front, or the scores `of`, dominate up to a `reference` point.
 
+        Large fronts of many objectives get an estimate.
+        """
         reference = np.atleast_1d(numbers("reference", reference))
         if len(reference) != len(self._signs):
             raise ValueError(
                 f"reference has {len(reference)} values for {len(self._signs)} objectives"
             )
         costs = self._signs * (self.fun if of is None else of)
-        return float(moocore.hypervolume(costs, ref=self._signs * reference)) if len(costs) else 0.0
+        return hypervolume(np.atleast_2d(costs), self._signs * reference) if len(costs) else 0.0
 
     @cached_property
     def snapshots(self) -> dict[int, FloatRows]:
@@ -75,3 +82,7 @@ class Front(Result):
         from heritable.plots.front import plot_front
 
         return plot_front(self)
+
+
+def result_of(search: Search, message: str, success: bool) -> Result:
+    return (Front if search.pool.objectives > 1 else Result)(search, message, success)

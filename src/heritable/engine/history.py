@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.engine.archive import Archive
 from heritable.engine.diversity import Diversity
+from heritable.engine.ledger import Ledger
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python, virtual
 from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool
@@ -41,6 +41,7 @@ class History(Struct):
     """
 
     pool: Pool
+    ledger: Ledger
     strategy: Strategy
     rates: list[Rate]
     gauges: Floats  # the archive's, which end each row
@@ -53,13 +54,13 @@ class History(Struct):
     size: int  # of the population, at the last row
     due_generation: int
     due_nfev: int
-    changes: int
 
     # A checkpoint stores the rows by name.
     transient = ("table", "members", "latest", "diversity", "gauges")
 
-    def __init__(self, pool: Pool, strategy: Strategy, archive: Archive) -> None:
-        self.pool, self.strategy = pool, strategy
+    def __init__(self, strategy: Strategy, ledger: Ledger) -> None:
+        pool, archive = ledger.pool, ledger.archive
+        self.pool, self.strategy, self.ledger = pool, strategy, ledger
         self.names = [*_COLUMNS, *strategy.rates, *archive.gauge_names]
         self.rates, self.gauges = list(strategy.rates.values()), archive.gauges
         self.members = np.zeros(pool.row_count, np.int64)
@@ -70,33 +71,31 @@ class History(Struct):
     def rows(self) -> FloatRows:
         return self.table[: self.count]
 
-    def continue_from(self, names: list[str], rows: FloatRows, spacing: int, changes: int) -> None:
+    def continue_from(self, names: list[str], rows: FloatRows, spacing: int) -> None:
         """Take over the rows of an earlier search, by their columns' names."""
         self.table = np.zeros((max(len(rows), len(self.table)), len(self.names)))
         for column, name in enumerate(self.names):
             if name in names:
                 self.table[: len(rows), column] = rows[:, names.index(name)]
-        self.count, self.spacing, self.changes = len(rows), spacing, changes
-
-    def mark_change(self) -> None:
-        self.changes += 1
-        self.due_generation = self.due_nfev = 0
+        self.count, self.spacing = len(rows), spacing
 
     @compiled(inline=True)
-    def note(self, told: int, nfev: int, invalid: int) -> None:
+    def note(self, told: int) -> None:
         """Add a row if one is due, now that `told` more candidates have been told."""
+        nfev = self.ledger.nfev - self.ledger.final_checks
         if self.strategy.generation >= self.due_generation and (
             nfev >= self.due_nfev or 4 * told >= self.size
         ):
-            self._append(nfev, invalid)
+            self._append(nfev)
 
     @compiled
-    def _append(self, nfev: int, invalid: int) -> None:
-        if self.pool.cost(self.pool.best) == math.inf:
+    def _append(self, nfev: int) -> None:
+        is_repeat = self.count > 0 and self.table[self.count - 1, _NFEV] >= nfev
+        if self.pool.cost(self.pool.best) == math.inf or is_repeat:
             return
         if self.count == len(self.table):
             self._make_room()
-        self.size = self.measure(nfev, invalid)
+        self.size = self.measure(nfev)
         for column in range(len(self.latest)):
             self.table[self.count, column] = self.latest[column]
         self.count += 1
@@ -113,13 +112,13 @@ class History(Struct):
         self.table, self.count = table, len(kept)
 
     @virtual
-    def measure(self, nfev: int, invalid: int) -> int:
+    def measure(self, nfev: int) -> int:
         """Describe the present in `latest`, as costs; returns the size of the population."""
         pool, members, row = self.pool, self.members, self.latest
         size = self.strategy.members(members)
         row[_GENERATION], row[_NFEV] = self.strategy.generation, nfev
-        row[_INVALID], row[_CHANGES], row[_BEST] = invalid, self.changes, pool.cost(pool.best)
-        row[_VIOLATION] = pool.scores[pool.best, VIOLATION]
+        row[_INVALID], row[_CHANGES] = self.ledger.invalid, self.ledger.changes
+        row[_VIOLATION], row[_BEST] = pool.scores[pool.best, VIOLATION], pool.cost(pool.best)
         row[_DIVERSITY] = self.diversity.of(members, size)
         # Distances from the best keep the variance precise in one pass.
         origin = row[_BEST] if abs(row[_BEST]) < math.inf else 0.0
@@ -149,12 +148,24 @@ class History(Struct):
         return size
 
 
-def history_columns(
-    names: list[str], rows: FloatRows, latest: Floats | None, sign: float
-) -> dict[str, NDArray[Any]]:
-    """The history as users see it. It ends with `latest` unless the rows already do."""
-    if latest is not None and not (len(rows) and rows[-1, _NFEV] == latest[_NFEV]):
-        rows = np.vstack([rows, latest])
+def by_evaluation(
+    names: list[str], rows: FloatRows, violations: Floats, costs: FloatRows
+) -> FloatRows:
+    """A row for each of these evaluations. The population's columns are its generation's."""
+    nfev = np.arange(1, len(costs) + 1)
+    each = rows[np.searchsorted(rows[:, _NFEV], nfev).clip(max=len(rows) - 1)]
+    each[:, _NFEV], each[:, _INVALID] = nfev, np.cumsum(violations == np.inf)
+    for k, own in enumerate(costs.T):
+        order = np.lexsort((own, violations))
+        leaders = order[np.minimum.accumulate(np.argsort(order))]
+        column = names.index(f"best_{k}") if costs.shape[1] > 1 else _BEST
+        each[:, _VIOLATION], each[:, column] = violations[leaders], own[leaders]
+    each[-1] = rows[-1]
+    return each[each[:, _VIOLATION] < np.inf]
+
+
+def history_columns(names: list[str], rows: FloatRows, sign: float) -> dict[str, NDArray[Any]]:
+    """The history as users see it."""
     columns: dict[str, NDArray[Any]] = dict(zip(names, rows.T.copy(), strict=True))
     columns |= {name: columns[name].astype(np.int64) for name in COUNTS}
     columns |= {name: sign * columns[name] + 0.0 for name in _SCORES}

@@ -1,13 +1,11 @@
 """The compiled loop: ask, evaluate, tell, returning to Python often enough for Ctrl-C."""
 
 from heritable.engine.search import Search
-from heritable.engine.stopping import Limits
+from heritable.engine.stopping import GOING_ON, NEWS, Limits
 from heritable.evaluators.base import Evaluator
 from heritable.native import Struct, compiled, virtual
 from heritable.native.machine import clock
 from heritable.native.threads import Team
-
-NEW_GENERATION = -1  # what `advance` returns, besides the reasons for stopping
 
 _STRIDE_SECONDS = 0.01
 # A look at the clock costs about as much as a small child. Large ones are timed more often, as a
@@ -25,50 +23,64 @@ class Loop(Struct):
     stride: int
     shortest_stride: int
     longest_stride: int
-    stride_end: int
+    start: int  # the slots of the latest stride
+    stop: int
     most_untimed: int  # evaluations
-    singly: int  # candidates to evaluate one by one, after their batch failed
-    pauses_each_generation: bool
+    reports_generations: bool
+    reports_evaluations: bool
 
-    def __init__(self, search: Search, evaluator: Evaluator, limits: Limits) -> None:
+    def __init__(self, search: Search, evaluator: Evaluator, limits: Limits, reports: bool) -> None:
         self.search, self.limits, self.evaluator = search, limits, evaluator
         self.team = Team(evaluator, max(evaluator.lanes, 1), _FEWEST_TO_SHARE)
+        self.reports_generations, self.reports_evaluations = reports, reports and search.is_slow
         self.shortest_stride, self.longest_stride = 1, evaluator.longest_stride
-        if evaluator.takes_batches:
-            self.shortest_stride = self.longest_stride = len(search.batch.rows)
-        self.stride = self.shortest_stride
         self.most_untimed = min(_MOST_UNTIMED, _MOST_UNTIMED_WORDS // search.pool.space.width)
+        if evaluator.takes_batches:
+            self.shortest_stride = self.longest_stride
+        elif self.reports_evaluations:
+            self.longest_stride = 1
+        if evaluator.takes_batches or evaluator.is_python:
+            self.most_untimed = 1
+        self.stride = self.shortest_stride
 
     @virtual
     def advance(self, seconds: float) -> int:
-        """Search until a rule ends the run, a generation is to be reported, or time is up."""
-        search, batch = self.search, self.search.batch
+        """Search until a rule ends the run, there is something to report, or time is up."""
+        search, ledger, limits = self.search, self.search.ledger, self.limits
         looked = clock()
-        deadline, untimed = looked + seconds, 0
+        ledger.deadline, untimed, has_called = looked + seconds, 0, False
         while True:
-            reason = self.limits.reached(search)
-            if reason or looked > deadline:
+            if not ledger.waiting and search.tell() and self.reports_generations:
+                return NEWS
+            if has_called and self.reports_evaluations:
+                return NEWS
+            reason = limits.reached(search, ledger.waiting > 0)
+            if reason:
                 return reason
-            if batch.count == 0:
+            if looked > ledger.deadline:
+                return GOING_ON
+            if not ledger.waiting:
                 search.ask()
-            start = search.recorded
-            count = min(1 if self.singly else self.stride, self.limits.nfev - search.nfev)
-            self.stride_end = stop = min(start + count, batch.count)
-            self.team.run(start, stop)
-            search.record(start, stop)
-            search.recorded, self.singly = stop, max(self.singly - 1, 0)
-            if stop == batch.count:
-                generation, first = search.strategy.generation, not search.settled
-                search.tell()
-                if self.pauses_each_generation and (
-                    first or search.strategy.generation > generation
-                ):
-                    return NEW_GENERATION
-            untimed += stop - start
+            start = ledger.next_waiting()
+            stop = min(start + min(self.stride, limits.nfev - ledger.nfev), ledger.used)
+            has_called = start < stop
+            if has_called:
+                self.evaluate(start, stop)
+            untimed += max(stop - start, 1)
             if untimed >= min(self.stride, self.most_untimed):
                 now = clock()
                 self._pace(untimed, now - looked)
                 looked, untimed = now, 0
+
+    @virtual
+    def evaluate(self, start: int, stop: int) -> None:
+        ledger = self.search.ledger
+        self.start, self.stop = (
+            start,
+            start + 1 if ledger.ids[start] < ledger.singly_until else stop,
+        )
+        self.team.run(start, self.stop)
+        ledger.record(start, self.stop)
 
     @compiled(inline=True)
     def _pace(self, evaluations: int, seconds: float) -> None:

@@ -25,20 +25,22 @@ def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
     max_evals, max_generations, max_time, target, patience: the first to be met ends the run.
         `max_time` is in seconds of search, without compilation, and `patience` in generations
         without a gain. With none, the run ends after 20,000 evaluations, or more on large spaces.
-    constraints: functions that are <= 0 where they hold, `Equal(function)`, or SciPy's
-        constraints. Any feasible point beats any infeasible one.
+    constraints: functions that are <= 0 where they hold, `Equal(function)`, `Guard(function)`,
+        or SciPy's constraints. Any feasible point beats any infeasible one.
     on_error: "raise" ends the run with a `FitnessError`; "skip" ranks the point last.
     retries: how often a point whose evaluation raised is tried again first. Each try is counted.
     workers: where to evaluate: a count of processes (-1 for all cores), any
         `concurrent.futures.Executor`, or a Dask `Client`. Batches are then 32 or more.
-    timeout: seconds after which an evaluation is ended. It is tried once more, and then fails.
+    timeout: seconds after which an evaluation is ended. It then fails.
     asynchronous: True keeps the workers busy when evaluations are of uneven length, by not
         waiting for whole batches. Such a run does not repeat exactly.
     checkpoint: a file that the run is saved to, and resumed from if it exists. The limits then
         count from the start of the whole run.
-    callback: called with the `Result` after each generation. Returning True ends the run.
+    callback: called with the `Result` after each generation, or after each evaluation of an
+        expensive run. Returning True ends the run.
     progress: True or False to show or hide the bar. By default it shows in terminals and notebooks.
-    algorithm, seed, initial, batch_size, threads, noisy, changing: as for `Optimizer`.
+    algorithm, seed, initial, known, batch_size, expensive, threads, noisy, changing,
+        keep_evaluations: as for `Optimizer`.
     """
     return optimize(fitness, space, "min", options)
 
@@ -93,4 +95,8 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     budget = stopping_rules(options).budget(domain.space.length, 1)
     with notices(options.get("progress") is not False):
         optimizer = Optimizer(domain, direction, budget=budget, **settings)
-    return optimizer._run(fitness, options, totals=True)
+    try:
+        return optimizer._search_with(fitness, options, totals=True)
+    finally:
+        if optimizer._keeper:  # a traceback may keep the optimizer alive, and with it the lock
+            optimizer._keeper.close()

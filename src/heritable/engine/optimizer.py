@@ -1,8 +1,10 @@
 """A search that the user steps: by ask and tell, or a stretch at a time."""
 
 import contextlib
+import copy
 import os
 import secrets
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Unpack
@@ -14,14 +16,22 @@ from heritable.checks import instance, known_keywords, one_of, whole
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import signature
 from heritable.engine.drivers.choose import driver_for
+from heritable.engine.front import result_of
+from heritable.engine.known import read_known, read_points
 from heritable.engine.options import RunOptions, stopping_rules
 from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.result import Result
 from heritable.engine.run import Run
-from heritable.engine.state import State
+from heritable.engine.search import Search
+from heritable.engine.slots import OUT, STALE
 from heritable.engine.stopping import Limits
+from heritable.evaluators import Objective
+from heritable.evaluators.constraints import read_constraints
+from heritable.evaluators.outcome import read
+from heritable.evaluators.scores import as_score_rows
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
+from heritable.native.functions import data_address
 from heritable.pool import Pool
 from heritable.problems.base import Problem
 from heritable.spaces import Named, Space, as_space
@@ -43,18 +53,24 @@ class Domain(NamedTuple):
 
 
 class Optimizer:
-    """A search over `space`, or over a built-in problem's space.
+    """A search over `space`, or over a built-in problem's space. Threads may share it.
 
     direction: "min" or "max"; for a problem, its own.
     algorithm: a `GA`, for instance. Left out, one is chosen for the space.
     seed: makes the run repeatable. Left out, one is drawn and reported in the result.
     initial: a point or several, to be evaluated first.
+    known: points with their scores, which are not evaluated again: an earlier result or its
+        `evaluations`, a DataFrame or CSV file with the same columns, or (points, scores).
     batch_size: how many candidates the default asks for at a time.
     budget: how many evaluations you expect to make, if you know. It stops nothing.
-    threads: for large populations; all cores if left out. It never changes a result.
+    expensive: True to model the fitness between evaluations. Left out, the budget decides.
+    threads: for large populations; all cores if left out. A Numba fitness of yours is called
+        from several only if you give a number. It never changes a result.
     noisy: True if a point's score is random. The result is then a mean of fresh evaluations.
     changing: True if the fitness changes as the search goes on. If you say neither, a few points
         are asked for twice to find out; `changing=False` turns that off.
+    keep_evaluations: whether `result.evaluations` has them all. Left out, it does unless the
+        fitness is compiled and the run is long.
     checkpoint: a file that the search is saved to as it goes, and resumed from if it exists.
     """
 
@@ -66,11 +82,14 @@ class Optimizer:
         algorithm: Algorithm | None = None,
         seed: int | None = None,
         initial: Any = None,
+        known: Any = None,
         batch_size: int | None = None,
         budget: int | None = None,
+        expensive: bool | None = None,
         threads: int | None = None,
         noisy: bool | None = None,
         changing: bool | None = None,
+        keep_evaluations: bool | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
         if direction is None:
@@ -82,6 +101,8 @@ class Optimizer:
         algorithm = Default() if algorithm is None else algorithm
         instance("algorithm", algorithm, Algorithm, "an algorithm such as GA()")
         seed = None if seed is None else whole("seed", seed)
+        self._threads = None if threads is None else whole("threads", threads, 1, 4096)
+        self._keeps = one_of("keep_evaluations", keep_evaluations, (None, True, False))
         domain, structure = Domain.of(space)
         task = Task(
             pool=Pool(domain, len(directions)),
@@ -90,84 +111,160 @@ class Optimizer:
             initial=_initial_genomes(domain, initial),
             batch_size=None if batch_size is None else whole("batch_size", batch_size, 1, 10**7),
             budget=None if budget is None else whole("budget", budget, 1),
-            threads=config.NUMBA_NUM_THREADS
-            if threads is None
-            else whole("threads", threads, 1, 4096),
+            threads=self._threads or config.NUMBA_NUM_THREADS,
             structure=structure,
+            expensive=one_of("expensive", expensive, (None, True, False)),
         )
         if changing is None and isinstance(space, Problem):
             changing = space.changing
         told = Expectations(noisy, changing)
         self._keeper = keeper = None if checkpoint is None else Keeper(checkpoint)
         resumed = keeper.resume(algorithm, task, directions, told, seed) if keeper else None
-        self._state = resumed or State(algorithm, task, directions, told)
-        if keeper:
-            if not resumed:
-                keeper.save(self._state)  # a path that cannot be written fails now, not hours later
-            weakref.finalize(self, keeper.close, self._state)
+        self._search = search = resumed or Search(algorithm, task, directions, told)
+        search.ledger.log.is_on = self._keeps is not False
+        if known is not None and not resumed:
+            search.add(read_known(known, domain, len(directions)))
+        if keeper and not resumed:
+            keeper.save(search)  # a path that cannot be written fails now, not hours later
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._lock = self._keeper.guard if self._keeper else threading.RLock()
+        self._run: Run | None = None
+        self._own = threading.local()  # each thread's last ids
+        if self._keeper:
+            weakref.finalize(self, self._keeper.close)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._run:
+            raise RuntimeError("an Optimizer cannot be copied during its run; copy the result")
+        return {name: getattr(self, name) for name in ("_keeper", "_search", "_threads", "_keeps")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Other threads may go on, so all is copied at one moment. No copy is shallow."""
+        with self._lock:
+            return object.__new__, (Optimizer,), copy.deepcopy(self.__getstate__())
 
     @property
     def space(self) -> Space:
-        return self._state.task.space
+        return self._search.pool.space
 
     @property
     def seed(self) -> int:
-        return self._state.seed
+        return self._search.seed
 
     @property
     def result(self) -> Result:
-        return self._state.result("running", success=True)
+        with self._lock:
+            return result_of(self._search, "running", success=True)
 
     def ask(self) -> Any:
         """New candidates: an array with a row each, or a list if points are not arrays."""
-        return self._present(self._state.mailbox.ask(self._state.search))
+        with self._lock:
+            search = self._between_steps("ask")
+            if search.algorithm.calls_the_fitness:
+                raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
+            count, space = search.find_work(), search.pool.space
+            ids, flats = np.empty(count, np.int64), np.empty(count, space.dtype)
+            search.ledger.hand_out(0, OUT, ids, data_address(flats))
+            search.last_ids = self._own.ids = ids
+        return flats if space.is_array else [space.present(flat) for flat in flats]
 
     @property
     def ids(self) -> Ints:
-        """The ids of the candidates that `ask` last returned."""
-        return self._state.mailbox.last_ids.copy()
+        """The ids of the candidates that `ask` last returned, in this thread if it has asked."""
+        return getattr(self._own, "ids", self._search.last_ids).copy()
 
     @property
     def pending(self) -> dict[int, Any]:
         """The candidates that have been asked and not told, by id."""
-        out = self._state.mailbox.awaited()
-        return (
-            dict(zip(out, self._present(np.array(list(out.values()))), strict=True)) if out else {}
-        )
+        with self._lock:
+            ledger, space = self._search.ledger, self.space
+            slots = ledger.slots_in(OUT)
+            slots = slots[ledger.kinds[slots] != STALE]
+            points = map(space.present, space.decode(ledger.genomes(slots)))
+            return dict(zip(ledger.ids[slots].tolist(), points, strict=True))
 
     def tell(self, scores: Any, ids: Any = None, *, violations: Any = None) -> None:
         """Give the scores of the last batch in order, or of any candidates by their `ids`.
 
-        `violations` says how far each is from meeting the constraints: 0 or less if it does.
+        A score may be an `Outcome`. `violations` says how far each candidate is from meeting the
+        constraints: 0 or less if it does.
         """
-        state = self._state
-        state.mailbox.tell(state.search, scores, ids, violations)
-        state.adapt()
-        self._note_progress()
+        with self._lock:
+            search = self._between_steps("tell")
+            ledger, objectives = search.ledger, len(search.signs)
+            if not ledger.next_id:
+                raise ValueError("tell was called before ask")
+            keys = getattr(self._own, "ids", search.last_ids) if ids is None else _as_ids(ids)
+            if not len(keys):
+                return
+            reading = read(scores, len(keys), objectives, objectives, "tell was given")
+            values = reading.values
+            if violations is not None:
+                more = np.maximum(as_score_rows(violations, len(keys), 1, "violations is"), 0.0)
+                values = np.hstack(
+                    [values[:, :objectives], more + values[:, objectives:].sum(1)[:, None]]
+                )
+            if reading.outputs or not ledger.saw_fractions:
+                ledger.take_note(keys, reading)
+            if (place := ledger.enter(OUT, keys, values)) >= 0:
+                raise ValueError(_why_not_out(keys, place, ledger.next_id))
+            search.tell()
+            if not self._run:
+                search.adapt()
+            if self._keeper:
+                self._keeper.save_if_due(search)
+            if reading.are_integers:
+                search.refuse_rounding(is_final=False)
+
+    def add(self, points: Any, scores: Any, *, violations: Any = None) -> None:
+        """Learn from points that were scored elsewhere. They do not count in `nfev`.
+
+        Any that lie outside the space are left out.
+        """
+        with self._lock:
+            search = self._between_runs("add")
+            search.add(read_points(points, scores, violations, self.space, len(search.signs)))
+            if self._keeper:
+                self._keeper.save_if_due(search)
 
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
         """Search on with `fitness`, as `minimize` does. The limits count from this call."""
         known_keywords(options, RunOptions.__annotations__)
-        return self._run(fitness, options, totals=False)
+        return self._search_with(fitness, options, totals=False)
 
-    def _run(self, fitness: Callable[[Any], Any], options: RunOptions, totals: bool) -> Result:
-        state, callback, progress = self._state, options.get("callback"), options.get("progress")
+    def _search_with(self, fitness: Any, options: RunOptions, totals: bool) -> Result:
         instance("the fitness", fitness, Callable, "a function")
-        if callback is not None:
-            instance("callback", callback, Callable, "a function")
-        one_of("progress", progress, (None, True, False))
-        state.problem = fitness if isinstance(fitness, Problem) else None
-        if not state.unverified:  # anything may have happened to the fitness since the last stretch
-            state.search.closing.passed, state.search.closing.at = False, -1
-        limits = Limits(stopping_rules(options), state.search, state.seconds, totals)
-        saves_a_front = self._keeper and len(state.directions) > 1
-        code = signature(fitness, options.get("constraints")) if saves_a_front else None
+        if options.get("callback") is not None:
+            instance("callback", options["callback"], Callable, "a function")
+        progress = one_of("progress", options.get("progress"), (None, True, False))
         with notices(progress is not False):
-            while True:
-                driver = driver_for(state, fitness, limits, options)
-                result = Run(driver, self._keeper, callback, progress, code).finish()
-                if not state.adapt():
-                    return result
+            with self._lock:
+                search, constraints = self._between_runs("run"), options.get("constraints")
+                bands, vectorized = read_constraints(constraints), bool(options.get("vectorized"))
+                objective = Objective(fitness, bands, len(search.signs), vectorized)
+                keeps = search.is_slow or not objective.is_compiled
+                keeps = keeps if self._keeps is None else self._keeps
+                search.ledger.log.is_on = search.ledger.are_timed = keeps
+                search.problem = fitness if isinstance(fitness, Problem) else None
+                if not search.unverified:  # anything may have happened since the last stretch
+                    search.watch.checked_at = -1
+                limits = Limits(stopping_rules(options), search, totals)
+                driver = driver_for(search, objective, limits, self._threads, options)
+                self._run = Run(driver, self._keeper, self._lock, options)
+            try:
+                # Data that a fitness refers to may be a tally of its calls. Only a front, which
+                # one call cannot vouch for, is worth a false alarm.
+                sources = [getattr(fitness, "__code__", None)]
+                sources = [fitness, constraints] if len(search.signs) > 1 else sources
+                return self._run.finish(signature(*sources) if self._keeper else None)
+            finally:
+                self._run = None
 
     def changed(self, space: Any = None, kept: Any = None) -> None:
         """Say that the fitness has changed, so that every score so far is stale.
@@ -178,25 +275,49 @@ class Optimizer:
         """
         if space is None and kept is not None:
             raise ValueError("kept needs the new space as well")
-        if space is not None:
-            self._state.move_to(*Domain.of(space), kept)
-        self._state.forget_scores()
-        self._note_progress()
+        with self._lock:
+            search = self._search
+            if space is not None:
+                self._between_runs("changed(space)").move_to(*Domain.of(space), kept)
+            elif self._run and self._run.is_in_step:  # called by the fitness itself
+                search.is_stale = True
+                return
+            search.forget_scores()
+            if self._keeper:
+                self._keeper.save_if_due(search)
 
     def save(self) -> None:
         """Write the checkpoint now. It is also written on a timer, and when the program ends."""
         if self._keeper is None:
             raise ValueError("save needs an Optimizer that was given checkpoint=")
-        self._keeper.save(self._state)
+        with self._lock:
+            self._keeper.save(self._between_steps("save"))
 
-    def _note_progress(self) -> None:
+    def _between_steps(self, name: str) -> Search:
+        if self._run and self._run.is_in_step:
+            raise RuntimeError(f"{name} cannot be called from the fitness or an operator")
         if self._keeper:
-            self._keeper.save_if_due(self._state)
+            self._keeper.claim()
+        return self._search
 
-    def _present(self, genomes: WordRows) -> Any:
-        space = self._state.search.pool.space
-        flats = space.decode(genomes)
-        return flats if space.is_array else [space.present(flat) for flat in flats]
+    def _between_runs(self, name: str) -> Search:
+        if self._run:
+            raise RuntimeError(f"{name} cannot be called during a run; end that by its callback")
+        return self._between_steps(name)
+
+
+def _as_ids(ids: Any) -> Ints:
+    given = np.atleast_1d(ids)
+    if given.ndim > 1 or (given.size and given.dtype.kind not in "iu"):
+        raise TypeError(f"ids must be whole numbers from Optimizer.ids, not {ids!r}")
+    return np.ascontiguousarray(given, np.int64)
+
+
+def _why_not_out(ids: Ints, place: int, next_id: int) -> str:
+    if ids[place] in ids[:place]:
+        return "ids names a candidate twice"
+    cause = "has already been told" if 0 <= ids[place] < next_id else "was never asked"
+    return f"candidate {ids[place]} {cause}"
 
 
 def _initial_genomes(space: Space, initial: Any) -> WordRows:

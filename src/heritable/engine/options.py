@@ -13,7 +13,10 @@ class SearchOptions(TypedDict, total=False):
     algorithm: Algorithm | None
     seed: int | None
     initial: Any
+    known: Any
     batch_size: int | None
+    expensive: bool | None
+    keep_evaluations: bool | None
     threads: int | None
     noisy: bool | None
     changing: bool | None

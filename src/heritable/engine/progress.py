@@ -12,13 +12,13 @@ _DELAY = 1.0  # seconds before a bar appears
 
 
 def status(search: Search) -> str:
-    after = f"after {search.nfev:,} evaluations"
+    after = f"after {search.ledger.nfev:,} evaluations"
     if len(search.signs) == 1:
-        best = search.sign * search.pool.scores[search.pool.best, COST]
+        best = search.signs[0] * search.pool.scores[search.pool.best, COST]
         return f"best {best:.6g} {after}"
     if not search.has_best:
         return f"no front {after}"
-    *costs, size = search.archive.gauges
+    *costs, size = search.ledger.archive.gauges
     bests = ", ".join(f"{best:.4g}" for best in search.signs * costs + 0.0)
     return f"best of each ({bests}), {size:,.0f} members on the front {after}"
 

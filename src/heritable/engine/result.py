@@ -4,19 +4,32 @@ import math
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.engine.failures import Failure
-from heritable.engine.history import history_columns
-from heritable.engine.rechecks.findings import repeatable
+from heritable.engine.evaluations import Evaluations, points_of
+from heritable.engine.history import by_evaluation, history_columns
+from heritable.engine.ledger import GUARD_WEIGHT
+from heritable.engine.log import NUMBER, ranking
+from heritable.engine.rechecks.findings import findings, repeatable
 from heritable.engine.search import Search
-from heritable.evaluators.base import RECORDED
 from heritable.extras import import_extra
-from heritable.native import Floats, WordRows
-from heritable.pool import COST
+from heritable.native import FloatRows, Floats
+from heritable.pool import COST, OBJECTIVES, VIOLATION
+
+_RESTARTED = "; the search was restarted from the population of an older checkpoint"
+
+
+class _Failure(NamedTuple):
+    x: Any
+    error: str  # the exception's type and message
+    nfev: int  # evaluations made by then
+
+
+class Failure(_Failure):
+    traceback = ""  # beside the tuple, which programs unpack as three
 
 
 class Result:
@@ -34,43 +47,42 @@ class Result:
     repeatable: False if a point did not repeat its score, True if all did that were scored
         again, and None if none was.
     seed: repeats the run.
+    restarted: whether it came from a checkpoint that could not be continued step for step.
     problem: the built-in problem that was solved, if any.
     """
 
-    problem: Any = None
-
-    def __init__(
-        self, search: Search, seed: int, message: str, success: bool, failures: list[Failure]
-    ) -> None:
-        pool, history = search.pool, search.history
-        invalid = search.invalid + search.closing.invalid
-        self.violation, cost = search.reported_scores().tolist()
+    def __init__(self, search: Search, message: str, success: bool) -> None:
+        pool, history, ledger, watch = search.pool, search.history, search.ledger, search.watch
+        self.space, self._signs, self._sign = pool.space, search.signs, float(search.signs[0])
+        self.direction, self.seed, self.problem = search.directions[0], search.seed, search.problem
+        self.nfev, self.nit, self.invalid = ledger.nfev, search.strategy.generation, ledger.invalid
+        self.violation, cost = watch.reported_scores().tolist()
+        if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
+            self.violation /= GUARD_WEIGHT
         self.feasible = self.violation == 0
-        self.seed, self.success = seed, success and self.feasible
+        self.success, self.restarted = success and self.feasible, search.restarted
         self.message = message + "; no point met the constraints" * (0 < self.violation < math.inf)
-        self._failures, self._failure_count = failures, len(failures)
-        self.nfev, self.nit, self.invalid = search.calls, search.strategy.generation, invalid
-        self.direction = "min" if search.sign > 0 else "max"
-        self.space, self._sign = pool.space, search.sign
-        self.fun, self.fun_error = math.nan, search.watch.error
-        self.noisy, self.changes = search.watch.noisy, history.changes
+        self.message += findings(search) + _RESTARTED * self.restarted
+        self.fun: Any = self._sign * cost + 0.0 if cost < math.inf else math.nan
+        self.noisy, self.fun_error, self.changes = watch.noisy, watch.error, ledger.changes
         self.repeatable = repeatable(search)
-        self._best = self._latest = None
-        members = history.members[: history.measure(search.calls, invalid)]
-        if not search.settled and not members.size:  # it ended within its first batch
-            batch = search.batch
-            members = batch.rows[: batch.count][search.sheet.states[: batch.count] == RECORDED]
-        if search.has_best:
-            self.fun = search.sign * cost + 0.0
-            self._best, self._latest = pool.words[[pool.best]], history.latest.copy()
-            self._latest[history.names.index("best")] = cost
+
         # Genomes stay packed until asked for: unpacked bits take eight times the memory.
-        self._genomes, self._scores = pool.words.take(members, 0), pool.scores.take(members, 0)
+        self._best = pool.words[[pool.best]] if search.has_best else None
+        self._answer, (self._genomes, self._scores) = search.answer(), search.members()
         self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
-        self._names, self._rows = history.names, history.rows
-        if search.closing.calls and history.count and self._latest is not None:
-            ends_here = history.rows[-1, history.names.index("nfev")] == search.nfev
-            self._rows = history.rows[: history.count - int(ends_here)]  # the latest replaces it
+        self._failures, self._failure_count = ledger.failures, len(ledger.failures)
+        log = ledger.log
+        self._log, self._notes, self._is_partial = log.rows, log.notes, log.is_partial
+        self._names, self._rows, self._latest = history.names, history.rows, history.latest[:0]
+        self._is_slow = search.is_slow and self.repeatable is not False and not log.is_partial
+        if cost < math.inf:
+            history.measure(ledger.nfev)
+            self._latest = history.latest.copy()
+            self._latest[history.names.index("best")] = cost
+            searched = ledger.nfev - ledger.final_checks
+            if history.count and self._rows[-1, history.names.index("nfev")] == searched:
+                self._rows = self._rows[:-1]  # the latest row replaces it
 
     @cached_property
     def x(self) -> Any:
@@ -79,11 +91,7 @@ class Result:
     @cached_property
     def population(self) -> Any:
         """The members' points: an array with a row each, or a list for dicts and choices."""
-        return self._points(self._genomes)
-
-    def _points(self, genomes: WordRows) -> Any:
-        flats = self.space.decode(genomes)
-        return flats if self.space.is_numeric else [self.space.present(flat) for flat in flats]
+        return points_of(self.space, self._genomes)
 
     @cached_property
     def scores(self) -> Floats:
@@ -96,22 +104,63 @@ class Result:
         """The members' own rates, by the names that `history` gives their means."""
         floats = self._genomes.view(np.float64)
         return {
-            name: floats[:, column].copy() if column else np.full(len(floats), value)
+            name: floats[:, column].copy()
+            if 0 < column < floats.shape[1]
+            else np.full(len(floats), value)
             for name, (column, value) in self._rates.items()
         }
 
     @cached_property
     def history(self) -> dict[str, NDArray[Any]]:
         """Columns by name, with a row per generation; long runs are thinned evenly."""
-        return history_columns(self._names, self._rows, self._latest, self._sign)
+        rows = np.vstack([self._rows, self._latest]) if self._latest.size else self._rows
+        if self._is_slow and len(self._log) == self.nfev and len(rows):
+            floats = self._log[:, self.space.width :].view(np.float64)
+            floats = floats[np.argsort(floats[:, NUMBER], kind="stable")]
+            costs = self._signs * floats[:, : len(self._signs)]
+            rows = by_evaluation(self._names, rows, ranking(floats, self._signs)[1], costs)
+        return history_columns(self._names, rows, self._sign)
+
+    @cached_property
+    def evaluations(self) -> Evaluations:
+        """Every point that was evaluated or known, with its outcome, in the order of the calls.
+
+        Where they were not kept, it has the answer and the population.
+        """
+        rows, notes = self._log, self._notes
+        if not len(rows) and self._is_partial:
+            rows = np.vstack(
+                [self._as_log(*self._answer), self._as_log(self._genomes, self._scores)]
+            )
+        listed = [notes.get(row, {}) for row in range(len(self._log))] if notes else []
+        table = Evaluations(self.space, self._signs, rows, listed, self._is_partial)
+        return table.in_order_of_calls()
+
+    def _as_log(self, genomes: Any, scores: FloatRows) -> Any:
+        costs = scores[:, OBJECTIVES:] if len(self._signs) > 1 else scores[:, [COST]]
+        others = np.tile([np.nan, 0, self.changes], (len(scores), 1))
+        floats = np.column_stack([self._signs * costs + 0.0, scores[:, VIOLATION], others])
+        return np.hstack([genomes[:, : self.space.width], floats.view(np.uint64)])
+
+    def top(self, count: int, apart: float = 0.0) -> Evaluations:
+        """The best distinct points, best first.
+
+        apart: no two are closer than this, in the measure of `history["diversity"]`.
+        """
+        return self.evaluations.top(count, apart)
 
     @cached_property
     def failures(self) -> list[Failure]:
-        """Each evaluation that raised, with its point and error; the first 10,000 at most."""
-        return [
-            Failure(self.space.present(self.space.decode(genome[None])[0]), error, nfev)
-            for genome, error, nfev in self._failures[: self._failure_count]
-        ]
+        """Each evaluation that raised, with its `x`, `error`, `nfev` and `traceback`.
+
+        It has the first 10,000 at most, and the tracebacks of the first 1,000.
+        """
+        failures = []
+        for own in sorted(self._failures[: self._failure_count], key=lambda own: own.nfev):
+            x = self.space.present(self.space.decode(own.genome[None])[0])
+            failures.append(failure := Failure(x, own.error, own.nfev))
+            failure.traceback = own.traceback
+        return failures
 
     def summary(self) -> dict[str, Any]:
         """The fields that are printed."""
@@ -129,7 +178,7 @@ class Result:
     # The libraries behind the methods below take long to import, so they load on first use.
 
     def to_pandas(self) -> Any:
-        """The history as a DataFrame."""
+        """The history as a DataFrame; `evaluations.to_pandas()` has the points."""
         return import_extra("pandas", "Result.to_pandas").DataFrame(self.history)
 
     def plot(self) -> Any:

@@ -1,7 +1,8 @@
-"""A run from start to end: time, progress, callbacks, checkpoints and Ctrl-C."""
+"""A run from start to end: time, progress, callbacks, checks, checkpoints and Ctrl-C."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,69 +10,92 @@ from numba.core import event
 
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.drivers.base import Driver
-from heritable.engine.loop import NEW_GENERATION
+from heritable.engine.front import result_of
 from heritable.engine.progress import Progress, status
-from heritable.engine.rechecks.verifying import close, is_closing_due, verify_resumed
+from heritable.engine.rechecks.final import CALLS_KEPT_BACK, check_answer
+from heritable.engine.rechecks.resuming import verify_resumed
 from heritable.engine.result import Result
-from heritable.engine.stopping import CALLBACK, GOING_ON, MAX_TIME, NOTICED, TARGET
+from heritable.engine.stopping import (
+    CALLBACK,
+    GOING_ON,
+    MAX_EVALS,
+    MAX_TIME,
+    NEWS,
+    NOTICED,
+    TARGET,
+    USED_UP,
+)
 from heritable.errors import FitnessError, Interrupted
-from heritable.evaluators.base import SCORED
+from heritable.native import FloatRows, WordRows
 
 _SLICE_SECONDS = 0.05
-
-Callback = Callable[[Result], Any]
 
 
 class Run:
     """One call of `minimize` or `Optimizer.run`."""
 
     def __init__(
-        self,
-        driver: Driver,
-        keeper: Keeper | None,
-        callback: Callback | None,
-        progress: bool | None,
-        signature: str | None,
+        self, driver: Driver, keeper: Keeper | None, lock: AbstractContextManager[Any], options: Any
     ) -> None:
-        self.driver, self.keeper, self.callback = driver, keeper, callback
-        self.state, self.search, self.limits = driver.state, driver.search, driver.limits
-        self._progress, self._signature = Progress(progress), signature
+        self.driver, self.keeper, self._lock = driver, keeper, lock
+        self.search, self.ledger, self.limits = driver.search, driver.ledger, driver.limits
+        self._callback: Callable[[Result], Any] | None = options.get("callback")
+        self._progress, self._reported = Progress(options.get("progress")), -1
+        self.ledger.first_error, self.is_in_step = None, False
 
-    def finish(self) -> Result:
+    @contextmanager
+    def _exclusively(self) -> Iterator[None]:
+        """Other threads wait for the search, and the fitness may only read it."""
+        with self._lock:
+            self.is_in_step = True
+            try:
+                yield
+            finally:
+                self.is_in_step = False
+
+    def finish(self, signature: str | None) -> Result:
+        search = self.search
         self.driver.start()
         try:
             try:
-                with self.driver.interrupts.handled():
-                    self._verify()
+                with self.driver.interrupts.handled(), self.keeper or nullcontext():
+                    with self._exclusively():
+                        verify_resumed(search, self.limits, self.keeper, self._evaluate, signature)
                     reason = self._search_and_check()
             finally:
-                self._wind_up()
+                with self._exclusively():
+                    self._wind_up()
+            search.refuse_rounding(is_final=True)
         except KeyboardInterrupt:
-            stop = Interrupted(f"stopped after {self.search.nfev:,} evaluations; see its .result")
-            stop.result = self.state.result("interrupted", success=False)
+            stop = Interrupted(f"stopped after {self.ledger.nfev:,} evaluations; see its .result")
+            stop.result = self._result("interrupted", success=False)
             raise stop from None
         except FitnessError as failure:
-            failure.result = failure.result or self.state.result(str(failure), success=False)
+            failure.result = failure.result or self._result(str(failure), success=False)
             raise
         except Exception as error:  # from a callback, an operator or a schedule
-            vars(error).setdefault("result", self.state.result(repr(error), success=False))
+            vars(error).setdefault("result", self._result(repr(error), success=False))
             error.add_note("heritable: the run so far is this exception's .result")
             raise
-        if not self.search.has_best:
-            raise self._nothing_scored() from self.driver.recovery.first_error
+        if not search.has_best:
+            raise self._nothing_scored() from self.ledger.first_error
         success = self.limits.rules.target is None or reason == TARGET
-        success &= self.limits.meets_target(self.search)
-        return self.state.result(self.limits.explain(self.search, reason), success)
+        success &= self.limits.meets_target(search)
+        return self._result(self.limits.explain(search, reason), success)
+
+    def _result(self, message: str, success: bool) -> Result:
+        with self._exclusively():
+            return result_of(self.search, message, success)
 
     def _nothing_scored(self) -> FitnessError:
-        text = f"none of the {self.search.nfev:,} evaluations gave a score"
-        if self.state.refuted_at is not None:
+        text = f"none of the {self.ledger.nfev:,} evaluations gave a score"
+        if self.search.refuted_at is not None:
             text = "the checkpoint is unchanged, as no point has scored since resuming"
         text += ": each failed, or its fitness or a constraint was NaN or infinitely bad"
-        if first := self.driver.recovery.first_error:
+        if first := self.ledger.first_error:
             text += f"; the first error was {first!r}"
         error = FitnessError(text)
-        error.result = self.state.result(text, success=False)
+        error.result = self._result(text, success=False)
         return error
 
     def _wind_up(self) -> None:
@@ -80,64 +104,88 @@ class Run:
             self.driver.stop()
         finally:
             if self.keeper:
-                self.keeper.try_to_save(self.state)
-        # Scores that came out of turn count only now: a resumed run takes them in their turn.
-        self.search.record(self.search.recorded, self.search.batch.count)
+                self.keeper.try_to_save(self.search)
 
-    def _verify(self) -> None:
-        refuted = verify_resumed(self.state, self.driver.probe_strictly, self._signature)
-        if refuted and self.keeper and self.search.pool.objectives > 1:
-            self.keeper.keep_a_copy(self.search.calls)  # a faulty edit may cost most of the front
+    def _evaluate(self, genomes: WordRows, kind: int) -> FloatRows:
+        """The scores of points that are no candidates, as entries of this kind."""
+        ledger = self.ledger
+        slots = ledger.open_points(genomes, kind)
+        try:
+            self.driver.evaluate(slots)
+            return ledger.pool.scores[ledger.rows[slots]]
+        finally:
+            ledger.discard(slots)
 
     def _search_and_check(self) -> int:
+        search, limits = self.search, self.limits
         while True:
-            self.limits.keep_back(self.search, is_closing_due(self.state))
+            wants_check = search.expected.wants_checks(search.task)
+            limits.keep_back(CALLS_KEPT_BACK if wants_check else 0)
             reason = self._search()
-            if reason != NOTICED and self.driver.come_to_rest():
-                close(self.state, self.limits, self.driver.probe)
-            if not (reason == TARGET and self.search.watch.inquiring):  # a lucky score ends nothing
-                return reason
+            with self._exclusively():
+                if self.driver.come_to_rest():
+                    check_answer(search, limits, reason, self._evaluate)
+            # A lucky score ends nothing, and nor does a space whose scores do not repeat.
+            is_refuted = search.watch.inquiring and reason == TARGET
+            if not (is_refuted or (reason == USED_UP and not self.ledger.is_used_up())):
+                break
+        limits.keep_back(0)
+        has_more = reason == MAX_EVALS and self.ledger.nfev < limits.nfev
+        return self._search() if has_more else reason
 
     def _search(self) -> int:
-        state, limits = self.state, self.limits
+        search, limits = self.search, self.limits
         compiling = event.TimingListener()
         with event.install_listener("numba:compiler_lock", compiling):
-            origin = time.perf_counter() - state.seconds
-            if state.seconds >= limits.seconds and self.search.has_best:
-                return limits.reached(self.search) or MAX_TIME
+            origin = time.perf_counter() - search.seconds
+            if search.seconds >= limits.seconds and search.has_best:
+                return self._rule_met() or MAX_TIME
             while True:
-                reason = self._step(min(_SLICE_SECONDS, max(limits.seconds - state.seconds, 0)))
-                state.seconds = (
+                reason = self._step(min(_SLICE_SECONDS, max(limits.seconds - search.seconds, 0)))
+                search.seconds = (
                     time.perf_counter() - origin - (compiling.duration if compiling.done else 0)
                 )
                 self.driver.interrupts.check()
-                if reason == NEW_GENERATION:
+                if reason == NEWS:
                     reason = self._call_back()
-                if reason or (state.seconds >= limits.seconds and self._has_a_score()):
-                    return reason or MAX_TIME
+                # However short `max_time` is, a run waits for one evaluation.
+                if reason or (search.seconds >= limits.seconds and self._has_called()):
+                    return reason or self._rule_met() or MAX_TIME
                 if self.keeper:
-                    self.keeper.save_if_due(state)
+                    with self._exclusively():
+                        self.keeper.save_if_due(search)
                 self._progress.update(self._status)
 
-    def _has_a_score(self) -> bool:
-        """However short `max_time` is, a run waits for one evaluation."""
-        return self.search.nfev > 0 or SCORED in self.search.sheet.states
+    def _has_called(self) -> bool:
+        return self.ledger.nfev > 0 or self.ledger.turned_away > 0
 
     def _step(self, seconds: float) -> int:
-        self.driver.is_stepping = True
-        try:
-            return self.driver.step(seconds)
-        finally:
-            self.driver.is_stepping = False
+        with self._exclusively():
+            self.driver.is_stepping = True
+            try:
+                reason = self.driver.step(seconds)
+                if reason == NOTICED and self.search.adapt():
+                    return GOING_ON
+            finally:
+                self.driver.is_stepping = False
+            self.search.refuse_rounding(is_final=False)
+            return reason
 
     def _call_back(self) -> int:
+        if self.ledger.nfev == self._reported or not self._callback:  # all were repeats
+            return self._rule_met()
+        self._reported = self.ledger.nfev
         try:
-            answer = self.callback and self.callback(self.state.result("running", success=True))
+            answer = self._callback(self._result("running", success=True))
         except StopIteration:  # SciPy's way to stop
             answer = True
         # Only True stops: a callback such as `lambda r: file.write(...)` returns a number.
         stops = isinstance(answer, bool | np.bool_) and answer
-        return self.limits.reached(self.search) or (CALLBACK if stops else GOING_ON)
+        return self._rule_met() or (CALLBACK if stops else GOING_ON)
+
+    def _rule_met(self) -> int:
+        reason = self.limits.reached(self.search, self.ledger.waiting > 0)
+        return GOING_ON if reason == NOTICED else reason
 
     def _status(self) -> tuple[float | None, str]:
-        return self.limits.share_used(self.search, self.state.seconds), status(self.search)
+        return self.limits.share_used(self.search), status(self.search)

@@ -1,152 +1,283 @@
-"""The state of a search, and the steps that every way of driving it shares."""
+"""All that an `Optimizer` knows, and the two steps that every way of driving it shares."""
 
-import math
-from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numba import uint64
 
+from heritable.engine.adoption import adopt
 from heritable.engine.archive import Archive, FrontArchive
 from heritable.engine.history import History
-from heritable.engine.rechecks.base import Watch
-from heritable.engine.rechecks.closing import Closing
-from heritable.evaluators.base import RECORDED, SCORED, WAITING, Sheet
-from heritable.native import FloatRows, Floats, Struct, WordRows, compiled, python, virtual
-from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
+from heritable.engine.known import Known
+from heritable.engine.ledger import Ledger
+from heritable.engine.rechecks.base import CHANGE, Watch
+from heritable.engine.rechecks.expectations import Expectations
+from heritable.engine.slots import RECHECK, RECORDED
+from heritable.errors import ScoreError
+from heritable.native import Ints, Struct, WordRows, compiled, python, virtual
+from heritable.pool import COST, VIOLATION, Batch, Pool
+from heritable.spaces.base import Space, keys_of
 from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.default import Default
+from heritable.strategies.migration import Host, Individuals
+
+_SLOW_BUDGET = 1000  # evaluations so few that each is reported
 
 
 class Search(Struct):
+    """The ledger lasts as long as the search. A restart replaces the other fields."""
+
+    ledger: Ledger
     pool: Pool
     strategy: Strategy
-    batch: Batch
     watch: Watch
-    closing: Closing
-    archive: Archive
-    sheet: Sheet
     history: History
-    sign: float  # fitness times this is cost
-    signs: Floats  # the same for each objective
-    batch_number: int
-    nfev: int
-    invalid: int  # evaluations that gave no usable score
-    recorded: int  # the candidates of the batch before this one are all recorded
     last_gain: int  # the generation that found the best point
-    improved: bool
     settled: bool  # whether the strategy has been told anything of the present fitness
+    is_stale: bool  # whether the fitness itself has said that it changed
 
     def __init__(
         self,
         algorithm: Algorithm,
         task: Task,
         directions: tuple[str, ...],
-        watch: Callable[[Task, Strategy, Batch], Watch],
+        told: Expectations,
+        expected: Expectations | None = None,
     ) -> None:
-        self.pool, self.strategy = task.pool, algorithm.start(task)
-        self.batch = Batch(task.pool, self.strategy.largest_batch)
-        self.watch, self.closing = watch(task, self.strategy, self.batch), Closing()
-        thinning = getattr(self.strategy, "thinning", None)  # of fronts, if it finds them
-        if len(directions) > 1 and not thinning:
-            raise ValueError(f"{algorithm!r} takes one objective, not {len(directions)}")
-        self.archive = FrontArchive(task.pool, self.strategy, thinning) if thinning else Archive()
-        task.pool.allocate()
-        self.sheet = Sheet(task.pool, self.batch)
-        self.history = History(task.pool, self.strategy, self.archive)
+        told.check(algorithm, task)
+        self.algorithm, self.directions, self.seed = algorithm, directions, task.seed
+        self.told, self.expected = told, expected or told  # the second includes what was noticed
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
-        self.sign = self.signs[0]
+        self.ledger = Ledger(self.signs, task.seed)
+        self._begin_space(task.space)
+        self._build(task)
+        self.seconds = 0.0  # of search, over all runs
+        self.last_ids: Ints = np.zeros(0, np.int64)  # of the user's last ask
+        self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
+        self.restarted = False  # from a checkpoint that could not be continued step for step
+        self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
+        self.signature: str | None = None  # of the code that gave them
+        self.refuted_at: int | None = None  # the count of evaluations, if they proved stale
 
-    def values_of(self, scores: FloatRows) -> FloatRows:
-        """What the fitness returned for each row, and then its violation, as on the sheet."""
-        costs = scores[:, OBJECTIVES:] if len(self.signs) > 1 else scores[:, [COST]]
-        return np.column_stack([self.signs * costs, scores[:, VIOLATION]])
+    def _begin_space(self, space: Space) -> None:
+        self.ledger.begin_space(space)
+        memory = self.ledger.memory
+        memory.recalls = memory.remembers = bool(self.algorithm.reuse_scores)
+        self.stored_members: Individuals | None = None  # until a restart has scored its own
+        self.former_answers: WordRows = np.zeros((0, space.width), np.uint64)
 
-    @property
-    def calls(self) -> int:
-        """What users know as `nfev`."""
-        return self.nfev + self.closing.calls
-
-    def reported_scores(self) -> Floats:
-        """The violation and cost of the best point, as far as they are known."""
-        correction = self.closing.correction(self.nfev)
-        return self.watch.scores_of(self.pool.best) if correction is None else correction
+    def _build(self, task: Task) -> None:
+        self.task = task = replace(task, pool=Pool(task.space, len(self.directions)))
+        pool, ledger, expected = task.pool, self.ledger, self.expected
+        strategy = expected.algorithm(self.algorithm).start(task)
+        batch = Batch(pool, strategy.largest_batch)
+        watch = expected.watch(self.algorithm, task, strategy, ledger)
+        thinning = getattr(strategy, "thinning", None)  # of fronts, if it finds them
+        if pool.objectives > 1 and not thinning:
+            raise ValueError(f"{self.algorithm!r} takes one objective, not {pool.objectives}")
+        ledger.serve(pool, batch, FrontArchive(pool, strategy, thinning) if thinning else Archive())
+        ledger.explores = isinstance(self.algorithm, Default)
+        # A strategy that works from a problem's structure knows better than to repeat itself.
+        if expected.noisy or expected.changing or task.structure:
+            ledger.memory.recalls = ledger.memory.remembers = False
+        self.pool, self.strategy, self.watch, self.settled = pool, strategy, watch, False
+        self.history = History(strategy, ledger)
 
     @property
     def has_best(self) -> bool:
-        return bool(self.pool.scores[self.pool.best, COST] < np.inf)
+        """A point with a violation and no score will do, unless every call has failed."""
+        violation, cost = self.pool.scores[self.pool.best, : COST + 1].tolist()
+        has_only_failed = self.ledger.invalid == self.ledger.nfev > 0
+        return cost < np.inf or (violation < np.inf and not has_only_failed)
 
-    @compiled
-    def ask(self) -> None:
-        if self.watch.active:
-            self.watch.ask(self.nfev)
-        else:
-            self.strategy.ask(self.batch)
-        self.recorded, self.batch_number = 0, self.batch_number + 1
-        states = self.sheet.states
-        for i in range(self.batch.count):
-            states[i] = WAITING
+    @property
+    def is_slow(self) -> bool:
+        """Whether to report each evaluation, and not each generation."""
+        task = self.task
+        is_short = 0 < (task.budget or 0) <= _SLOW_BUDGET and not task.structure
+        is_expensive = is_short if task.expensive is None else task.expensive
+        return is_expensive and isinstance(self.algorithm, Default)
 
-    @virtual  # Python calls it too, and this way it is compiled only once
-    def record(self, start: int, stop: int) -> None:
-        """Turn the new fitness values in a range of the batch into scores, and count them."""
-        pool, rows, scores = self.pool, self.batch.rows, self.pool.scores
-        states, values, sign = self.sheet.states, self.sheet.values, self.sign
-        best, count, invalid, last = pool.best, 0, 0, uint64(pool.objectives)
-        least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
-        for i in range(uint64(start), uint64(stop)):
-            if states[i] == SCORED:
-                row, violation, cost = uint64(rows[i]), values[i, last], sign * values[i, 0]
-                usable = (cost < math.inf) & (violation < math.inf)  # not NaN or infinitely bad
-                for k in range(scores.shape[1] - OBJECTIVES):
-                    scores[row, OBJECTIVES + k] = self.signs[k] * values[i, k]
-                    usable &= scores[row, OBJECTIVES + k] < math.inf
-                if not usable:
-                    violation, cost, invalid = math.inf, math.inf, invalid + 1
-                scores[row, VIOLATION], scores[row, COST] = violation, cost
-                scores[row, TIMES_EVALUATED], states[i], count = 1, RECORDED, count + 1
-                if usable and last > 1:
-                    self.archive.offer(row)
-                if ahead(violation, cost, least_violation, least_cost):
-                    best, least_violation, least_cost = rows[i], violation, cost
-        self.nfev, self.invalid = self.nfev + count, self.invalid + invalid
-        if best != pool.best and not self.watch.owns_best:
-            pool.copy(best, pool.best)
-            self.improved = True
+    def member_rows(self) -> Ints:
+        rows = self.history.members
+        return rows[: self.strategy.members(rows)]
 
-    @compiled
-    def tell(self) -> None:
-        watch = self.watch
-        if watch.active:
-            watch.tell()
-        else:
-            self.strategy.tell(self.batch)
-        if watch.saw_change:
-            self.forget_scores()
-            return
-        if self.improved or watch.gaining:
-            self.last_gain, self.improved = self.strategy.generation, False
-        self.settled = True
+    def members(self) -> Individuals:
+        """The population; or if the search is within its first batch, what that has scored."""
+        if not self.settled and self.stored_members:
+            return self.stored_members
+        rows, ledger = self.member_rows(), self.ledger
+        if not (self.settled or rows.size):
+            rows = ledger.rows[ledger.slots_in(RECORDED)]
+        return Individuals.of(self.pool, rows)
+
+    def answer(self) -> Individuals:
+        """The front, or else the best point."""
         if self.pool.objectives > 1:
-            self.archive.note_told(self.nfev)
-        self.history.note(self.batch.count, self.nfev, self.invalid)
-        self.batch.count = self.recorded = 0
+            return Individuals(*self.ledger.archive.front())
+        rows = [self.pool.best] * bool(self.pool.scores[self.pool.best, COST] < np.inf)
+        return Individuals(self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows])
 
-    def take_back(self, genomes: WordRows, values: FloatRows) -> None:
-        """After `forget_scores`, let the old answer compete again with new values, uncounted."""
-        counts = self.nfev, self.invalid
-        for genome, own in zip(genomes, values, strict=True):
-            self.pool.words[self.batch.rows[0], : len(genome)] = genome
-            self.sheet.values[0], self.sheet.states[0] = own, SCORED
-            self.record(0, 1)
-        self.nfev, self.invalid = counts
+    @virtual
+    def ask(self) -> None:
+        """Open entries: the watch's re-evaluations if any are due, or else candidates."""
+        ledger, watch, batch = self.ledger, self.watch, self.ledger.batch
+        watch.clock, waiting = max(watch.clock, ledger.nfev - ledger.final_checks), ledger.waiting
+        if watch.clock >= watch.due and watch.attend():
+            return
+        if ledger.twins:
+            ledger.settle_twins(True)
+        if ledger.credit > 0 or not ledger.open_unseen(watch.wanted):
+            ledger.repay_batch(0)
+            self.strategy.ask(batch)
+            watch.wanted = batch.count
+            if watch.clock < watch.deadline:
+                batch.count = min(batch.count, watch.deadline - watch.clock)
+            first = ledger.open_batch()
+            if ledger.memory.recalls:
+                ledger.recall_from(first)
+        watch.clock += ledger.waiting - waiting
+
+    @virtual
+    def tell(self) -> bool:
+        """Pass on what has been scored. Returns whether that began a new generation.
+
+        Candidates reach the strategy in order of id, when there are as many as it last asked for.
+        """
+        ledger, watch, batch = self.ledger, self.watch, self.ledger.batch
+        generation, was_settled = self.strategy.generation, self.settled
+        if ledger.answered:
+            self.hear_rechecks()
+        if watch.saw_change or self.is_stale:
+            self.forget_scores()
+            return False
+        if ledger.twins and ledger.arrived + ledger.twins >= watch.wanted:
+            ledger.settle_twins(False)
+        while ledger.arrived >= watch.wanted:
+            ledger.collect(watch.wanted)
+            if watch.clock >= watch.due:
+                self.pool.copy(batch.rows[0], watch.recent)
+            self.strategy.tell(batch)
+            self.note_told(watch.wanted)
+        return self.strategy.generation > generation or self.settled > was_settled
+
+    @virtual
+    def note_told(self, count: int) -> None:
+        ledger = self.ledger
+        if ledger.improved or self.watch.gaining:
+            self.last_gain, ledger.improved = self.strategy.generation, False
+        self.settled, ledger.batch.count = True, 0
+        if self.pool.objectives > 1:
+            ledger.archive.note_told(ledger.nfev)
+        self.history.note(count)
+
+    @virtual
+    def hear_rechecks(self) -> None:
+        ledger, first, left = self.ledger, self.ledger.used, self.ledger.answered
+        while left:
+            first -= 1
+            left -= ledger.kinds[first] == RECHECK and ledger.states[first] == RECORDED
+        for slot in range(first, ledger.used):
+            if ledger.kinds[slot] == RECHECK and ledger.states[slot] == RECORDED:
+                if ledger.labels[slot] == self.watch.ticket:
+                    self.watch.hear(ledger.rows[slot])
+                ledger.answered -= 1
+                ledger.close(slot)
+
+    @compiled
+    def find_work(self) -> int:
+        """Ask until some entry needs a call, and return how many do."""
+        while not self.ledger.waiting:
+            self.ask()
+            if not self.ledger.waiting:
+                self.tell()
+        return self.ledger.waiting
 
     @python
     def forget_scores(self) -> None:
         self.strategy.forget_scores()
-        self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
-        self.archive.clear()
+        self.ledger.forget()
         self.watch.forget()
-        self.closing.forget()
         self.watch.saw_change, self.last_gain = False, self.strategy.generation
-        self.batch.count = self.recorded = 0
-        self.settled = False
-        self.history.mark_change()
+        self.settled = self.unverified = self.is_stale = False
+        self.stored_members = None
+        self.history.due_generation = self.history.due_nfev = 0
+
+    def refuse_rounding(self, is_final: bool) -> None:
+        """Huge whole scores may be penalties. They are at fault once they are the best."""
+        if self.ledger.saw_integers and not self.ledger.saw_fractions:
+            cost = self.pool.scores[self.pool.best, COST]
+            if 2**53 <= abs(cost) < np.inf and (cost < 0 or is_final):
+                raise ScoreError(
+                    f"the best score, about {self.signs[0] * cost:.3g}, is a whole number past "
+                    "2**53, where scores are rounded; subtract a constant, or return a float"
+                )
+
+    # Restarts, which keep the counts, the log and the history
+
+    def restart(self, task: Task, answer: Individuals | None = None) -> None:
+        history, generation = self.history, self.strategy.generation
+        self._build(task)
+        self.strategy.generation = self.last_gain = generation
+        self.history.continue_from(history.names, history.rows, history.spacing)
+        if answer is not None:
+            self.take_answer(answer)
+
+    def take_answer(self, answer: Individuals) -> None:
+        if len(answer.words):
+            pool = self.pool
+            pool.words[pool.best, : pool.space.width] = answer.words[0]
+            pool.scores[pool.best] = answer.scores[0]
+            self.ledger.archive.restore(*answer)
+
+    def adapt(self) -> bool:
+        """If the watch has noticed noise or a change, go on with a search that is built for it."""
+        old = self.watch
+        if not old.noticed:
+            return False
+        self.expected, rows = self.expected.after(old.noticed), [old.suspect]
+        best = Individuals(self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows])
+        if old.noticed == CHANGE:
+            self.ledger.forget()
+        self.restart(replace(self.task, initial=best.words), best)
+        self.watch.take_over(old)
+        return True
+
+    def move_to(self, space: Space, structure: Any, kept: Any) -> None:
+        """Carry the population over to another space of the same kind."""
+        before, members = self.task.space, self.member_rows()[: self.strategy.most_carried]
+        seed = int(np.random.default_rng([self.seed, self.ledger.changes]).integers(2**63))
+        genomes = adopt(self.pool.words[members], before, space, kept, seed)
+        task = replace(self.task, pool=Pool(space), seed=seed, initial=genomes, structure=structure)
+        if kept is not None or repr(space) != repr(before):
+            self._begin_space(space)
+        self.restart(task)
+
+    def add(self, known: Known) -> None:
+        """A strategy that is under way takes them as migrants. Any other starts from them."""
+        ledger, pool, width = self.ledger, self.pool, self.pool.space.width
+        scores = ledger.add_known(*known)
+        order = np.lexsort((scores[:, COST], scores[:, VIOLATION]))
+        order = order[scores[order, VIOLATION] < np.inf]
+        ledger.memory.recalls = True
+        if not len(order):
+            return
+        if self.settled and isinstance(self.strategy, Host):
+            words = np.tile(pool.words[pool.best], (len(order), 1))  # for its rate genes
+            words[:, :width] = known.genomes[order]
+            ledger.repay_batch(0)
+            self.strategy.welcome(Individuals(words, scores[order]), ledger.batch)
+            return
+        earlier = pool.words[self.member_rows()] if self.settled else self.task.initial
+        genomes = self._best_first(np.vstack([earlier[:, :width], known.genomes[order]]))
+        most = self.algorithm.most_initial
+        self.restart(replace(self.task, initial=genomes[:most]), self.answer())
+        ledger.memory.recalls, ledger.credit = True, ledger.credit + most
+
+    def _best_first(self, genomes: WordRows) -> WordRows:
+        """The distinct ones: those with no score in their order, and then the rest by score."""
+        memory = self.ledger.memory
+        keys, firsts = np.unique(keys_of(self.pool.space, genomes), return_index=True)
+        rows = np.array([memory.look_up(key) for key in keys])
+        scores = np.where(rows[:, None] < 0, -np.inf, memory.rows[rows, 1:].view(np.float64))
+        return genomes[firsts[np.lexsort((firsts, scores[:, COST], scores[:, VIOLATION]))]]

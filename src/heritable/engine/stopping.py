@@ -9,7 +9,10 @@ from heritable.native import Struct, compiled
 from heritable.pool import COST, VIOLATION
 
 _NEVER = 2**62
-GOING_ON, TARGET, MAX_EVALS, MAX_GENERATIONS, PATIENCE, MAX_TIME, CALLBACK, NOTICED = range(8)
+_FEWEST_TURNED_AWAY = 20_000  # by guards in a row, before a run gives up
+
+NEWS, GOING_ON, NOTICED = -1, 0, 1  # what a step may end with, besides these reasons for stopping
+TARGET, USED_UP, MAX_EVALS, MAX_GENERATIONS, PATIENCE, GUARDED, MAX_TIME, CALLBACK = range(2, 10)
 
 
 @dataclass
@@ -50,59 +53,68 @@ class Limits(Struct):
     generation: int
     cost: float
     patience: int
+    turned_away: int
 
-    def __init__(self, rules: Rules, search: Search, seconds: float, totals: bool) -> None:
+    def __init__(self, rules: Rules, search: Search, totals: bool) -> None:
         for name in ("target", "patience"):
             if search.pool.objectives > 1 and getattr(rules, name) is not None:
                 raise ValueError(f"{name} takes one objective; stop a front by budget or callback")
-        self.rules = rules
-        self._origin = (
-            (0, 0, 0.0) if totals else (search.calls, search.strategy.generation, seconds)
-        )
+        self.rules, self._origin = rules, (0, 0, 0.0) if totals else self._counts(search)
         self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
-        self.most_calls = self._origin[0] + (self.budget or _NEVER)
-        self.keep_back(search, closing=False)
+        self.nfev = self.most_calls = self._origin[0] + (self.budget or _NEVER)
         generations = _NEVER if rules.max_generations is None else rules.max_generations
         self.generation = self._origin[1] + generations
         self.seconds = self._origin[2] + (math.inf if rules.max_time is None else rules.max_time)
-        self.cost = -math.inf if rules.target is None else search.sign * rules.target
+        self.cost = -math.inf if rules.target is None else search.signs[0] * rules.target
         self.patience = rules.patience or _NEVER
+        self.turned_away = search.ledger.turned_away + max(_FEWEST_TURNED_AWAY, self.budget or 0)
 
-    def keep_back(self, search: Search, closing: bool) -> None:
-        """Leave a call for the closing check, unless that would be the only one."""
-        self.nfev = self.most_calls - search.closing.calls - (closing and self.budget != 1)
+    @staticmethod
+    def _counts(search: Search) -> tuple[int, int, float]:
+        return search.ledger.nfev, search.strategy.generation, search.seconds
+
+    def keep_back(self, calls: int) -> None:
+        """Leave some for the final check, but never all."""
+        self.nfev = self.most_calls - min(calls, (self.budget or _NEVER) - 1)
+
+    def are_spent(self, search: Search) -> bool:
+        limits = self.most_calls, self.generation, self.seconds
+        return any(now >= limit for now, limit in zip(self._counts(search), limits, strict=True))
 
     def meets_target(self, search: Search) -> bool:
-        violation, cost = search.reported_scores().tolist()
+        violation, cost = search.watch.reported_scores().tolist()
         return self.rules.target is None or (violation == 0 and cost <= self.cost)
 
-    def share_used(self, search: Search, seconds: float) -> float | None:
-        now = search.calls, search.strategy.generation, seconds
+    def share_used(self, search: Search) -> float | None:
         allowed = self.budget, self.rules.max_generations, self.rules.max_time
-        shares = zip(now, self._origin, allowed, strict=True)
+        shares = zip(self._counts(search), self._origin, allowed, strict=True)
         return max(((at - origin) / limit for at, origin, limit in shares if limit), default=None)
 
     @compiled(inline=True)
-    def reached(self, search: Search) -> int:
+    def reached(self, search: Search, is_in_batch: bool) -> int:
         """Only `max_evals` cuts a batch short, so no rule depends on how a batch is evaluated."""
         scores, best, generation = search.pool.scores, search.pool.best, search.strategy.generation
-        spent = search.nfev >= self.nfev
-        if search.batch.count and not spent:
+        ledger, watch = search.ledger, search.watch
+        spent = ledger.nfev >= self.nfev
+        if is_in_batch and not spent:
             return GOING_ON
-        if search.watch.noticed:
+        if watch.noticed:
             return NOTICED
-        if scores[best, VIOLATION] == 0 and scores[best, COST] + search.watch.doubt() <= self.cost:
+        if scores[best, VIOLATION] == 0 and scores[best, COST] + watch.doubt() <= self.cost:
             return TARGET
+        if ledger.is_used_up() and not watch.inquiring:
+            return USED_UP
         if spent:
             return MAX_EVALS
         if search.settled and generation >= self.generation:
             return MAX_GENERATIONS
         if search.settled and generation - search.last_gain >= self.patience:
             return PATIENCE
-        return GOING_ON
+        return GUARDED if ledger.turned_away >= self.turned_away else GOING_ON
 
     def explain(self, search: Search, reason: int) -> str:
-        rules = self.rules
+        rules, ledger = self.rules, search.ledger
+        is_exact = not ledger.memory.failed_count
         kind = "the default budget of" if rules.are_open_ended else "max_evals:"
         messages = {
             TARGET: "reached the target" if rules.target is not None else "found an infinite score",
@@ -111,11 +123,13 @@ class Limits(Struct):
             PATIENCE: f"ran out of patience: no gain in {rules.patience} generations",
             MAX_TIME: f"used max_time: {rules.max_time} s",
             CALLBACK: "stopped by the callback",
-            NOTICED: "noticed that scores do not repeat",
+            USED_UP: f"tried all {ledger.memory.scored_count:,} points"
+            + ", so the answer is exact" * is_exact,
+            GUARDED: f"gave up after guards turned away {ledger.turned_away:,} points in a row",
         }
         if reason == TARGET and not self.meets_target(search):
             return "stopped at a score that met the target only once"
-        if reason == MAX_EVALS and search.calls > self.most_calls:
+        if reason == MAX_EVALS and ledger.nfev > self.most_calls:
             return f"resumed a run that was already past {kind} {self.budget:,} evaluations"
         missed = rules.target is not None and reason != TARGET
         return messages[reason] + ", short of the target" * missed

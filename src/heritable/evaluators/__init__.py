@@ -1,32 +1,34 @@
-"""The ways to call a fitness. Each scores a range of a batch and marks it on the `Sheet`."""
+"""The ways to call a fitness. Each scores a range of the ledger's entries."""
 
 from typing import Any
 
-from heritable.evaluators.base import Evaluator, Sheet
+from numba.core import config
+
+from heritable.evaluators.base import Entries, Evaluator
 from heritable.evaluators.compiled import CompiledEvaluator, ProblemEvaluator, can_call_natively
-from heritable.evaluators.constraints import with_violation
+from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.python import BatchEvaluator, PlainEvaluator
-from heritable.pool import Pool
+from heritable.native.adapters import is_compiled
 from heritable.problems.base import Problem
 
 
-def with_constraints(fitness: Any, bands: Any, pool: Pool, vectorized: bool) -> tuple[Any, int]:
-    """The one function to call, and how many numbers it returns."""
-    if not bands:
-        return fitness, pool.objectives
-    folded = with_violation(fitness, bands, pool.space, pool.objectives, vectorized)
-    return folded, pool.objectives + 1
+class Objective:
+    """The one function to call, with its constraints, and how many numbers it returns."""
 
+    def __init__(self, fitness: Any, bands: Any, objectives: int, vectorized: bool) -> None:
+        self.function = Constrained(fitness, bands, objectives, vectorized) if bands else fitness
+        self.objectives, self.vectorized = objectives, vectorized
+        self.outputs = objectives + bool(bands)
+        self.is_compiled = isinstance(fitness, Problem) or is_compiled(fitness)
 
-def evaluator_for(
-    fitness: Any, constraints: Any, sheet: Sheet, vectorized: bool, threads: int
-) -> Evaluator:
-    space = sheet.pool.space
-    fitness, outputs = with_constraints(fitness, constraints, sheet.pool, vectorized)
-    if isinstance(fitness, Problem) and fitness.reads(space) and outputs == 1:
-        return ProblemEvaluator(fitness, sheet, threads)
-    if vectorized:
-        return BatchEvaluator(fitness, sheet, outputs)
-    if can_call_natively(fitness, space, outputs):
-        return CompiledEvaluator(fitness, sheet, outputs, threads)
-    return PlainEvaluator(fitness, sheet, outputs)
+    def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:
+        """`threads` is None unless the user asked for some."""
+        space, function, outputs = entries.pool.space, self.function, self.outputs
+        if isinstance(function, Problem) and function.reads(space) and outputs == 1:
+            return ProblemEvaluator(function, entries, threads or config.NUMBA_NUM_THREADS)
+        if self.vectorized:
+            return BatchEvaluator(function, entries, outputs)
+        native = function.compiled_for(space) if isinstance(function, Constrained) else function
+        if can_call_natively(native, space, outputs):
+            return CompiledEvaluator(native, function, entries, outputs, threads)
+        return PlainEvaluator(function, entries, outputs)

@@ -1,70 +1,80 @@
 """What evaluators share."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from heritable.native import FloatRows, Floats, Struct, Words, compiled
-from heritable.native.machine import view
+from heritable.evaluators.outcome import Reading
+from heritable.native import FloatRows, Floats, Ints, Struct, Words, compiled
+from heritable.native.machine import clock, view
 from heritable.native.threads import Job
-from heritable.pool import Batch, Pool
+from heritable.pool import Pool
 
-# A candidate is RUNNING only during its call, so after an exception the sheet shows who failed.
-WAITING, RUNNING, SCORED, RECORDED = range(4)
+Bytes = Annotated[NDArray[np.uint8], types.uint8[::1]]
+
+# An entry is RUNNING only during its call, so after an exception the states show which failed.
+WAITING, RUNNING, SCORED = range(3)
 
 
-class Sheet(Struct):
-    """The fitness values of a batch's candidates as they come in."""
+class Entries(Struct):
+    """The part of the engine's ledger that an evaluator fills in. Arrays have an item per slot."""
 
     pool: Pool
-    batch: Batch
-    values: FloatRows  # each candidate's objectives, and then its violation
-    states: Annotated[NDArray[np.uint8], types.uint8[::1]]
+    ids: Ints
+    rows: Ints
+    states: Bytes
+    values: FloatRows  # the objectives, and then the violation
+    seconds: Floats
+    are_timed: bool
+    call_began: float
+    deadline: float  # no timed call begins after it, but for the first of a range
+    saw_integers: bool  # among the scores, where the largest would be rounded
+    saw_fractions: bool
 
-    def __init__(self, pool: Pool, batch: Batch) -> None:
-        self.pool, self.batch = pool, batch
-        self.values = np.zeros((len(batch.rows), pool.objectives + 1))
-        self.states = np.zeros(len(batch.rows), np.uint8)
+    def take_note(self, ids: Any, reading: Reading) -> None:
+        """Keep what a reading holds besides its values."""
+        raise NotImplementedError
 
 
 class Evaluator(Job):
-    """Scores the waiting candidates in a range of the batch."""
+    """Scores the waiting entries in a range of slots."""
 
-    sheet: Sheet
+    entries: Entries
     outputs: int  # numbers that the function returns: the objectives, and perhaps a violation
     lanes: int  # threads that may call it at once; 0 counts as 1
+    is_python: bool
 
-    longest_stride: ClassVar[int] = 2**40  # candidates between looks at the clock, at most
     takes_batches: ClassVar[bool] = False
-    needs_gil: ClassVar[bool] = False
+    longest_stride = 2**40  # calls between looks at the clock, at most
+    needs_gil = False
 
-    def __init__(self, sheet: Sheet, outputs: int) -> None:
-        self.sheet, self.outputs = sheet, outputs
-        sheet.values[:, outputs:] = 0
+    def __init__(self, entries: Entries, outputs: int) -> None:
+        self.entries, self.outputs = entries, outputs
 
-    def probe(self, genome: Words) -> Floats:
-        """The values of any genome, outside the search and its counts."""
-        sheet, words = self.sheet, self.sheet.pool.words[self.sheet.batch.rows[0], : len(genome)]
-        displaced = words.copy(), sheet.states[0], sheet.values[0].copy()
-        words[:], sheet.states[0] = genome, WAITING
-        try:
-            self.run(0, 1, 0)
-            return sheet.values[0].copy()
-        finally:
-            words[:], sheet.states[0], sheet.values[0] = displaced
+    def explain(self, error: Exception, genome: Words) -> Exception:
+        """What a call's exception stands for."""
+        return error
 
-    def score(self, genome: Words, values: Floats, lane: int) -> None:
+    def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
         raise NotImplementedError
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
-        pool, rows = self.sheet.pool, self.sheet.batch.rows
-        states, values = self.sheet.states, self.sheet.values
+        entries = self.entries
+        pool, rows, states, values = entries.pool, entries.rows, entries.states, entries.values
         width, outputs = np.uint64(values.shape[1]), self.outputs
+        timed = entries.are_timed | self.is_python  # the next call may be far slower than the last
+        began = entries.call_began = clock() if timed else 0.0
         for i in range(np.uint64(start), np.uint64(stop)):
             if states[i] == WAITING:
-                states[i] = RUNNING
-                self.score(pool.genome(rows[i]), view(values, i * width, outputs, np.float64), lane)
+                states[i], values[i, width - np.uint64(1)] = RUNNING, 0.0
+                own = view(values, i * width, outputs, np.float64)
+                self.score(i, pool.genome(rows[i]), own, lane)
                 states[i] = SCORED
+                if timed:
+                    now = clock()
+                    entries.seconds[i], began, entries.call_began = now - began, now, now
+                    if now > entries.deadline:
+                        return

@@ -8,25 +8,27 @@ import numpy as np
 from numba import types
 
 from heritable.errors import ScoreError
-from heritable.evaluators.base import Evaluator, Sheet
-from heritable.native import Floats, WordRows, Words, compiled
+from heritable.evaluators.base import Entries, Evaluator
+from heritable.evaluators.constraints import Constrained
+from heritable.native import Address, Floats, WordRows, Words, compiled
 from heritable.native.adapters import Adapter, is_compiled, point_type, result_type
 from heritable.native.machine import address_of, array_at, call_function, view
 from heritable.problems.base import Problem
 from heritable.spaces.base import Space
 
 _NUMBER = types.Integer | types.Float | types.Boolean
+_LONGEST_STRIDE = 64  # bounds how far calls that turn slow can overrun `max_time`
 
 
 class ProblemEvaluator(Evaluator):
     problem: Problem
 
-    def __init__(self, problem: Problem, sheet: Sheet, threads: int) -> None:
-        super().__init__(sheet, 1)
+    def __init__(self, problem: Problem, entries: Entries, threads: int) -> None:
+        super().__init__(entries, 1)
         self.problem, self.lanes = problem, 1 if problem.changing else threads
 
     @compiled(inline=True)
-    def score(self, genome: Words, values: Floats, lane: int) -> None:
+    def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
         values[0] = self.problem.score(genome)
 
 
@@ -66,23 +68,37 @@ _first = numba.njit(lambda items: items[0], inline="always")
 
 
 class CompiledEvaluator(Evaluator):
-    function: int
+    function: Address
     points: WordRows  # a copy of the point for each thread, which the function may change
 
-    def __init__(self, fitness: Any, sheet: Sheet, outputs: int, threads: int) -> None:
-        super().__init__(sheet, outputs)
-        space = sheet.pool.space
+    def __init__(
+        self, fitness: Any, given: Any, entries: Entries, outputs: int, threads: int | None
+    ) -> None:
+        """`given` is the function before compiling; `threads` is None if the user named none."""
+        super().__init__(entries, outputs)
+        space, self._given = entries.pool.space, given
         self._adapter = _adapt(fitness, space.dtype, outputs)
         self.function = self._adapter.address
-        # Numba's own thread pool may abort if two threads enter it at once.
-        self.lanes = 1 if fitness.targetoptions.get("parallel") else threads
+        returned = result_type(getattr(given, "fitness", fitness), point_type(space.dtype))
+        entries.saw_integers |= isinstance(getattr(returned, "dtype", returned), types.Integer)
+        # Numba's own thread pool may abort if two threads enter it at once. The GIL prevents that.
+        self.needs_gil = self._adapter.uses_thread_pool
+        # A function may call C code that keeps a work array, so only the user can vouch for it.
+        self.lanes = 1 if self.needs_gil else threads or 1
+        if self.lanes == 1:
+            self.longest_stride = _LONGEST_STRIDE
         self.points = np.zeros((self.lanes, outputs + space.point_bytes // 8 + 24), np.uint64)
 
+    def explain(self, error: Exception, genome: Words) -> Exception:
+        if not isinstance(self._given, Constrained):
+            return error
+        return self._given.explain(error, self.entries.pool.space.decode(genome[None])[0])
+
     @compiled(inline=True)
-    def score(self, genome: Words, values: Floats, lane: int) -> None:
+    def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
         start = address_of(view(self.points, lane * self.points.shape[1], 0, np.uint64))
         point = (start + 8 * len(values) + 63) & -64  # cache lines of its own
-        self.sheet.pool.space.unpack(genome, point)
+        self.entries.pool.space.unpack(genome, point)
         values[0] = call_function(self.function, point)
         for k in range(1, len(values)):
             values[k] = array_at(point - 8 * len(values), len(values), np.float64)[k]

@@ -1,9 +1,11 @@
 """Constraints, folded into one violation that is zero exactly where all of them hold."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import compress
 from typing import Any
 
 import numba
@@ -11,15 +13,15 @@ import numpy as np
 from numba import types
 
 from heritable.checks import instance, number, one_of
-from heritable.errors import IN_CONSTRAINT, ScoreError
-from heritable.evaluators.scores import as_numbers, as_score_rows, describe
+from heritable.errors import IN_CONSTRAINT, FailedOutside, ScoreError
+from heritable.evaluators.outcome import Reading, read
+from heritable.evaluators.scores import as_constraint_rows
 from heritable.native import FloatRows, Floats, compiled
 from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
 
 Function = Callable[[Any], Any]
 _USUAL_TOLERANCE = 1e-4
-_TRUTHS = {bool, np.bool_}
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Equal:
 
 
 @dataclass(frozen=True)
+class Guard:
+    """A constraint of any form, outside which the fitness and the other constraints are not called.
+
+    The points that it turns away do not count in `nfev`.
+    """
+
+    constraint: Any
+
+
+@dataclass(frozen=True)
 class _Band:
     """low <= function(x) <= high, for a function of one number or several."""
 
@@ -42,6 +54,7 @@ class _Band:
     low: Any
     high: Any
     takes_batches: bool = True  # SciPy's constraints take one point, even in a vectorised run
+    guards: bool = False
 
     @cached_property
     def _limits(self) -> FloatRows:
@@ -58,20 +71,7 @@ class _Band:
             raise
         if count is None and isinstance(returned, float) and isinstance(self.low, float):
             return _outside_in_python(float(returned), self.low, self.high)
-        values = as_numbers(returned)
-        items = returned if isinstance(returned, list | tuple) else ()
-        if (values is not None and values.dtype.kind == "b") or _TRUTHS & set(map(type, items)):
-            raise ScoreError(
-                "a constraint returned True or False; return a number that is <= 0 where it holds"
-            )
-        if values is None or (count is not None and values.shape[:1] != (count,)):
-            wanted = (
-                "one or more numbers"
-                if count is None
-                else f"a number or row for each of {count} points, as vectorized=True"
-            )
-            raise ScoreError(f"a constraint returned {describe(returned)}; expected {wanted}")
-        values = np.ascontiguousarray(values.reshape(count or 1, -1), float)
+        values = as_constraint_rows(returned, count)
         if self._limits.shape[1] not in (1, values.shape[1]):
             raise ScoreError(
                 f"a constraint gave {values.shape[1]} numbers for {self._limits.shape[1]} bounds"
@@ -99,6 +99,8 @@ def _add_excess(values: FloatRows, limits: FloatRows, totals: Floats) -> None:
 
 
 def _band(constraint: Any) -> _Band:
+    if isinstance(constraint, Guard):
+        return replace(_band(constraint.constraint), guards=True)
     if isinstance(constraint, Equal):
         return _Band(constraint.function, -float(constraint.tolerance), float(constraint.tolerance))
     if callable(constraint):
@@ -116,10 +118,11 @@ def _band(constraint: Any) -> _Band:
         function = constraint.fun if hasattr(constraint, "fun") else linear
     else:
         raise TypeError(
-            f"constraints must be functions, Equal(function) or SciPy's, not {constraint!r}"
+            f"constraints must be functions, Equal, Guard or SciPy's, not {constraint!r}"
         )
     slack = np.where(np.equal(low, high), _USUAL_TOLERANCE, 0)
-    return _Band(function, low - slack, high + slack, takes_batches=False)
+    guards = bool(np.any(getattr(constraint, "keep_feasible", False)))
+    return _Band(function, low - slack, high + slack, takes_batches=False, guards=guards)
 
 
 def read_constraints(constraints: Any) -> tuple[_Band, ...]:
@@ -132,51 +135,86 @@ def read_constraints(constraints: Any) -> tuple[_Band, ...]:
 def _copy(x: Any) -> Any:
     if isinstance(x, dict):
         return {name: _copy(value) for name, value in x.items()}
+    if type(x) in (list, tuple):
+        return type(x)(map(_copy, x))
     return x.copy() if isinstance(x, np.ndarray) else x
 
 
-@dataclass(frozen=True)
-class _Constrained:
-    """A class rather than a closure, so that any process pool can send it."""
+def _selected(batch: Any, chosen: Any) -> Any:
+    if isinstance(batch, dict):
+        return {name: _selected(column, chosen) for name, column in batch.items()}
+    return batch[chosen] if isinstance(batch, np.ndarray) else list(compress(batch, chosen))
 
-    fitness: Function
-    bands: tuple[_Band, ...]
-    objectives: int
-    vectorized: bool
+
+def _violation(bands: list[_Band], x: Any, count: int | None) -> Any:
+    violation = 0.0
+    for band in bands:
+        violation += band.excess(_copy(x), count)
+    return violation
+
+
+class Constrained:
+    """A fitness that returns its objectives and then the violation. Each function gets its own x.
+
+    A negative violation is that of the guards, which kept the point from the fitness.
+    """
+
+    def __init__(
+        self, fitness: Function, bands: tuple[_Band, ...], objectives: int, vectorized: bool
+    ) -> None:
+        self.fitness, self.objectives, self.vectorized = fitness, objectives, vectorized
+        self.guards = [band for band in bands if band.guards]
+        self.bands = [band for band in bands if not band.guards]
 
     def __call__(self, x: Any) -> Any:
         count = None
         if self.vectorized:
             count = len(next(iter(x.values())) if isinstance(x, dict) else x)
-        scores, violation = self.fitness(_copy(x)), 0.0
-        is_lone = count is None and self.objectives == 1 and isinstance(scores, float)
-        # A copy, as a constraint may reuse the fitness's array.
-        rows: Any = [[scores]] if is_lone else as_score_rows(scores, count, self.objectives).copy()
-        for band in self.bands:
-            violation += band.excess(_copy(x), count)
-        return (*rows[0], violation) if count is None else np.column_stack([rows, violation])
-
-
-def with_violation(
-    fitness: Function, bands: tuple[_Band, ...], space: Space, objectives: int, vectorized: bool
-) -> Function:
-    """A function that returns the objectives and then the violation. Each call gets its own x."""
-
-    def is_native(function: Any, returning: Any) -> bool:
-        return is_compiled(function) and isinstance(
-            result_type(function, point_type(space.dtype)), returning
+        if not self.guards:
+            return self._inside_guards(x, count)
+        excess = np.nan_to_num(np.atleast_1d(_violation(self.guards, x, count)), nan=np.inf)
+        if not excess.any():
+            return self._inside_guards(x, count)
+        values = np.column_stack([np.full((len(excess), self.objectives), np.nan), -excess])
+        if excess.all():
+            return Reading(values, False)
+        inner = self._inside_guards(_selected(x, excess == 0), int((excess == 0).sum()))
+        values[excess == 0], outputs = inner.values, iter(inner.outputs or [])
+        spread: Any = (
+            [{} if outside else next(outputs) for outside in excess] if inner.outputs else None
         )
+        return Reading(values, inner.are_integers, spread)
 
-    number = types.Integer | types.Float
-    if (
-        space.is_array
-        and objectives == 1
-        and not vectorized
-        and is_native(fitness, number)
-        and all(band.takes_batches and is_native(band.function, number) for band in bands)
-    ):
-        return _compile(fitness, bands)
-    return _Constrained(fitness, bands, objectives, vectorized)
+    def _inside_guards(self, x: Any, count: int | None) -> Any:
+        try:
+            returned = self.fitness(_copy(x))
+        except Exception as error:
+            raise self.explain(error, x, count)  # noqa: B904
+        if count is None and self.objectives == 1 and isinstance(returned, float | int):
+            return returned, _violation(self.bands, x, None)
+        reading = read(returned, count, self.objectives, self.objectives)
+        values = np.zeros((count or 1, self.objectives + 1))
+        values[:, : reading.values.shape[1]] = reading.values
+        values[:, -1] += _violation(self.bands, x, count)
+        return reading._replace(values=values)
+
+    def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
+        """A fitness need not have a value where the constraints do not hold."""
+        with contextlib.suppress(Exception):  # a constraint that fails too cannot excuse it
+            violation = np.max(_violation(self.bands, x, count))
+            if violation > 0 and not isinstance(error, ScoreError):
+                return FailedOutside.of(error, float(violation))
+        return error
+
+    def compiled_for(self, space: Space) -> Function | None:
+        """The same as one Numba function, if it is made of Numba functions of one number."""
+        functions = [self.fitness, *(band.function for band in self.bands)]
+        is_plain = self.objectives == 1 and not (self.vectorized or self.guards)
+        if not (is_plain and space.is_array and all(band.takes_batches for band in self.bands)):
+            return None
+        kinds = (is_compiled(f) and result_type(f, point_type(space.dtype)) for f in functions)
+        are_numbers = all(isinstance(kind, types.Integer | types.Float) for kind in kinds)
+        return _compile(self.fitness, tuple(self.bands)) if are_numbers else None
 
 
 @lru_cache(maxsize=64)

@@ -5,9 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from heritable.evaluators.base import RUNNING, SCORED, WAITING, Evaluator, Sheet
-from heritable.evaluators.scores import NUMBERS, as_score_rows
-from heritable.native import Floats, Ints, Words, compiled, python
+from heritable.evaluators.base import RUNNING, SCORED, WAITING, Entries, Evaluator
+from heritable.evaluators.outcome import read
+from heritable.evaluators.scores import NUMBERS
+from heritable.native import Address, FloatRows, Floats, Ints, Words, compiled, python
+from heritable.native.machine import clock
 from heritable.native.objects import (
     Loan,
     Object,
@@ -24,39 +26,37 @@ from heritable.native.objects import (
 class PlainEvaluator(Evaluator):
     """Checks a result in Python only if its types differ from those of the last that passed."""
 
-    function: int
+    function: Address
     point: Loan
-    latest: Floats  # what the last call returned, if that needed checking
-    number_type: int  # of a lone score
-    row_type: int  # of a sequence of scores
+    slot: int  # of the call whose result is being checked
+    number_type: Address  # of a lone score
+    row_type: Address  # of a sequence of scores
     item_types: Ints
 
-    longest_stride: ClassVar[int] = 16  # the next call may be far slower than the last
-    needs_gil: ClassVar[bool] = True
+    needs_gil = True
 
-    def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet, outputs: int) -> None:
-        super().__init__(sheet, outputs)
-        present = sheet.pool.space.present
-        self._function = fitness if sheet.pool.space.is_array else lambda x: fitness(present(x))
-        self.function, self.point, self.latest = id(self._function), Loan(), np.zeros(outputs)
+    def __init__(self, fitness: Callable[[Any], Any], entries: Entries, outputs: int) -> None:
+        super().__init__(entries, outputs)
+        present = entries.pool.space.present
+        self._function = fitness if entries.pool.space.is_array else lambda x: fitness(present(x))
+        self.function, self.point, self.is_python = id(self._function), Loan(), True
         self.item_types = np.zeros(outputs, np.int64)
 
     @compiled(inline=True)
-    def score(self, genome: Words, values: Floats, lane: int) -> None:
+    def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
         point = self.point
         if not point.is_untouched():
             self._renew()
             point.remember()
-        self.sheet.pool.space.unpack(genome, point.data)
+        self.entries.pool.space.unpack(genome, point.data)
         returned = call_object(self.function, point.address)
         if type_of(returned) == self.number_type:
             values[0] = take_float(returned)
         elif type_of(returned) == self.row_type and self._read_row(returned, values):
             release(returned)
         else:
+            self.slot = slot
             self._check(steal(returned))
-            for k in range(len(values)):
-                values[k] = self.latest[k]
 
     @compiled(inline=True)
     def _read_row(self, row: int, values: Floats) -> bool:
@@ -72,11 +72,16 @@ class PlainEvaluator(Evaluator):
 
     @python
     def _renew(self) -> None:
-        self.point.renew((), self.sheet.pool.space.dtype)
+        self.point.renew((), self.entries.pool.space.dtype)
 
     @python
     def _check(self, returned: Object) -> None:
-        self.latest[:] = as_score_rows(returned, None, len(self.latest))
+        entries = self.entries
+        reading = read(returned, None, entries.pool.objectives, self.outputs)
+        entries.values[self.slot, : reading.values.shape[1]] = reading.values[0]
+        entries.take_note([entries.ids[self.slot]], reading)
+        if not (entries.saw_integers or entries.saw_fractions):
+            return
         # The types are kept, so that no other type takes the address of one.
         if self.outputs == 1 and isinstance(returned, NUMBERS):
             self._number_type = type(returned)
@@ -96,24 +101,24 @@ class BatchEvaluator(Evaluator):
     """Checks a result only if its form differs from that of the last array that passed."""
 
     points: Loan
+    returned: FloatRows  # the values of the last call
     count: int
 
     takes_batches: ClassVar[bool] = True
-    needs_gil: ClassVar[bool] = True
+    needs_gil = True
 
-    def __init__(self, fitness: Callable[[Any], Any], sheet: Sheet, outputs: int) -> None:
-        super().__init__(sheet, outputs)
-        present = sheet.pool.space.present_batch
-        self._function = fitness if sheet.pool.space.is_array else lambda x: fitness(present(x))
-        self.points, self._values = Loan(), sheet.values[:, :outputs]
+    def __init__(self, fitness: Callable[[Any], Any], entries: Entries, outputs: int) -> None:
+        super().__init__(entries, outputs)
+        present = entries.pool.space.present_batch
+        self._function = fitness if entries.pool.space.is_array else lambda x: fitness(present(x))
+        self.points = Loan()
         self._passed_form: Any = ()
-        self._place: Any = None  # where an array of that form goes
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
-        sheet, points, pool = self.sheet, self.points, self.sheet.pool
-        states, count = sheet.states, 0
-        for i in range(start, stop):  # some may have been scored by workers, or have been skipped
+        entries, points, pool = self.entries, self.points, self.entries.pool
+        states, values, count = entries.states, entries.values, 0
+        for i in range(start, stop):
             count += states[i] == WAITING
         if count == 0:
             return
@@ -123,28 +128,35 @@ class BatchEvaluator(Evaluator):
         flat = points.data
         for i in range(start, stop):
             if states[i] == WAITING:
-                pool.space.unpack(pool.genome(sheet.batch.rows[i]), flat)
+                pool.space.unpack(pool.genome(entries.rows[i]), flat)
                 states[i], flat = RUNNING, flat + pool.space.point_bytes
+        began = entries.call_began = clock()
         self._call(start, stop)
+        seconds, returned, place = (clock() - began) / count, self.returned, 0
         for i in range(start, stop):
             if states[i] == RUNNING:
-                states[i] = SCORED
+                for k in range(values.shape[1]):
+                    values[i, k] = returned[place, k]
+                states[i], entries.seconds[i], place = SCORED, seconds, place + 1
 
     @python
     def _renew(self, count: int) -> None:
-        self.points.renew((count,), self.sheet.pool.space.dtype)
-        self.count, self._passed_form = count, ()
+        self.points.renew((count,), self.entries.pool.space.dtype)
+        if count != self.count:
+            self.returned = np.zeros((count, self.entries.values.shape[1]))
+            self.count, self._passed_form = count, ()
+            self._place = self.returned[:, 0 if self.outputs == 1 else slice(self.outputs)]
 
     @python
     def _call(self, start: int, stop: int) -> None:
-        returned = self._function(self.points.array)
-        form = type(returned) is np.ndarray and (start, stop, returned.shape, returned.dtype)
+        returned, entries = self._function(self.points.array), self.entries
+        form = type(returned) is np.ndarray and (returned.shape, returned.dtype)
         if form == self._passed_form:
             self._place[...] = returned
             return
-        values, is_whole = self._values[start:stop], self.count == stop - start
-        called = ... if is_whole else self.sheet.states[start:stop] == RUNNING
-        values[called] = as_score_rows(returned, self.count, self.outputs)
-        place = values[:, 0] if self.outputs == 1 else values
-        if form and is_whole and returned.shape == place.shape and not returned.dtype.hasobject:
-            self._passed_form, self._place = form, place
+        reading = read(returned, self.count, entries.pool.objectives, self.outputs)
+        self.returned[:, -1], self._passed_form = 0, ()
+        self.returned[:, : reading.values.shape[1]] = reading.values
+        entries.take_note(entries.ids[start:stop][entries.states[start:stop] == RUNNING], reading)
+        if form and returned.shape == self._place.shape and not returned.dtype.hasobject:
+            self._passed_form = form

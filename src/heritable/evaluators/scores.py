@@ -12,6 +12,7 @@ from heritable.errors import ScoreError
 from heritable.evaluators.tensors import on_host
 
 NUMBERS = (Real, Decimal, np.bool_)
+_TRUTHS = {bool, np.bool_}
 
 
 def describe(returned: Any) -> str:
@@ -65,6 +66,21 @@ def as_score_rows(
     if width > 1 and values is not None and values.shape == (width, count):
         text += ", so join the objectives with np.column_stack, or give them as a tuple"
     raise ScoreError(text)
+
+
+def as_constraint_rows(returned: Any, count: int | None) -> NDArray[np.float64]:
+    """A row of any length for each of `count` points, or for one point if that is None."""
+    values = as_numbers(returned)
+    items = returned if isinstance(returned, list | tuple) else ()
+    if (values is not None and values.dtype.kind == "b") or _TRUTHS & set(map(type, items)):
+        raise ScoreError(
+            "a constraint returned True or False; return a number that is <= 0 where it holds"
+        )
+    if values is None or (count is not None and values.shape[:1] != (count,)):
+        wanted = f"a number or row for each of {count} points, as vectorized=True"
+        wanted = "one or more numbers" if count is None else wanted
+        raise ScoreError(f"a constraint returned {describe(returned)}; expected {wanted}")
+    return np.ascontiguousarray(values.reshape(count or 1, -1), float)
 
 
 def _wanted(count: int | None, width: int) -> str:

@@ -2,14 +2,15 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from heritable.errors import ScoreError, WorkerLost
-from heritable.evaluators.scores import as_score_rows
-from heritable.native import FloatRows, WordRows
+from heritable.evaluators import Objective
+from heritable.evaluators.outcome import Reading, read
+from heritable.native import WordRows
 from heritable.parallel.crews import Crew
 from heritable.parallel.inside import Scorer
 from heritable.spaces.base import Space
@@ -27,26 +28,22 @@ class Chunk(NamedTuple):
         return Chunk(self.keys[start:stop], self.genomes[start:stop], self.is_redone)
 
 
-class Outcome(NamedTuple):
-    """The values of some candidates, or else the error of the one call that they shared."""
+class Answer(NamedTuple):
+    """The reading for some candidates, or else the error of the one call that they shared."""
 
     keys: list[int]
-    values: FloatRows | Exception
+    reading: Reading | Exception
+    seconds: Any  # of each, or of all alike
 
 
 class Dispatcher:
     def __init__(
-        self,
-        crew: Crew,
-        fitness: Callable[[Any], Any],
-        space: Space,
-        outputs: int,
-        vectorized: bool,
-        timeout: float | None,
+        self, crew: Crew, objective: Objective, space: Space, timeout: float | None
     ) -> None:
-        self.crew, self.vectorized, self._space, self.outputs = crew, vectorized, space, outputs
+        self.crew, self._objective, self._space = crew, objective, space
+        self.vectorized = vectorized = objective.vectorized
         present = None if space.is_array else space.present_batch if vectorized else space.present
-        self.job = Scorer(fitness, present, crew.is_remote)
+        self.job = Scorer(objective.function, present, crew.is_remote)
         self._timeout = timeout or math.inf
         self._seconds_each = math.inf
         self._waiting: deque[tuple[Chunk, int]] = deque()  # each with the most to send at once
@@ -77,10 +74,12 @@ class Dispatcher:
         share = 1 if singly else share
         self._waiting.append((Chunk(keys, genomes), share))
 
-    def withdraw(self) -> None:
-        """Forget the candidates that have not been sent."""
-        self.out -= sum(len(chunk.keys) for chunk, _ in self._waiting)
+    def withdraw(self) -> list[int]:
+        """Forget the candidates that have not been sent, and return their keys."""
+        keys = [key for chunk, _ in self._waiting for key in chunk.keys]
+        self.out -= len(keys)
         self._waiting.clear()
+        return keys
 
     def send(self) -> None:
         while self._waiting and self.crew.has_room:
@@ -94,36 +93,42 @@ class Dispatcher:
             flats = self._space.decode(chunk.genomes)
             self.crew.send(chunk, [flats] if self.vectorized else flats, 2 * self._chunk_seconds)
 
-    def receive(self, seconds: float) -> Iterator[Outcome]:
-        for chunk, answer in self.crew.receive(seconds):
-            for outcome in self._read(chunk, answer):
-                self.out -= len(outcome.keys)
-                yield outcome
+    def receive(self, seconds: float) -> Iterator[Answer]:
+        for chunk, reply in self.crew.receive(seconds):
+            for answer in self._read(chunk, reply):
+                self.out -= len(answer.keys)
+                yield answer
 
-    def _read(self, chunk: Chunk, answer: Any) -> list[Outcome]:
-        if isinstance(answer, WorkerLost):
-            if chunk.is_redone:
-                return [Outcome(chunk.keys, answer.as_error())]
+    def _read(self, chunk: Chunk, reply: Any) -> list[Answer]:
+        keys = chunk.keys
+        if isinstance(reply, WorkerLost):
+            # A worker may die of another cause, but a lone point that is late is itself to blame.
+            if chunk.is_redone or (reply.was_late and len(keys) == 1):
+                return [Answer(keys, reply.as_error(), self._timeout if reply.was_late else np.nan)]
             self._waiting.appendleft((chunk._replace(is_redone=True), 1))
             return []
-        returns, errors, seconds = answer
+        returns, errors, ends = reply
         if self.vectorized:
-            return [self._outcome(chunk.keys, returns[0], errors.get(0))]
-        count = len(returns)
-        latest = max(seconds / count, 1e-9)
+            return [self._answer(keys, returns[0], errors.get(0), ends[0] / len(keys))]
+        count, seconds = len(returns), np.subtract(ends, [0.0, *ends[:-1]])
+        latest = max(ends[-1] / count, 1e-9)
         earlier = self._seconds_each if self._seconds_each < math.inf else latest
         self._seconds_each = 0.9 * earlier + 0.1 * latest
-        if count < len(chunk.keys):
-            self._waiting.appendleft((chunk.part(count), len(chunk.keys)))
-        if not errors and self.outputs == 1 and set(map(type, returns)) == {float}:
-            return [Outcome(chunk.keys[:count], np.array(returns)[:, None])]
-        return [self._outcome([chunk.keys[i]], returns[i], errors.get(i)) for i in range(count)]
+        if count < len(keys):
+            self._waiting.appendleft((chunk.part(count), len(keys)))
+        kinds = set(map(type, returns))
+        if not errors and self._objective.outputs == 1 and kinds == {float}:
+            return [Answer(keys[:count], Reading(np.array(returns)[:, None], False), seconds)]
+        return [
+            self._answer([keys[i]], returns[i], errors.get(i), seconds[i]) for i in range(count)
+        ]
 
-    def _outcome(self, keys: list[int], returned: Any, error: Exception | None) -> Outcome:
-        if error is not None:
-            return Outcome(keys, error)
+    def _answer(
+        self, keys: list[int], returned: Any, error: Exception | None, seconds: float
+    ) -> Answer:
+        count, objective = len(keys) if self.vectorized else None, self._objective
         try:
-            count = len(keys) if self.vectorized else None
-            return Outcome(keys, as_score_rows(returned, count, self.outputs))
+            reading = error or read(returned, count, objective.objectives, objective.outputs)
         except ScoreError as complaint:
-            return Outcome(keys, complaint)
+            reading = complaint
+        return Answer(keys, reading, seconds)

@@ -16,8 +16,6 @@ import psutil
 from heritable.evaluators.tensors import on_host
 from heritable.parallel.streams import Diverging
 
-_USUAL_NUMBERS = (float, int, np.floating, np.integer)
-
 
 class Scorer:
     """The job of calling a fitness on each of several points, or of several batches."""
@@ -25,13 +23,13 @@ class Scorer:
     def __init__(self, fitness: Callable[[Any], Any], present: Any, is_remote: bool) -> None:
         self.fitness, self.present, self.is_remote = fitness, present, is_remote
 
-    def __call__(self, flats: Any, patience: float) -> tuple[list[Any], dict[int, Any], float]:
-        """What the calls returned, their errors by place, and the seconds that they took.
+    def __call__(self, flats: Any, patience: float) -> tuple[list[Any], dict[int, Any], Any]:
+        """What the calls returned, their errors by place, and when each of them ended.
 
         After `patience` seconds the rest is left, for other workers to share.
         """
         returns: list[Any] = []
-        errors, began = {}, time.perf_counter()
+        errors, ends, began = {}, [], time.perf_counter()
         for flat in flats:
             try:
                 returned = self.fitness(self.present(flat) if self.present else flat)
@@ -39,15 +37,20 @@ class Scorer:
                 errors[len(returns)] = portable_error(error) if self.is_remote else error
                 returns.append(np.nan)
             else:
-                is_number = isinstance(returned, _USUAL_NUMBERS)
-                returns.append(float(returned) if is_number else self._keep(returned))
-            if time.perf_counter() - began > patience:
+                is_float = isinstance(returned, float | np.floating)
+                returns.append(float(returned) if is_float else self._keep(returned))
+            ends.append(time.perf_counter() - began)
+            if ends[-1] > patience:
                 break
-        return returns, errors, time.perf_counter() - began
+        return returns, errors, ends
 
     def _keep(self, returned: Any) -> Any:
         """A copy, as a fitness may reuse its array; or a description, if it holds no numbers."""
+        if isinstance(returned, int):
+            return returned
         try:
+            if hasattr(returned, "outputs"):  # an Outcome or its reading, which has made copies
+                return _round_trip(returned) if self.is_remote else returned
             values = np.array(on_host(returned))
             return values if values.dtype.kind in "biuf" else _round_trip(returned)
         except Exception:

@@ -90,6 +90,8 @@ class Algorithm(Settings):
     """What `algorithm=` takes: settings that can start any number of runs."""
 
     calls_the_fitness = False  # true if it runs whole searches itself, and cannot be asked or told
+    reuse_scores: bool | None = None  # true to be told a repeated point's old score, at no cost
+    most_initial = 1000  # of the known points, the best of which it starts from
 
     def start(self, task: Task) -> Strategy:
         """Claim rows and columns of the pool, which has no memory yet, and build the strategy."""

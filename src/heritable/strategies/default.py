@@ -30,6 +30,8 @@ _SMALLEST, _LARGEST, _UNBUDGETED = 20, 1000, 100  # populations of a GA under no
 class Default(Algorithm):
     """Chooses a search from the space, the budget and what is expected of the fitness."""
 
+    reuse_scores = True
+
     def __init__(self, noisy: bool | None = None, changing: bool | None = None) -> None:
         self.noisy, self.changing = noisy, changing
 

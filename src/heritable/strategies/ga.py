@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from heritable.checks import instance, whole
+from heritable.checks import instance, one_of, whole
 from heritable.native import Ints, compiled
 from heritable.operators.crossover import Blend, Uniform
 from heritable.operators.custom import (
@@ -61,6 +61,8 @@ class GA(Algorithm):
     `crossover` also takes a one-parent operator. On a dict of spaces, `crossover` and `mutation`
     may be dicts with an operator for some of the names. A bare function stands for
     `CustomSelection`, `CustomCrossover`, `CustomMutation` or `CustomSurvival` of it.
+
+    With `reuse_scores=True`, a child that equals an earlier point gets its score without a call.
     """
 
     def __init__(
@@ -70,6 +72,7 @@ class GA(Algorithm):
         crossover: Any = None,
         mutation: Any = None,
         survival: Any = None,
+        reuse_scores: bool | None = None,
     ) -> None:
         self.population = whole("population", population, 1, MOST_MEMBERS)
         selection = Tournament(2) if selection is None else selection
@@ -79,6 +82,8 @@ class GA(Algorithm):
         self.survival = None
         if survival is not None:
             self.survival = _operator("survival", survival, Survival, CustomSurvival)
+        self.reuse_scores = one_of("reuse_scores", reuse_scores, (None, True, False)) or None
+        self.most_initial = self.population
 
     def start(self, task: Task) -> Strategy:
         if len(task.initial) > self.population:

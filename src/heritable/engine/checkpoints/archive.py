@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from heritable.errors import CheckpointError
 
-FORMAT, VERSION = "heritable checkpoint", 1
+FORMAT, VERSION = "heritable checkpoint", 2
 
 Arrays = dict[str, NDArray[Any]]
 

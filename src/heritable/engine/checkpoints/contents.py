@@ -1,13 +1,11 @@
-"""What goes into a checkpoint, and how a state is rebuilt from it.
+"""What goes into a checkpoint, and how a search is rebuilt from it.
 
-The *summary* (best point, population, counts, history) has a fixed, documented form. The *state*
-mirrors the strategy's own fields and continues a run exactly. If a later version lays the strategy
-out differently, the run goes on from the summary instead, so no checkpoint is ever orphaned.
+The *summary* (answer, population, counts, history, evaluations) has a fixed, documented form. The
+*state* mirrors the strategy's own fields and continues a run exactly. If a later version lays the
+strategy out differently, the run goes on from the summary instead, so no checkpoint is orphaned.
 """
 
-import hashlib
 import math
-import re
 from dataclasses import replace
 from typing import Any
 
@@ -15,158 +13,207 @@ import numpy as np
 
 from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.checkpoints.fields import Fields
+from heritable.engine.checkpoints.identity import digest, identity, require_same
+from heritable.engine.checkpoints.segments import Segments
 from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
-from heritable.engine.failures import Failure
+from heritable.engine.ledger import Failed
 from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.search import Search
-from heritable.engine.state import State
-from heritable.native import FloatRows, WordRows
-from heritable.pool import COST, Pool
-from heritable.spaces.base import Space
+from heritable.engine.slots import EXTRA, OUT, SENT, STALE
+from heritable.evaluators.base import WAITING
+from heritable.pool import COST, TIMES_EVALUATED
+from heritable.spaces.base import keys_of
 from heritable.strategies.base import Algorithm, Task
+from heritable.strategies.migration import Individuals
 
 Header = dict[str, Any]
 
-
-class Mismatch(Exception):
-    """The checkpoint is sound, but belongs to another search."""
-
-
-def _describe(thing: Any) -> str:
-    """A repr without what differs between processes or after renaming a function."""
-    return re.sub(r"<function .*? at 0x\w+>", "<function>", repr(thing)).replace("\n", "")
-
-
-def _digest(arrays: list[Any]) -> str:
-    return hashlib.sha256(
-        b"".join(np.ascontiguousarray(a).data for a in arrays if a.size)
-    ).hexdigest()
-
-
-def _identity(algorithm: Algorithm, space: Space, directions: tuple[str, ...]) -> Header:
-    bounds = [ends for part in space.parts for ends in part.space.bounds]
-    identity = {
-        "space": _describe(space),
-        "set of bounds": _digest(bounds),
-        "direction": ", ".join(directions),
-        "algorithm": _describe(algorithm),
-    }
-    return {name: re.sub(r" at 0x\w+", "", text) for name, text in identity.items()}
+_JOURNAL_NUMBERS = {
+    "log": ("is_partial", "worst_violation", "worst_cost"),
+    "memory": ("chances", "recalls", "remembers"),
+}
 
 
 def _structure(task: Task) -> str | None:
     """Strategies derive their own tables from a problem's, so their state fits no other."""
-    return task.structure and _digest([task.structure.points, task.structure.matrix])
+    return task.structure and digest([task.structure.points, task.structure.matrix])
 
 
-def describe(state: State) -> tuple[Header, Arrays]:
-    search, task, failures = state.search, state.task, state.failures.entries
-    pool, history, fields = search.pool, search.history, Fields(search)
-    members, width = history.members[: search.strategy.members(history.members)], task.space.width
-    rows, watch = np.append(pool.best, members), search.watch
-    scores = pool.scores[rows]
-    scores[0, : COST + 1] = search.reported_scores()
-    mail, mail_arrays = state.mailbox.describe(pool)
-    header = {
-        "identity": _identity(state.algorithm, task.space, state.directions),
-        "seed": state.seed,
-        "task": {"seed": task.seed, "batch_size": task.batch_size, "budget": task.budget},
-        "told": vars(state.told),
-        "expected": vars(state.expected),
-        "nfev": search.calls,
-        "invalid": search.invalid,
-        "generation": search.strategy.generation,
-        "seconds": state.seconds,
-        "history": {"names": history.names, "spacing": history.spacing, "changes": history.changes},
-        "failures": [[failure.error, failure.nfev] for failure in failures],
-        "mailbox": mail,
-        "noise": {"samples": watch.samples, "error": watch.error if watch.samples > 1 else None},
-        "signature": state.signature,
-        "structure": _structure(task),
-        "layout": fields.layout(),
-    }
+def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arrays]:
+    task, ledger, pool, watch = search.task, search.ledger, search.pool, search.watch
+    history, fields, members, width = (
+        search.history,
+        Fields(search),
+        search.members(),
+        task.space.width,
+    )
+    scores = np.vstack([pool.scores[pool.best], members.scores])
+    scores[0, : COST + 1] = watch.reported_scores()
+    out = ledger.slots_in(OUT)
+    stale, awaited = out[ledger.kinds[out] == STALE], out[ledger.kinds[out] != STALE]
     arrays = {
-        "genomes": pool.words[rows, :width],
+        "genomes": np.vstack([pool.words[pool.best, :width], members.words[:, :width]]),
         "scores": scores,
         "history": history.rows,
-        "failed": np.array([failure.x for failure in failures], np.uint64).reshape(-1, width),
+        "failed": np.array([own.genome for own in ledger.failures], np.uint64).reshape(-1, width),
         "initial": task.initial,
+        "former_answers": search.former_answers,
+        "mail_rows": ledger.genomes(awaited),
         "state": fields.contents(),
     }
-    arrays["front"], arrays["front_scores"] = search.archive.front()
-    return header, arrays | mail_arrays
+    arrays["front"], arrays["front_scores"] = ledger.archive.front()
+    for path, struct in fields.plain_states().items():
+        arrays[f"state.{path}"] = np.frombuffer(struct.plain_state(), np.uint8)
+    header: Header = {
+        "identity": identity(search.algorithm, task.space, search.directions),
+        "seed": search.seed,
+        "task": {"seed": task.seed, "batch_size": task.batch_size, "budget": task.budget},
+        "expensive": task.expensive,
+        "told": vars(search.told),
+        "expected": vars(search.expected),
+        "nfev": ledger.nfev,
+        "invalid": ledger.invalid,
+        "generation": search.strategy.generation,
+        "seconds": search.seconds,
+        "history": {"names": history.names, "spacing": history.spacing, "changes": ledger.changes},
+        "failures": [[failure.error, failure.nfev] for failure in ledger.failures],
+        "tracebacks": [failure.traceback for failure in ledger.failures if failure.traceback],
+        "mailbox": {
+            "next_id": ledger.next_id,
+            "last": search.last_ids.tolist(),
+            "stale": ledger.ids[stale].tolist(),
+            "awaited": ledger.ids[awaited].tolist(),
+        },
+        "noise": {"samples": watch.samples, "error": watch.error if watch.samples > 1 else None},
+        "signature": search.signature,
+        "structure": _structure(task),
+        "restarted": search.restarted,
+        "room": [len(ledger.ids), pool.row_count],
+        "layout": [fields.versions(), *fields.layout()],
+    }
+    for name, numbers in _JOURNAL_NUMBERS.items():
+        journal = getattr(ledger, name)
+        arrays |= segments[name].save(journal, getattr(journal, "notes", {}))
+        header[name] = {key: getattr(journal, key) for key in numbers}
+        header[name]["files"] = segments[name].files
+    return header, arrays
 
 
 def rebuild(
     header: Header,
     arrays: Arrays,
+    segments: dict[str, Segments],
     algorithm: Algorithm,
     task: Task,
     directions: tuple[str, ...],
     told: Expectations,
     seed: int | None,
-) -> State:
+) -> Search:
     """`task` is what the user asked for now; the stored seed, batch size and budget hold."""
     if not (trusted := "checksum" in header):
         vet_header(header)
-    wanted = _identity(algorithm, task.space, directions) | ({} if seed is None else {"seed": seed})
-    for name, stored in (header["identity"] | {"seed": header["seed"]}).items():
-        if wanted.get(name, stored) != stored:
-            detail = "" if name == "set of bounds" else f": {stored}, not {wanted[name]}"
-            raise Mismatch(f"it is for another {name}{detail}")
+    wanted = identity(algorithm, task.space, directions) | ({} if seed is None else {"seed": seed})
+    require_same(header["identity"] | {"seed": header["seed"]}, wanted)
     arrays = arrays if trusted else vetted_arrays(header, arrays, task.pool)
     was_told, expected = (Expectations(**header.get(name, {})) for name in ("told", "expected"))
     is_news = expected.updated(told) != expected  # such as `noisy=True`, which needs another search
+    is_news |= task.expensive not in (None, header.get("expensive"))
     stored = header["task"] | ({"budget": task.budget} if is_news else {})
-    task = replace(task, initial=arrays["initial"], **stored)
-    state = State(algorithm, task, directions, was_told.updated(told), expected.updated(told))
-    fields = Fields(state.search)
-    fits = (fields.layout(), _structure(task)) == (header.get("layout"), header["structure"])
-    if exact := trusted and fits and not is_news:
-        fields.restore(arrays["state"])
+    expensive = header.get("expensive") if task.expensive is None else task.expensive
+    task = replace(task, initial=arrays["initial"], expensive=expensive, **stored)
+    settings = algorithm, task, directions, was_told.updated(told), expected.updated(told)
+    search = Search(*settings)
+    if exact := trusted and not is_news and _restore_state(header, arrays, search):
+        search.restarted = header["restarted"]
     else:
-        state = _from_summary(header, arrays, state)
-    state.mailbox.restore(state.search.pool, header["mailbox"], arrays, stale=not exact)
-    state.search.history.continue_from(rows=arrays["history"], **header["history"])
-    state.failures.entries += [
-        Failure(genome, *entry)
-        for genome, entry in zip(arrays["failed"], header["failures"], strict=True)
-    ]
-    state.seed, state.seconds = header["seed"], header["seconds"]
-    state.unverified, state.signature = state.search.has_best, header.get("signature")
-    return state
+        search = _from_summary(header, arrays, *settings)
+    ledger, history = search.ledger, header["history"]
+    if trusted and "log" in header:
+        _load_journals(header, arrays, segments, search)
+    if search.restarted:
+        search.stored_members = Individuals(arrays["genomes"][1:], arrays["scores"][1:])
+    if not exact and _structure(task) == header["structure"]:
+        _remember(search, arrays["genomes"], arrays["scores"])
+    search.history.continue_from(history["names"], arrays["history"], history["spacing"])
+    tracebacks = iter(header.get("tracebacks", []))
+    for genome, (error, nfev) in zip(arrays["failed"], header["failures"], strict=True):
+        ledger.failures.append(Failed(genome, error, nfev, next(tracebacks, "")))
+    search.former_answers = arrays.get("former_answers", search.former_answers)
+    search.last_ids = np.array(header["mailbox"]["last"], np.int64)
+    search.seed, search.seconds = header["seed"], header["seconds"]
+    search.unverified, search.signature = search.has_best, header.get("signature")
+    return search
 
 
-def _from_summary(header: Header, arrays: Arrays, blank: State) -> State:
-    task, directions = blank.task, blank.directions
-    genomes, scores = arrays["genomes"], arrays["scores"]
+def _restore_state(header: Header, arrays: Arrays, search: Search) -> bool:
+    if "room" not in header or _structure(search.task) != header["structure"]:
+        return False
+    search.ledger.resize(*header["room"])
+    fields = Fields(search)
+    if [fields.versions(), *fields.layout()] != header["layout"]:
+        return False
+    fields.restore(arrays["state"])
+    try:
+        for path, struct in fields.plain_states().items():
+            struct.restore_plain_state(arrays[f"state.{path}"].tobytes())
+    except ValueError:
+        return False
+    search.ledger.take_back(search.ledger.slots_in(SENT))  # their workers are gone
+    return True
+
+
+def _load_journals(
+    header: Header, arrays: Arrays, segments: dict[str, Segments], search: Search
+) -> None:
+    ledger, (log, memory) = search.ledger, (header[name] for name in _JOURNAL_NUMBERS)
+    notes, is_whole = segments["log"].load(log["files"], arrays, ledger.log)
+    segments["memory"].load(memory["files"], arrays, ledger.memory)
+    may_remember = ledger.memory.remembers
+    for name, numbers in _JOURNAL_NUMBERS.items():
+        for key in numbers:
+            setattr(getattr(ledger, name), key, header[name][key])
+    ledger.log.take_notes(notes)
+    ledger.log.is_partial |= not is_whole
+    ledger.memory.remembers &= may_remember
+    if ledger.memory.remembers:
+        for slot in ledger.slots_in(WAITING, OUT):
+            if ledger.kinds[slot] <= EXTRA:
+                ledger.memory.expect(ledger.labels[slot])
+
+
+def _from_summary(
+    header: Header, arrays: Arrays, algorithm: Algorithm, task: Task, *settings: Any
+) -> Search:
+    genomes, scores, mailbox = arrays["genomes"], arrays["scores"], header["mailbox"]
     starters = genomes[1:] if len(genomes) > 1 else genomes[np.isfinite(scores[:, 0])]
-    pool = Pool(task.space, len(directions))
-    task = replace(task, pool=pool, initial=starters)
-    state = State(blank.algorithm, task, directions, blank.told, blank.expected)
-    search = state.search
-    if not state.algorithm.calls_the_fitness and _structure(task) == header["structure"]:
-        _replay(search, genomes, scores)
-    if search.watch.noisy and (noise := header.get("noise")) and noise["samples"]:
-        search.watch.owns_best, search.watch.samples = True, noise["samples"]
-        search.watch.error = math.nan if noise["error"] is None else noise["error"]
-    pool.words[pool.best, : task.space.width], pool.scores[pool.best] = genomes[0], scores[0]
-    search.archive.restore(arrays["front"], arrays["front_scores"])
-    search.nfev, search.invalid = header["nfev"], header["invalid"]
+    search = Search(algorithm, replace(task, initial=starters[: algorithm.most_initial]), *settings)
+    ledger, watch = search.ledger, search.watch
+    if watch.noisy and (noise := header.get("noise")) and noise["samples"]:
+        watch.owns_best, watch.samples = True, noise["samples"]
+        watch.error = math.nan if noise["error"] is None else noise["error"]
+    search.take_answer(Individuals(genomes[:1], scores[:1]))
+    ledger.archive.clear()
+    ledger.archive.restore(arrays["front"], arrays["front_scores"])
+    ledger.nfev, ledger.invalid = header["nfev"], header["invalid"]
+    ledger.changes, ledger.next_id = header["history"]["changes"], mailbox["next_id"]
+    ledger.log.is_partial = search.restarted = ledger.nfev > 0
     search.strategy.generation = search.last_gain = header["generation"]
-    return state
+    ids = np.unique(np.array(mailbox["stale"] + mailbox["awaited"], np.int64))
+    points = np.zeros((len(ids), task.space.width), np.uint64)
+    is_awaited = np.isin(ids, mailbox["awaited"] if "mail_rows" in arrays else [])
+    if is_awaited.any():
+        points[is_awaited] = arrays["mail_rows"][: is_awaited.sum(), : task.space.width]
+    ledger.reopen(ids, np.where(is_awaited, EXTRA, STALE), points)
+    ledger.first_logged = (
+        0 if is_awaited.all() else ledger.next_id
+    )  # the points of the rest are lost
+    return search
 
 
-def _replay(search: Search, genomes: WordRows, scores: FloatRows) -> None:
-    """A strategy asks for its initial points first. Tell it their stored scores."""
-    pool, batch = search.pool, search.batch
-    known = {genome.tobytes(): own for genome, own in zip(genomes, scores, strict=True)}
-    told = 1  # the best point is not among them
-    while told < len(genomes):
-        search.ask()
-        rows = batch.rows[: batch.count]
-        keys = [genome.tobytes() for genome in pool.words[rows, : pool.space.width]]
-        if not all(key in known for key in keys):
-            return
-        pool.scores[rows], told = [known[key] for key in keys], told + len(keys)
-        search.tell()
+def _remember(search: Search, genomes: Any, scores: Any) -> None:
+    """The strategy asks for the stored population first, and need not pay for it again."""
+    memory = search.ledger.memory
+    for key, own in zip(keys_of(search.pool.space, genomes), scores, strict=True):
+        if own[COST] < math.inf and own[TIMES_EVALUATED] <= 1:
+            memory.store(key, own)
+    memory.recalls, search.ledger.credit = True, search.ledger.credit + len(genomes)

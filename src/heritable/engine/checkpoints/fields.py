@@ -1,6 +1,8 @@
 """The numbers and arrays of a strategy, found by walking its structs.
 
 A struct names in `transient` the fields that are not state: addresses, timings and scratch memory.
+If the meaning of its fields changes while their names and shapes stay, it raises its
+`state_version`, so that no old bytes are restored into them.
 """
 
 from collections.abc import Iterator
@@ -14,10 +16,10 @@ from heritable.native import Struct
 from heritable.spaces.base import Space
 
 
-def _walk(struct: Struct, path: str, met: set[int]) -> Iterator[tuple[str, Struct, str]]:
+def _walk(struct: Struct, path: str, met: dict[int, Any]) -> Iterator[tuple[str, Struct, str]]:
     if id(struct) in met or isinstance(struct, Space | Distances):  # these never change
         return
-    met.add(id(struct))
+    met[id(struct)] = path, struct
     for name in struct._fields:
         value = None if name in getattr(struct, "transient", ()) else getattr(struct, name, None)
         if isinstance(value, Struct):
@@ -31,7 +33,15 @@ def _walk(struct: Struct, path: str, met: set[int]) -> Iterator[tuple[str, Struc
 
 class Fields:
     def __init__(self, root: Struct) -> None:
-        self._places = list(_walk(root, "", set()))
+        met: dict[int, Any] = {}
+        self._places, self._structs = list(_walk(root, "", met)), dict(met.values())
+
+    def versions(self) -> dict[str, int]:
+        return {p: s.state_version for p, s in self._structs.items() if hasattr(s, "state_version")}
+
+    def plain_states(self) -> dict[str, Any]:
+        """The structs that keep state in Python too, by path."""
+        return {path: s for path, s in self._structs.items() if hasattr(s, "plain_state")}
 
     def _values(self) -> list[NDArray[Any]]:
         values = (getattr(struct, name) for _, struct, name in self._places)

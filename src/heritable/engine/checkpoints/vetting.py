@@ -60,18 +60,21 @@ _REQUIRED = {
     "failures": [(_text, _count)],
     "mailbox": {
         "next_id": _count,
-        "wanted": _whole(1, _MOST_COUNT),
-        **{group: [_count] for group in ("last", "stale", "awaited", "arrived")},
+        **{group: [_count] for group in ("last", "stale", "awaited")},
     },
     "structure": _optional(_text),
 }
 _OPTIONAL = {  # `Expectations` checks "told" and "expected" itself
     "noise": {"samples": _count, "error": _optional(_amount)},
     "signature": _optional(_text),
+    "expensive": _optional(lambda value: type(value) is bool),
+    "tracebacks": [_text],
 }
 
 
 def vet_header(header: dict[str, Any]) -> None:
+    if isinstance(mailbox := header.get("mailbox"), dict):  # version 1 had two entries more
+        header["mailbox"] = {k: v for k, v in mailbox.items() if k not in ("wanted", "arrived")}
     for name, form in (_REQUIRED | _OPTIONAL).items():
         if name in header:
             _conform(name, header[name], form)
@@ -137,7 +140,9 @@ def _repacked(name: str, genomes: WordRows, space: Space) -> WordRows:
 
 def _possible_scores(name: str, scores: FloatRows) -> FloatRows:
     violations, times = scores[:, VIOLATION], scores[:, TIMES_EVALUATED]
-    possible = (violations >= 0) & ((violations < np.inf) == (scores[:, COST] < np.inf))
+    possible = np.where(
+        scores[:, COST] < np.inf, (violations >= 0) & (violations < np.inf), violations > 0
+    )
     if np.isnan(scores[:, COST]).any() or not (possible & (times >= 0) & (times < np.inf)).all():
         raise Unsound(f"its member {name} holds an impossible score")
     return scores

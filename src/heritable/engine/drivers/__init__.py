@@ -1,1 +1,1 @@
-"""The ways to move a search on: in this process, on workers batch by batch, or as scores come."""
+"""The ways to move points and scores: in this process, on workers, or by whole islands."""

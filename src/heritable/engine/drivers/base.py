@@ -1,22 +1,23 @@
 """What a `Run` asks of whatever moves its search on."""
 
-import numpy as np
+from typing import Any
 
 from heritable.engine.interrupts import Interrupts
-from heritable.engine.recovery import Recovery
+from heritable.engine.search import Search
+from heritable.engine.slots import SENT
 from heritable.engine.stopping import Limits
-from heritable.errors import ScoreError
-from heritable.native import FloatRows, Floats, WordRows
+from heritable.errors import IN_CONSTRAINT, FitnessError, ScoreError
+from heritable.evaluators.outcome import Reading
+from heritable.native import Ints
 
 WAIT_SECONDS = 0.05  # for workers, before the run looks at its clock, checkpoint and Ctrl-C
 REST_SECONDS = 0.6  # for work that is under way when a rule ends the run
 
 
 class Driver:
-    def __init__(self, recovery: Recovery, limits: Limits, pauses_each_generation: bool) -> None:
-        self.recovery, self.limits = recovery, limits
-        self.state, self.search = recovery.state, recovery.state.search
-        self.pauses_each_generation = pauses_each_generation
+    def __init__(self, search: Search, limits: Limits, reports: bool) -> None:
+        """If it `reports`, a step ends with each generation, or each evaluation of a slow run."""
+        self.search, self.ledger, self.limits, self.reports = search, search.ledger, limits, reports
         self.is_stepping = False
         self.interrupts = Interrupts(lambda: not self.is_stepping or self.is_in_fitness())
 
@@ -28,38 +29,53 @@ class Driver:
         """Called once, before any evaluation."""
 
     def step(self, seconds: float) -> int:
-        """Search for about so long. Returns what `Loop.advance` does."""
+        """Search for about so long. Returns a reason for stopping, NEWS or GOING_ON."""
         raise NotImplementedError
 
     def come_to_rest(self) -> bool:
-        """Take in what is about to end. Returns whether nothing is left out, as a probe needs."""
+        """Take in what is about to end. Returns whether no call is still under way."""
         return True
 
-    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
-        """Each one's values as on the sheet, or its error, outside the search and its counts."""
+    def evaluate(self, slots: Ints) -> None:
+        """Have the newest entries recorded, ahead of any others. The driver must be at rest."""
         raise NotImplementedError
-
-    def probe(self, genomes: WordRows) -> FloatRows:
-        """A row of values for each, which is NaN after an error."""
-        return self._as_rows(self.try_out(genomes))
-
-    def probe_strictly(self, genomes: WordRows) -> FloatRows:
-        """The same, but with `retries` and `on_error` applied as in the search."""
-        outcomes, recovery = self.try_out(genomes), self.recovery
-        for _ in range(recovery.retries):
-            if failed := [i for i, own in enumerate(outcomes) if isinstance(own, Exception)]:
-                for i, outcome in zip(failed, self.try_out(genomes[failed]), strict=True):
-                    outcomes[i] = outcome
-        for genome, error in zip(genomes, outcomes, strict=True):
-            if isinstance(error, Exception):
-                if isinstance(error, ScoreError) or not recovery.skips:
-                    raise recovery.failure(genome[None], error, vectorized=False)
-                self.state.failures.add(genome, error, self.search.calls)
-        return self._as_rows(outcomes)
-
-    def _as_rows(self, outcomes: list[Floats | Exception]) -> FloatRows:
-        unscored = np.full(len(self.search.signs) + 1, np.nan)
-        return np.array([unscored if isinstance(own, Exception) else own for own in outcomes])
 
     def stop(self) -> None:
         """Called once after `start`, however the run ends: leave the search fit to be saved."""
+
+    def enter(
+        self, ids: Ints, reading: Reading | Exception, seconds: Any, vectorized: bool
+    ) -> FitnessError | None:
+        """Give the ledger what a worker sent back. Returns what `fail` does."""
+        ledger, slots = self.ledger, self.ledger.slots_of(ids)
+        if not isinstance(reading, Exception):
+            ledger.seconds[slots] = seconds
+            ledger.take_note(ids, reading)
+            ledger.enter(SENT, ids, reading.values)
+        elif not self.interrupts.noted:  # Ctrl-C also ends the programs that a fitness runs
+            return self.fail(slots, reading, seconds, vectorized)
+        return None
+
+    def fail(
+        self, slots: Ints, error: Exception, seconds: float, vectorized: bool
+    ) -> FitnessError | None:
+        """Tell the ledger of a call that raised. Returns the error to end the run with, if any."""
+        space, flats = (
+            self.search.pool.space,
+            self.search.pool.space.decode(self.ledger.genomes(slots)),
+        )
+        if not self.ledger.fail(slots, error, seconds):
+            return None
+        return ending(space.present_batch(flats) if vectorized else space.present(flats[0]), error)
+
+
+def ending(x: Any, error: Exception) -> FitnessError:
+    """The error that ends the run, which gives it its `result`."""
+    failure = error
+    if not isinstance(failure, ScoreError):
+        in_constraint = IN_CONSTRAINT in getattr(error, "__notes__", ())
+        source = "a constraint" if in_constraint else "the fitness"
+        failure = FitnessError(f"{source} raised {error!r}")
+        failure.__cause__ = error
+    failure.x, failure.result = x, None
+    return failure

@@ -3,17 +3,15 @@
 import sys
 from typing import Any
 
-from heritable.checks import one_of
+from heritable.checks import one_of, whole
 from heritable.engine.drivers.base import Driver
 from heritable.engine.drivers.islands import Rounds
 from heritable.engine.drivers.local import Local
 from heritable.engine.islands.archipelago import Islands
 from heritable.engine.options import RunOptions
-from heritable.engine.recovery import Recovery
-from heritable.engine.state import State
+from heritable.engine.search import Search
 from heritable.engine.stopping import Limits
-from heritable.evaluators import evaluator_for, with_constraints
-from heritable.evaluators.constraints import read_constraints
+from heritable.evaluators import Objective
 from heritable.parallel.choose import crew_for
 from heritable.parallel.crews import USUAL_BATCH
 
@@ -25,42 +23,36 @@ def usual_batch_size(options: Any) -> int | None:
     return USUAL_BATCH if options.get("vectorized") else None
 
 
-def driver_for(state: State, fitness: Any, limits: Limits, options: RunOptions) -> Driver:
-    recovery = Recovery(state, options.get("on_error", "raise"), options.get("retries", 0))
-    shared = recovery, limits, options.get("callback") is not None
-    constraints = read_constraints(options.get("constraints"))
-    vectorized, search = bool(options.get("vectorized")), state.search
+def driver_for(
+    search: Search, objective: Objective, limits: Limits, threads: int | None, options: RunOptions
+) -> Driver:
+    ledger, shared = search.ledger, (search, limits, options.get("callback") is not None)
+    ledger.retries = whole("retries", options.get("retries", 0))
+    ledger.skips = one_of("on_error", options.get("on_error", "raise"), ("raise", "skip")) == "skip"
     workers, timeout = options.get("workers"), options.get("timeout")
     asynchronous = one_of("asynchronous", options.get("asynchronous", False), (True, False))
     if asynchronous and workers is None:
         raise ValueError("asynchronous=True needs workers")
-    if isinstance(state.algorithm, Islands):
+    if isinstance(search.algorithm, Islands):
         if asynchronous or timeout is not None:
             raise ValueError(
                 "Islands take neither timeout nor asynchronous=True: "
                 "their workers run whole searches, not single evaluations"
             )
-        return Rounds(crew_for(workers, None), (fitness, constraints, vectorized), *shared)
+        return Rounds(crew_for(workers, None), objective, *shared)
     if workers is None and timeout is None:
-        threads = state.task.threads
-        return Local(
-            evaluator_for(fitness, constraints, search.sheet, vectorized, threads), *shared
-        )
+        return Local(objective.evaluator(ledger, threads), *shared)
 
     # Runs without workers never pay for these imports.
-    from heritable.engine.drivers.asynchronous import Asynchronous
-    from heritable.engine.drivers.batches import Batches
+    from heritable.engine.drivers.workers import Workers
     from heritable.parallel.dispatch import Dispatcher
 
     crew = crew_for(workers, timeout)
-    fitness, outputs = with_constraints(fitness, constraints, search.pool, vectorized)
-    dispatcher = Dispatcher(crew, fitness, state.task.space, outputs, vectorized, timeout)
-    if asynchronous:
-        return Asynchronous(dispatcher, *shared)
-    if search.strategy.largest_batch == 1 < crew.size and options.get("progress") is not False:
+    is_serial = search.strategy.largest_batch == 1 < crew.size and not asynchronous
+    if is_serial and options.get("progress") is not False:
         print(
             "heritable: this search was begun with batches of one, so only one worker is busy at "
             "a time; begin it with batch_size=, or pass asynchronous=True",
             file=sys.stderr,
         )
-    return Batches(dispatcher, *shared)
+    return Workers(Dispatcher(crew, objective, search.pool.space, timeout), asynchronous, *shared)

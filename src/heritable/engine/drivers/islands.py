@@ -2,20 +2,20 @@
 
 import time
 from collections import Counter, deque
-from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver
-from heritable.engine.failures import Failures
+from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver, ending
 from heritable.engine.islands.archipelago import Archipelago
-from heritable.engine.islands.island import Order, Report, Visit
-from heritable.engine.loop import NEW_GENERATION
-from heritable.engine.recovery import Recovery, ending
-from heritable.engine.stopping import GOING_ON, Limits
+from heritable.engine.islands.island import Assignment, Report, Visit
+from heritable.engine.search import Search
+from heritable.engine.slots import SENT
+from heritable.engine.stopping import GOING_ON, NEWS, Limits
 from heritable.errors import FitnessError, WorkerLost
-from heritable.native import Floats, Ints, WordRows
+from heritable.evaluators import Objective
+from heritable.evaluators.base import WAITING
+from heritable.native import Ints
 from heritable.parallel.crews import Crew
 from heritable.strategies.migration import Individuals, ranked
 
@@ -27,22 +27,19 @@ class Rounds(Driver):
     """Rules are looked at only between rounds, so no result depends on which island is ahead."""
 
     def __init__(
-        self, crew: Crew, calling: Any, recovery: Recovery, limits: Limits, pauses: bool
+        self, crew: Crew, objective: Objective, search: Search, limits: Limits, reports: bool
     ) -> None:
-        super().__init__(recovery, limits, pauses)
-        self.crew, self.islands = crew, cast(Archipelago, self.search.strategy)
-        rules = "skip" if recovery.skips else "raise", recovery.retries
-        self._job = Visit(self.islands.plan, calling, rules, crew.is_remote)
+        super().__init__(search, limits, reports)
+        self.crew, self.islands = crew, cast(Archipelago, search.strategy)
+        self._objective = objective
         self._count = self.islands.plan.count
         self._due = deque(range(self._count))  # one that has done its round comes straight back
-        self._failures = [Failures() for _ in range(self._count)]
         self._losses: Counter[int] = Counter()
-        self._is_visiting = False
+        self._is_visiting, self._budgeted = False, (0, 0)
 
-    @cached_property
-    def _budgets(self) -> Ints:
+    def _share_out(self) -> Ints:
         spent = self.islands.nfev
-        left = max(self.limits.nfev - self.search.nfev, 0)
+        left = max(self.limits.nfev - self.ledger.nfev, 0)
         fair = self._split(left + int(spent.sum()))
         return fair if (fair >= spent).all() else spent + self._split(left)
 
@@ -54,7 +51,7 @@ class Rounds(Driver):
 
     def start(self) -> None:
         self.islands.begin()
-        self.crew.start(self._job)
+        self.crew.start(Visit(self.islands.plan, self._objective, self.ledger, self.crew.is_remote))
 
     def come_to_rest(self) -> bool:
         deadline = time.perf_counter() + REST_SECONDS
@@ -63,13 +60,23 @@ class Rounds(Driver):
                 self._hear(island, outcome)
         return not self.crew.under_way
 
-    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
-        self.crew.send(None, "try_out", genomes)
-        while True:
-            for _, values in self.crew.receive(WAIT_SECONDS):
-                return [values] * len(genomes) if isinstance(values, WorkerLost) else values
+    def evaluate(self, slots: Ints) -> None:
+        ledger, ids = self.ledger, np.zeros(1, np.int64)
+        while (waiting := slots[ledger.states[slots] == WAITING][:1]).size:
+            ledger.hand_out(waiting[0], SENT, ids, 0)
+            self.crew.send(None, "score", ledger.genomes(waiting))
+            while self.crew.under_way:
+                for _, reply in self.crew.receive(WAIT_SECONDS):
+                    reading, seconds = (reply, np.nan) if isinstance(reply, WorkerLost) else reply
+                    if failure := self.enter(ids, reading, seconds, vectorized=False):
+                        raise failure
 
     def step(self, seconds: float) -> int:
+        if self.ledger.waiting:
+            self.evaluate(self.ledger.slots_in(WAITING))
+        if self._budgeted != (self.limits.nfev, self.ledger.final_checks):
+            self._budgeted = self.limits.nfev, self.ledger.final_checks
+            self._budgets, self._due = self._share_out(), deque(range(self._count))
         deadline = time.perf_counter() + WAIT_SECONDS
         if not (self._due or self.crew.under_way):
             self.islands.migrate()
@@ -78,24 +85,23 @@ class Rounds(Driver):
             if time.perf_counter() > deadline:
                 return GOING_ON
             while self._due and self.crew.has_room:
-                order = self._order(self._due.popleft())
+                assignment = self._assignment(self._due.popleft())
                 self._is_visiting = type(self.crew) is Crew  # here, but on a copy of the island
                 try:
-                    self.crew.send(order.island, "search", order)
+                    self.crew.send(assignment.island, "search", assignment)
                 finally:
                     self._is_visiting = False
             for island, outcome in self.crew.receive(deadline - time.perf_counter()):
                 self._hear(island, outcome)
-        self._list_failures()
-        self.search.tell()
-        return NEW_GENERATION if self.pauses_each_generation else self.limits.reached(self.search)
+        self.search.note_told(1)
+        return NEWS if self.reports else self.limits.reached(self.search, False)
 
-    def _order(self, island: int) -> Order:
+    def _assignment(self, island: int) -> Assignment:
         islands, limits = self.islands, self.limits
         arrivals = islands.arrivals[island, : islands.arrival_counts[island]]
         # Visits shorten as time runs out, since those still under way at the end are lost.
-        seconds = (limits.seconds - self.state.seconds) * min(self.crew.size / self._count, 1) / 2
-        return Order(
+        seconds = (limits.seconds - self.search.seconds) * min(self.crew.size / self._count, 1) / 2
+        return Assignment(
             island=island,
             state=islands.states[island, : islands.state_sizes[island]].copy(),
             first_generation=islands.first_generation,
@@ -127,21 +133,18 @@ class Rounds(Driver):
             self._due.append(island)
 
     def _store(self, island: int, report: Report) -> None:
-        islands, search = self.islands, self.search
+        islands = self.islands
         islands.state_sizes[island] = size = len(report.state)
         islands.states[island, :size] = report.state
         islands.is_stale[island] = islands.arrival_counts[island] = 0
-        search.nfev += report.nfev - int(islands.nfev[island])
-        search.invalid += report.invalid - int(islands.invalid[island])
+        made, invalid = report.nfev - islands.nfev[island], report.invalid - islands.invalid[island]
+        self.ledger.absorb(report.calls, made, invalid, island, self._count)
         islands.nfev[island], islands.invalid[island] = report.nfev, report.invalid
         islands.generation = max(islands.generation, report.generation)
         islands.last_gains[island], islands.rate_values[island] = report.last_gain, report.rates
         report.champion.put(islands.pool, islands.champions[island : island + 1])
         islands.resident_counts[island] = count = len(report.members.words)
         report.members.put(islands.pool, islands.residents[island, :count])
-        for failure in report.failures:
-            self._failures[island].add(*failure)
-        self.recovery.first_error = self.recovery.first_error or report.first_error
 
     def _sum_up(self) -> None:
         islands, pool = self.islands, self.search.pool
@@ -152,12 +155,5 @@ class Rounds(Driver):
         for rate, values in zip(islands.rates.values(), islands.rate_values.T, strict=True):
             rate.value = values.mean()
 
-    def _list_failures(self) -> None:
-        for failures in self._failures:
-            for genome, error, _ in failures.entries:
-                self.state.failures.add(genome, error, self.search.nfev)
-            failures.entries.clear()
-
     def stop(self) -> None:
         self.crew.close()
-        self._list_failures()

@@ -44,6 +44,7 @@ class Islands(Algorithm):
         self.algorithm = instance("algorithm", algorithm, Algorithm | None, "an algorithm")
         self.period = None if period is None else whole("period", period, 1, 2**40)
         self.migrants = whole("migrants", migrants)
+        self.most_initial = self.count * (algorithm or Default()).most_initial
 
     def start(self, task: Task) -> Strategy:
         return Archipelago(self, task)
@@ -71,13 +72,17 @@ class Archipelago(Strategy):
     def __init__(self, settings: Islands, task: Task) -> None:
         self.pool = pool = task.pool
         count, self._period, self.largest_batch = settings.count, settings.period, 1
-        bare = replace(task, pool=Pool(task.space))
+        bare = replace(task, pool=Pool(task.space), expensive=False)
         self.plan = Plan(settings.algorithm or Default(), bare, count)
-        sample = self.plan.build(0).search
+        sample = self.plan.build(0)
         if not isinstance(sample.strategy, Host):
             raise ValueError(
                 f"algorithm {self.plan.algorithm!r} cannot take in migrants on {task.space!r}; "
                 "give Islands a GA()"
+            )
+        if Fields(sample).plain_states():
+            raise ValueError(
+                f"Islands cannot move {self.plan.algorithm!r}, whose state is Python's"
             )
         size, most = len(Fields(sample).contents()), sample.pool.row_count
         if count * size > MOST_BYTES:
@@ -115,11 +120,7 @@ class Archipelago(Strategy):
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        self._refuse()
-
-    @python
-    def _refuse(self) -> None:
-        raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
+        pass
 
     @compiled
     def tell(self, batch: Batch) -> None:

@@ -1,28 +1,31 @@
 """One island, on whichever worker it has been sent to."""
 
+import contextlib
 import math
 import threading
 import time
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.drivers.local import Local
-from heritable.engine.failures import Failure, Failures
+from heritable.engine.ledger import Calls, Ledger
+from heritable.engine.log import Log
 from heritable.engine.rechecks.expectations import Expectations
-from heritable.engine.recovery import Recovery
-from heritable.engine.state import State
+from heritable.engine.search import Search
+from heritable.engine.slots import EXTRA
 from heritable.engine.stopping import GOING_ON, Limits, Rules
 from heritable.errors import FitnessError
-from heritable.evaluators import evaluator_for
-from heritable.native import Floats, WordRows
+from heritable.evaluators import Objective
+from heritable.evaluators.outcome import Reading
+from heritable.native import WordRows
 from heritable.native.cache import notices
 from heritable.pool import Pool
 from heritable.strategies.base import Algorithm, Task
-from heritable.strategies.migration import Individuals, ranked
+from heritable.strategies.migration import Host, Individuals, ranked
 
 _MOST_KEPT = 8  # islands that a worker keeps built
 _shelf = threading.Lock()  # guards that list
@@ -36,7 +39,7 @@ class Plan:
     task: Task
     count: int
 
-    def build(self, index: int) -> State:
+    def build(self, index: int) -> Search:
         whole = self.task
         task = replace(
             whole,
@@ -47,10 +50,13 @@ class Plan:
             threads=1,
         )
         directions = ("max" if task.maximizing else "min",)
-        return State(self.algorithm, task, directions, Expectations(changing=False))
+        search = Search(self.algorithm, task, directions, Expectations(changing=False))
+        search.ledger.memory.recalls = search.ledger.memory.remembers = False  # it cannot travel
+        search.ledger.explores = False
+        return search
 
 
-class Order(NamedTuple):
+class Assignment(NamedTuple):
     island: int
     state: NDArray[np.uint8]  # empty for an island that has not begun
     first_generation: int  # for such an island
@@ -72,86 +78,99 @@ class Report(NamedTuple):
     champion: Individuals
     members: Individuals  # best first
     rates: list[float]
-    failures: list[Failure]
-    first_error: Exception | None
+    calls: Calls
     fatal: tuple[Any, Exception] | None  # the point and the error that are to end the run
 
 
 class Visit:
     """The job of a worker: its first argument names the method to call."""
 
-    def __init__(
-        self, plan: Plan, calling: tuple[Any, Any, bool], rules: tuple[str, int], is_remote: bool
-    ) -> None:
-        self._plan, self._rules, self._is_remote = plan, rules, is_remote
-        self._fitness, self._constraints, self._vectorized = calling
-        self._built: list[tuple[int, State]] = []
+    def __init__(self, plan: Plan, objective: Objective, ledger: Ledger, is_remote: bool) -> None:
+        self._plan, self._objective, self._is_remote = plan, objective, is_remote
+        self._rules, self._known = (
+            (ledger.retries, ledger.skips, ledger.log.is_on),
+            ledger.memory.rows,
+        )
+        self._built: list[tuple[int, Search]] = []
 
     def __call__(self, method: str, argument: Any) -> Any:
         with notices(False):
             return getattr(self, method)(argument)
 
-    def _driver(self, state: State) -> Local:
-        search = state.search
-        evaluator = evaluator_for(
-            self._fitness, self._constraints, search.sheet, self._vectorized, 1
-        )
-        limits = Limits(Rules(), search, 0.0, True)
-        return Local(evaluator, Recovery(state, *self._rules), limits, False)
+    def _driver(self, search: Search) -> Local:
+        evaluator = self._objective.evaluator(search.ledger, 1)
+        return Local(evaluator, search, Limits(Rules(), search, True), False)
 
-    def try_out(self, genomes: WordRows) -> list[Floats | Exception]:
-        outcomes = self._driver(self._plan.build(0)).try_out(genomes)
-        return [self._sendable(own) if isinstance(own, Exception) else own for own in outcomes]
+    def score(self, genome: WordRows) -> tuple[Reading | Exception, float]:
+        """The outcome of one point outside the search, and its seconds."""
+        ledger = (search := self._plan.build(0)).ledger
+        ledger.log.is_on, began = True, time.perf_counter()
+        (slot,) = slots = ledger.open_points(genome, EXTRA)
+        with contextlib.suppress(FitnessError):
+            self._driver(search).evaluate(slots)
+        reading = Reading(ledger.values[[slot]], ledger.saw_integers, [ledger.log.notes.get(0, {})])
+        error = ledger.first_error and self._sendable(ledger.first_error)
+        return error or reading, time.perf_counter() - began
 
-    def search(self, order: Order) -> Report:
-        state = self._take_up(order)
-        driver, fatal = self._driver(state), None
+    def search(self, job: Assignment) -> Report:
+        search = self._take_up(job)
+        driver, fatal = self._driver(search), None
         limits, reason = driver.limits, GOING_ON
-        limits.nfev, limits.generation, limits.cost = order.nfev, order.generation, order.cost
-        deadline = time.perf_counter() + order.seconds
+        limits.nfev, limits.generation, limits.cost = job.nfev, job.generation, job.cost
+        deadline = time.perf_counter() + job.seconds
         try:
             while not reason and (left := deadline - time.perf_counter()) > 0:
                 reason = driver.step(left)
         except FitnessError as failure:
             fatal = failure.x, self._sendable(failure.__cause__ or failure)
-        report = self._report(driver, reason != GOING_ON, fatal)
+        report = self._report(search, reason != GOING_ON, fatal)
         with _shelf:
-            self._built = [*self._built[1 - _MOST_KEPT :], (order.island, state)]
+            self._built = [*self._built[1 - _MOST_KEPT :], (job.island, search)]
         return report
 
-    def _take_up(self, order: Order) -> State:
+    def _take_up(self, job: Assignment) -> Search:
         with _shelf:
-            state = next((s for index, s in self._built if index == order.island), None)
-            self._built = [entry for entry in self._built if entry[1] is not state]
-        if state is None or not order.state.size:
-            state = self._plan.build(order.island)
-        search: Any = state.search
-        if not order.state.size:
-            search.strategy.generation = search.last_gain = order.first_generation
+            search = next((s for index, s in self._built if index == job.island), None)
+            self._built = [entry for entry in self._built if entry[1] is not search]
+        if search is None or not job.state.size:
+            search = self._plan.build(job.island)
+            search.ledger.memory.rewrite(self._known)
+            search.ledger.memory.recalls = len(self._known) > 0
+        ledger = search.ledger
+        if not job.state.size:
+            search.strategy.generation = search.last_gain = job.first_generation
         else:
-            Fields(search).restore(order.state)
-        if order.is_stale:
-            state.forget_scores()
-        if len(order.migrants.words) and search.settled and search.batch.count == 0:
-            search.strategy.welcome(order.migrants, search.batch)
-        search.history.due_generation, state.failures = 2**62, Failures()  # it keeps no history
-        return state
+            Fields(search).restore(job.state)
+        if job.is_stale:
+            search.forget_scores()
+        if len(job.migrants.words) and search.settled and not ledger.open_count:
+            ledger.repay_batch(0)
+            cast(Host, search.strategy).welcome(job.migrants, ledger.batch)
+        search.history.due_generation = 2**62  # it keeps no history
+        ledger.log, ledger.failures, ledger.first_error = (
+            Log(ledger.log.width, ledger.signs),
+            [],
+            None,
+        )
+        ledger.retries, ledger.skips, ledger.log.is_on = self._rules
+        ledger.are_timed = ledger.log.is_on
+        return search
 
-    def _report(self, driver: Local, has_stopped: bool, fatal: Any) -> Report:
-        search, error = driver.search, driver.recovery.first_error
-        pool, rows = search.pool, search.history.members
+    def _report(self, search: Search, has_stopped: bool, fatal: Any) -> Report:
+        pool, ledger = search.pool, search.ledger
         return Report(
             state=Fields(search).contents(),
             has_stopped=has_stopped,
-            nfev=search.nfev,
-            invalid=search.invalid,
+            nfev=ledger.nfev,
+            invalid=ledger.invalid,
             generation=search.strategy.generation,
             last_gain=search.last_gain,
             champion=Individuals.of(pool, [pool.best]),
-            members=Individuals.of(pool, ranked(pool, rows[: search.strategy.members(rows)])),
+            members=Individuals.of(pool, ranked(pool, search.member_rows())),
             rates=[rate.value for rate in search.strategy.rates.values()],
-            failures=driver.state.failures.entries,
-            first_error=error and self._sendable(error),
+            calls=ledger.calls()._replace(
+                error=ledger.first_error and self._sendable(ledger.first_error)
+            ),
             fatal=fatal,
         )
 

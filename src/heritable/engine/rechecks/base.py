@@ -1,11 +1,13 @@
-"""The step between a search and its strategy that slips re-evaluations in among the batches."""
+"""The step between a search and its strategy that asks for re-evaluations between the batches."""
 
 import math
 
 import numpy as np
 
+from heritable.engine.ledger import Ledger
+from heritable.engine.slots import RECHECK
 from heritable.native import Floats, Ints, Struct, compiled, python
-from heritable.pool import COST, VIOLATION, Batch, Pool
+from heritable.pool import COST, VIOLATION, Pool
 from heritable.strategies.base import Strategy, Task
 
 NEVER = 2**62
@@ -37,7 +39,7 @@ def are_pass_or_fail(costs: Floats) -> bool:
 
 
 class Watch(Struct):
-    """By itself it is idle. A subclass calls `attend`, and overrides `interject` and `hear`.
+    """By itself it is idle. A subclass overrides `interject` and `hear`.
 
     Re-evaluations come as batches of their own, so the strategy's batches stay as they would be.
     They are rare, so subclasses are plain Python and compile nothing.
@@ -45,12 +47,8 @@ class Watch(Struct):
 
     pool: Pool
     strategy: Strategy
-    batch: Batch
-    active: bool
-    held: Batch  # the strategy's candidates, until it can be told as many as it asked for
-    wanted: int
-    column: int  # of a row's tag: the epoch for the strategy's own, or else minus a ticket
-    epoch: int  # counts the changes
+    ledger: Ledger
+    wanted: int  # candidates that the strategy last asked for
     ticket: int  # only re-evaluations that carry the latest are heard
     clock: int  # candidates asked for, or evaluations if there were more
     due: int  # from this time on, `interject` is called before each batch
@@ -62,24 +60,53 @@ class Watch(Struct):
     saw_change: bool  # for the search to act on
     noticed: int  # something that the strategy was not built for
     noisy: bool
-    owns_best: bool  # whether it writes `pool.best`, as single scores cannot be trusted
     gaining: bool  # whether patience is to wait for its next verdict
     samples: int  # evaluations behind the best point's score, if it owns that
     error: float  # and the standard error of their mean
+    checked_at: int  # the count of evaluations that the last final check stands for
+    fresh_best: Floats  # the violation and cost that it found, if they refuted the stored ones
+    is_refuted: bool  # by any final check since the fitness was last known to change
 
-    def __init__(self, task: Task, strategy: Strategy, batch: Batch) -> None:
-        self.pool, self.strategy, self.batch, self.held = task.pool, strategy, batch, batch
+    def __init__(self, task: Task, strategy: Strategy, ledger: Ledger) -> None:
+        self.pool, self.strategy, self.ledger = task.pool, strategy, ledger
         self.due = self.deadline = NEVER
-        self.error = math.nan
-
-    def attend(self) -> None:
-        self.active, self.held = True, Batch(self.pool, len(self.batch.rows))
-        self.column = self.pool.claim_columns(1)
+        self.error, self.wanted, self.checked_at = math.nan, 1, -1
         self.recent, self.suspect = self.pool.claim_rows(2).tolist()
+        self.fresh_best = np.full(2, math.inf)
+
+    @property
+    def owns_best(self) -> bool:
+        """Whether it writes `pool.best` itself, as single scores cannot be trusted."""
+        return not self.ledger.keeps_best
+
+    @owns_best.setter
+    def owns_best(self, owns: bool) -> None:
+        self.ledger.keeps_best = not owns
+
+    def distrust_scores(self) -> None:
+        """A point has not repeated its score, so from now on none is answered from memory."""
+        self.ledger.memory.recalls = self.ledger.memory.remembers = False
+
+    def take_over(self, old: "Watch") -> None:
+        """The search has restarted from what the `old` watch noticed."""
+        self.owns_best, self.samples, self.error = self.noisy, old.samples, old.error
+
+    def reported_scores(self) -> Floats:
+        """The violation and cost of the best point, as far as they are known."""
+        return self.fresh_best if self.is_corrected else self.scores_of(self.pool.best)
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.checked_at >= self.ledger.nfev and bool(self.fresh_best[COST] < math.inf)
 
     @python
+    def attend(self) -> int:
+        count = self.interject()
+        self.clock += count
+        return count
+
     def interject(self) -> int:
-        """Put any re-evaluations in the batch with `send`, return how many, and set `due`."""
+        """Ask for any re-evaluations with `send`, return how many, and set `due`."""
         raise NotImplementedError
 
     @python
@@ -92,10 +119,9 @@ class Watch(Struct):
 
     def forget(self) -> None:
         """Every score so far is stale."""
-        self.epoch, self.ticket = self.epoch + 1, self.ticket + 1
-        self.owns_best, self.samples, self.error = False, 0, math.nan
-        if self.active:
-            self.pool.scores[self.recent], self.held.count = math.inf, 0
+        self.ticket, self.samples, self.error = self.ticket + 1, 0, math.nan
+        self.checked_at, self.is_refuted = -1, False
+        self.pool.scores[self.recent] = math.inf
         if self.saw_change:
             self.copy(self.suspect, self.pool.best)
 
@@ -104,11 +130,26 @@ class Watch(Struct):
         return self.clock + _LOST_AFTER + 10 * self.wanted
 
     def send(self, sources: Ints | list[int]) -> int:
-        words = self.pool.words
-        for source, row in zip(sources, self.batch.rows, strict=False):
-            words[row] = words[source]
-            words.view(np.float64)[row, self.column] = -self.ticket
+        for source in sources:
+            self._send(source)
         return len(sources)
+
+    def _send(self, source: int) -> int:
+        ledger = self.ledger
+        slot = ledger.open_entry(row := ledger.take_row(), RECHECK)
+        ledger.labels[slot] = self.ticket
+        self.copy(source, row)
+        return slot
+
+    def send_routine(self, source: int) -> int:
+        """A final check that an earlier stretch passed stands in for this one, which costs nothing.
+
+        So a run in stretches searches just as far as an unbroken one.
+        """
+        slot = self._send(source)
+        if self.ledger.final_checks and self.ledger.memory.remembers:
+            self.ledger.credit_check(slot)
+        return 1
 
     def copy(self, source: int, target: int) -> None:
         for table in (self.pool.words, self.pool.scores):
@@ -131,40 +172,3 @@ class Watch(Struct):
         if self.noisy and self.samples >= FEWEST_TO_TRUST:
             return 2 * self.error
         return math.inf if self.noisy or self.inquiring else 0.0
-
-    @compiled
-    def ask(self, nfev: int) -> None:
-        batch, self.clock = self.batch, max(self.clock, nfev)
-        batch.count = self.interject() if self.clock >= self.due else 0
-        if batch.count == 0:
-            self.strategy.ask(batch)
-            self.wanted = batch.count
-            if self.held.count >= self.wanted:
-                self.held.count = 0
-            if self.clock < self.deadline:
-                batch.count = min(batch.count, self.deadline - self.clock)
-            for i in range(batch.count):
-                self.pool.floats(batch.rows[i])[self.column] = self.epoch
-        self.clock += batch.count
-
-    @compiled
-    def tell(self) -> None:
-        pool, batch, held = self.pool, self.batch, self.held
-        whole = held.count == 0 and batch.count == self.wanted
-        for i in range(batch.count):
-            whole &= pool.floats(batch.rows[i])[self.column] == self.epoch
-        if whole:
-            if self.clock >= self.due:
-                pool.copy(batch.rows[0], self.recent)
-            self.strategy.tell(batch)
-            return
-        for i in range(batch.count):
-            tag = pool.floats(batch.rows[i])[self.column]
-            if tag == self.epoch:
-                held.rows[held.count] = batch.exchange(i, held.rows[held.count])
-                held.count += 1
-                if held.count == self.wanted:
-                    self.strategy.tell(held)
-                    held.count = 0
-            elif tag == -self.ticket:
-                self.hear(batch.rows[i])

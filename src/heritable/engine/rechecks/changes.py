@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from heritable.engine.ledger import Ledger
 from heritable.engine.rechecks.base import (
     CHANGE,
     FAINT_NOISE,
@@ -14,7 +15,7 @@ from heritable.engine.rechecks.base import (
     repeats,
 )
 from heritable.native import Floats
-from heritable.pool import COST, VIOLATION, Batch
+from heritable.pool import COST, VIOLATION
 from heritable.strategies.base import Strategy, Task
 
 _FIRST_CHECK = 20  # evaluations, besides the initial points and three batches
@@ -63,10 +64,9 @@ class ChangeWatch(Watch):
     period: int  # between the last two changes
 
     def __init__(
-        self, task: Task, strategy: Strategy, batch: Batch, changing: bool, may_be_noisy: bool
+        self, task: Task, strategy: Strategy, ledger: Ledger, changing: bool, may_be_noisy: bool
     ) -> None:
-        super().__init__(task, strategy, batch)
-        self.attend()
+        super().__init__(task, strategy, ledger)
         self.changing, self.may_be_noisy = changing, may_be_noisy
         self.sentinel, self.successor = self.pool.claim_rows(2).tolist()
         self.fresh = np.zeros(_AGREEING * _DISAGREEING)
@@ -103,7 +103,7 @@ class ChangeWatch(Watch):
             self.copy(best, self.sentinel)
         ordinary = self.checks % 2 and self.is_usable(self.recent)
         self.copy(self.recent if ordinary else best, self.successor)
-        return self.send([self.sentinel])
+        return self.send_routine(self.sentinel)
 
     def _survey(self) -> None:
         costs = self.finite_costs()
@@ -136,6 +136,7 @@ class ChangeWatch(Watch):
 
     def _inquire(self, fresh: Floats) -> None:
         """The sentinel has just given these scores in place of its own."""
+        self.distrust_scores()
         self.copy(self.pool.best, self.suspect)
         self.heard = self.agreeing = self.disagreeing = self.failures = self.due = 0
         self.inquiring, self.wavered, self.flaky = True, False, fresh[COST] == math.inf

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 
 from heritable.checks import instance
-from heritable.engine.rechecks.base import Watch
+from heritable.engine.ledger import Ledger
+from heritable.engine.rechecks.base import CHANGE, FAINT_NOISE, Watch
 from heritable.engine.rechecks.changes import ChangeWatch
 from heritable.engine.rechecks.noise import NoiseWatch
-from heritable.pool import Batch
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.default import Default
 
@@ -28,6 +28,11 @@ class Expectations:
             self, **{name: said for name, said in vars(news).items() if said is not None}
         )
 
+    def after(self, noticed: int) -> "Expectations":
+        if noticed == CHANGE:
+            return replace(self, changing=True)
+        return replace(self, noisy=True, faint=noticed == FAINT_NOISE)
+
     def check(self, algorithm: Algorithm, task: Task) -> None:
         for name, value in vars(self).items():
             if value and task.pool.objectives > 1:
@@ -44,11 +49,11 @@ class Expectations:
             return given
         return Default(noisy=self.noisy and not self.faint, changing=self.changing)
 
-    def watch(self, given: Algorithm, task: Task, strategy: Strategy, batch: Batch) -> Watch:
+    def watch(self, given: Algorithm, task: Task, strategy: Strategy, ledger: Ledger) -> Watch:
         adapts = isinstance(given, Default)
         if self.noisy:
-            return NoiseWatch(task, strategy, batch, bool(self.changing), bool(self.faint))
+            return NoiseWatch(task, strategy, ledger, bool(self.changing), bool(self.faint))
         if self.wants_checks(task) and (self.changing or adapts):
             may_be_noisy = adapts and self.noisy is None
-            return ChangeWatch(task, strategy, batch, bool(self.changing), may_be_noisy)
-        return Watch(task, strategy, batch)
+            return ChangeWatch(task, strategy, ledger, bool(self.changing), may_be_noisy)
+        return Watch(task, strategy, ledger)

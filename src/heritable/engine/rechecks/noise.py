@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from heritable.engine.ledger import Ledger
 from heritable.engine.rechecks.base import FEWEST_TO_TRUST, NEVER, Watch, are_pass_or_fail
 from heritable.native import FloatRows, Floats, Ints
-from heritable.pool import COST, VIOLATION, Batch
+from heritable.pool import COST, VIOLATION
 from heritable.strategies.base import Strategy, Task
 from heritable.strategies.migration import ranked
 
@@ -53,10 +54,9 @@ class NoiseWatch(Watch):
     since: int  # the time of the last change
 
     def __init__(
-        self, task: Task, strategy: Strategy, batch: Batch, changing: bool, faint: bool
+        self, task: Task, strategy: Strategy, ledger: Ledger, changing: bool, faint: bool
     ) -> None:
-        super().__init__(task, strategy, batch)
-        self.attend()
+        super().__init__(task, strategy, ledger)
         self.noisy, self.changing, self.budget = True, changing, task.budget or NEVER
         self.centre = getattr(strategy, "centre", None)
         self.share = _SHARE_IF_FAINT if faint else _SHARE_WITH_CENTRE if self.centre else _SHARE
@@ -94,8 +94,8 @@ class NoiseWatch(Watch):
             return 0
         count = min(self.planned - self.sent, max(self.wanted, 1))
         slots = (self.sent + np.arange(count)) % self.alive
+        self.pool.words[self.contenders[slots], self.slot_column] = slots
         self.send(self.contenders[slots])
-        self.pool.words[self.batch.rows[:count], self.slot_column] = slots
         self.sent += count
         self.due = self.lost_at() if self.sent == self.planned else 0
         return count

@@ -1,0 +1,160 @@
+"""The table of evaluations, as users see it."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from heritable.checks import number, whole
+from heritable.engine.diversity import Diversity
+from heritable.engine.log import CHANGES, NUMBER, SECONDS, VIOLATION, Note, ranking
+from heritable.evaluators.outcome import COLUMNS
+from heritable.extras import import_extra
+from heritable.native import Floats, Ints, WordRows
+from heritable.pool import Pool
+from heritable.spaces.base import Space, keys_of
+
+
+def points_of(space: Space, genomes: WordRows) -> Any:
+    """An array with a row each, or a list for dicts and choices."""
+    flats = space.decode(genomes)
+    return flats if space.is_numeric else [space.present(flat) for flat in flats]
+
+
+def variable_column(name: str) -> str:
+    """A variable may be named like another column."""
+    return f"x.{name}" if name in COLUMNS[1:] else name
+
+
+class Evaluations:
+    """Columns by name, with a row per evaluation. `len` counts the rows.
+
+    "x", "fun", "violation": the point, what the fitness returned, and how far it was from feasible.
+    "error": the text of the exception, or None.
+    "seconds": how long the call took; NaN if heritable did not make it.
+    "changes": how often the fitness had changed by then, if it ever did.
+    Each output of an `Outcome` is one more.
+
+    partial: whether some evaluations were left out, for size or as they were not asked for.
+    """
+
+    def __init__(
+        self, space: Space, signs: Floats, rows: WordRows, notes: list[Note], partial: bool
+    ) -> None:
+        self.space, self.partial = space, partial
+        self._signs, self._rows, self._notes = signs, rows, notes
+        self.genomes = np.ascontiguousarray(rows[:, : space.width])
+        self._floats = rows[:, space.width :].view(np.float64)
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        floats, objectives = self._floats, len(self._signs)
+        columns = {
+            "x": points_of(self.space, self.genomes),
+            "fun": floats[:, slice(objectives) if objectives > 1 else 0].copy(),
+            "violation": floats[:, VIOLATION].copy(),
+            "error": np.full(len(self), None),
+            "seconds": floats[:, SECONDS].copy(),
+        }
+        if floats[:, CHANGES].any():
+            columns["changes"] = floats[:, CHANGES].astype(np.int64)
+        for name in dict.fromkeys(name for note in self._notes for name in note):
+            columns[name] = _column([note.get(name) for note in self._notes])
+        return columns
+
+    def __getitem__(self, name: str) -> Any:
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def keys(self) -> list[str]:
+        return list(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __repr__(self) -> str:
+        rows = f"{len(self):,} evaluations" + " (partial)" * self.partial
+        with np.printoptions(threshold=30, edgeitems=2):
+            shown = [name for name in self if name != "error" or any(self["error"])]
+            return "\n".join([rows, *(f"{name}: {np.asarray(self[name])}" for name in shown)])
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a column for each variable, such as `x[0]`, `mass` or `sizes[2]`."""
+        return import_extra("pandas", "to_pandas").DataFrame(self.flat_columns())
+
+    def flat_columns(self) -> dict[str, Any]:
+        """The columns of `to_pandas`, each a sequence of single values."""
+        points = self["x"]
+        flat: dict[str, Any] = {}
+        if len(self) and isinstance(points[0], Mapping) and self.space.parts[0].name is not None:
+            for name in dict.fromkeys(name for point in points for name in point):
+                flat |= _spread(variable_column(name), _column([p.get(name) for p in points]))
+        else:
+            flat |= _spread("x", points if self.space.is_numeric else _column(points))
+        for name in list(self)[1:]:
+            flat |= _spread(f"output.{name}" if name in flat else name, self[name])
+        return flat
+
+    def take(self, places: Ints) -> "Evaluations":
+        notes = [self._notes[place] for place in places] if self._notes else []
+        return Evaluations(self.space, self._signs, self._rows[places], notes, self.partial)
+
+    def in_order_of_calls(self) -> "Evaluations":
+        return self.take(np.argsort(self._floats[:, NUMBER], kind="stable"))
+
+    def distinct(self) -> "Evaluations":
+        """A row for each point since the fitness last changed, best first.
+
+        Of a point's several scores the middle one stands, so that one lucky call does not count.
+        """
+        order = ranking(self._floats, self._signs)[0]
+        changes = self._floats[order, CHANGES]
+        order = order[changes == changes[:1]] if len(order) else order
+        keys, usable = keys_of(self.space, self.genomes)[order], self.are_usable()[order]
+        grouped = np.argsort(keys, kind="stable")
+        _, starts = np.unique(keys[grouped], return_index=True)
+        counts = np.add.reduceat(usable[grouped], starts, dtype=int) if len(order) else starts
+        return self.take(order[np.sort(grouped[starts + counts // 2])])
+
+    def are_usable(self) -> Any:
+        return ranking(self._floats, self._signs)[1] < np.inf
+
+    def top(self, count: int, apart: float) -> "Evaluations":
+        count, apart = whole("count", count, 1), number("apart", apart, 0, 1)
+        table, pool = self.distinct(), Pool(self.space)
+        chosen: list[int] = []
+        pool.words, pair = table.genomes, np.zeros(2, np.int64)
+        distance = Diversity(pool).of
+
+        def is_apart(one: int, other: int) -> bool:
+            pair[:] = one, other
+            return distance(pair, 2) >= apart
+
+        for place in np.flatnonzero(table.are_usable()).tolist():
+            if not apart or all(is_apart(place, other) for other in chosen):
+                chosen.append(place)
+                if len(chosen) == count:
+                    break
+        return table.take(np.array(chosen, np.int64))
+
+
+def _column(cells: list[Any]) -> Any:
+    """An array of numbers, with NaN for gaps, if the cells allow; or else of objects."""
+    given = [cell for cell in cells if cell is not None]
+    if given and all(isinstance(cell, Real | np.bool_) for cell in given):
+        return np.array([np.nan if cell is None else cell for cell in cells])
+    shapes = {cell.shape if isinstance(cell, np.ndarray) else None for cell in cells}
+    if len(shapes) == 1 and None not in shapes:
+        return np.array(cells)
+    return np.fromiter(cells, object, len(cells))
+
+
+def _spread(name: str, column: Any) -> dict[str, Any]:
+    if column.ndim == 1:
+        return {name: column}
+    indices = np.ndindex(column.shape[1:])
+    return {f"{name}[{','.join(map(str, i))}]": column[(slice(None), *i)] for i in indices}

@@ -1,0 +1,410 @@
+"""The one record of what has been asked, called and scored.
+
+Every point that needs a score is an *entry*: a strategy's candidate, a re-evaluation or a check.
+Drivers and `Optimizer.tell` bring values; only the ledger counts them.
+"""
+
+import math
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import uint64
+
+from heritable.engine import log as columns
+from heritable.engine.archive import Archive
+from heritable.engine.log import Log, Note
+from heritable.engine.memory import AWAITED, MOST_POINTS, NEW, Memory
+from heritable.engine.slots import (
+    CANDIDATE,
+    EXTRA,
+    FINAL_CHECK,
+    OUT,
+    RECHECK,
+    RECORDED,
+    RESUME_CHECK,
+    SENT,
+    STALE,
+    TWIN,
+    Slots,
+)
+from heritable.errors import FailedOutside, ScoreError, describe_error
+from heritable.evaluators.base import SCORED, WAITING
+from heritable.evaluators.outcome import Reading
+from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, python, virtual
+from heritable.native.machine import view
+from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
+from heritable.rng import Rng
+from heritable.spaces.base import Space
+
+# A guard's violation is scaled, so that a point which it turned away ranks behind any that it let
+# through, whose other constraints are known.
+GUARD_WEIGHT = 2.0**60
+
+MOST_FAILURES, _MOST_FAILED_WORDS, _MOST_TRACEBACKS = 10_000, 2**23, 1000
+_LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
+# A strategy may ask for this many repeats, and earns more with each point that is paid for.
+_MOST_CREDIT, _CREDIT_PER_CANDIDATE, _CREDIT_PER_EXTRA = 2000, 100, 10
+
+
+class Failed(NamedTuple):
+    genome: Words
+    error: str
+    nfev: int
+    traceback: str
+
+
+class Calls(NamedTuple):
+    """What an island's ledger has kept of its calls since it last reported."""
+
+    log: WordRows
+    notes: dict[int, Note]
+    failures: list[Failed]
+    error: Exception | None  # the first
+    flags: tuple[bool, bool, bool]  # whether it saw integers and fractions, and left rows out
+    turned_away: int
+
+
+class Ledger(Slots):
+    noted: int  # entries whose notes have yet to be logged
+    nfev: int
+    invalid: int  # evaluations that gave no usable score
+    final_checks: int  # evaluations that the search itself is not to notice
+    turned_away: int  # by guards, since the last evaluation
+    changes: int
+    singly_until: int  # an id: earlier entries get a call each, as their shared call failed
+
+    signs: Floats  # an objective times its sign is a cost
+    archive: Archive
+    best_id: int
+    improved: bool
+    keeps_best: bool  # false while the watch chooses the answer instead
+
+    log: Log
+    first_logged: int  # an id: earlier entries are of another space
+    memory: Memory
+    credit: int
+    explores: bool  # whether a strategy that only repeats itself is helped out with new points
+    point_count: float
+    rng: Rng
+
+    transient = ("log", "memory", "seconds", "deadline", "call_began", "are_timed", "noted")
+
+    def __init__(self, signs: Floats, seed: int) -> None:
+        self.signs, self.rng, self.keeps_best = signs, Rng(seed, 99), True
+        self.retries, self.skips = 0, False
+        self.failures: list[Failed] = []
+        self.first_error: Exception | None = None
+        self._attempts: Counter[tuple[int, int]] = Counter()  # by a call's first id and its size
+        self._notes: dict[int, Note] = {}  # by id, until the entry is logged
+
+    def begin_space(self, space: Space) -> None:
+        """What is kept of points belongs to their space."""
+        is_on = "log" not in vars(self) or self.log.is_on
+        self.log, self.first_logged, self.failures = Log(space.width, self.signs), self.next_id, []
+        self.log.is_on, self.log.is_partial = is_on, self.nfev > 0
+        self.memory = Memory(OBJECTIVES + len(self.signs) * (len(self.signs) > 1))
+        self.point_count = space.point_count
+
+    def serve(self, pool: Pool, batch: Batch, archive: Archive) -> None:
+        self.archive, self.credit = archive, _MOST_CREDIT
+        self.attach(pool, batch)
+
+    # Repeats
+
+    @virtual
+    def recall_from(self, first: int) -> None:
+        """Repeats get their old scores, unless nothing else would ever be evaluated."""
+        memory, pool, pays = self.memory, self.pool, self.credit <= 0 or self.is_all_asked()
+        for slot in range(first, self.used):
+            self.labels[slot] = pool.space.key(pool.genome(self.rows[slot]))
+            found = memory.claim(self.labels[slot])
+            if found == NEW:
+                self.credit = min(
+                    self.credit + _CREDIT_PER_CANDIDATE, max(self.credit, _MOST_CREDIT)
+                )
+            elif not pays:
+                self.credit, self.waiting = self.credit - 1, self.waiting - 1
+                if found == AWAITED:
+                    self.states[slot], self.twins = TWIN, self.twins + 1
+                else:
+                    self._recall(slot, found)
+
+    @compiled
+    def _recall(self, slot: int, found: int) -> None:
+        known, own = self.memory.scores_at(found), self.pool.scores[self.rows[slot]]
+        for column in range(len(known)):
+            own[column] = known[column]
+        self.states[slot], self.arrived = RECORDED, self.arrived + 1
+
+    @virtual
+    def settle_twins(self, drops: bool) -> None:
+        """A twin whose score is still awaited may be dropped: strategies allow for that."""
+        for slot in range(self.first_twin, self.used):
+            if self.states[slot] == TWIN:
+                found = self.memory.look_up(self.labels[slot])
+                if found >= 0:
+                    self._recall(slot, found)
+                elif drops or found == NEW:
+                    self.close(slot)
+                self.twins -= self.states[slot] != TWIN
+
+    @compiled(inline=True)
+    def is_all_asked(self) -> bool:
+        memory = self.memory
+        is_full = memory.point_count >= self.point_count
+        return memory.remembers and is_full and not memory.has_retries()
+
+    @compiled(inline=True)
+    def is_used_up(self) -> bool:
+        return self.memory.scored_count >= self.point_count and self.is_all_asked()
+
+    @virtual
+    def open_unseen(self, count: int) -> int:
+        """Random points that are new; returns how many. This enumerates what a search leaves."""
+        pool, opened = self.pool, 0
+        while opened < count and self.explores and not self.is_all_asked():
+            row, key, tries = self.take_row(), uint64(0), 0
+            self.explores = False
+            while not self.explores and tries < 50 * min(self.point_count, MOST_POINTS):
+                pool.space.sample(pool.genome(row), self.rng)
+                key, tries = pool.space.key(pool.genome(row)), tries + 1
+                self.explores = self.memory.claim(key) == NEW
+            if self.explores:
+                slot, opened = self.open_entry(row, EXTRA), opened + 1
+                self.labels[slot], self.credit = key, max(self.credit, 0) + _CREDIT_PER_EXTRA
+            else:
+                self._give_row(row)
+        return opened
+
+    def credit_check(self, slot: int) -> None:
+        """Count a final check as this re-evaluation, whose row keeps the scores that it has."""
+        self.states[slot], self.final_checks = RECORDED, self.final_checks - 1
+        self.waiting, self.answered = self.waiting - 1, self.answered + 1
+
+    def forget(self) -> None:
+        """The fitness has changed. Scores that are still to come will be counted and no more."""
+        for slot in self.slots_in(WAITING, TWIN, RECORDED).tolist():
+            self.close(slot)
+        self.kinds[self.slots_in(SENT, OUT)] = STALE
+        self.waiting = self.arrived = self.answered = self.twins = 0
+        self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
+        self.changes, self.credit, self.keeps_best = self.changes + 1, _MOST_CREDIT, True
+        self.archive.clear()
+        self.log.admit_all()
+        self.memory.shed()
+
+    # Handing out, and taking in
+
+    @compiled
+    def hand_out(self, first: int, state: int, ids: Ints, flats: int) -> None:
+        """Fill `ids` with waiting entries from a slot on, and any `flats` with their points."""
+        slot, space = max(first, self.next_waiting()), self.pool.space
+        for i in range(len(ids)):
+            while self.states[slot] != WAITING:
+                slot += 1
+            self.waiting, self.away = self.waiting - 1, self.away + 1
+            ids[i], self.states[slot] = self.ids[slot], state
+            self.numbers[slot] = self.nfev + self.away
+            if flats:
+                space.unpack(self.pool.genome(self.rows[slot]), flats + i * space.point_bytes)
+
+    @compiled
+    def enter(self, state: int, ids: Ints, values: FloatRows) -> int:
+        """Record values for entries that are away in this state, and return -1.
+
+        If an id names none, do nothing and return its place.
+        """
+        first, last = self.used, -1
+        for place in range(len(ids)):
+            slot = self._slot_of(ids[place])
+            if slot < 0 or self.states[slot] != state:
+                for earlier in range(place):
+                    self.states[self._slot_of(ids[earlier])] = state
+                return place
+            self.states[slot], first, last = SCORED, min(first, slot), max(last, slot)
+            for k in range(self.values.shape[1]):
+                self.values[slot, k] = values[place, k] if k < values.shape[1] else 0.0
+            if state == OUT:
+                self.seconds[slot] = math.nan
+        self.away, self.waiting = self.away - len(ids), self.waiting + len(ids)
+        self.record(first, last + 1)
+        return -1
+
+    def take_note(self, ids: Any, reading: Reading) -> None:
+        if reading.are_integers:
+            self.saw_integers = True
+        elif not self.saw_fractions:
+            self.saw_fractions = bool(np.isfinite(reading.values[:, 0]).any())
+        if reading.outputs and self.log.is_on:
+            self._notes.update(zip(np.asarray(ids).tolist(), reading.outputs, strict=True))
+            self.noted = len(self._notes)
+
+    @virtual
+    def record(self, start: int, stop: int) -> None:
+        """Turn the new values in a range of slots into scores, and count them."""
+        pool, scores, rows, states = self.pool, self.pool.scores, self.rows, self.states
+        values, kinds, ids, sign = self.values, self.kinds, self.ids, self.signs[0]
+        best, best_id, last, arrived = pool.best, self.best_id, uint64(pool.objectives), 0
+        least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
+        is_kept = self.log.is_on | self.memory.remembers | (self.noted > 0)
+        for slot in range(uint64(start), uint64(stop)):
+            if states[slot] != SCORED:
+                continue
+            row, violation, cost = uint64(rows[slot]), values[slot, last], sign * values[slot, 0]
+            usable = (cost < math.inf) & (violation < math.inf)  # not NaN or infinitely bad
+            for k in range(scores.shape[1] - OBJECTIVES):
+                scores[row, OBJECTIVES + k] = self.signs[k] * values[slot, k]
+                usable &= scores[row, OBJECTIVES + k] < math.inf
+            if not usable:
+                weighted = violation if violation > 0 else -violation * GUARD_WEIGHT
+                violation, cost = weighted if weighted > 0 else math.inf, math.inf
+                for k in range(OBJECTIVES, scores.shape[1]):
+                    scores[row, k] = math.inf
+            scores[row, VIOLATION], scores[row, COST] = violation, cost
+            scores[row, TIMES_EVALUATED], states[slot] = 1, RECORDED
+            if kinds[slot] <= RECHECK:
+                if usable and last > 1:
+                    self.archive.offer(row)
+                # Ties go to the lower id, so the order in which scores arrive changes nothing.
+                ties = (violation == least_violation) & (cost == least_cost)
+                if ahead(violation, cost, least_violation, least_cost) | ties & (
+                    ids[slot] < best_id
+                ):
+                    best, best_id, least_violation, least_cost = (
+                        rows[slot],
+                        ids[slot],
+                        violation,
+                        cost,
+                    )
+            if usable & (kinds[slot] == CANDIDATE) & (not is_kept):
+                arrived += 1
+            else:
+                self.nfev, self.arrived = self.nfev + arrived, self.arrived + arrived
+                self.waiting, arrived = self.waiting - arrived, 0
+                self._file(slot)
+        if arrived:
+            self.nfev, self.arrived = self.nfev + arrived, self.arrived + arrived
+            self.waiting, self.turned_away, self.log.is_partial = self.waiting - arrived, 0, True
+        self.first_arrived = min(self.first_arrived, start)
+        if best != pool.best and self.keeps_best:
+            pool.copy(best, pool.best)
+            self.best_id, self.improved = best_id, True
+
+    @compiled
+    def _file(self, slot: int) -> None:
+        kind, scores = self.kinds[slot], self.pool.scores[self.rows[slot]]
+        if self.values[slot, -1] < 0:
+            self.turned_away, self.numbers[slot] = self.turned_away + 1, 0
+            scores[TIMES_EVALUATED] = 0
+        elif kind != RESUME_CHECK:
+            self.invalid += scores[COST] == math.inf
+            self.count_call(slot, scores[VIOLATION], scores[COST])
+        if kind <= EXTRA and self.memory.remembers:
+            self.memory.store(self.labels[slot], scores)
+        self.waiting, self.arrived = self.waiting - 1, self.arrived + (kind == CANDIDATE)
+        self.answered += kind == RECHECK
+        if (kind == EXTRA) | (kind == STALE):
+            self.close(slot)
+
+    @virtual
+    def count_call(self, slot: int, violation: float, cost: float) -> None:
+        log, row, kind = self.log, -1, self.kinds[slot]
+        self.nfev, self.turned_away = self.nfev + 1, 0
+        self.final_checks += kind == FINAL_CHECK
+        if self.ids[slot] >= self.first_logged:
+            row = log.append(self.pool.genome(self.rows[slot]), self.values[slot], violation, cost)
+        if row >= 0:
+            floats = view(log.table, row * log.table.shape[1], log.table.shape[1], np.float64)
+            floats[columns.SECONDS] = self.seconds[slot]
+            floats[columns.NUMBER] = self.numbers[slot] or self.nfev
+            floats[columns.CHANGES] = self.changes - (kind == STALE)
+        self.numbers[slot] = 0
+        if self.noted:
+            self._annotate(self.ids[slot], row)
+
+    @python
+    def _annotate(self, id: int, row: int) -> None:
+        note, self.noted = self._notes.pop(id, None), len(self._notes)
+        if note and row >= 0:
+            self.log.annotate(row, note)
+
+    def fail(self, slots: Ints, error: Exception, seconds: float) -> bool:
+        """The one call for these entries raised. Returns whether that ends the run.
+
+        They wait again unless they are skipped, so that a resumed run tries them too.
+        """
+        call, kind = (int(self.ids[slots[0]]), len(slots)), self.kinds[slots[0]]
+        is_excused = isinstance(error, FailedOutside) or kind == FINAL_CHECK
+        is_passable = not isinstance(error, ScoreError)
+        retries = is_passable and not is_excused and self._attempts[call] < self.retries
+        skips = is_passable and not retries and (self.skips or is_excused)
+        self._attempts[call] += 1
+        if not retries:
+            del self._attempts[call]
+        self.first_error = self.first_error or error
+        if isinstance(error, TimeoutError):
+            self.memory.chances = 0  # waiting for it again is for `retries` to ask
+        numbers = self.numbers[slots]
+        self.take_back(slots)
+        text, traceback = describe_error(error)
+        if len(slots) == 1:
+            self.add_failure(self.genomes(slots)[0], text, numbers[0] or self.nfev + 1, traceback)
+        self.numbers[slots], self.seconds[slots], self.values[slots] = numbers, seconds, np.nan
+        if kind != RESUME_CHECK:
+            notes = [{"error": text[:_LONGEST_ERROR]}] * len(slots)
+            self.take_note(self.ids[slots], Reading(self.values[slots], False, notes))
+        if skips and len(slots) == 1:
+            self.values[slots, -1] = error.args[2] if isinstance(error, FailedOutside) else np.nan
+            self.states[slots] = SCORED
+            self.record(slots[0], slots[0] + 1)
+        elif kind != RESUME_CHECK:
+            for slot in slots.tolist():
+                self.count_call(slot, math.inf, math.inf)
+            if skips:  # any of them may be the cause
+                self.singly_until = max(self.singly_until, self.ids[slots[-1]] + 1)
+        return not (retries or skips)
+
+    def add_failure(self, genome: Words, error: str, nfev: int, traceback: str) -> None:
+        count = len(self.failures)
+        if count < min(MOST_FAILURES, _MOST_FAILED_WORDS // len(genome)):
+            traceback = traceback[-_LONGEST_TRACEBACK:] if count < _MOST_TRACEBACKS else ""
+            self.failures.append(Failed(genome, error[:_LONGEST_ERROR], int(nfev), traceback))
+
+    def calls(self) -> Calls:
+        flags, log = (self.saw_integers, self.saw_fractions, self.log.is_partial), self.log
+        return Calls(log.rows, log.notes, self.failures, self.first_error, flags, self.turned_away)
+
+    def absorb(self, calls: Calls, nfev: int, invalid: int, island: int, islands: int) -> None:
+        """Count an island's calls, numbered as if the islands had taken turns."""
+        self.nfev, self.invalid = self.nfev + nfev, self.invalid + invalid
+        rows = np.array(calls.log)
+        floats = rows.view(np.float64)
+        floats[:, columns.NUMBER] = (floats[:, columns.NUMBER] - 1) * islands + island + 1
+        floats[:, columns.CHANGES] = self.changes
+        self.log.extend(rows, calls.notes)
+        for genome, error, number, traceback in calls.failures:
+            self.add_failure(genome, error, (number - 1) * islands + island + 1, traceback)
+        self.first_error, self.turned_away = self.first_error or calls.error, calls.turned_away
+        self.saw_integers |= calls.flags[0]
+        self.saw_fractions |= calls.flags[1]
+        self.log.is_partial |= calls.flags[2]
+
+    def add_known(
+        self, genomes: WordRows, values: FloatRows, notes: list[Note] | None
+    ) -> FloatRows:
+        """Take in points that were scored elsewhere, outside the counts. Returns their scores."""
+        counts, flags = (self.nfev, self.invalid), (self.memory.remembers, self.log.is_on)
+        self.memory.remembers, self.log.is_on, scores = True, notes is not None, []
+        is_partial = self.log.is_partial
+        for i, genome in enumerate(genomes):
+            (slot,) = self.open_points(genome[None], EXTRA).tolist()
+            self.values[slot], self.seconds[slot], self.states[slot] = values[i], np.nan, SCORED
+            self.numbers[slot], row = counts[0] or -1, self.rows[slot]
+            self.take_note(self.ids[[slot]], Reading(values[:0], False, notes and [notes[i]]))
+            self.record(slot, slot + 1)
+            scores.append(self.pool.scores[row].copy())
+        (self.nfev, self.invalid), (self.memory.remembers, self.log.is_on) = counts, flags
+        self.log.is_partial = is_partial or len(genomes) > self.log.most
+        self.credit += len(genomes)
+        return np.array(scores).reshape(len(genomes), self.pool.scores.shape[1])

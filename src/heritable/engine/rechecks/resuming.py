@@ -1,0 +1,100 @@
+"""The check that a checkpoint's scores are those of the fitness that it is resumed with."""
+
+import math
+
+import numpy as np
+
+from heritable.engine.checkpoints.keeper import Keeper
+from heritable.engine.rechecks.base import repeats
+from heritable.engine.rechecks.final import Evaluate, first_cost
+from heritable.engine.search import Search
+from heritable.engine.slots import EXTRA, RESUME_CHECK
+from heritable.engine.stopping import Limits
+from heritable.errors import CheckpointError
+from heritable.native import FloatRows
+from heritable.pool import COST, TIMES_EVALUATED, VIOLATION
+from heritable.strategies.migration import Individuals
+
+_MOST_FORMER_ANSWERS = 2000
+_SAMPLES = 12  # to tell an edit from noise
+_SUSPICIOUS, _CERTAIN = 3.0, 5.0  # standard errors
+
+
+def verify_resumed(
+    search: Search, limits: Limits, keeper: Keeper | None, evaluate: Evaluate, signature: str | None
+) -> None:
+    """If the answer no longer has its scores, all are stale, and it joins the former answers.
+
+    Those are evaluated again at each such change, so a mended fitness gets its answer back.
+    """
+    is_edited, stored = signature != search.signature, search.answer()
+    if keeper and search.unverified and len(stored.words):
+        if search.watch.noisy or search.watch.is_refuted:
+            fresh = _noisy_scores_if_stale(search, stored, evaluate, is_edited)
+        else:
+            fresh = _scores_if_stale(search, stored, evaluate, is_edited)
+        if fresh is not None:
+            _start_afresh(search, limits, keeper, Individuals(stored.words, fresh))
+    search.unverified, search.signature = False, signature
+
+
+def _scores_if_stale(
+    search: Search, stored: Individuals, evaluate: Evaluate, is_edited: bool
+) -> FloatRows | None:
+    """One point cannot vouch for a front, so any doubt has all of that scored."""
+
+    def repeat(fresh: FloatRows, own: FloatRows) -> bool:
+        one, other = (np.delete(both, TIMES_EVALUATED, axis=1).ravel() for both in (fresh, own))
+        return repeats(one, other, first_cost(search))
+
+    is_front = search.pool.objectives > 1
+    if not (is_front and is_edited):
+        middle = [len(stored.words) // 2]  # at a front's ends, zeros often hide an edit
+        fresh = evaluate(stored.words[middle], RESUME_CHECK)
+        if repeat(fresh, stored.scores[middle]):
+            return None
+        if not is_front and (is_edited or search.expected.changing):
+            return fresh
+    fresh = evaluate(stored.words, RESUME_CHECK)  # the first may have been a glitch
+    return None if repeat(fresh, stored.scores) else fresh
+
+
+def _noisy_scores_if_stale(
+    search: Search, stored: Individuals, evaluate: Evaluate, is_edited: bool
+) -> FloatRows | None:
+    watch, own = search.watch, search.watch.reported_scores()[COST]
+    samples = max(watch.samples, 1)
+    deviation = watch.error * math.sqrt(samples)
+    if not is_edited:
+        if not deviation > 0:
+            return None
+        limit = _SUSPICIOUS * (1 + 4 / samples) * deviation
+        if abs(evaluate(stored.words, RESUME_CHECK)[0, COST] - own) <= limit:
+            return None
+    fresh = evaluate(stored.words.repeat(_SAMPLES, axis=0), RESUME_CHECK)
+    usable = fresh[fresh[:, COST] < math.inf]
+    if len(usable) < 2:
+        return fresh[:1]
+    deviation = np.fmax(deviation, usable[:, COST].std(ddof=1))
+    error = deviation * math.sqrt(1 / samples + 1 / len(usable))
+    mean = usable.mean(axis=0, keepdims=True)
+    return mean if abs(mean[0, COST] - own) > _CERTAIN * error else None
+
+
+def _start_afresh(search: Search, limits: Limits, keeper: Keeper, answer: Individuals) -> None:
+    ledger, former = search.ledger, search.former_answers
+    search.refuted_at = ledger.nfev
+    if not search.expected.changing:
+        if limits.are_spent(search):
+            raise CheckpointError(
+                keeper.path,
+                "its run is finished, and this fitness does not give its answer the stored score; "
+                "for another function use another file, or raise the limits to search on from here",
+            )
+        keeper.keep_a_copy(ledger.nfev)
+        search.former_answers = np.vstack([former, answer.words])[-_MOST_FORMER_ANSWERS:]
+    search.forget_scores()
+    order = np.lexsort((answer.scores[:, COST], answer.scores[:, VIOLATION]))
+    order = order[answer.scores[order, COST] < math.inf]
+    search.take_answer(Individuals(answer.words[order], answer.scores[order]))
+    ledger.open_points(former[::-1][: max(limits.most_calls - ledger.nfev, 0)].copy(), EXTRA)

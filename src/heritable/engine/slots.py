@@ -1,0 +1,219 @@
+"""The ledger's open entries.
+
+An entry has an id for life, and while it is open a slot and a row of the pool. Slots are in order
+of id. Rows change hands between the entries and the strategy's batch, so no genome is copied.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import uint64
+
+from heritable.evaluators.base import SCORED, WAITING, Bytes, Entries
+from heritable.native import Ints, WordRows, Words, compiled, python, virtual
+from heritable.pool import Batch, Pool
+from heritable.spaces.base import keys_of
+
+# More states. An entry is SENT to a worker, or OUT with the user. A TWIN waits for the score of
+# an earlier entry for the same point.
+SENT, OUT, TWIN, RECORDED, CLOSED = range(SCORED + 1, SCORED + 6)
+
+# Kinds of entry, by who hears of the score. The first three can become the answer.
+CANDIDATE = 0  # the strategy
+EXTRA = 1  # nobody
+RECHECK = 2  # the watch
+STALE = 3  # nobody, as the fitness has changed since it was asked
+FINAL_CHECK = 4  # the run
+RESUME_CHECK = 5  # the run; it is the only kind that is not counted
+
+_SPARE_ROWS = 8
+_PER_SLOT = ("ids", "rows", "numbers", "labels", "states", "kinds", "seconds", "values")
+
+
+class Slots(Entries):
+    kinds: Bytes
+    labels: Words  # the point's key; or for a re-evaluation, the watch's ticket
+    numbers: Ints  # of the call, if that was set when it was handed out
+    used: int  # slots, some of which may be closed
+    next_id: int
+    first_waiting: int  # no earlier slot is; and likewise for the next two
+    first_arrived: int
+    first_twin: int
+
+    open_count: int
+    waiting: int  # entries that are yet to be recorded, and are not away
+    away: int  # SENT or OUT
+    arrived: int  # RECORDED candidates
+    answered: int  # RECORDED rechecks
+    twins: int
+
+    batch: Batch
+    borrowed: int  # of the batch's first rows, which entries have taken over
+    spare: Ints
+    spare_count: int
+
+    def attach(self, pool: Pool, batch: Batch) -> None:
+        """Serve a new strategy, and allocate its pool. What is out with the user stays so."""
+        out = self.slots_in(OUT) if self.used else np.zeros(0, np.int64)
+        earlier = (self.ids[out], self.kinds[out], self.genomes(out)) if len(out) else None
+        spare = pool.claim_rows(_SPARE_ROWS)
+        pool.allocate()
+        self.pool, self.batch = pool, batch
+        self.used = self.open_count = self.waiting = self.away = self.borrowed = 0
+        self.arrived = self.answered = self.twins = self.spare_count = 0
+        self.resize(len(batch.rows) + _SPARE_ROWS, pool.row_count)
+        self.spare[:_SPARE_ROWS], self.spare_count = spare, _SPARE_ROWS
+        if earlier:
+            self.reopen(*earlier)
+
+    def reopen(self, ids: Ints, kinds: Any, genomes: WordRows) -> None:
+        """Entries that are out with the user, and that the present strategy did not ask for."""
+        next_id, width = self.next_id, self.pool.space.width
+        fitting = genomes if genomes.shape[1] == width else np.zeros((len(ids), width), np.uint64)
+        slots = self.open_points(fitting, EXTRA)
+        self.ids[slots], self.next_id = ids, next_id
+        self.kinds[slots] = np.where(kinds == STALE, STALE, EXTRA)
+        self.states[slots], self.waiting, self.away = OUT, 0, len(slots)
+
+    def resize(self, slot_count: int, row_count: int) -> None:
+        """New arrays without the closed slots, and a pool of so many rows."""
+        kept: Any = np.flatnonzero(self.states[: self.used] != CLOSED) if self.used else []
+        old = [getattr(self, name)[kept] for name in _PER_SLOT] if len(kept) else []
+        self.ids, self.rows, self.numbers = np.zeros((3, slot_count), np.int64)
+        self.states, self.kinds = np.zeros((2, slot_count), np.uint8)
+        self.labels, self.seconds = np.zeros(slot_count, np.uint64), np.zeros(slot_count)
+        self.values = np.zeros((slot_count, self.pool.objectives + 1))
+        for name, items in zip(_PER_SLOT, old, strict=False):
+            getattr(self, name)[: len(kept)] = items
+        self.used, self.first_waiting, self.first_arrived, self.first_twin = len(kept), 0, 0, 0
+        self._add_rows(row_count - self.pool.row_count)
+
+    def _add_rows(self, count: int) -> None:
+        spare = self.spare[: self.spare_count] if self.spare_count else np.zeros(0, np.int64)
+        spare = np.append(spare, self.pool.extend(count)) if count > 0 else spare
+        self.spare, self.spare_count = np.zeros(self.pool.row_count, np.int64), len(spare)
+        self.spare[: len(spare)] = spare
+
+    @python
+    def _grow_slots(self, count: int) -> None:
+        self.resize(2 * (self.open_count + count) + 1024, self.pool.row_count)
+
+    @python
+    def _grow_rows(self) -> None:
+        self._add_rows(max(self.open_count, _SPARE_ROWS))
+
+    @virtual
+    def take_row(self) -> int:
+        if self.spare_count == 0:
+            self._grow_rows()
+        self.spare_count -= 1
+        return self.spare[self.spare_count]
+
+    @compiled(inline=True)
+    def _give_row(self, row: int) -> None:
+        self.spare[self.spare_count], self.spare_count = row, self.spare_count + 1
+
+    @compiled(inline=True)
+    def repay_batch(self, first: int) -> None:
+        """Give the batch rows of its own again, from `first` on."""
+        for i in range(first, self.borrowed):
+            self.batch.rows[i] = self.take_row()
+        self.borrowed = 0
+
+    def slots_in(self, *states: int) -> Ints:
+        return np.flatnonzero(np.isin(self.states[: self.used], states))
+
+    def slots_of(self, ids: Any) -> Ints:
+        return np.searchsorted(self.ids[: self.used], ids)
+
+    def genomes(self, slots: Any) -> WordRows:
+        return np.ascontiguousarray(self.pool.words[self.rows[slots], : self.pool.space.width])
+
+    # Opening and closing
+
+    @compiled(inline=True)
+    def _open(self, count: int, kind: int) -> int:
+        """Returns the first of the new slots, whose rows are left to set."""
+        if self.open_count == 0:
+            self.used = self.first_waiting = self.first_arrived = 0
+        if self.used + count > len(self.ids):
+            self._grow_slots(count)
+        first, ids, states, kinds, id = self.used, self.ids, self.states, self.kinds, self.next_id
+        for slot in range(uint64(first), uint64(first + count)):
+            ids[slot], states[slot], kinds[slot], id = id, WAITING, kind, id + 1
+        self.used, self.next_id = first + count, id
+        self.open_count, self.waiting = self.open_count + count, self.waiting + count
+        return first
+
+    @virtual
+    def open_entry(self, row: int, kind: int) -> int:
+        slot = self._open(1, kind)
+        self.rows[slot] = row
+        return slot
+
+    def open_points(self, genomes: WordRows, kind: int) -> Ints:
+        for _ in genomes:
+            self.open_entry(self.take_row(), kind)
+        slots, space = np.arange(self.used - len(genomes), self.used), self.pool.space
+        self.pool.words[self.rows[slots], : space.width] = genomes
+        if kind == EXTRA:
+            self.labels[slots] = keys_of(space, genomes)
+        return slots
+
+    @compiled(inline=True)
+    def open_batch(self) -> int:
+        """The candidates that the strategy has just written become entries, where they lie."""
+        batch, count = self.batch, self.batch.count
+        first = self._open(count, CANDIDATE)
+        rows, given = self.rows, batch.rows
+        for i in range(uint64(count)):
+            rows[uint64(first) + i] = given[i]
+        self.borrowed, self.first_twin, batch.count = count, first, 0
+        return first
+
+    @virtual
+    def close(self, slot: int) -> None:
+        self._give_row(self.rows[slot])
+        self.states[slot], self.open_count = CLOSED, self.open_count - 1
+
+    @compiled(inline=True)
+    def collect(self, count: int) -> None:
+        """Close the oldest scored candidates, and put them in the batch for the strategy."""
+        given, rows, states, kinds = self.batch.rows, self.rows, self.states, self.kinds
+        slot, borrowed = uint64(self.first_arrived), uint64(self.borrowed)
+        for i in range(uint64(count)):
+            while (states[slot] != RECORDED) | (kinds[slot] != CANDIDATE):
+                slot += uint64(1)
+            if i >= borrowed:
+                self._give_row(given[i])
+            given[i], states[slot] = rows[slot], CLOSED
+        self.first_arrived, self.arrived = slot, self.arrived - count
+        self.open_count, self.batch.count = self.open_count - count, count
+        self.repay_batch(count)
+
+    def discard(self, slots: Ints) -> None:
+        """Close checks, whether or not they were made."""
+        self.take_back(unfinished := slots[self.states[slots] != RECORDED])
+        self.waiting -= len(unfinished)
+        for slot in slots.tolist():
+            self.close(slot)
+
+    @compiled(inline=True)
+    def next_waiting(self) -> int:
+        while self.first_waiting < self.used and self.states[self.first_waiting] != WAITING:
+            self.first_waiting += 1
+        return self.first_waiting
+
+    def take_back(self, slots: Any) -> None:
+        """They wait again, as their calls were never made or did not end."""
+        away = int(np.isin(self.states[slots], (SENT, OUT)).sum())
+        self.away, self.waiting = self.away - away, self.waiting + away
+        self.states[slots], self.numbers[slots], self.first_waiting = WAITING, 0, 0
+
+    @compiled(inline=True)
+    def _slot_of(self, id: int) -> int:
+        low, high = min(max(self.used - (self.next_id - id), 0), self.used), self.used - 1
+        while low < high and self.ids[low] != id:  # the first guess is right for a recent id
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if self.ids[middle] < id else (low, middle)
+        return low if low <= high and self.ids[low] == id else -1

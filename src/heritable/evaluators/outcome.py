@@ -1,0 +1,99 @@
+"""A score that comes with constraints and other outputs, and the reading of any result."""
+
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heritable.errors import ScoreError
+from heritable.evaluators.scores import as_constraint_rows, as_score_rows, describe
+from heritable.evaluators.tensors import on_host
+from heritable.native import FloatRows
+
+COLUMNS = ("x", "fun", "violation", "error", "seconds", "changes")  # of `Result.evaluations`
+
+
+class Outcome:
+    """All that one call of a fitness found.
+
+    fun: the score, or the objectives.
+    constraints: a number or several, each <= 0 where it holds.
+    Any other keyword is an output, which becomes a column of `Result.evaluations`.
+
+    From a vectorised fitness, each of these has an item for every point.
+    """
+
+    def __init__(self, fun: Any, constraints: Any = None, **outputs: Any) -> None:
+        if taken := [name for name in outputs if name in COLUMNS]:
+            raise ScoreError(f"an output cannot be named {taken[0]!r}, as a column already is")
+        self.fun, self.constraints = _kept(fun), _kept(constraints)
+        self.outputs = {name: _kept(value) for name, value in outputs.items()}
+
+    def __repr__(self) -> str:
+        keywords = {"constraints": self.constraints} | self.outputs
+        shown = (f", {name}={value!r}" for name, value in keywords.items() if value is not None)
+        return f"Outcome({self.fun!r}{''.join(shown)})"
+
+
+def _kept(value: Any) -> Any:
+    """A copy, as a simulator may write its next results into the same array or list."""
+    return value.copy() if isinstance(value, np.ndarray | dict) else on_host(value)
+
+
+class Reading(NamedTuple):
+    """What one call, or one `tell`, gave for its points."""
+
+    values: FloatRows  # the objectives, and perhaps the violation
+    are_integers: bool
+    outputs: list[dict[str, Any]] | None = None
+
+
+def read(
+    returned: Any,
+    count: int | None,
+    objectives: int,
+    width: int,
+    source: str = "the fitness returned",
+) -> Reading:
+    """For `count` points, or one if that is None. Bare numbers come `width` to a point."""
+    if isinstance(returned, Reading):
+        return returned
+    if isinstance(returned, Outcome):
+        return _read_outcome(returned, count, objectives, source)
+    try:
+        rows = as_score_rows(returned, count, width, source)
+    except ScoreError:
+        listed = isinstance(returned, list | tuple) and len(returned) == count
+        if not (listed and any(isinstance(one, Outcome) for one in returned)):
+            raise
+        each = [one if isinstance(one, Outcome) else Outcome(one) for one in returned]
+        values = np.vstack([_read_outcome(one, None, objectives, source).values for one in each])
+        return Reading(values, _is_integer(each[0].fun), [one.outputs for one in each])
+    return Reading(np.array(rows, float, order="C"), _is_integer(returned))
+
+
+def _is_integer(returned: Any) -> bool:
+    """Whether the first score is of an integer type."""
+    while isinstance(returned, list | tuple):
+        returned = returned[0]
+    if isinstance(returned, np.ndarray):
+        returned = np.asarray(returned).flat[0]
+    return not isinstance(returned, float) and isinstance(returned, Integral)
+
+
+def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
+    values = np.zeros((count or 1, objectives + 1))
+    values[:, :objectives] = as_score_rows(outcome.fun, count, objectives, source)
+    if outcome.constraints is not None:
+        limits = outcome.constraints
+        if count and isinstance(limits, list | tuple) and limits and np.ndim(limits[0]):
+            by_constraint = {len(one) for one in limits} == {count}  # `constraints=[g1, g2]`
+            limits = np.transpose(limits) if by_constraint else limits
+        values[:, objectives] = np.maximum(as_constraint_rows(limits, count), 0).sum(axis=1)
+    outputs = [outcome.outputs]
+    if count is not None:
+        for name, column in outcome.outputs.items():
+            if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
+                raise ScoreError(f"the output {name} is {describe(column)}; expected {count} items")
+        outputs = [{n: column[i] for n, column in outcome.outputs.items()} for i in range(count)]
+    return Reading(values, _is_integer(outcome.fun), outputs if outcome.outputs else None)
