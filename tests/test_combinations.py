@@ -8,6 +8,7 @@ import math
 import os
 import random
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import product
@@ -45,6 +46,7 @@ ALGORITHMS = {
     "CMAES": (strategies.CMAES(), ["reals", "integers"]),
     "DifferentialEvolution": (strategies.DifferentialEvolution(), ["reals", "integers"]),
     "MixedSearch": (strategies.MixedSearch(), SPACES),
+    "LabelSearch": (strategies.LabelSearch(), ["integers"]),
     "Tours": (strategies.Tours(), ["tour"]),
 }
 
@@ -202,7 +204,8 @@ def check(mix, path, threads):
         assert not fitness.points
         return
     result = search(mix, fitness, path, threads)
-    assert result.nfev == BUDGET
+    is_used_up = "tried all" in result.message
+    assert result.nfev == BUDGET or is_used_up
     if mix.interface != "numba":
         check_calls(mix, fitness, result)
     for x, fun in zip(result.x, result.fun, strict=True) if mix.front else [(result.x, result.fun)]:
@@ -221,21 +224,30 @@ def check(mix, path, threads):
         simple = replace(mix, workers=None, resumed=False, batch_size=batch_size)
         expected = search(simple, Fitness(simple), None, None)
         assert np.array_equal(result.fun, expected.fun)
-        assert np.array_equal(result.scores, expected.scores, equal_nan=True)
+        # Without routine checks to pay for it, the first stretch's final check costs a candidate.
+        is_one_short = mix.resumed and mix.algorithm != "default" and mix.interface != "ask-tell"
+        assert is_one_short or np.array_equal(result.scores, expected.scores, equal_nan=True)
 
 
 def is_checked(mix):
-    """Ask and tell lack the closing check, and a resumed run has already made it. Only the default
+    """Ask and tell lack the final check. Only the default
     makes others, and not in an `Optimizer` for a built-in problem."""
     if mix.interface == "ask-tell":
         is_watched = mix.noise == "said" or (mix.algorithm == "default" and mix.space != "tour")
         return is_watched or "unsaid" not in (mix.noise, mix.change)
-    return not (mix.resumed and mix.change == "unsaid" and not mix.noise)
+    return True
 
 
 def check_calls(mix, fitness, result):
     uncounted = len(fitness.points) - result.nfev
-    assert 0 <= uncounted <= mix.resumed or (mix.front and mix.resumed)
+    assert 0 <= uncounted <= mix.resumed or (mix.resumed and (mix.front or mix.noise or mix.change))
+    logged = result.evaluations
+    assert (len(logged), logged.partial) == (result.nfev, False)
+    called = Counter(numbers(x).tobytes() for x in fitness.points)
+    assert Counter(numbers(x).tobytes() for x in logged["x"]) <= called
+    is_steady = not (mix.noise or mix.change or mix.failures)
+    if mix.algorithm == "default" and is_steady and mix.space != "tour" and not mix.front:
+        assert len(called) >= min(result.nfev - 8, result.space.point_count)
     result.space.encode(fitness.points, "a point")  # raises if any lies outside
     if not (mix.noise or mix.change or mix.front):
         allowed = [x for x in fitness.points if not mix.constraints or excess(numbers(x)) <= 0]
