@@ -1,4 +1,8 @@
 import os
+import subprocess
+import sys
+import threading
+import time
 
 import numba
 import numpy as np
@@ -181,3 +185,40 @@ def test_max_time_ends_islands_that_are_out_on_workers(threads):
     result = hb.maximize(rugged, BITS, algorithm=islands, workers=threads, max_time=0.1)
     assert result.message == "used max_time: 0.1 s"
     assert result.fun == rugged(result.x)
+
+
+def test_a_numba_fitness_is_shared_among_threads_only_on_request():
+    threads = set()
+
+    def note():
+        threads.add(threading.get_ident())
+        time.sleep(1e-4)
+
+    @numba.njit
+    def fitness(x):
+        with numba.objmode():
+            note()
+        return x.sum()
+
+    options = {"algorithm": hb.GA(2000), "max_generations": 2}
+    hb.minimize(fitness, hb.Bits(9), **options)
+    assert threads == {threading.get_ident()}
+
+
+def test_islands_on_threads_take_a_fitness_that_uses_numbas_own():
+    program = """if True:
+        import heritable as hb, numba
+        from concurrent.futures import ThreadPoolExecutor
+
+        @numba.njit(parallel=True)
+        def total(x):
+            own = 0.0
+            for i in numba.prange(len(x)):
+                own += x[i]
+            return own
+
+        fitness, islands = numba.njit(lambda x: total(x)), hb.Islands(2, hb.GA())
+        options = {"algorithm": islands, "workers": ThreadPoolExecutor(2), "max_evals": 3000}
+        hb.minimize(fitness, hb.Reals(0, 1, size=9), **options)"""
+    environment = os.environ | {"NUMBA_THREADING_LAYER": "workqueue"}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)

@@ -69,6 +69,7 @@ class Ledger(Slots):
     noted: int  # entries whose notes have yet to be logged
     nfev: int
     invalid: int  # evaluations that gave no usable score
+    has_scored: bool  # whether any point has a cost under the present fitness
     final_checks: int  # evaluations that the search itself is not to notice
     turned_away: int  # by guards, since the last evaluation
     changes: int
@@ -190,6 +191,7 @@ class Ledger(Slots):
         self.waiting = self.arrived = self.answered = self.twins = 0
         self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
         self.changes, self.credit, self.keeps_best = self.changes + 1, _MOST_CREDIT, True
+        self.has_scored = False
         self.archive.clear()
         self.log.admit_all()
         self.memory.shed()
@@ -247,6 +249,7 @@ class Ledger(Slots):
         values, kinds, ids, sign = self.values, self.kinds, self.ids, self.signs[0]
         best, best_id, last, arrived = pool.best, self.best_id, uint64(pool.objectives), 0
         least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
+        has_scored = self.has_scored
         is_kept = self.log.is_on | self.memory.remembers | (self.noted > 0)
         for slot in range(uint64(start), uint64(stop)):
             if states[slot] != SCORED:
@@ -264,6 +267,7 @@ class Ledger(Slots):
             scores[row, VIOLATION], scores[row, COST] = violation, cost
             scores[row, TIMES_EVALUATED], states[slot] = 1, RECORDED
             if kinds[slot] <= RECHECK:
+                has_scored |= usable
                 if usable and last > 1:
                     self.archive.offer(row)
                 # Ties go to the lower id, so the order in which scores arrive changes nothing.
@@ -286,7 +290,7 @@ class Ledger(Slots):
         if arrived:
             self.nfev, self.arrived = self.nfev + arrived, self.arrived + arrived
             self.waiting, self.turned_away, self.log.is_partial = self.waiting - arrived, 0, True
-        self.first_arrived = min(self.first_arrived, start)
+        self.first_arrived, self.has_scored = min(self.first_arrived, start), has_scored
         if best != pool.best and self.keeps_best:
             pool.copy(best, pool.best)
             self.best_id, self.improved = best_id, True
@@ -378,6 +382,7 @@ class Ledger(Slots):
     def absorb(self, calls: Calls, nfev: int, invalid: int, island: int, islands: int) -> None:
         """Count an island's calls, numbered as if the islands had taken turns."""
         self.nfev, self.invalid = self.nfev + nfev, self.invalid + invalid
+        self.has_scored |= nfev > invalid
         rows = np.array(calls.log)
         floats = rows.view(np.float64)
         floats[:, columns.NUMBER] = (floats[:, columns.NUMBER] - 1) * islands + island + 1

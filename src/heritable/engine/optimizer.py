@@ -247,7 +247,8 @@ class Optimizer:
             with self._lock:
                 search, constraints = self._between_runs("run"), options.get("constraints")
                 bands, vectorized = read_constraints(constraints), bool(options.get("vectorized"))
-                objective = Objective(fitness, bands, len(search.signs), vectorized)
+                is_shared = options.get("workers") is not None or (self._threads or 1) > 1
+                objective = Objective(fitness, bands, len(search.signs), vectorized, is_shared)
                 keeps = search.is_slow or not objective.is_compiled
                 keeps = keeps if self._keeps is None else self._keeps
                 search.ledger.log.is_on = search.ledger.are_timed = keeps

@@ -87,7 +87,7 @@ class Search(Struct):
     def has_best(self) -> bool:
         """A point with a violation and no score will do, unless every call has failed."""
         violation, cost = self.pool.scores[self.pool.best, : COST + 1].tolist()
-        has_only_failed = self.ledger.invalid == self.ledger.nfev > 0
+        has_only_failed = self.ledger.nfev > 0 and not self.ledger.has_scored
         return cost < np.inf or (violation < np.inf and not has_only_failed)
 
     @property

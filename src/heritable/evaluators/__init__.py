@@ -8,6 +8,7 @@ from heritable.evaluators.base import Entries, Evaluator
 from heritable.evaluators.compiled import CompiledEvaluator, ProblemEvaluator, can_call_natively
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.python import BatchEvaluator, PlainEvaluator
+from heritable.evaluators.turns import InTurn, needs_turns
 from heritable.native.adapters import is_compiled
 from heritable.problems.base import Problem
 
@@ -15,11 +16,16 @@ from heritable.problems.base import Problem
 class Objective:
     """The one function to call, with its constraints, and how many numbers it returns."""
 
-    def __init__(self, fitness: Any, bands: Any, objectives: int, vectorized: bool) -> None:
+    def __init__(
+        self, fitness: Any, bands: Any, objectives: int, vectorized: bool, is_shared: bool
+    ) -> None:
+        """It `is_shared` if several threads may call it."""
+        self.is_compiled = isinstance(fitness, Problem) or is_compiled(fitness)
+        if is_shared and needs_turns(fitness):
+            fitness = InTurn(fitness)
         self.function = Constrained(fitness, bands, objectives, vectorized) if bands else fitness
         self.objectives, self.vectorized = objectives, vectorized
         self.outputs = objectives + bool(bands)
-        self.is_compiled = isinstance(fitness, Problem) or is_compiled(fitness)
 
     def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:
         """`threads` is None unless the user asked for some."""

@@ -81,10 +81,8 @@ class CompiledEvaluator(Evaluator):
         self.function = self._adapter.address
         returned = result_type(getattr(given, "fitness", fitness), point_type(space.dtype))
         entries.saw_integers |= isinstance(getattr(returned, "dtype", returned), types.Integer)
-        # Numba's own thread pool may abort if two threads enter it at once. The GIL prevents that.
-        self.needs_gil = self._adapter.uses_thread_pool
         # A function may call C code that keeps a work array, so only the user can vouch for it.
-        self.lanes = 1 if self.needs_gil else threads or 1
+        self.lanes = threads or 1
         if self.lanes == 1:
             self.longest_stride = _LONGEST_STRIDE
         self.points = np.zeros((self.lanes, outputs + space.point_bytes // 8 + 24), np.uint64)

@@ -46,8 +46,6 @@ class Adapter:
         )
         result = self._dispatcher.overloads[signature.args]
         self.address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
-        linked = result.library._final_module.functions
-        self.uses_thread_pool = any("numba_parallel_for" in one.name for one in linked)
 
 
 def generator_addresses(generator: np.random.Generator) -> list[int]:

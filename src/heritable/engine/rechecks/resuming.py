@@ -23,9 +23,10 @@ _SUSPICIOUS, _CERTAIN = 3.0, 5.0  # standard errors
 def verify_resumed(
     search: Search, limits: Limits, keeper: Keeper | None, evaluate: Evaluate, signature: str | None
 ) -> None:
-    """If the answer no longer has its scores, all are stale, and it joins the former answers.
+    """If the answer no longer has its scores, all are stale.
 
-    Those are evaluated again at each such change, so a mended fitness gets its answer back.
+    The answers of former versions of the fitness are then evaluated again, so that a fitness
+    which has been mended gets its own back.
     """
     is_edited, stored = signature != search.signature, search.answer()
     if keeper and search.unverified and len(stored.words):
@@ -33,8 +34,11 @@ def verify_resumed(
             fresh = _noisy_scores_if_stale(search, stored, evaluate, is_edited)
         else:
             fresh = _scores_if_stale(search, stored, evaluate, is_edited)
+        former = search.former_answers
         if fresh is not None:
             _start_afresh(search, limits, keeper, Individuals(stored.words, fresh))
+        if (is_edited or fresh is not None) and not search.told.changing:
+            search.former_answers = np.vstack([former, stored.words])[-_MOST_FORMER_ANSWERS:]
     search.unverified, search.signature = False, signature
 
 
@@ -84,15 +88,14 @@ def _noisy_scores_if_stale(
 def _start_afresh(search: Search, limits: Limits, keeper: Keeper, answer: Individuals) -> None:
     ledger, former = search.ledger, search.former_answers
     search.refuted_at = ledger.nfev
-    if not search.expected.changing:
-        if limits.are_spent(search):
-            raise CheckpointError(
-                keeper.path,
-                "its run is finished, and this fitness does not give its answer the stored score; "
-                "for another function use another file, or raise the limits to search on from here",
-            )
+    if limits.are_spent(search) and not search.expected.changing:
+        raise CheckpointError(
+            keeper.path,
+            "its run is finished, and this fitness does not give its answer the stored score; "
+            "for another function use another file, or raise the limits to search on from here",
+        )
+    if not search.told.changing:
         keeper.keep_a_copy(ledger.nfev)
-        search.former_answers = np.vstack([former, answer.words])[-_MOST_FORMER_ANSWERS:]
     search.forget_scores()
     order = np.lexsort((answer.scores[:, COST], answer.scores[:, VIOLATION]))
     order = order[answer.scores[order, COST] < math.inf]
