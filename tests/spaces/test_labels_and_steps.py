@@ -36,7 +36,7 @@ def test_labels_and_items_arrive_as_an_array_of_the_values(values, kind):
         for x in seen:
             assert (x.dtype.kind, x.shape) == (kind, shape or (2 * len(values),))
             assert all(value in values for value in x.ravel().tolist())
-        again = hb.minimize(lambda x: 0, space, initial=[result.x], max_evals=1)
+        again = hb.minimize(lambda x: 0, space, initial=result.x, max_evals=1)
         assert again.x.tolist() == result.x.tolist()
 
 
@@ -110,6 +110,12 @@ def test_the_best_step_is_found(algorithm):
 
     result = hb.minimize(cost, space, algorithm=algorithm, max_evals=2500, seed=1)
     assert result.x == {"gap": 1.25, "width": 96, "trees": 30}
+
+
+def test_a_compiled_fitness_gets_the_whole_shape():
+    total = numba.njit(lambda x: x[1].sum() - x[0].sum())
+    result = hb.maximize(total, hb.Choice([3, 5, 9], size=(2, 3)), max_evals=300, seed=1)
+    assert result.x.tolist() == [[3, 3, 3], [9, 9, 9]]
 
 
 def test_bounds_are_broadcast_over_a_shape():

@@ -331,7 +331,7 @@ def _initial_genomes(space: Space, initial: Any) -> WordRows:
     if initial is None or (listed and len(initial) == 0):
         return np.zeros((0, space.width), np.uint64)
     if listed and space.is_array:
-        listed = np.ndim(initial[0]) > 0
+        listed = np.ndim(initial[0]) >= len(space.dtype.shape)
     elif listed and not space.is_numeric:
         with contextlib.suppress(ValueError):  # a choice's value may itself be a sequence
             return space.encode([initial], "initial")

@@ -1,5 +1,6 @@
 """Fitness that the compiled loop calls directly: Numba functions and built-in problems."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -46,8 +47,10 @@ def can_call_natively(fitness: Any, space: Space, outputs: int) -> bool:
 @lru_cache(maxsize=256)
 def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> Adapter:
     """Several outputs are written just before the point."""
-    item, length = dtype.base.type, dtype.shape[0] if dtype.shape else 1
-    as_point = _whole if dtype.shape else _first
+    item, length, shape = dtype.base.type, math.prod(dtype.shape), dtype.shape
+    as_point = _whole if shape else _first
+    if len(shape) > 1:
+        as_point = numba.njit(lambda items: items.reshape(shape), inline="always")
     if outputs == 1:
         return Adapter(lambda point: fitness(as_point(array_at(point, length, item))))
     complaint = f"the fitness returned too few or too many numbers; expected {outputs} real numbers"
