@@ -130,7 +130,7 @@ def test_scores_that_come_late_or_never(algorithm, lost):
 
 @EVERY
 def test_initial_points_come_first_and_lead_the_search(algorithm):
-    initial, seen = np.vstack([np.zeros((40, 6)), CENTRE + 0.1]), []
+    initial, seen = np.vstack([np.linspace(-1, 0, 240).reshape(40, 6), CENTRE + 0.1]), []
 
     def well(x):  # flat but for a small well
         seen.append(x.copy())

@@ -10,9 +10,9 @@ import heritable as hb
 from heritable.pool import Pool
 from heritable.spaces import as_space
 from heritable.strategies.numeric.covariance import Diagonal, Triangular
+from heritable.strategies.numeric.cuts import nearest_within
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.integer_newton import lowest_points
-from heritable.strategies.numeric.projection import nearest_within
 from heritable.strategies.numeric.searcher import rise
 
 

@@ -3,7 +3,7 @@
 import math
 
 from heritable.native import Ints, compiled
-from heritable.pool import Batch, copy_words
+from heritable.pool import VIOLATION, Batch, copy_words
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.seen import Seen
@@ -59,7 +59,7 @@ class _Numbers(Searcher):
         pool, completion, numeric = self.pool, self.completion, self.numeric
         if owner >= len(self.populations):
             base = self.local_searchers[owner - len(self.populations)].base
-            if pool.cost(base) < math.inf:
+            if pool.scores[base, VIOLATION] < math.inf:
                 completion.copy(base, row)
             elif pool.cost(numeric.champion) < math.inf and self.rng.uniform() < _KICKS:
                 copy_words(pool.genome(numeric.champion), pool.genome(row))

@@ -30,6 +30,7 @@ class CmaesSearcher(PopulationSearcher):
 
     covariance: Covariance
     mean: Floats
+    scales: Floats  # the unit of each gene's steps, as a share of its range
     sigma: float
     offspring: int
     constrained_offspring: int  # the most, once the run has met constraints; 0 for no limit
@@ -57,20 +58,28 @@ class CmaesSearcher(PopulationSearcher):
         self.covariance = Triangular(count) if count <= MOST_CORRELATED else Diagonal(count)
         self.rows, self.weights = self.pool.claim_rows(self.capacity), np.zeros(self.capacity)
         self.mean, self.sigma_path, self.covariance_path = np.zeros((3, count))
-        self.shift, self.scratch, self.least_deviation = np.zeros((3, count))
+        self.shift, self.scratch, self.least_deviation, self.scales = np.zeros((4, count))
 
-    def begin_at(self, mean: Floats, sigma: float, offspring: int, keeps_covariance: bool) -> None:
+    def begin_at(
+        self,
+        mean: Floats,
+        sigma: float,
+        offspring: int,
+        keeps_covariance: bool,
+        scales: Floats | float = 1.0,
+    ) -> None:
         self.begin()
-        if keeps_covariance:
+        if keeps_covariance and (abs(np.log10(self.scales) - np.log10(scales)) < 1).all():
             sigma /= self.covariance.deviations.max()
         else:
             self.covariance.reset()
         self.mean[:], self.sigma_path[:], self.covariance_path[:] = mean, 0, 0
+        self.scales[:] = scales
         self.sigma, self.offspring = sigma, min(offspring, self.capacity)
         self.arrived = self.unlearnt = self.forgotten = 0
-        self.step = sigma * self.covariance.deviations.max()
+        self.step = sigma * (self.covariance.deviations * scales).max()
         self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.integer_share))
-        self.least_deviation[:] = self.genes.grain * min(0.25, 0.1 + 3 / len(mean))
+        self.least_deviation[:] = self.genes.grain / scales * min(0.25, 0.1 + 3 / len(mean))
 
     @python
     def _weigh(self) -> None:
@@ -92,7 +101,9 @@ class CmaesSearcher(PopulationSearcher):
         for i in range(len(position)):
             position[i] = self.rng.normal()
         self.covariance.stretch(position)
-        blend(position, self.sigma, self.mean, 1.0, len(position))
+        mean, scales, sigma = self.mean, self.scales, self.sigma
+        for i in range(len(position)):
+            position[i] = mean[i] + sigma * position[i] * scales[i]
         return 0
 
     @compiled
@@ -113,7 +124,7 @@ class CmaesSearcher(PopulationSearcher):
             self.patience += int(60 * len(self.mean) / self.constrained_offspring)
             self.offspring = self.constrained_offspring
         covariance, mean, shift, white = self.covariance, self.mean, self.shift, self.scratch
-        n = len(mean)
+        n, scales = len(mean), self.scales
 
         longest = math.sqrt(n) + 2 * n / (n + 2)  # only a late candidate is much longer
         for i in range(n):
@@ -121,7 +132,7 @@ class CmaesSearcher(PopulationSearcher):
         for rank in range(self.size):
             position, weight = self.genes.position(self.rows[rank]), self.weights[rank]
             for i in range(n):
-                white[i] = (position[i] - mean[i]) / self.sigma
+                white[i] = (position[i] - mean[i]) / scales[i] / self.sigma
             covariance.whiten(white)
             length = math.sqrt(dot(white, white, n)) + 1e-100
             scale = min(longest / length, 1.0) if weight > 0 else math.sqrt(n) / length
@@ -133,7 +144,8 @@ class CmaesSearcher(PopulationSearcher):
         blend(self.sigma_path, 1 - rate, shift, math.sqrt(rate * (2 - rate) * self.mass), n)
         travelled = math.sqrt(dot(self.sigma_path, self.sigma_path, n) / n)
         covariance.stretch(shift)
-        blend(mean, 1.0, shift, self.sigma, n)
+        for i in range(n):
+            mean[i] += self.sigma * shift[i] * scales[i]
         expected = 1 - 1 / (4 * n) + 1 / (21 * n * n)
         self.sigma *= math.exp(min(rate / self.damping * (travelled / expected - 1), 1.0))
 
@@ -156,10 +168,11 @@ class CmaesSearcher(PopulationSearcher):
             assign(white, self.least_deviation, 1 / self.sigma)
             covariance.update(self.forgotten, white)
             self.unlearnt, self.forgotten = 0, 0.0
-        widest = 0.0
+        widest = widest_share = 0.0
         for i in range(n):
             widest = max(widest, covariance.deviations[i])
-        self.sigma = min(self.sigma, _WIDEST / widest)
-        self.step = self.sigma * widest
-        if not self.step > _NARROWEST:
+            widest_share = max(widest_share, covariance.deviations[i] * scales[i])
+        self.sigma = min(self.sigma, _WIDEST / widest_share)
+        self.step = self.sigma * widest_share
+        if not self.sigma * widest > _NARROWEST:
             self.running = False

@@ -28,6 +28,7 @@ class CoordinateSearch(LocalSearcher):
     """
 
     gene: int
+    unit: float  # of the present scan, as a share of the gene's range
     scans_left: int  # how many more scans may find nothing
     leaps: int
     unchecked: int  # genes to visit before it may end
@@ -63,10 +64,13 @@ class CoordinateSearch(LocalSearcher):
     def _open(self) -> None:
         self.pool.copy(self.best, self.base)
         self.gene = (self.gene + 1) % self.genes.count
+        self.unit = self.scales[self.gene]
+        if self.unit < 1 and self.rng.uniform() < 0.25:  # the bounds may be meant after all
+            self.unit = 1.0
         open_line(self)
         for k in range(2 * _SCAN if self.scans_left else 2):
             reach = (k // 2 + self.rng.uniform()) / _SCAN if self.scans_left else 0.0
-            reach = max(0.6 * reach * reach, self.genes.grain[self.gene])
+            reach = max(0.6 * reach * reach * self.unit, self.genes.grain[self.gene])
             self._plan(reach if k & 1 else -reach)
 
     @compiled
@@ -87,7 +91,7 @@ class CoordinateSearch(LocalSearcher):
             below = deepest
         if self.heard == self.planned:
             count = self.genes.count
-            if abs(self.steps[lowest]) > _LEAP and rises[lowest] < 0:
+            if abs(self.steps[lowest]) > _LEAP * self.unit and rises[lowest] < 0:
                 self.leaps, self.unchecked = self.leaps + 1, self.has_integers * count
                 self.scans_left = min(self.scans_left + _REWARD, _REWARD * count)
             else:

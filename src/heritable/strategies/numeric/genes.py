@@ -13,6 +13,9 @@ from heritable.spaces.box import Box
 # A position this far outside the box stands for the bound itself; further out it is mirrored.
 # The flat margin lets a population sit exactly on a bound, and the mirror keeps it from straying.
 _MARGIN = 0.02
+# A range this many times the size of its values is taken to mean "no bound", and a search near
+# those values then takes a few times their size as its unit.
+_UNBOUNDED, _LOCAL_UNIT = 1000, 10
 
 
 def is_ordered(space: Space) -> bool:
@@ -49,7 +52,7 @@ class Genes(Struct):
     def __init__(self, pool: Pool) -> None:
         self.pool, (self.lowest, highest) = pool, np.full((2, pool.space.width), np.nan)
         integer = np.zeros(pool.space.width, bool)
-        for _, space, offset in pool.space.parts:
+        for _, space, offset, *_ in pool.space.variables:
             if is_ordered(space):
                 box, words = cast(Box, space), slice(offset, offset + space.width)
                 self.lowest[words], highest[words], integer[words] = box.low, box.high, box.whole
@@ -67,10 +70,21 @@ class Genes(Struct):
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
         self.count, self.column = len(free), pool.claim_columns(len(free))
         self.margin = _MARGIN
+        self.kin = np.unique(self.span, return_inverse=True)[1]  # numbers the distinct ranges
 
     def positions(self) -> FloatRows:
         """A view of every row's position."""
         return self.pool.words.view(np.float64)[:, self.column : self.column + self.count]
+
+    def scales_at(self, position: Floats) -> Floats:
+        """Each gene's unit for a search near a position, as a share of its range.
+
+        A value may be small by chance, so it is judged with the others that have the same range.
+        """
+        sizes = np.maximum(abs(self.origin + position * self.span), 1)
+        typical = np.exp(np.bincount(self.kin, np.log(sizes)) / np.bincount(self.kin))[self.kin]
+        units = _LOCAL_UNIT * sizes
+        return np.where(self.span > _UNBOUNDED * typical, np.minimum(units / self.span, 1), 1.0)
 
     def beside(self, row: int, turn: int) -> Floats:
         """A row's position with one integer moved by one; `turn` runs through all such moves."""

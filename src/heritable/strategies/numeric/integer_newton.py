@@ -58,7 +58,8 @@ class IntegerNewton(ModelSearcher):
         genes = self.genes
         self.pool.copy(self.best, self.base)
         genes.locate(self.base)
-        at, unit = genes.positions()[self.base], np.where(genes.grain, genes.grain, _REAL_UNIT)
+        at = genes.positions()[self.base]
+        unit = np.where(genes.grain, genes.grain, _REAL_UNIT * self.scales)
         one = np.where(at + unit < genes.ceiling, unit, -unit)
         other = np.where((genes.floor < at - one) & (at - one < genes.ceiling), -one, 2 * one)
         self.units[:], self.rounds = one, _SINGLES

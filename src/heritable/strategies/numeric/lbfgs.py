@@ -6,6 +6,7 @@ import numpy as np
 
 from heritable.native import FloatRows, Floats, Ints, compiled
 from heritable.rng import Rng
+from heritable.strategies.numeric.differences import NUDGE, Differences
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.local import (
     LocalSearcher,
@@ -15,22 +16,26 @@ from heritable.strategies.numeric.local import (
     sort_line,
     vertex,
 )
-from heritable.strategies.numeric.searcher import ROUNDING, rise
+from heritable.strategies.numeric.searcher import ROUNDING, level, rise
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _MOST_PAIRS, _MOST_WORDS = 100, 2**22
 FIRST_STEP = 0.1
 _MOST_ROUNDS = 10
+_CHECKS, _LEAST_CHECK = 2, 3e-4  # the most checks of a gradient in a run, and their least length
 _CLOSE = 0.2  # a step within this fraction of the estimated best ends a line
 _HOPELESS = 100  # times its pace, that a run may be behind the champion
 
 
 class Lbfgs(LocalSearcher):
-    """Differences are one-sided until a line fails, and central from then on."""
+    """Gradients and moves are in the units of `scales`.
+
+    A score that is partly rounded, or that ripples, gives differences that look sound and are not.
+    So until one gradient has passed, the first of a run is *checked* by two probes along its line.
+    """
 
     reals: Ints  # which of a position's numbers it moves
-    sides: int
-    nudge: float  # the step of the differences
+    differences: Differences
     first_step: float
     on_line: bool
     width: int  # probes in the first round of a line
@@ -43,7 +48,10 @@ class Lbfgs(LocalSearcher):
     shares: Floats  # scratch for the recursion
     pairs: int  # how many have entered the ring
     has_moved: bool
-    failures: int
+    check: float  # the step of the first probe of this line's check, or 0
+    checks_left: int
+    is_wrong: bool  # whether the gradient has failed its check
+    is_smooth: bool
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
         self.reals = genes.reals
@@ -53,26 +61,29 @@ class Lbfgs(LocalSearcher):
         self.moves, self.changes = np.zeros((2, memory, count))
         self.curvatures, self.shares = np.zeros((2, memory))
         self.gradient, self.direction = np.zeros((2, count))
-        self.first_step = FIRST_STEP
+        self.differences, self.first_step = Differences(count), FIRST_STEP
         self.width = min(1 + batch_size // 4, 9)
 
     def begin(self) -> None:
         super().begin()
-        self.sides, self.nudge, self.pairs, self.failures = 1, 1e-8, 0, 0
+        self.differences.reset(self.real_units)
         self.has_moved = self.on_line = False
-        self.planned = len(self.reals)
+        self.planned, self.pairs = len(self.reals), 0
+        self.checks_left = 0 if self.is_smooth else _CHECKS
 
     def begin_at(self, position: Floats) -> None:
         """A line of no length finds the start."""
         super().begin_at(position)
+        self.differences.reset(self.real_units)
         self.on_line, self.steps[0], self.direction[:] = True, 0, 0
 
     @compiled
     def _nudged(self, slot: int) -> float:
         """How far the probe in a slot moves its gene: forwards first, if there is room."""
-        i = self.reals[slot % len(self.reals)]
-        at, genes = self.genes.position(self.base)[i], self.genes
-        step = self.nudge if at + self.nudge <= genes.ceiling[i] else -self.nudge
+        k, genes = slot % len(self.reals), self.genes
+        i = self.reals[k]
+        at, nudge = genes.position(self.base)[i], self.differences.nudges[k] * self.scales[i]
+        step = nudge if at + nudge <= genes.ceiling[i] else -nudge
         if slot >= len(self.reals):
             step = min(max(-step, genes.floor[i] - at), genes.ceiling[i] - at)
         return step
@@ -87,7 +98,7 @@ class Lbfgs(LocalSearcher):
         if self.on_line:
             for k in range(len(reals)):
                 i = reals[k]
-                moved = position[i] + self.steps[slot] * self.direction[k]
+                moved = position[i] + self.steps[slot] * self.direction[k] * self.scales[i]
                 position[i] = min(max(moved, genes.floor[i]), genes.ceiling[i])
         else:
             position[reals[slot % len(reals)]] += self._nudged(slot)
@@ -100,40 +111,78 @@ class Lbfgs(LocalSearcher):
         if self.rounds < 0:  # the start has just been scored
             self.pool.copy(self.best, self.base)
             self.on_line, self.planned, self.sent, self.heard = False, len(self.reals), 0, 0
-            self.running, self.rounds = self.pool.cost(self.best) < math.inf, 0
+            self.running, self.rounds = level(self.pool, self.best) < math.inf, 0
             return
         if self.on_line:
+            if self.check:
+                self._review_check()
             self._extend_line()
         else:
+            self._differentiate()
             self._aim()
             open_line(self)
-            self.on_line = True
+            self.on_line, self.check = True, 0.0
+            if self.checks_left and self.slope < 0 and not self.differences.has_coarsened:
+                self._plan_check()
             for k in range(self.width if self.slope < 0 else 0):
                 plan_step(self, math.exp(0.8 * (self.width // 3 - k)))
         if self.heard == self.planned:
             self._close_line()
 
     @compiled
-    def _aim(self) -> None:
-        """Work out the gradient, and from it the direction, by the two-loop recursion."""
-        genes, gradient, direction = self.genes, self.gradient, self.direction
-        base, n, memory = genes.position(self.base), len(gradient), len(self.moves)
-        newest = self.pairs % memory
-        change = self.changes[newest]
+    def _differentiate(self) -> None:
+        """Work out the gradient, and add its change to the ring if that shows a curvature."""
+        genes, gradient, rises = self.genes, self.gradient, self.rises
+        base, n, newest = genes.position(self.base), len(gradient), self.pairs % len(self.moves)
+        change, differences = self.changes[newest], self.differences
         for k in range(n):
-            height, run = self.rises[k], self._nudged(k)
-            if self.sides == 2:
-                height, run = height - self.rises[n + k], run - self._nudged(n + k)
-            slope, i = height / run, self.reals[k]
+            i, back, back_rise = self.reals[k], 0.0, 0.0
+            if differences.sides == 2:
+                back, back_rise = self._nudged(n + k) / self.scales[i], rises[n + k]
+            run = self._nudged(k) / self.scales[i]
+            slope = differences.slope(k, run, rises[k], back, back_rise)
             held = base[i] <= genes.floor[i] if slope > 0 else base[i] >= genes.ceiling[i]
             if held or not abs(slope) < 1e150:
                 slope = 0.0
-            change[k], gradient[k], direction[k] = slope - gradient[k], slope, -slope
-            if held:
-                change[k] = 0.0
+            was_unseen = gradient[k] == 0 and differences.nudges[k] > NUDGE
+            change[k], gradient[k] = 0.0 if held or was_unseen else slope - gradient[k], slope
+            differences.note(k, abs(rises[k]) + abs(back_rise), level(self.pool, self.base))
         self.curvatures[newest] = dot(self.moves[newest], change, n)
-        if self.has_moved and self.curvatures[newest] > 0:
+        if self.has_moved and not self.is_wrong and self.curvatures[newest] > 0:
             self.pairs += 1
+        self.is_wrong = False
+        self.running &= 2 * differences.flat <= n or differences.has_coarsened
+
+    @compiled
+    def _plan_check(self) -> None:
+        length = math.sqrt(dot(self.direction, self.direction, len(self.direction)))
+        step = max(10 * self.differences.finest(), _LEAST_CHECK) / length
+        if 0 < step < 1e300:
+            self.check = step
+            plan_step(self, step)
+            plan_step(self, 2 * step)
+
+    @compiled
+    def _review_check(self) -> None:
+        """Compare the slope with that of the parabola through the two probes, then drop them."""
+        near, far = self.rises[1] / self.check, self.rises[2] / (2 * self.check)
+        self.is_wrong = abs(2 * near - far - self.slope) > 0.2 * abs(self.slope) + abs(far - near)
+        if self.is_wrong:
+            self.differences.coarsen_finest()
+            self.checks_left -= 1
+        else:
+            self.checks_left, self.is_smooth = 0, self.differences.finest() == NUDGE
+        for i in range(3, self.heard):
+            self.steps[i - 2], self.rises[i - 2] = self.steps[i], self.rises[i]
+        self.planned = self.sent = self.heard = self.heard - 2
+        self.check = 0.0
+
+    @compiled
+    def _aim(self) -> None:
+        """Work out the direction from the gradient, by the two-loop recursion."""
+        gradient, direction, memory = self.gradient, self.direction, len(self.moves)
+        n = len(gradient)
+        assign(direction, gradient, -1.0)
         oldest = max(self.pairs - memory + 1, 0)
         scale = self.first_step / math.sqrt(dot(gradient, gradient, n))
         for age in range(self.pairs - oldest):
@@ -180,17 +229,19 @@ class Lbfgs(LocalSearcher):
         start, end = genes.position(self.base), genes.position(self.best)
         move = self.moves[self.pairs % len(self.moves)]
         for k in range(len(reals)):
-            move[k] = end[reals[k]] - start[reals[k]]
+            move[k] = (end[reals[k]] - start[reals[k]]) / self.scales[reals[k]]
         gain, length = rise(pool, self.base, self.best), math.sqrt(dot(move, move, len(move)))
-        self.has_moved = gain > ROUNDING * abs(pool.cost(self.best)) and length > 2 * self.nudge
+        differences = self.differences
+        # A one-sided difference errs by about its step, so a shorter move is no real one.
+        shortest = min(differences.finest(), 1.0 if differences.sides == 1 else NUDGE)
+        self.has_moved = gain > ROUNDING * level(pool, self.best) and length > 2 * shortest
         self.pace = max(gain, self.pace / 2)
-        if not self.has_moved:
-            self.failures += 1
-            if self.sides == 2:
-                self.nudge /= 30
-            self.sides = 2
-        behind = rise(pool, self.best, self.champion)
-        if self.failures > 2 or behind > _HOPELESS * self.pace or not gain + self.pace > 0:
-            self.running = False
+        if not differences.has_coarsened:  # or the next gradient may see more
+            if not self.has_moved:
+                differences.sharpen()
+            behind = rise(pool, self.best, self.champion)
+            if differences.sharpened > 2 or behind > _HOPELESS * self.pace or not self.pace > 0:
+                self.running = False
         pool.copy(self.best, self.base)
-        self.on_line, self.planned, self.sent, self.heard = False, self.sides * len(reals), 0, 0
+        self.on_line, self.sent, self.heard = False, 0, 0
+        self.planned = differences.plan(self.gradient)

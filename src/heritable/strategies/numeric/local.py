@@ -16,6 +16,7 @@ class LocalSearcher(Searcher):
     """Plans a round of probes, and plans the next when all of them are scored."""
 
     base: int  # the row that the probes start from
+    scales: Floats  # each gene's unit in this run, as a share of its range
     steps: Floats  # along a line, how far each probe goes
     rises: Floats  # how much worse than the base each probe is
     planned: int
@@ -27,6 +28,7 @@ class LocalSearcher(Searcher):
     def __init__(self, genes: Genes, champion: int, rng: Rng, probes: int) -> None:
         super().__init__(genes, champion, rng)
         self.base = int(self.pool.claim_rows(1)[0])
+        self.scales = np.ones(genes.count)
         self.steps, self.rises = np.zeros(LINE_PROBES), np.zeros(max(probes, LINE_PROBES))
 
     def begin(self) -> None:
@@ -35,6 +37,7 @@ class LocalSearcher(Searcher):
         self.copy_champion(self.best)
         self.copy_champion(self.base)
         self.planned = self.sent = self.heard = self.rounds = self.pace = 0
+        self.scales[:] = self.genes.scales_at(self.genes.positions()[self.base])
 
     def begin_at(self, position: Floats) -> None:
         """Start from a point that has no score yet, and so is the first round's only probe."""
@@ -42,6 +45,17 @@ class LocalSearcher(Searcher):
         self.genes.positions()[self.base] = position
         self.pool.scores[self.best] = self.pool.scores[self.base] = math.inf
         self.planned, self.rounds = 1, -1
+        self.scales[:] = self.genes.scales_at(position)
+
+    @property
+    def real_units(self) -> Floats:
+        """The unit of each real variable, in the variable's own terms."""
+        return (self.scales * self.genes.span)[self.genes.reals]
+
+    @property
+    def has_outgrown_scales(self) -> bool:
+        ratios = self.genes.scales_at(self.genes.positions()[self.best]) / self.scales
+        return bool(abs(np.log10(ratios)).max() > 1)
 
     @compiled
     def receive(self, row: int, slot: int) -> None:

@@ -1,5 +1,7 @@
 """Which local searcher runs next, and from where. It is asked between runs only."""
 
+from typing import cast
+
 import numpy as np
 
 from heritable.native import Floats, Struct
@@ -56,6 +58,7 @@ class LocalRestarts(Struct):
         return self.restarting and is_wanted and local.best_cost > local.champion_cost
 
     def note(self, ended: Searcher, won: bool) -> None:
+        self.wants_descent |= won and cast(LocalSearcher, ended).has_outgrown_scales
         if self.restarting and won:
             self.restarts_pay = self.wants_lattice = True
         if self.sweep is ended:
@@ -94,4 +97,6 @@ class LocalRestarts(Struct):
         if len(genes.integers) and descent.has_champion and rng.random() < _SIDESTEPS:
             self.sidesteps += 1
             return genes.beside(descent.champion, self.sidesteps)
-        return genes.floor + 0.1 + 0.8 * rng.random(genes.count)
+        start = genes.floor + 0.1 + 0.8 * rng.random(genes.count)
+        # Within huge bounds, nearly all random points are far from any value that was meant.
+        return start * genes.scales_at(0 * start) if rng.random() < 0.5 else start

@@ -6,7 +6,7 @@ from heritable.native import compiled
 from heritable.pool import VIOLATION, Pool, ahead
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.searcher import ROUNDING, Searcher, rise
+from heritable.strategies.numeric.searcher import ROUNDING, Searcher, level, rise
 
 MOST_CORRELATED = 100  # genes; learning how they interact costs their square per evaluation
 _MOST_WORDS = 2**22  # of positions in a population
@@ -71,14 +71,16 @@ def _sort(population: PopulationSearcher, epsilon: float) -> None:
 def _relax(population: PopulationSearcher) -> None:
     """Set the epsilon level from a strictly sorted population, and sort it again with that."""
     pool, rows, usable = population.pool, population.rows, population.size
-    while usable > 1 and pool.cost(rows[usable - 1]) == math.inf:
+    while usable > 1 and pool.scores[rows[usable - 1], VIOLATION] == math.inf:
         usable -= 1
     population.constrained = 0 < pool.scores[rows[usable - 1], VIOLATION] < math.inf
     epsilon = 0.0
     if population.constrained:
         # Steps along a constraint are far shorter than the margin, so no gene would get out of it.
         population.genes.margin = 0.0
-    if population.constrained and population.epsilon_quantile:
+    # Where the fitness has no value outside the constraints, there is nothing to gain by leaving.
+    has_costs = pool.cost(rows[usable - 1]) < math.inf
+    if population.constrained and population.epsilon_quantile and has_costs:
         epsilon = pool.scores[rows[int(population.epsilon_quantile * usable)], VIOLATION]
         if epsilon and population.tightening and population.generations > 1:
             passing, epsilon = epsilon <= population.epsilon, population.epsilon
@@ -121,7 +123,7 @@ def close_generation(population: PopulationSearcher) -> None:
             pool.copy(member, record)
             population.last_gain = population.generations
     spread = rise(pool, rows[3 * size // 4], rows[0])
-    population.flat = 0 if spread > ROUNDING * abs(pool.cost(rows[0])) else population.flat + 1
+    population.flat = 0 if spread > ROUNDING * level(pool, rows[0]) else population.flat + 1
     stuck = population.generations - population.last_gain > population.patience
     if stuck or population.flat >= _FLAT_GENERATIONS:
         population.running = False

@@ -86,12 +86,8 @@ class PopulationRestarts(Struct):
         cma.epsilon_quantile = _WIDE_EPSILON_QUANTILE * (self.kind == _WIDE)
         if self.kind == _NEAR and cma.has_champion:
             sigma = _NEAR_SIGMA * 10 ** -rng.random()
-            cma.begin_at(
-                genes.positions()[cma.champion],
-                sigma,
-                offspring,
-                keeps_covariance=not first and not earlier % 2,
-            )
+            mean, keeps_covariance = genes.positions()[cma.champion], not first and not earlier % 2
+            cma.begin_at(mean, sigma, offspring, keeps_covariance, genes.scales_at(mean))
         else:
             offset = (rng.random(genes.count) - 0.5) * (0.1 if first else 0.6)
             cma.begin_at(

@@ -1,9 +1,4 @@
-"""Gradient projection, for optima that lie on constraints.
-
-Only the sum of the violations is known. Its slope at an infeasible point gives a *cut*, a plane
-that has the feasible points on one side if the constraints are linear (Kelley, 1960). A cut is
-the same whatever the scale of its constraint.
-"""
+"""Quasi-Newton steps along constraints, for optima that lie on them."""
 
 import math
 
@@ -12,137 +7,245 @@ import numpy as np
 from heritable.native import FloatRows, Floats
 from heritable.pool import VIOLATION
 from heritable.rng import Rng
+from heritable.strategies.numeric.cuts import (
+    SECANT_SIZE,
+    Cuts,
+    begin_secant,
+    nearest_within,
+    secant,
+)
+from heritable.strategies.numeric.differences import COARSEST, NUDGE, coarser
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.model_based import ModelSearcher
 from heritable.strategies.numeric.searcher import rise
 
-MOST_PROJECTED = 50  # reals; the time of a round grows with their cube
-_NUDGE = 1e-8
-_FIRST_REACH, _MOST_REACH = 0.2, 100
-_MARGIN, _LEAST_MARGIN = 0.01, 1e-10  # a cut is moved in by a share of its depth, and a little more
-_PARALLEL = 0.9999  # the cosine at which a cut replaces an older one
-_LOOSENING = 0.003  # of the reach
-_MOST_FAILURES, _MOST_STRIDES = 4, 12
+MOST_PROJECTED = 100  # reals; the time of a round grows with their cube
+_FIRST_STEP, _LONGEST_STEP = 0.2, 100
+_FLATTEST = 1e-8  # curvature, as a share of the sharpest
+_MOST_FAILURES, _MOST_SECANTS = 4, 6
+_AIMED_CUTS = 4  # in one stride; after them it seeks only the nearest feasible point
+_SMALL_GAIN = 1e-7  # as a fraction of the cost; it counts as a failure
 _HOPELESS = 10  # times its pace, that a run may be behind the champion
+_MOST_REACH = 4  # a constraint that curves away makes the model's steps too short
 
 
 class GradientProjection(ModelSearcher):
-    """Steps down the cost's slope, then finds the nearest feasible point, a cut at a time."""
+    """Each *stride* goes to the least of a quadratic model of the cost, within the cuts.
 
-    downhill: Floats  # a unit vector
-    reach: float  # the length of the step
-    cuts: FloatRows  # oldest first; each is a unit normal, and the most that a point has along it
-    cut_count: int
-    strides: int
+    A trial that is infeasible is brought back along a line, one evaluation at a time. If that
+    fails, the slope there gives a new cut. The slopes for the next stride are measured just
+    outside the feasible region, where one set of differences gives both the cost's and a tangent.
+    Points hold the reals alone, in the units of `scales`.
+    """
+
+    cuts: Cuts
+    centre: Floats  # where the gradient was measured
+    gradient: Floats
+    hessian: FloatRows
+    gradients: int  # measured in this run
+    needs_gradient: bool
+    nudge: float  # the step of the differences
+    signs: Floats  # their directions, turned where the fitness has no value
+    has_turned: bool
+    has_level: bool  # whether a difference of the last gradient was 0
+    reach: float  # the share of the model's step that is taken
+    trial: Floats
+    way_back: Floats
+    secant_state: Floats
+    secant_step: float
+    secants: int
+    outside: Floats  # this stride's last point that was clearly infeasible, or NaN
     failures: int
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
-        count = len(genes.reals)
-        super().__init__(genes, champion, rng, count + 1)
-        self.downhill, self.cuts = np.zeros(count), np.zeros((2 * count + 1, count + 1))
+        n = len(genes.reals)
+        super().__init__(genes, champion, rng, n + 1)
+        self.centre, self.gradient, self.signs = np.ones((3, n))
+        self.trial, self.way_back, self.outside = np.zeros((3, n))
+        self.cuts, self.hessian, self.secant_state = Cuts(n), np.eye(n), np.zeros(SECANT_SIZE)
 
     def begin(self) -> None:
         super().begin()
-        self.reach, self.strides, self.failures, self.cut_count = _FIRST_REACH, 0, 0, 0
-        self._probe_around(self._base_reals())
+        self.cuts.count, self.cuts.has_equality = 0, False
+        self.gradients, self.failures, self.reach, self.nudge = 0, 0, 1.0, NUDGE
+        self.needs_gradient, self.outside[:] = True, math.nan
+        self._probe_around(self._point(self.base))
 
     def begin_at(self, position: Floats) -> None:
         super().begin_at(position)
         self.plan_round(position[None])
 
-    def review(self) -> None:
-        genes, findings = self.genes, self.findings[: self.planned]
-        if not np.isfinite(findings).all():
-            self.running = False
-        elif self.rounds < 0:  # the start has just been scored
-            self.pool.copy(self.best, self.base)
-            self.rounds = 0
-            self._probe_around(self._base_reals())
-        else:
-            here = self.points[0, genes.reals]
-            nudges = self.points[1:, genes.reals].diagonal() - here
-            outward, uphill = (findings[1:] - findings[0]).T / nudges
-            self.rounds += 1
-            has_time = self.strides and self.rounds < len(self.cuts)
-            if not (has_time and self._cut(here, findings[0, VIOLATION], outward)):
-                self._end_stride(uphill)
-            self._project()
-
     @property
     def base_is_feasible(self) -> bool:
         return not self.pool.scores[self.base, VIOLATION]
 
-    def _base_reals(self) -> Floats:
-        return self.genes.positions()[self.base, self.genes.reals]
+    def _scaled(self, positions: np.ndarray) -> np.ndarray:
+        return (positions / self.scales)[..., self.genes.reals]
 
-    def _probe_around(self, reals: Floats) -> None:
-        genes = self.genes
-        points = np.tile(genes.positions()[self.base], (len(reals) + 1, 1))
-        nudges = np.where(reals + _NUDGE <= genes.ceiling[genes.reals], _NUDGE, -_NUDGE)
-        points[:, genes.reals] = reals + np.eye(len(points), len(reals), -1) * nudges
-        self.plan_round(points)
+    def _point(self, row: int) -> Floats:
+        return self._scaled(self.genes.positions()[row])
 
-    def _cut(self, here: Floats, violation: float, outward: Floats) -> bool:
-        """Add a cut that leaves out an infeasible point, if one can."""
-        slope = np.linalg.norm(outward)
-        normal, depth = outward / slope, violation / slope
-        if self.base_is_feasible:  # a constraint that curves would otherwise cut the base off too
-            depth = min(depth, normal @ (here - self._base_reals()))
-        if not 0 < depth < math.inf:
-            return False
-        old = self.cuts[: self.cut_count]
-        kept = old[old[:, :-1] @ normal < _PARALLEL][1 - len(self.cuts) :]
-        self.cuts[: len(kept)], self.cut_count = kept, len(kept) + 1
-        self.cuts[len(kept)] = *normal, normal @ here - depth * (1 + _MARGIN) - _LEAST_MARGIN
-        return True
+    def _box(self) -> FloatRows:
+        return self._scaled(np.array([self.genes.floor, self.genes.ceiling]))
 
-    def _end_stride(self, uphill: Floats) -> None:
-        """Move to the best point if it is a gain, and set the next step."""
-        pool, positions = self.pool, self.genes.positions()
-        has_moved = np.abs(positions[self.best] - positions[self.base]).max() > 2 * _NUDGE
-        if has_moved or not self.strides:
-            self.downhill[:] = -uphill / (np.linalg.norm(uphill) or 1)
-        if has_moved:
-            self.pace = max(abs(pool.cost(self.base) - pool.cost(self.best)), self.pace / 2)
-            self.reach, self.failures = min(2 * self.reach, _MOST_REACH), 0
-            pool.copy(self.best, self.base)
-        elif self.strides:
-            self.reach, self.failures, self.pace = self.reach / 4, self.failures + 1, self.pace / 4
-        hopeless = self.strides and rise(pool, self.best, self.champion) > _HOPELESS * self.pace
-        # The cuts stay, loosened, so the next probe is just outside and gives an accurate one.
-        self.cuts[:, -1] = np.maximum(self.cuts[:, -1], self.cuts[:, :-1] @ self._base_reals())
-        self.cuts[:, -1] += _LOOSENING * self.reach
-        self.strides, self.rounds = self.strides + 1, 0
-        is_done = self.failures == _MOST_FAILURES or self.strides == _MOST_STRIDES
-        self.running = not (hopeless or is_done)
+    def _plan(self, points: FloatRows) -> None:
+        positions, reals = (
+            np.tile(self.genes.positions()[self.base], (len(points), 1)),
+            self.genes.reals,
+        )
+        positions[:, reals] = points.clip(*self._box()) * self.scales[reals]
+        self.plan_round(positions)
 
-    def _project(self) -> None:
-        """Probe where the step ends once it is brought within the cuts and the bounds."""
-        genes, eye = self.genes, np.eye(len(self.downhill))
-        floor, ceiling = genes.floor[genes.reals], genes.ceiling[genes.reals]
-        aim = self._base_reals() + self.base_is_feasible * self.reach * self.downhill
-        planes = np.vstack([self.cuts[: self.cut_count], np.c_[eye, ceiling], np.c_[-eye, -floor]])
-        if not np.isfinite(planes.sum() + aim.sum()):
-            self.running = False
-            return
-        # Curved constraints give cuts that contradict each other; the older ones then give way.
-        while (nearest := nearest_within(planes, aim)) is None:
-            planes = planes[1:]
-        self.cut_count = len(planes) - 2 * len(eye)
-        self.cuts[: self.cut_count] = planes[: self.cut_count]
-        self._probe_around(np.clip(nearest, floor, ceiling))
+    def _probe_around(self, point: Floats, has_turned: bool = False) -> None:
+        (floor, ceiling), nudges = self._box(), self.signs * self.nudge
+        nudges = np.where((floor <= point + nudges) & (point + nudges <= ceiling), nudges, -nudges)
+        self._plan(point + np.eye(len(point) + 1, len(point), -1) * nudges)
+        self.has_turned = has_turned
 
+    def review(self) -> None:
+        points, findings = self._scaled(self.points[: self.planned]), self.findings[: self.planned]
+        here, violation = points[0], findings[0, VIOLATION]
+        if self.rounds < 0:  # the start has just been scored
+            self.pool.copy(self.best, self.base)
+            self.rounds, self.running = 0, violation < math.inf
+            self._probe_around(here)
+        elif self.planned > 1:
+            slopes = (findings[1:] - findings[0]).T / (points[1:].diagonal() - here)
+            self._review_slopes(here, violation, *slopes)
+        elif violation:
+            self._restore(here, violation)
+        else:
+            self._end_stride()
 
-def nearest_within(planes: FloatRows, aim: Floats) -> Floats | None:
-    """The point nearest to `aim` with `planes[:, :-1] @ point <= planes[:, -1]`, if there is one.
+    def _review_slopes(
+        self, here: Floats, violation: float, outward: Floats, uphill: Floats
+    ) -> None:
+        unknown, base = ~np.isfinite(uphill), self._point(self.base)
+        if not (outward if violation else uphill).any() and self._coarsen():
+            return self._probe_around(here)
+        if violation:
+            feasible = base if self.base_is_feasible else None
+            self.trial[:], self.rounds = here, self.rounds + 1
+            has_time = self.rounds <= 3 + len(here) // 2
+            if not (
+                has_time and self.cuts.add(here, violation, outward, feasible, self.needs_gradient)
+            ):
+                return self._fail()
+        elif unknown.any() and not self.has_turned:
+            self.signs[unknown] *= -1
+            return self._probe_around(here, has_turned=True)
+        if self.needs_gradient and self.base_is_feasible:
+            if violation and unknown.any():  # the fitness has no value outside the constraints
+                return self._probe_around(base)
+            self._learn(here, np.where(unknown, 0, uphill))
+        return self._aim()
 
-    It is solved through non-negative least squares (Lawson and Hanson, 1974).
-    """
-    from scipy.optimize import nnls  # slow to import, and only constraints need it
+    def _coarsen(self) -> bool:
+        """Scores or inputs may be rounded, so that a difference sees nothing."""
+        if can := self.nudge < COARSEST:
+            self.nudge = coarser(self.nudge, self.real_units[0])
+        return can
 
-    normals = planes[:, :-1]
-    system = np.vstack([-normals.T, normals @ aim - planes[:, -1]])
-    wanted = np.eye(len(system))[-1]
-    weights, miss = nnls(system, wanted, maxiter=100 * len(planes))
-    residual = system @ weights - wanted
-    return aim - residual[:-1] / residual[-1] if miss > 1e-7 else None
+    def _learn(self, here: Floats, gradient: Floats) -> None:
+        """The BFGS update, damped so that the model stays convex (Powell, 1978)."""
+        hessian, move, change = self.hessian, here - self.centre, gradient - self.gradient
+        if not self.gradients:
+            hessian[:] = np.eye(len(here)) * (np.linalg.norm(gradient) or 1) / _FIRST_STEP
+        elif move.any():
+            seen = move @ change
+            if self.gradients == 1 and seen > 0:
+                hessian *= max(float(seen / (move @ hessian @ move)), 0.01)
+            expected = hessian @ move
+            assumed = move @ expected
+            if seen < 0.2 * assumed:
+                change = expected + 0.8 * assumed / (assumed - seen) * (change - expected)
+            hessian += np.outer(change, change / (move @ change))
+            hessian -= np.outer(expected, expected / assumed)
+        self.centre[:], self.gradient[:], self.has_level = here, gradient, not gradient.all()
+        self.gradients, self.needs_gradient, self.outside[:] = self.gradients + 1, False, math.nan
+
+    def _aim(self) -> None:
+        """Try the least of the model within the cuts and the bounds.
+
+        Where the model's curvature is the same in all directions, that is the nearest point to the
+        model's own least. `root` maps such coordinates to ours.
+        """
+        cuts, base, (floor, ceiling) = self.cuts, self._point(self.base), self._box()
+        root = eye = np.eye(len(base))
+        is_refuted = cuts.count and cuts.gaps(base)[-1] < -10 * NUDGE
+        if not self.base_is_feasible:
+            aim = 0 * base
+        elif is_refuted or self.rounds > (1 if cuts.has_equality else _AIMED_CUTS):
+            aim = self.trial - base
+        else:
+            sharpest = self.hessian.diagonal().max()
+            curvatures, axes = np.linalg.eigh(np.nan_to_num(self.hessian / sharpest))
+            root = axes / np.sqrt(curvatures.clip(_FLATTEST))
+            gradient = self.gradient + self.hessian @ (base - self.centre)
+            aim = -self.reach * gradient @ root / sharpest
+        planes = np.vstack([cuts.planes(), np.c_[eye, ceiling], np.c_[-eye, -floor]])
+        length, room = max(float(np.linalg.norm(aim)), 1.0), planes[:, -1] - planes[:, :-1] @ base
+        planes = np.c_[planes[:, :-1] @ root, np.minimum(room, _LONGEST_STEP) / length]
+        planes /= np.linalg.norm(planes[:, :-1], axis=1)[:, None]
+        if np.isfinite(planes.sum() + aim.sum()):
+            # Curved constraints give cuts that contradict each other, and the oldest give way.
+            for dropped in range(cuts.count + 1):
+                if (nearest := nearest_within(planes[dropped:], aim / length)) is not None:
+                    cuts.keep(slice(dropped, None))
+                    self.secants = 0
+                    return self._plan(base + length * (root @ nearest)[None])
+        self.running = False
+        return None
+
+    def _restore(self, here: Floats, violation: float) -> None:
+        """Follow up an infeasible trial."""
+        if violation == math.inf:
+            return self._fail()
+        if self.secants:
+            state = self.secant_state
+            step = secant(state, self.secant_step, violation)
+            is_nearer = state[2] == self.secant_step
+            if is_nearer and abs(step - self.secant_step) > 100 * self.nudge:
+                self.outside[:] = here
+        else:
+            floor, ceiling = self._box()
+            way = self.cuts.way_back(here, (floor + NUDGE < here) & (here < ceiling - NUDGE))
+            self.trial[:] = self.outside[:] = here
+            self.way_back[:], slope = way or (0, math.nan)
+            step = begin_secant(self.secant_state, violation, slope)
+        is_near = abs(step) < np.linalg.norm(self.trial - self._point(self.base))
+        if self.secants == _MOST_SECANTS or not is_near:
+            return self._probe_around(self.outside)
+        self.secant_step, self.secants = step, self.secants + 1
+        return self._plan(self.trial + step * self.way_back[None])
+
+    def _end_stride(self) -> None:
+        """A trial is feasible. Move to the best point, if that is a gain."""
+        pool, best = self.pool, self._point(self.best)
+        if not abs(best - self._point(self.base)).max() > 2 * self.nudge:
+            return self._fail()
+        gain = abs(pool.cost(self.base) - pool.cost(self.best))
+        is_small = self.base_is_feasible and gain < _SMALL_GAIN * abs(pool.cost(self.best))
+        self.failures = self.failures + 1 if is_small else 0
+        self.pace, self.reach = max(gain, self.pace / 2), min(2 * self.reach, _MOST_REACH)
+        pool.copy(self.best, self.base)
+        self.cuts.centre_on(best)
+        self.rounds, self.needs_gradient = 0, True
+        is_done = self.failures == _MOST_FAILURES or self.gradients > 12 + 2 * len(best)
+        self.running = not (is_done or rise(pool, self.best, self.champion) > _HOPELESS * self.pace)
+        return self._probe_around(best if np.isnan(self.outside).any() else self.outside)
+
+    def _fail(self) -> None:
+        """Try a shorter step. Before the last, doubt the cuts and the differences as well."""
+        self.reach, self.pace, self.rounds = self.reach / 4, self.pace / 4, 0
+        self.failures, base = self.failures + 1, self._point(self.base)
+        self.running = self.base_is_feasible and self.failures < _MOST_FAILURES
+        self.cuts.centre_on(base)
+        if self.failures == _MOST_FAILURES - 1:
+            self.cuts.count = 0
+            if self.has_level and self._coarsen():
+                self.needs_gradient, self.gradients, self.reach = True, 0, 1.0
+        if self.needs_gradient:
+            self._probe_around(base)
+        else:
+            self._aim()

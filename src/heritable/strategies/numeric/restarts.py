@@ -1,5 +1,6 @@
 """When runs begin. One population always runs, and beside it at most one local search."""
 
+import math
 from typing import cast
 
 import numpy as np
@@ -33,6 +34,7 @@ class Restarts(Struct):
     epoch: int  # what `told` was when the fitness last changed
     given: int  # points to be scored before the search proper
     opening: bool
+    next_projection: int
     next_sweep: int
     population_bar: float  # the champion's cost when each began its run
     local_bar: float
@@ -63,7 +65,7 @@ class Restarts(Struct):
         self.local_restarts.start_over()
         self.local = self.holder = NOBODY
         self.is_due = self.opening = True
-        self.epoch, self.given = self.told, given
+        self.epoch, self.given, self.next_projection = self.told, given, 0
         self.alarm = self.told + (given or _OPENING * self.genes.count)
         self.next_sweep = self.told + _FIRST_SWEEP * self.genes.count
 
@@ -86,7 +88,7 @@ class Restarts(Struct):
 
     def _has_won(self, who: int, bar: float) -> bool:
         cost = self.searchers[who].champion_cost
-        return self.holder == who and abs(bar - cost) > _REAL_GAIN * abs(cost)
+        return self.holder == who and not abs(bar - cost) <= _REAL_GAIN * abs(cost) < math.inf
 
     def _begin_population(self, rng: np.random.Generator, warm: bool) -> None:
         # With no budget, or past it, expect the run to go on for a few times as long again.
@@ -118,6 +120,9 @@ class Restarts(Struct):
             self.population_restarts.constrained
             or cast(PopulationSearcher, self.searchers[self.population]).constrained
         )
+        if constrained and self.told >= self.next_projection:
+            local_restarts.wants_descent = True
+            self.next_projection = 2 * self.told - self.epoch
         self.local = NOBODY
         if local := local_restarts.begin(rng, constrained):
             self.local, self.local_bar = self.searchers.index(local), local.champion_cost

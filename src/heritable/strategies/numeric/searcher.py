@@ -25,6 +25,13 @@ def rise(pool: Pool, row: int, base: int) -> float:
     return 0.0 if cost == base_cost else cost - base_cost
 
 
+@compiled(inline=True)
+def level(pool: Pool, row: int) -> float:
+    """The size of what `rise` measures at a row: its violation if it has one, or else its cost."""
+    violation = pool.scores[row, VIOLATION]
+    return violation if violation > 0 else abs(pool.cost(row))
+
+
 class Searcher(portfolio.Searcher):
     """Makes one run at a time, each begun from Python. What it proposes is a position."""
 
@@ -50,7 +57,7 @@ class Searcher(portfolio.Searcher):
 
     @property
     def has_champion(self) -> bool:
-        return self.champion_cost < math.inf
+        return bool(self.pool.scores[self.champion, VIOLATION] < math.inf)
 
     def copy_champion(self, row: int) -> None:
         for table in (self.pool.words, self.pool.scores):

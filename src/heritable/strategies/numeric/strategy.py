@@ -4,7 +4,7 @@ import math
 
 from heritable.native import Ints, compiled, python
 from heritable.operators.stage import Rate
-from heritable.pool import Batch, Pool
+from heritable.pool import VIOLATION, Batch, Pool
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, crown
@@ -105,7 +105,7 @@ class NumericStrategy(Streaming):
                 rows[count], count = population.rows[i], count + 1
             else:
                 met = True
-        return count if self.pool.cost(self.champion) < math.inf else 0
+        return count if self.pool.scores[self.champion, VIOLATION] < math.inf else 0
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         if crown(self.pool, self.champion, migrants, batch):
