@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import heritable as hb
+from heritable import List, OneOf, Shares
 from heritable import operators as op
-from heritable.spaces import List, OneOf, Shares, as_space
+from heritable.spaces import as_space
 
 ALGORITHMS = pytest.mark.parametrize("algorithm", [None, hb.GA(40)], ids=["default", "GA"])
 RNG = np.random.default_rng(0)

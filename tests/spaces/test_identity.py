@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import heritable as hb
+from heritable import List, OneOf, Shares
 from heritable.rng import Rng
-from heritable.spaces import List, OneOf, Shares, as_space
+from heritable.spaces import as_space
 from heritable.spaces.base import keys_of, sample_rows
 
 SMALL = [

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import heritable as hb
+from heritable import Shares
 from heritable import operators as op
-from heritable.spaces import Shares
 
 SPACES = [
     Shares(1),

@@ -27,10 +27,10 @@ class Named(Composite):
         named = list(zip(self.names, self.spaces, strict=True))
         self._branching = {name: space for name, space in named if isinstance(space, OneOf)}
         self._indirect = [(name, space) for name, space in named if not space.is_numeric]
-        # All that a point may have as keys.
-        inner = [key for space in self._branching.values() for key in space.keys]
-        self.keys: list[str] = self.names + inner
-        if twice := [key for key, count in Counter(self.keys).items() if count > 1]:
+        keys = [(name, s.choice if isinstance(s, OneOf) else s) for name, s in named]
+        keys += [pair for space in self._branching.values() for pair in space.keys.items()]
+        self.keys: dict[str, Space] = dict(keys)  # all that a point may have, with a space for each
+        if twice := [key for key, count in Counter(key for key, _ in keys).items() if count > 1]:
             raise ValueError(
                 f"two variables that can be active together are both named {twice[0]!r}"
             )
@@ -102,14 +102,15 @@ class OneOf(Composite):
             raise ValueError("branches is an empty dict")
         for name, branch in branches.items():
             instance(f"branch {name!r}", branch, Mapping, "a dict of spaces, or {}")
-        self.names, self.choice = list(branches), Choice(branches)
+        self.names = list(branches)
+        self.choice: Space = Choice(branches)
         own = {place: Named(branch) for place, branch in enumerate(branches.values()) if branch}
         self._join([self.choice, *own.values()], [(place, place) for place in own])
         # For each branch that has variables, their field in the flat form and their space.
         self._own = {place: (i, own[place]) for i, place in enumerate(own, 1)}
-        self.keys: list[str] = list(
-            dict.fromkeys(key for branch in own.values() for key in branch.keys)
-        )
+        # Where branches share a name, a space that takes more than numbers stands for them all.
+        keys = [pair for branch in own.values() for pair in branch.keys.items()]
+        self.keys: dict[str, Space] = dict(sorted(keys, key=lambda pair: not pair[1].is_numeric))
         self._uses = Counter(
             name for b in own.values() for name in {leaf[0] for leaf in [*b.parts, *b.variables]}
         )
