@@ -23,6 +23,7 @@ nav:
   - index.md
   - Guides:
       - guide.md
+      - spaces.md
       - mixed.md
       - constraints.md
       - objectives.md

@@ -56,3 +56,14 @@ def sum_of_fields():
 
 def the_value():
     return Fitness(float, lambda values: values)
+
+
+def sum_of_items():
+    return Fitness(sum, lambda lists: list(map(sum, lists)))
+
+
+def sum_of_branch():
+    def plain(pair):
+        return pair[0] + sum(pair[1].values())
+
+    return Fitness(plain, lambda pairs: list(map(plain, pairs)))

@@ -12,6 +12,7 @@ def operator(name, length, population):
         "BitFlip": gx.BitFlip(rate=per_gene),
         "Blend": gx.BlendCrossover(0.5),
         "Comma": gx.MuCommaLambda(4 * population),
+        "Cycle": gx.CycleCrossover(),
         "Flat": gx.BlendCrossover(0.0),
         "Gaussian": gx.GaussianMutation(0.1, rate=per_gene),
         "Generational": gx.Generational(elitism=0),
@@ -22,6 +23,7 @@ def operator(name, length, population):
         "NSGA2": gx.Nsga2,
         "OnePoint": gx.PointCrossover(1),
         "Order": gx.OrderCrossover(),
+        "PartiallyMatched": gx.PartiallyMappedCrossover(),
         "Plus": gx.MuPlusLambda(population),
         "Polynomial": gx.PolynomialMutation(rate=per_gene),
         "Reset": gx.UniformMutation(rate=per_gene),
@@ -40,6 +42,8 @@ def genome(space):
     """None if it has no such space."""
     import genoxide as gx
 
+    if space.is_coded:
+        return None
     n = space.length
     return {
         hb.Bits: lambda: gx.Binary(n),

@@ -8,7 +8,13 @@ import numpy as np
 
 import heritable as hb
 from benchmarks.features import peers
-from benchmarks.features.fitness import sum_of_fields, the_value, weighted_sum
+from benchmarks.features.fitness import (
+    sum_of_branch,
+    sum_of_fields,
+    sum_of_items,
+    the_value,
+    weighted_sum,
+)
 from benchmarks.features.measuring import Case, exported
 from heritable import operators as op
 from heritable import strategies as searches
@@ -31,9 +37,19 @@ SPACES = {
     hb.Integers: (lambda n: hb.Integers(-50, 50, size=n), 20, "integers"),
     hb.BinaryCoded: (lambda n: hb.BinaryCoded(-5, 5, 16, size=n), 10, "reals"),
     hb.Choice: (lambda n: hb.Choice(range(n)), 100, "values"),
+    hb.Shares: (lambda n: hb.Shares(n, most=n // 5), 50, "weights"),
+    hb.List: (lambda n: hb.List(hb.Reals(0, 1), (1, n)), 20, "items"),
+    hb.OneOf: (lambda n: hb.OneOf({i: {"x": _FIELDS[i % 3]} for i in range(n)}), 6, "branches"),
     Named: (lambda n: Named({f"x{i}": _FIELDS[i % 3] for i in range(n)}), 6, "names"),
 }
 _FIELDS = (hb.Reals(0, 1), hb.Integers(0, 100), hb.Choice([3, 1, 2]))
+# Other forms of those kinds, by the name of their row.
+FORMS = {
+    "Choice with a size": (lambda n: hb.Choice(range(5), size=n), 100, "labels"),
+    "Permutation with repeats": (lambda n: hb.Permutation(np.arange(n) // 5), 50, "items"),
+    "Reals with a step": (lambda n: hb.Reals(-5, 5, size=n, step=0.1), 20, "reals"),
+}
+_FITNESS = {Named: sum_of_fields, hb.List: sum_of_items, hb.OneOf: sum_of_branch}
 
 
 @dataclass
@@ -49,7 +65,7 @@ class Run:
     @property
     def fitness(self):
         if not self.space.is_array:
-            return sum_of_fields() if isinstance(self.space, Named) else the_value()
+            return _FITNESS.get(type(self.space), the_value)()
         has_centre = bool(self.space.bounds) and self.objectives == 1
         return weighted_sum(self.space.dtype.shape[0], has_centre, self.objectives)
 
@@ -98,7 +114,12 @@ def _random_search(space, fitness, batched):
             return fitness(dict(zip(space.names, rows.T, strict=True)))
         return [fitness(dict(zip(space.names, row, strict=True))) for row in rows.tolist()]
     shape, item = (EVALUATIONS, *space.dtype.shape), space.dtype.base
-    rows = rng.random(shape) if item.kind == "f" else rng.integers(2, size=shape, dtype=item)
+    if isinstance(space, hb.List):
+        rows = rng.random((EVALUATIONS, space.most // 2)).tolist()
+    elif isinstance(space, hb.OneOf):
+        rows = [(0, {"x": x}) for x in rng.random(EVALUATIONS).tolist()]
+    else:
+        rows = rng.random(shape) if item.kind == "f" else rng.integers(2, size=shape, dtype=item)
     return fitness(rows) if batched else [fitness(row) for row in rows]
 
 
@@ -131,6 +152,7 @@ _ARGUMENTS = {
     op.CustomMutation: [_redraw_one],
     op.CustomCrossover: [_swap_first],
     op.CustomSelection: [_pick_blindly],
+    op.CustomSurvival: [_pick_blindly],
     op.Gaussian: [1.0],
 }
 _SLOTS = {
@@ -151,7 +173,7 @@ def _operator(kind, length):
 def _ga_run(space, population=100, objectives=1, **chosen):
     """A generational GA with the space's usual operators, except for those chosen."""
     parts = {"selection": op.Tournament(2), "survival": op.Generational()}
-    if not isinstance(space, Named):
+    if len(space.parts) == 1:
         crossover, mutation = hb.GA().operators_for(space, objectives)[0]
         mutation = op.Reset() if isinstance(space, hb.Integers) else mutation  # all genoxide has
         parts["crossover"] = _operator(type(crossover), space.length)
@@ -216,6 +238,8 @@ def spaces():
         make, size, unit = SPACES[kind]
         name = "A dict" if kind is Named else kind.__name__
         yield from _cases(name, lambda n, make=make: _ga_run(make(n)), size, unit)
+    for name, (make, size, unit) in FORMS.items():
+        yield from _cases(name, lambda n, make=make: _ga_run(make(n)), size, unit)
 
 
 def strategies():
@@ -229,10 +253,10 @@ def strategies():
                 return Run(make(n), kind(), peers.search(kind.__name__, make(n)))
 
             yield from _cases(kind.__name__, run, size, unit)
-    for kind in (hb.Integers, hb.Subset):
-        make, size, unit = SPACES[kind]
-        name = f"The default on {kind.__name__}"
-        yield from _cases(name, lambda n, make=make: Run(make(n), None), size, unit)
+    kinds = hb.Integers, hb.Subset, hb.Shares, hb.List, hb.OneOf
+    for name, (make, size, unit) in ({k.__name__: SPACES[k] for k in kinds} | FORMS).items():
+        feature = f"The default on {name}"
+        yield from _cases(feature, lambda n, make=make: Run(make(n), None), size, unit)
     make, size, unit = SPACES[hb.Reals]
     yield from _cases("pareto", lambda n: Run(make(n), None, objectives=2), size, unit)
 
