@@ -247,10 +247,12 @@ class Ledger(Slots):
         """Turn the new values in a range of slots into scores, and count them."""
         pool, scores, rows, states = self.pool, self.pool.scores, self.rows, self.states
         values, kinds, ids, sign = self.values, self.kinds, self.ids, self.signs[0]
-        best, best_id, last, arrived = pool.best, self.best_id, uint64(pool.objectives), 0
+        best, best_id, last = pool.best, self.best_id, uint64(pool.objectives)
         least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
-        has_scored = self.has_scored
-        is_kept = self.log.is_on | self.memory.remembers | (self.noted > 0)
+        # Ties go to the lower id, so the order in which scores arrive changes nothing.
+        is_late = start < stop and ids[start] < best_id
+        is_plain = not (self.log.is_on | self.memory.remembers | (self.noted > 0))
+        counted, has_others = 0, False
         for slot in range(uint64(start), uint64(stop)):
             if states[slot] != SCORED:
                 continue
@@ -262,42 +264,41 @@ class Ledger(Slots):
             if not usable:
                 weighted = violation if violation > 0 else -violation * GUARD_WEIGHT
                 violation, cost = weighted if weighted > 0 else math.inf, math.inf
-                for k in range(OBJECTIVES, scores.shape[1]):
-                    scores[row, k] = math.inf
             scores[row, VIOLATION], scores[row, COST] = violation, cost
-            scores[row, TIMES_EVALUATED], states[slot] = 1, RECORDED
-            if kinds[slot] <= RECHECK:
-                has_scored |= usable
-                if usable and last > 1:
-                    self.archive.offer(row)
-                # Ties go to the lower id, so the order in which scores arrive changes nothing.
-                ties = (violation == least_violation) & (cost == least_cost)
-                if ahead(violation, cost, least_violation, least_cost) | ties & (
-                    ids[slot] < best_id
-                ):
-                    best, best_id, least_violation, least_cost = (
-                        rows[slot],
-                        ids[slot],
-                        violation,
-                        cost,
-                    )
-            if usable & (kinds[slot] == CANDIDATE) & (not is_kept):
-                arrived += 1
+            scores[row, TIMES_EVALUATED] = 1
+            if is_plain & usable & (last == 1) & (kinds[slot] == CANDIDATE):
+                states[slot], counted = RECORDED, counted + 1
             else:
-                self.nfev, self.arrived = self.nfev + arrived, self.arrived + arrived
-                self.waiting, arrived = self.waiting - arrived, 0
-                self._file(slot)
-        if arrived:
-            self.nfev, self.arrived = self.nfev + arrived, self.arrived + arrived
-            self.waiting, self.turned_away, self.log.is_partial = self.waiting - arrived, 0, True
-        self.first_arrived, self.has_scored = min(self.first_arrived, start), has_scored
+                has_others = True
+            is_best = ahead(violation, cost, least_violation, least_cost)
+            if is_late and ids[slot] < best_id:
+                is_best = not ahead(least_violation, least_cost, violation, cost)
+            if is_best and kinds[slot] <= RECHECK:
+                best, best_id, least_violation, least_cost = rows[slot], ids[slot], violation, cost
         if best != pool.best and self.keeps_best:
             pool.copy(best, pool.best)
             self.best_id, self.improved = best_id, True
+        if counted:
+            self.nfev, self.arrived = self.nfev + counted, self.arrived + counted
+            self.waiting, self.turned_away = self.waiting - counted, 0
+            self.has_scored = self.log.is_partial = True
+        self.first_arrived = min(self.first_arrived, start)
+        for slot in range(start, stop if has_others else start):
+            if states[slot] == SCORED:
+                self._file(slot)
 
     @compiled
     def _file(self, slot: int) -> None:
+        """All that there is to do for an entry besides ranking it."""
         kind, scores = self.kinds[slot], self.pool.scores[self.rows[slot]]
+        self.states[slot] = RECORDED
+        if scores[COST] == math.inf:
+            for k in range(OBJECTIVES, len(scores)):
+                scores[k] = math.inf
+        elif kind <= RECHECK:
+            self.has_scored = True
+            if len(scores) > OBJECTIVES:
+                self.archive.offer(self.rows[slot])
         if self.values[slot, -1] < 0:
             self.turned_away, self.numbers[slot] = self.turned_away + 1, 0
             scores[TIMES_EVALUATED] = 0

@@ -179,6 +179,14 @@ class Slots(Entries):
     @compiled(inline=True)
     def collect(self, count: int) -> None:
         """Close the oldest scored candidates, and put them in the batch for the strategy."""
+        self.batch.count, self.arrived = count, self.arrived - count
+        if self.used == self.open_count == self.borrowed == count:  # they are there already
+            self.used = self.open_count = self.borrowed = 0
+        else:
+            self.gather(count)
+
+    @virtual
+    def gather(self, count: int) -> None:
         given, rows, states, kinds = self.batch.rows, self.rows, self.states, self.kinds
         slot, borrowed = uint64(self.first_arrived), uint64(self.borrowed)
         for i in range(uint64(count)):
@@ -187,8 +195,7 @@ class Slots(Entries):
             if i >= borrowed:
                 self._give_row(given[i])
             given[i], states[slot] = rows[slot], CLOSED
-        self.first_arrived, self.arrived = slot, self.arrived - count
-        self.open_count, self.batch.count = self.open_count - count, count
+        self.first_arrived, self.open_count = slot, self.open_count - count
         self.repay_batch(count)
 
     def discard(self, slots: Ints) -> None:
