@@ -16,6 +16,7 @@ from heritable.checks import instance, known_keywords, one_of, whole
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import signature
 from heritable.engine.drivers.choose import driver_for
+from heritable.engine.exchange import WANTS_ATTENTION, entry_points
 from heritable.engine.front import result_of
 from heritable.engine.known import read_known, read_points
 from heritable.engine.options import RunOptions, stopping_rules
@@ -27,11 +28,10 @@ from heritable.engine.slots import OUT, STALE
 from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
 from heritable.evaluators.constraints import read_constraints
-from heritable.evaluators.outcome import read
+from heritable.evaluators.outcome import Reading, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
-from heritable.native.functions import data_address
 from heritable.pool import Pool
 from heritable.problems.base import Problem
 from heritable.spaces import Named, Space, as_space
@@ -165,12 +165,13 @@ class Optimizer:
     def ask(self) -> Any:
         """New candidates: an array with a row each, or a list if points are not arrays."""
         with self._lock:
-            search = self._between_steps("ask")
+            search = self._between_steps("ask") if self._run or self._keeper else self._search
             if search.algorithm.calls_the_fitness:
                 raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
-            count, space = search.find_work(), search.pool.space
+            find_work, hand_out, _ = entry_points()
+            count, space = find_work(search), search.pool.space
             ids, flats = np.empty(count, np.int64), np.empty(count, space.dtype)
-            search.ledger.hand_out(0, OUT, ids, data_address(flats))
+            hand_out(search, ids, id(flats))
             search.last_ids = self._own.ids = ids
         return flats if space.is_array else [space.present(flat) for flat in flats]
 
@@ -196,30 +197,28 @@ class Optimizer:
         constraints: 0 or less if it does.
         """
         with self._lock:
-            search = self._between_steps("tell")
-            ledger, objectives = search.ledger, len(search.signs)
-            if not ledger.next_id:
-                raise ValueError("tell was called before ask")
+            search = self._between_steps("tell") if self._run or self._keeper else self._search
             keys = getattr(self._own, "ids", search.last_ids) if ids is None else _as_ids(ids)
             if not len(keys):
+                if not search.ledger.next_id:
+                    raise ValueError("tell was called before ask")
                 return
-            reading = read(scores, len(keys), objectives, objectives, "tell was given")
-            values = reading.values
+            width = len(search.signs)
+            values, are_integers, outputs = read(scores, len(keys), width, width, "tell was given")
             if violations is not None:
                 more = np.maximum(as_score_rows(violations, len(keys), 1, "violations is"), 0.0)
-                values = np.hstack(
-                    [values[:, :objectives], more + values[:, objectives:].sum(1)[:, None]]
-                )
-            if reading.outputs or not ledger.saw_fractions:
-                ledger.take_note(keys, reading)
-            if (place := ledger.enter(OUT, keys, values)) >= 0:
-                raise ValueError(_why_not_out(keys, place, ledger.next_id))
-            search.tell()
-            if not self._run:
-                search.adapt()
+                values = np.hstack([values[:, :width], more + values[:, width:].sum(1)[:, None]])
+            if outputs:
+                search.ledger.take_note(keys, Reading(values, are_integers, outputs))
+            if (answer := entry_points()[2](search, keys, np.ascontiguousarray(values))) >= 0:
+                raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
+            if answer == WANTS_ATTENTION:
+                search.ledger.take_note(keys, Reading(values, are_integers))
+                if not self._run:
+                    search.adapt()
             if self._keeper:
                 self._keeper.save_if_due(search)
-            if reading.are_integers:
+            if are_integers:
                 search.refuse_rounding(is_final=False)
 
     def add(self, points: Any, scores: Any, *, violations: Any = None) -> None:
@@ -308,7 +307,7 @@ class Optimizer:
 
 
 def _as_ids(ids: Any) -> Ints:
-    given = np.atleast_1d(ids)
+    given = np.array(ids, copy=None, ndmin=1)
     if given.ndim > 1 or (given.size and given.dtype.kind not in "iu"):
         raise TypeError(f"ids must be whole numbers from Optimizer.ids, not {ids!r}")
     return np.ascontiguousarray(given, np.int64)
@@ -317,6 +316,8 @@ def _as_ids(ids: Any) -> Ints:
 def _why_not_out(ids: Ints, place: int, next_id: int) -> str:
     if ids[place] in ids[:place]:
         return "ids names a candidate twice"
+    if not next_id:
+        return "tell was called before ask"
     cause = "has already been told" if 0 <= ids[place] < next_id else "was never asked"
     return f"candidate {ids[place]} {cause}"
 

@@ -14,7 +14,7 @@ from heritable.engine.rechecks.base import CHANGE, Watch
 from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.slots import RECHECK, RECORDED
 from heritable.errors import ScoreError
-from heritable.native import Ints, Struct, WordRows, compiled, python, virtual
+from heritable.native import Ints, Struct, WordRows, python, virtual
 from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.spaces.base import Space, keys_of
 from heritable.strategies.base import Algorithm, Strategy, Task
@@ -184,15 +184,6 @@ class Search(Struct):
                 ledger.answered -= 1
                 ledger.close(slot)
 
-    @compiled
-    def find_work(self) -> int:
-        """Ask until some entry needs a call, and return how many do."""
-        while not self.ledger.waiting:
-            self.ask()
-            if not self.ledger.waiting:
-                self.tell()
-        return self.ledger.waiting
-
     @python
     def forget_scores(self) -> None:
         self.strategy.forget_scores()
@@ -205,13 +196,13 @@ class Search(Struct):
 
     def refuse_rounding(self, is_final: bool) -> None:
         """Huge whole scores may be penalties. They are at fault once they are the best."""
-        if self.ledger.saw_integers and not self.ledger.saw_fractions:
-            cost = self.pool.scores[self.pool.best, COST]
-            if 2**53 <= abs(cost) < np.inf and (cost < 0 or is_final):
-                raise ScoreError(
-                    f"the best score, about {self.signs[0] * cost:.3g}, is a whole number past "
-                    "2**53, where scores are rounded; subtract a constant, or return a float"
-                )
+        cost = self.pool.scores.item(self.pool.best, COST)
+        is_at_fault = 2**53 <= abs(cost) < np.inf and (cost < 0 or is_final)
+        if is_at_fault and self.ledger.saw_integers and not self.ledger.saw_fractions:
+            raise ScoreError(
+                f"the best score, about {self.signs[0] * cost:.3g}, is a whole number past "
+                "2**53, where scores are rounded; subtract a constant, or return a float"
+            )
 
     # Restarts, which keep the counts, the log and the history
 

@@ -11,6 +11,7 @@ from heritable.evaluators.tensors import on_host
 from heritable.native import FloatRows
 
 COLUMNS = ("x", "fun", "violation", "error", "seconds", "changes")  # of `Result.evaluations`
+_FLOATS, _INTEGERS = {float, np.float64}, {int, np.int64}
 
 
 class Outcome:
@@ -56,6 +57,10 @@ def read(
     source: str = "the fitness returned",
 ) -> Reading:
     """For `count` points, or one if that is None. Bare numbers come `width` to a point."""
+    if width == 1 and type(returned) is list and len(returned) == count:
+        kinds = set(map(type, returned))
+        if kinds <= _FLOATS or kinds <= _INTEGERS:  # which need none of the checks below
+            return Reading(np.array([returned], float).T, kinds <= _INTEGERS)
     if isinstance(returned, Reading):
         return returned
     if isinstance(returned, Outcome):

@@ -116,9 +116,8 @@ class Dispatcher:
         self._seconds_each = 0.9 * earlier + 0.1 * latest
         if count < len(keys):
             self._waiting.appendleft((chunk.part(count), len(keys)))
-        kinds = set(map(type, returns))
-        if not errors and self._objective.outputs == 1 and kinds == {float}:
-            return [Answer(keys[:count], Reading(np.array(returns)[:, None], False), seconds)]
+        if not errors and self._objective.outputs == 1 and set(map(type, returns)) <= {float, int}:
+            return [Answer(keys[:count], read(returns, count, 1, 1), seconds)]
         return [
             self._answer([keys[i]], returns[i], errors.get(i), seconds[i]) for i in range(count)
         ]

@@ -46,8 +46,8 @@ class Scorer:
 
     def _keep(self, returned: Any) -> Any:
         """A copy, as a fitness may reuse its array; or a description, if it holds no numbers."""
-        if isinstance(returned, int):
-            return returned
+        if isinstance(returned, int | np.integer):
+            return int(returned)
         try:
             if hasattr(returned, "outputs"):  # an Outcome or its reading, which has made copies
                 return _round_trip(returned) if self.is_remote else returned
