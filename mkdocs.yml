@@ -26,6 +26,7 @@ nav:
       - spaces.md
       - mixed.md
       - constraints.md
+      - evaluations.md
       - objectives.md
       - changing.md
       - noise.md
@@ -34,6 +35,7 @@ nav:
       - tours.md
       - sklearn.md
       - ga.md
+      - strategies.md
       - command.md
       - files.md
       - moving.md

@@ -60,7 +60,11 @@ def against_genoxide(work, interfaces):
         ours = call
         if interface == "Numba":  # a compiled loop over the batch is the peers' fastest way
             ours, call = (call, False), (workloads.over_batch(call), True)
-        runs = [heritable_search(work, *ours), workloads.genoxide_search(work, *call)]
+        reuses = interface.endswith("reusing")
+        runs = [
+            heritable_search(work, *ours, reuse_scores=reuses),
+            workloads.genoxide_search(work, *call),
+        ]
         yield (
             interface,
             call,
@@ -76,10 +80,17 @@ def end_to_end():
             "batch": (work.numpy_fitness(True), True),
             "Numba": work.numba_fitness(),
         } | ({} if work.kind == "tour" else {"built in": (None, False)})
+        if work.kind == "rastrigin":  # where the fitness is nearly all of the time
+            interfaces |= {f"{name}, reusing": interfaces[name] for name in ("Python", "batch")}
         for interface, call, (ours, theirs), bests in against_genoxide(work, interfaces):
             slow = dict.fromkeys(SLOW_PEERS, "")
             for name, search in SLOW_PEERS.items():
-                if call[0] and work in USUAL and (name, work.kind) != ("PyGAD", "tour"):
+                if (
+                    call[0]
+                    and work in USUAL
+                    and "," not in interface
+                    and (name, work.kind) != ("PyGAD", "tour")
+                ):
                     short = max(3, 2000 // work.population)
                     slow[name] = (
                         f"{1e6 / per_child([search(work, *call)], work, short, 0)[0][0]:.0f}"

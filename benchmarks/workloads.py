@@ -94,7 +94,7 @@ def over_batch(single):
     return many
 
 
-def reference_ga(work, survival=None):
+def reference_ga(work, survival=None, reuse_scores=None):
     per_gene = 1 / work.genes
     return hb.GA(
         work.population,
@@ -102,20 +102,20 @@ def reference_ga(work, survival=None):
         work.pick(op.OnePoint, op.Uniform, op.Order)(rate=0.8),
         work.pick(op.BitFlip(per_gene), op.Gaussian(2 * EDGE * STEP, per_gene), op.Inversion(1)),
         survival or op.Generational(),
+        reuse_scores,
     )
 
 
-def heritable_search(work, fitness, batched, survival=None, threads=1):
+def heritable_search(work, fitness, batched, survival=None, threads=1, reuse_scores=None):
     if fitness is None:
         fitness = work.pick(hb.problems.OneMax, hb.problems.Rastrigin, None)(work.genes)
     optimize, space = hb.minimize if work.sign > 0 else hb.maximize, work.space()
-    options = {"algorithm": reference_ga(work, survival), "vectorized": batched, "threads": threads}
+    options = {"vectorized": batched, "threads": threads}
+    options["algorithm"] = reference_ga(work, survival, reuse_scores)
 
     def run(generations, seed):
-        evaluations = work.population * (generations + 1)
-        return optimize(
-            fitness, space, max_evals=evaluations, seed=seed, progress=False, **options
-        ).fun
+        limit = {"max_generations": generations, "seed": seed, "progress": False}
+        return optimize(fitness, space, **limit, **options).fun
 
     return run
 
