@@ -1,3 +1,4 @@
+import csv
 import json
 import signal
 import subprocess
@@ -159,6 +160,27 @@ def test_run_optimises_a_model_and_resumes_it(tmp_path):
     assert (result["nfev"], result["x"]["kind"], run.exit_code) == (3000, repr(len), 0)
     assert 4.99 < result["fun"] <= 5
     assert "<h1>model.py</h1>" in (tmp_path / "run.html").read_text()
+
+
+def test_evaluations_are_written_and_learnt_from(tmp_path):
+    model, first, second = (tmp_path / name for name in ("model.py", "1.csv", "2.csv"))
+    model.write_text(MODEL.replace('"steel"', '"=steel"'))
+    best = json.loads(heritable("run", model, "--json", "--cheap", "--evaluations", first).stdout)
+    rows = list(csv.DictReader(first.read_text("utf-8-sig").splitlines()))
+    assert len(rows) == 50
+    assert {row["kind"] for row in rows} <= {"'=steel", str(len)}
+    assert max(float(row["fun"]) for row in rows if not float(row["violation"])) == best["fun"]
+
+    options = ["--json", "--cheap", "--evals", 1, "--known", first]
+    later = json.loads(heritable("run", model, *options, "--evaluations", second).stdout)
+    assert (later["nfev"], later["fun"] >= best["fun"]) == (1, True)
+    assert heritable("run", model, *options, "--evaluations", first).exit_code == 2
+
+
+def test_the_evaluations_of_a_run_that_fails_are_written(tmp_path):
+    (model := tmp_path / "model.py").write_text(MODEL.replace('p["kind"] is', 'p["sort"] is'))
+    assert heritable("run", model, "--evaluations", tmp_path / "run.csv").exit_code == 1
+    assert "KeyError" in (tmp_path / "run.csv").read_text("utf-8-sig")
 
 
 def test_run_finds_a_front_for_a_model_with_directions(tmp_path):

@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from heritable.cli.common import (
+    OutputFile,
     one_line_errors,
     refuse_to_overwrite,
     search_options,
@@ -24,13 +25,33 @@ from heritable.cli.common import (
     write_pictures,
 )
 from heritable.engine.optimize import optimize
+from heritable.engine.result import Result
 from heritable.errors import FitnessError
+from heritable.formats.table.columns import write_columns
 
 
 @click.command()
 @click.argument("model", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @search_options
-def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **given: Any) -> None:
+@click.option("--evaluations", type=OutputFile(".csv"), help="Write every point and its outcome.")
+@click.option(
+    "--known",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Learn from the points and scores of a CSV file, without evaluating them again.",
+)
+@click.option(
+    "--expensive/--cheap",
+    default=None,
+    help="Whether to model the fitness between evaluations. Left out, the budget decides.",
+)
+def run(
+    model: Path,
+    as_json: bool,
+    plot: Path | None,
+    report: Path | None,
+    evaluations: Path | None,
+    **given: Any,
+) -> None:
     """Optimise the function that the Python file MODEL defines.
 
     The file defines `fitness` and `space`. It may also define `direction` ("min" or "max") or
@@ -38,7 +59,8 @@ def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **gi
     `minimize` that the command's options override. Ctrl-C or SIGTERM ends the search early and
     still gives the best so far.
     """
-    refuse_to_overwrite(model, plot, report, given["checkpoint"])
+    refuse_to_overwrite(model, plot, report, evaluations, given["checkpoint"], given["known"])
+    given["keep_evaluations"] = True if evaluations else None
     with one_line_errors(TypeError), _output_to_stderr():
         names = _load(model)
         options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
@@ -53,10 +75,22 @@ def run(model: Path, as_json: bool, plot: Path | None, report: Path | None, **gi
             if error.x is not None:
                 click.echo(f"at x = {json.dumps(_plain(error.x))}", err=True)
             result, status = error.result, 1
-    if result.x is not None:
+    has_answer = result.x is not None and not (status == 1 and np.isnan(result.fun).all())
+    if has_answer:
         show(json.dumps(_plain(result.summary())) if as_json else repr(result))
+    if evaluations:
+        _write_evaluations(result, evaluations)
+    if has_answer:
         write_pictures(result, plot, report, model.name)
     sys.exit(status)
+
+
+def _write_evaluations(result: Result, path: Path) -> None:
+    with one_line_errors():
+        write_columns(path, result.evaluations.flat_columns())
+    if result.evaluations.partial:
+        kept = f"{len(result.evaluations):,} of the {result.nfev:,} evaluations"
+        click.echo(f"heritable: {path} holds only the {kept} that the run kept", err=True)
 
 
 @contextlib.contextmanager

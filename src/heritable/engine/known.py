@@ -1,17 +1,21 @@
 """Reading points that come with their scores."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from heritable.engine.evaluations import Evaluations, variable_column
+from heritable.engine.evaluations import Evaluations
+from heritable.engine.known_table import KnownTable, is_blank
 from heritable.engine.log import Note
 from heritable.evaluators.outcome import COLUMNS, read
 from heritable.evaluators.scores import as_score_rows
-from heritable.native import FloatRows, WordRows
+from heritable.formats.table.columns import read_columns
+from heritable.native import FloatRows, Floats, Ints, WordRows, Words
 from heritable.spaces import Named, Space
+from heritable.spaces.base import keys_of
 
 _WANTED = "an earlier result, its evaluations, a DataFrame, a CSV file or (points, scores)"
 
@@ -33,9 +37,12 @@ def read_known(given: Any, space: Space, objectives: int) -> Known:
         return _checked(*_inside(space, table["x"]), objectives, *known)
     if isinstance(given, tuple) and len(given) == 2:
         return read_points(*given, None, space, objectives)
+    if isinstance(given, str | os.PathLike):
+        given = read_columns(given)
     if not hasattr(given, "keys"):
         raise TypeError(f"known must be {_WANTED}, not {given!r}")
-    return _from_columns({str(name): list(given[name]) for name in given.keys()}, space, objectives)  # noqa: SIM118
+    columns = {str(name): list(given[name]) for name in given.keys()}  # noqa: SIM118
+    return _from_table(KnownTable(columns), space, objectives)
 
 
 def read_points(points: Any, scores: Any, violations: Any, space: Space, objectives: int) -> Known:
@@ -66,11 +73,7 @@ def _checked(
 
 
 def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
-    return [{k: v[i] for k, v in columns.items() if not _is_blank(v[i])} for i in range(count)]
-
-
-def _is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str | float) and (cell == "" or cell != cell))
+    return [{k: v[i] for k, v in columns.items() if not is_blank(v[i])} for i in range(count)]
 
 
 def _inside(space: Space, points: Any) -> tuple[WordRows, list[int]]:
@@ -95,56 +98,22 @@ def _are_close(one: Any, other: Any) -> bool:
     return one.dtype.kind != "f" or bool((abs(one - other) <= 1e-12 * abs(other)).all())
 
 
-def _from_columns(columns: dict[str, list[Any]], space: Space, objectives: int) -> Known:
-    """The names are those that `Evaluations.to_pandas` gives, in any letter case."""
-    count = len(next(iter(columns.values()), []))
-
-    def take(name: str, shape: tuple[int, ...]) -> list[Any]:
-        spellings = {_plain(given): given for given in columns} | {
-            given: given for given in columns
-        }
-        if found := spellings.get(name, spellings.get(_plain(name))):
-            return columns.pop(found)
-        if not shape:
-            raise ValueError(f"known has no column {name!r}; it has {', '.join(columns) or 'none'}")
-        cells = [take(f"{name}[{','.join(map(str, i))}]", ()) for i in np.ndindex(shape)]
-        return list(np.array(cells, object).T.reshape(count, *shape))
-
-    def variable(name: str, part: Space) -> list[Any]:
-        cells = take(name, part.dtype.shape)
-        if part.is_numeric:
-            return [_numbers(name, cell) for cell in cells]
-        by_text = {str(value): value for value in getattr(part, "values", ())}
-        spelt = np.frompyfunc(lambda cell: by_text.get(str(cell), cell), 1, 1)
-        return [spelt(cell) if part.dtype.shape else by_text.get(str(cell), cell) for cell in cells]
-
-    if isinstance(space, Named) and "x" in columns and "x" not in space.names:
-        points = columns.pop("x")
-    elif isinstance(space, Named):
-        parts = {p.name: variable(variable_column(str(p.name)), p.space) for p in space.parts}
-        points = [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
-    else:
-        points = variable("x", space)
-    scores = [_numbers("fun", cell) for cell in take("fun", (objectives,) * (objectives > 1))]
-    violations = [0.0] * count
-    if "violation" in map(_plain, columns):
-        violations = [_numbers("violation", cell) for cell in take("violation", ())]
-    outputs = {name: cells for name, cells in columns.items() if name not in ("seconds", "changes")}
-    return _checked(*_inside(space, points), objectives, scores, violations, _notes(outputs, count))
+def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
+    points, scores = table.points(space), table.numbers("fun", (objectives,) * (objectives > 1))
+    violations, changes = table.numbers("violation", absent=0), table.numbers("changes", absent=0)
+    outputs = {k: v for k, v in table.others.items() if k not in COLUMNS or k == "error"}
+    # Scores from before the fitness last changed are stale.
+    rows = np.flatnonzero(~(changes < changes.max(initial=0)))
+    genomes, kept = _inside(space, [points[row] for row in rows])
+    known = scores, violations, _notes(outputs, table.count)
+    rows = rows[kept]
+    middles = _middles(keys_of(space, genomes), scores.reshape(-1, objectives)[rows, 0])
+    return _checked(genomes[middles], rows[middles], objectives, *known)
 
 
-def _plain(name: str) -> str:
-    """`x[0]`, `X0` and `x_0` are one name."""
-    return re.sub(r"[\[\]_ ]", "", name).casefold()
-
-
-def _numbers(name: str, cell: Any) -> Any:
-    items = np.asarray(cell, object)
-    truths = {"true": 1.0, "false": 0.0}
-    try:
-        values = [
-            np.nan if _is_blank(v) else float(truths.get(str(v).lower(), v)) for v in items.flat
-        ]
-    except (TypeError, ValueError):
-        raise ValueError(f"known has {cell!r} under {name}, which is not a number") from None
-    return np.reshape(values, items.shape)[()]
+def _middles(keys: Words, scores: Floats) -> Ints:
+    """A row for each point: that of its middle score, so that one lucky call does not count."""
+    order = np.lexsort((scores, keys))
+    _, starts, groups = np.unique(keys[order], return_index=True, return_inverse=True)
+    scored = np.bincount(groups, ~np.isnan(scores[order])).astype(int)
+    return np.sort(order[starts + scored // 2])

@@ -6,13 +6,10 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from heritable.formats.limits import MAX_ROWS
 from heritable.formats.records import Cities, Floats, Label
 from heritable.formats.table.decimals import JOINT, read_decimals
-from heritable.formats.table.sheet import Row, Sheet, label
+from heritable.formats.table.sheet import Cells, Row, Sheet, label
 from heritable.formats.text import quoted
-
-Cells = tuple[str, ...]
 
 _AXES = {
     **dict.fromkeys(["x", "easting", "pointx"], "x"),
@@ -39,7 +36,7 @@ def read_places(sheet: Sheet, header: Row, metric: str | None) -> Cities:
     axes = _coordinate_columns(sheet, header)
     if metric == "GREAT_CIRCLE" and "x" in axes:
         axes = {"latitude": axes["y"], "longitude": axes["x"]}
-    lines, rows = _rows_below(sheet, header)
+    lines, rows = sheet.rows_below(header, "places")
     _refuse_lookalikes(sheet, header, lines, rows)
     runs = []
     for axis, column in axes.items():
@@ -121,27 +118,6 @@ def _name_column(header: Row, first: Cells, axes: dict[str, int]) -> int | None:
         (i for i, cell in enumerate(first) if i in others and any(map(str.isalpha, cell))),
     )
     return next(candidates, None)
-
-
-def _rows_below(sheet: Sheet, header: Row) -> tuple[list[int], list[Cells]]:
-    lines: list[int] = []
-    rows = []
-    for line, cells in sheet.rows():
-        if line <= header.line or cells == header.cells:
-            continue
-        if len(cells) > len(header.cells):
-            raise sheet.file.error(
-                f"{quoted(cells[-1])} has no heading: add one, or put quotation marks "
-                f"round any cell that holds {sheet.separator!r}",
-                line,
-            )
-        if len(lines) == MAX_ROWS:
-            raise sheet.file.error(f"there are more places than the limit of {MAX_ROWS:,}", line)
-        lines.append(line)
-        rows.append(tuple(cells))
-    if not lines:
-        raise sheet.file.error("there are no places below the headings", header.line)
-    return lines, rows
 
 
 def _column(rows: list[Cells], column: int) -> list[str]:

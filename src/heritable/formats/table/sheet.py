@@ -9,7 +9,10 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from heritable.formats.limits import MAX_ROWS
 from heritable.formats.text import FormatError, Passage, quoted
+
+Cells = tuple[str, ...]
 
 # The later ones also occur inside cells, so they are tried last.
 _SEPARATORS = "\t;|, "
@@ -46,6 +49,27 @@ class Sheet:
         except csv.Error as error:
             cause = f"a quotation mark is unmatched or a cell is too long ({quoted(str(error))})"
             raise self.file.error(cause, line) from None
+
+    def rows_below(self, header: Row, what: str) -> tuple[list[int], list[Cells]]:
+        """The lines and the cells of the records under a row of headings, which may recur."""
+        lines: list[int] = []
+        rows = []
+        for line, cells in self.rows():
+            if line <= header.line or cells == header.cells:
+                continue
+            if len(cells) > len(header.cells):
+                raise self.file.error(
+                    f"{quoted(cells[-1])} has no heading: add one, or put quotation marks "
+                    f"round any cell that holds {self.separator!r}",
+                    line,
+                )
+            if len(lines) == MAX_ROWS:
+                raise self.file.error(f"there are more {what} than the limit of {MAX_ROWS:,}", line)
+            lines.append(line)
+            rows.append(tuple(cells))
+        if not lines:
+            raise self.file.error(f"there are no {what} below the headings", header.line)
+        return lines, rows
 
     @cached_property
     def top(self) -> list[Row]:
