@@ -22,6 +22,11 @@ def _rosenbrock(n, rng):
     return lambda x: float(np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2))
 
 
+def _kink(n, rng):
+    centre = rng.uniform(-4, 4, n)
+    return lambda x: float(np.maximum(x - centre, (centre - x) / 5).sum())
+
+
 def _one_max(n, rng):
     goal = rng.random(n) < 0.5
     return lambda x: float(np.count_nonzero(x != goal))
@@ -88,6 +93,7 @@ def reals(seeds=SEEDS):
         (_sphere, 30, 1, 10_000),
         (_ellipsoid, 10, 1, 10_000),
         (_rosenbrock, 5, 1, 10_000),
+        (_kink, 5, 0.3, 5000),
     ]:
         yield _row(make, hb.Reals(-5, 5, size=n), spread, budget, [pycma], seeds)
 

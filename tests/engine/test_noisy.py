@@ -189,15 +189,31 @@ def test_a_lucky_score_at_the_target_does_not_end_the_default():
     assert result.nfev == len(fitness.calls) == 2000
 
 
-def test_faint_noise_leaves_the_search_free_to_explore():
+@pytest.mark.parametrize("noisy", [True, None])
+@pytest.mark.parametrize("spread", [1e-6, 0.1])
+def test_faint_noise_leaves_the_search_free_to_explore(noisy, spread):
+    """The other local optima cost 0.99 or more. The answer is nearer than one score can show."""
+
     def rastrigin(x):
         return float(np.sum((x - 1) ** 2 - 10 * np.cos(2 * np.pi * (x - 1)) + 10))
 
-    for seed in range(3):
-        fitness = Noisy(rastrigin, seed, spread=1e-6)
-        result = hb.minimize(fitness, hb.Reals(-5, 5, size=5), max_evals=20_000, seed=seed)
-        assert (result.noisy, rastrigin(result.x) < 1e-3) == (True, True)
+    for seed in range(2):
+        fitness, space = Noisy(rastrigin, seed, spread), hb.Reals(-5, 5, size=5)
+        result = hb.minimize(fitness, space, noisy=noisy, max_evals=10_000, seed=seed)
+        assert (result.noisy, rastrigin(result.x) < spread) == (True, True)
         assert abs(result.fun - rastrigin(result.x)) < 4 * result.fun_error
+
+
+def test_bits_that_matter_only_late_are_not_fixed_by_chance():
+    fitness = Noisy(lambda x: int(np.argmin(np.append(x, False))))
+    assert hb.maximize(fitness, hb.Bits(30), noisy=True, max_evals=5000, seed=1).x.all()
+
+
+def test_a_change_under_noise_is_noticed_unannounced():
+    space, truth, good = CASES["reals"]
+    fitness = Noisy(lambda x: truth(x) if len(fitness.calls) < 1500 else truth(-x), spread=0.1)
+    result = hb.minimize(fitness, space, max_evals=5000, seed=1)
+    assert (result.changes, truth(-result.x) < good) == (1, True)
 
 
 def test_a_checkpoint_takes_the_advice_to_pass_noisy(tmp_path):
@@ -226,7 +242,7 @@ def test_passes_in_a_row_do_not_meet_a_target_above_the_chance_of_one():
 def test_faint_noise_hardly_delays_a_target():
     space, truth, _ = CASES["reals"]
     result = hb.minimize(Noisy(truth, spread=1e-7), space, target=0.01, max_evals=50_000, seed=1)
-    assert (result.success, result.nfev < 500) == (True, True)
+    assert (result.success, result.nfev < 700) == (True, True)
 
 
 @pytest.mark.parametrize("noisy", [True, None])

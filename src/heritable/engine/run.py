@@ -126,7 +126,7 @@ class Run:
                 if self.driver.come_to_rest():
                     check_answer(search, limits, reason, self._evaluate)
             # A lucky score ends nothing, and nor does a space whose scores do not repeat.
-            is_refuted = search.watch.inquiring and reason == TARGET
+            is_refuted = search.watch.is_diagnosing and reason == TARGET
             if not (is_refuted or (reason == USED_UP and not self.ledger.is_used_up())):
                 break
         limits.keep_back(0)

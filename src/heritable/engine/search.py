@@ -78,7 +78,7 @@ class Search(Struct):
         ledger.serve(pool, batch, FrontArchive(pool, strategy, thinning) if thinning else Archive())
         ledger.explores = isinstance(self.algorithm, Default)
         # A strategy that works from a problem's structure knows better than to repeat itself.
-        if expected.noisy or expected.changing or task.structure:
+        if expected.varies or expected.changing or task.structure:
             ledger.memory.recalls = ledger.memory.remembers = False
         self.pool, self.strategy, self.watch, self.settled = pool, strategy, watch, False
         self.history = History(strategy, ledger)
@@ -154,9 +154,9 @@ class Search(Struct):
         if ledger.twins and ledger.arrived + ledger.twins >= watch.wanted:
             ledger.settle_twins(False)
         while ledger.arrived >= watch.wanted:
+            if watch.screens and watch.holds_back():
+                continue
             ledger.collect(watch.wanted)
-            if watch.clock >= watch.due:
-                self.pool.copy(batch.rows[0], watch.recent)
             self.strategy.tell(batch)
             self.note_told(watch.wanted)
         return self.strategy.generation > generation or self.settled > was_settled
@@ -179,8 +179,7 @@ class Search(Struct):
             left -= ledger.kinds[first] == RECHECK and ledger.states[first] == RECORDED
         for slot in range(first, ledger.used):
             if ledger.kinds[slot] == RECHECK and ledger.states[slot] == RECORDED:
-                if ledger.labels[slot] == self.watch.ticket:
-                    self.watch.hear(ledger.rows[slot])
+                self.watch.receive(ledger.rows[slot], ledger.labels[slot])
                 ledger.answered -= 1
                 ledger.close(slot)
 
@@ -226,7 +225,7 @@ class Search(Struct):
         old = self.watch
         if not old.noticed:
             return False
-        self.expected, rows = self.expected.after(old.noticed), [old.suspect]
+        self.expected, rows = self.expected.after(old.noticed), [old.anchor]
         best = Individuals(self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows])
         if old.noticed == CHANGE:
             self.ledger.forget()

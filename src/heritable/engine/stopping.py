@@ -102,7 +102,7 @@ class Limits(Struct):
             return NOTICED
         if scores[best, VIOLATION] == 0 and scores[best, COST] + watch.doubt() <= self.cost:
             return TARGET
-        if ledger.is_used_up() and not watch.inquiring:
+        if ledger.is_used_up() and not watch.is_diagnosing:
             return USED_UP
         if spent:
             return MAX_EVALS

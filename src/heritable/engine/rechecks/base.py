@@ -1,20 +1,20 @@
 """The step between a search and its strategy that asks for re-evaluations between the batches."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 
 from heritable.engine.ledger import Ledger
 from heritable.engine.slots import RECHECK
-from heritable.native import Floats, Ints, Struct, compiled, python
+from heritable.native import Floats, Ints, Struct, compiled, python, virtual
 from heritable.pool import COST, VIOLATION, Pool
 from heritable.strategies.base import Strategy, Task
 
 NEVER = 2**62
-NOTHING, CHANGE, NOISE, FAINT_NOISE = range(4)  # what a watch may notice
+NOTHING, CHANGE, NOISE, FAINT_NOISE, LUCK = range(5)  # what a watch may notice
 
 _LOST_AFTER = 1000
-FEWEST_TO_TRUST = 8  # samples
 _JITTER, _SINGLE_PRECISION_JITTER = 1e-9, 1e-5  # as fractions of the score
 _CANCELLATION, _LARGEST_TERM = 1e-11, 100.0
 
@@ -32,6 +32,11 @@ def repeats(first: Floats, second: Floats, scale: float) -> bool:
             if not math.isclose(a, b, rel_tol=share, abs_tol=floor):
                 return False
     return True
+
+
+def is_coarse(cost: float) -> bool:
+    """Whether it is a count, a share of trials or a rounded reading, which chance may repeat."""
+    return math.isfinite(cost) and float(Fraction(cost).limit_denominator(10_000)) == cost
 
 
 def are_pass_or_fail(costs: Floats) -> bool:
@@ -53,13 +58,15 @@ class Watch(Struct):
     clock: int  # candidates asked for, or evaluations if there were more
     due: int  # from this time on, `interject` is called before each batch
     deadline: int  # no batch of the strategy's runs across this time
-    recent: int  # a row with a copy of a recent candidate
-    suspect: int  # a row with the best point, scored afresh after a check has failed
+    screens: bool  # whether `holds_back` is to be asked before the strategy is told anything
+    anchor: int  # a row with a freshly scored point, from which the search goes on after a finding
     passed: bool  # whether any check has
-    inquiring: bool  # into a check that failed
+    is_diagnosing: bool  # whether it is finding out why a check failed
     saw_change: bool  # for the search to act on
     noticed: int  # something that the strategy was not built for
     noisy: bool
+    changing: bool
+    is_distrustful: bool  # whether any score has failed to repeat
     gaining: bool  # whether patience is to wait for its next verdict
     samples: int  # evaluations behind the best point's score, if it owns that
     error: float  # and the standard error of their mean
@@ -71,7 +78,7 @@ class Watch(Struct):
         self.pool, self.strategy, self.ledger = task.pool, strategy, ledger
         self.due = self.deadline = NEVER
         self.error, self.wanted, self.checked_at = math.nan, 1, -1
-        self.recent, self.suspect = self.pool.claim_rows(2).tolist()
+        self.anchor = int(self.pool.claim_rows(1)[0])
         self.fresh_best = np.full(2, math.inf)
 
     @property
@@ -86,10 +93,19 @@ class Watch(Struct):
     def distrust_scores(self) -> None:
         """A point has not repeated its score, so from now on none is answered from memory."""
         self.ledger.memory.recalls = self.ledger.memory.remembers = False
+        self.is_distrustful = True
 
     def take_over(self, old: "Watch") -> None:
         """The search has restarted from what the `old` watch noticed."""
-        self.owns_best, self.samples, self.error = self.noisy, old.samples, old.error
+
+    def is_penalty(self, cost: float) -> bool:
+        """Whether a cost looks like one that the fitness has given by mistake before."""
+        return False
+
+    @virtual
+    def holds_back(self) -> bool:
+        """Whether it has taken one of the scored candidates that are due to the strategy."""
+        return False
 
     def reported_scores(self) -> Floats:
         """The violation and cost of the best point, as far as they are known."""
@@ -110,6 +126,10 @@ class Watch(Struct):
         raise NotImplementedError
 
     @python
+    def receive(self, row: int, label: int) -> None:
+        if label == self.ticket:
+            self.hear(row)
+
     def hear(self, row: int) -> None:
         """Take in a scored re-evaluation."""
         raise NotImplementedError
@@ -121,9 +141,8 @@ class Watch(Struct):
         """Every score so far is stale."""
         self.ticket, self.samples, self.error = self.ticket + 1, 0, math.nan
         self.checked_at, self.is_refuted = -1, False
-        self.pool.scores[self.recent] = math.inf
         if self.saw_change:
-            self.copy(self.suspect, self.pool.best)
+            self.copy(self.anchor, self.pool.best)
 
     def lost_at(self) -> int:
         """When to give up on re-evaluations that go out now: they may never be told."""
@@ -131,10 +150,10 @@ class Watch(Struct):
 
     def send(self, sources: Ints | list[int]) -> int:
         for source in sources:
-            self._send(source)
+            self.open_recheck(source)
         return len(sources)
 
-    def _send(self, source: int) -> int:
+    def open_recheck(self, source: int) -> int:
         ledger = self.ledger
         slot = ledger.open_entry(row := ledger.take_row(), RECHECK)
         ledger.labels[slot] = self.ticket
@@ -146,19 +165,14 @@ class Watch(Struct):
 
         So a run in stretches searches just as far as an unbroken one.
         """
-        slot = self._send(source)
-        if self.ledger.final_checks and self.ledger.memory.remembers:
+        slot = self.open_recheck(source)
+        if self.ledger.final_checks and not (self.changing or self.is_distrustful):
             self.ledger.credit_check(slot)
         return 1
 
     def copy(self, source: int, target: int) -> None:
         for table in (self.pool.words, self.pool.scores):
             table[target] = table[source]
-
-    def finite_costs(self) -> Floats:
-        """Those of all rows, which are a sample of recent ones."""
-        costs = self.pool.scores[:, COST]
-        return costs[np.isfinite(costs)]
 
     def scores_of(self, row: int) -> Floats:
         return self.pool.scores[row, VIOLATION : COST + 1]
@@ -169,6 +183,6 @@ class Watch(Struct):
     @compiled(inline=True)
     def doubt(self) -> float:
         """How much higher the best point's true cost may well be."""
-        if self.noisy and self.samples >= FEWEST_TO_TRUST:
-            return 2 * self.error
-        return math.inf if self.noisy or self.inquiring else 0.0
+        if self.noisy and self.samples >= 4:
+            return (2 + 5 / (self.samples - 2) ** 2) * self.error  # close to Student's t
+        return math.inf if self.noisy or self.is_diagnosing else 0.0

@@ -1,207 +1,291 @@
-"""Checking now and then that scores repeat, and telling a change from noise when one does not."""
+"""Checking now and then that scores repeat, and finding out why when one does not."""
 
 import math
-from fractions import Fraction
 
 import numpy as np
 
 from heritable.engine.ledger import Ledger
-from heritable.engine.rechecks.base import (
-    CHANGE,
-    FAINT_NOISE,
-    NOISE,
-    Watch,
-    are_pass_or_fail,
-    repeats,
-)
-from heritable.native import Floats
+from heritable.engine.rechecks.base import CHANGE, LUCK, Watch, are_pass_or_fail, is_coarse, repeats
+from heritable.engine.rechecks.noise import kind_of_noise
+from heritable.engine.rechecks.outliers import OutlierWatch
+from heritable.native import FloatRows, Floats
 from heritable.pool import COST, VIOLATION
 from heritable.strategies.base import Strategy, Task
 
 _FIRST_CHECK = 20  # evaluations, besides the initial points and three batches
-_LEAST_GAP = 300
-_SHORTEST_GAP = 8
+_USUAL_GAP, _SHORT_GAP, _SHORTEST_GAP = 300, 30, 8
 _PASS_FAIL_CHECKS = 40  # made at the shortest gap, as such scores often repeat by chance
-_AGREEING, _DISAGREEING = 3, 2  # scores in a row that prove a change; upsets that prove noise
-_MOST_WITNESSED, _BUDGET_PER_WITNESSED = 40, 25
+_AGREEING = 3  # equal scores in a row that prove a change
+_DISTINCT, _SWITCHES = 3, 4  # new scores, or moves from one score to another, that prove noise
+_LONGEST_RUN, _BUDGET_PER_RUN = 40, 25  # more equal scores, if they are coarse
+_PROVING_PASSES = 5  # checks after which even coarse scores are known to repeat
+_FAR = 4  # times the spread of costs
+_MOST_OUTLIERS = 0.3  # as a share of the checks, beyond which they are noise
 _MOST_FAILURES = 8
+_DRIFT = 3  # changes with no passed check between them
 _RESPITE_PER_GENE, _LONGEST_RESPITE = 40, 1000
-_FAINT = 1e-3  # of the differences between points
 
 
-def _is_coarse(cost: float) -> bool:
-    """Whether it is a count, a share of trials or a rounded reading, which chance may repeat."""
-    return math.isfinite(cost) and float(Fraction(cost).limit_denominator(10_000)) == cost
+class ChangeWatch(OutlierWatch):
+    """Re-evaluates a *detector*: by turns the best point and an ordinary candidate.
 
-
-class ChangeWatch(Watch):
-    """Scores a *sentinel* again: by turns the best point and an ordinary candidate.
-
-    A change may spare either. Each sentinel is chosen before the check ahead of its own, as a
+    A change may spare either. Each detector is chosen before the check ahead of its own, as a
     point that was first scored after a change would repeat.
 
-    When a check fails, an *inquiry* follows. The best point, now the *suspect*, is scored until it
-    repeats or clearly does not. If scores are coarse, the sentinel must first stick to its new one.
+    A detector whose score differs is evaluated until the cause is plain. Scores that keep varying
+    are noise, a return to the old score shows an outlier, and a steady new score is a change.
     """
 
-    sentinel: int  # rows
+    detector: int  # this and the next two are rows
     successor: int
+    confirmed: int  # the best point that has repeated its score
     checks: int
+    passes: int
     graded: bool  # whether any cost has been other than -1, 0 or 1
-    spread: float  # the widest difference between costs that a check has met
-    scale: float
-    to_witness: int  # scores that the sentinel has yet to repeat in this inquiry
-    inquiries: int  # that had it do so
-    wavered: bool  # whether it failed to
-    fresh: Floats  # the suspect's costs
-    heard: int
-    agreeing: int
-    disagreeing: int
+    scale: float  # an early cost, which suggests what rounding may do
+    trail: FloatRows  # the detector's stored scores, and then each that differed from the last
+    switches: int
+    run: int  # of equal scores
+    needed: int  # for that run to settle the matter
     failures: int
-    flaky: bool  # whether the check failed by giving no score
+    coarse_changes: int
+    outliers: int
+    shortfall: float  # of a stored cost that may be false, while a second point is checked
+    finding: int  # to be acted on once the best point has a fresh score
     streak: int  # of changes with no passed check between them
     last_change: int
     period: int  # between the last two changes
 
     def __init__(
-        self, task: Task, strategy: Strategy, ledger: Ledger, changing: bool, may_be_noisy: bool
+        self,
+        task: Task,
+        strategy: Strategy,
+        ledger: Ledger,
+        adapts: bool,
+        changing: bool,
+        may_be_noisy: bool,
     ) -> None:
-        super().__init__(task, strategy, ledger)
-        self.changing, self.may_be_noisy = changing, may_be_noisy
-        self.sentinel, self.successor = self.pool.claim_rows(2).tolist()
-        self.fresh = np.zeros(_AGREEING * _DISAGREEING)
-        affordable = task.budget // _BUDGET_PER_WITNESSED if task.budget else _MOST_WITNESSED
-        self.most_witnessed = min(affordable, _MOST_WITNESSED) * may_be_noisy
-        self.longest_respite = min(_RESPITE_PER_GENE * task.space.length, _LONGEST_RESPITE)
-        self.due = _FIRST_CHECK + len(task.initial) + 3 * (task.batch_size or 0)
-        if changing:
-            self.due = 1
+        super().__init__(task, strategy, ledger, adapts, changing)
+        self.detector, self.successor, self.confirmed = self.pool.claim_rows(3).tolist()
+        self.may_be_noisy, self.trail = may_be_noisy, np.zeros((_SWITCHES + 1, 2))
+        first = _FIRST_CHECK + min(len(task.initial), _USUAL_GAP) + 3 * (task.batch_size or 0)
+        self.due = _FIRST_CHECK if changing else first
+
+    def take_over(self, old: Watch) -> None:
+        self.copy(self.pool.best, self.record)
+        super().take_over(old)
+
+    def note_luck(self, shortfall: float) -> None:
+        """A score then makes the best point only once it has been screened."""
+        super().note_luck(shortfall)
+        self.copy(self.record, self.pool.best)
+        self.owns_best = True
+
+    def forget(self) -> None:
+        super().forget()
+        self.pool.scores[[self.detector, self.confirmed]] = math.inf
+        if self.saw_change:
+            for row in self.detector, self.confirmed, self.record:
+                self.copy(self.anchor, row)
+        self.period, self.last_change = self.clock - self.last_change, self.clock
+        self.is_diagnosing, self.noticed, self.streak = False, 0, self.streak + self.saw_change
+        self.shortfall, self.finding, self.owns_best = 0, 0, self.luck > 0
+        # Under drift every check fails, and each recovery needs time to get anywhere.
+        longest = min(_RESPITE_PER_GENE * self.pool.space.length, _LONGEST_RESPITE)
+        respite = min(_SHORTEST_GAP << min(self.streak, 20) >> 2, longest)
+        self.due = self.clock + max(self._gap(), respite)
 
     def _gap(self) -> int:
         """Checks cost 1/gap, and a stale start gap/period: the square root balances them."""
         size = max(self.wanted, 1)
         if not self.graded and self.spread and self.checks < _PASS_FAIL_CHECKS:
             return _SHORTEST_GAP
-        if not self.changing:
-            return max(int(10 * math.sqrt(self.clock * size)), _LEAST_GAP)
-        period = max(self.period, self.clock - self.last_change)
-        return max(int(math.sqrt(period * size) / 4), _SHORTEST_GAP)
+        if self.changing:
+            period = max(self.period, self.clock - self.last_change)
+            return max(int(math.sqrt(period * size) / 4), _SHORTEST_GAP)
+        gap = max(int(10 * math.sqrt(self.clock * size)), _USUAL_GAP)
+        longest = max(3 * self.budget // 10, _SHORT_GAP, 3 * size)
+        return min(gap, longest) if self.clock < self.budget else gap
 
     def interject(self) -> int:
         best = self.pool.best
         if self.noticed or not self.is_usable(best):
             self.due = self.clock + _SHORTEST_GAP
             return 0
-        self.ticket += 1
-        self.due = self.lost_at()
-        if self.inquiring:
-            return self.send([self.sentinel if self.to_witness else self.suspect])
-        self.checks += 1
-        if self.checks <= _PASS_FAIL_CHECKS:
-            self._survey()
-        if not self.is_usable(self.sentinel):
-            self.copy(best, self.sentinel)
-        ordinary = self.checks % 2 and self.is_usable(self.recent)
-        self.copy(self.recent if ordinary else best, self.successor)
-        return self.send_routine(self.sentinel)
-
-    def _survey(self) -> None:
-        costs = self.finite_costs()
-        self.scale = self.scale or float(self.pool.scores[self.pool.best, COST])
-        if costs.size:
-            self.graded |= not are_pass_or_fail(costs)
-            self.spread = max(self.spread, float(costs.max()) - float(costs.min()))
+        self.ticket, self.due = self.ticket + 1, self.lost_at()
+        if self.is_diagnosing:
+            return self.send([self.detector])
+        self.checks, self.scale = self.checks + 1, self.scale or self.pool.scores[best, COST]
+        if not self.changing or self.checks <= _PASS_FAIL_CHECKS or self.checks % 16 == 0:
+            self.set_limits()
+            self.graded |= not are_pass_or_fail(self.finite_costs())
+        if not self.is_usable(self.detector):
+            self.copy(best, self.detector)
+        # The worst recent score may be a penalty, which would not repeat.
+        violation, cost = self.scores_of(self.recent).tolist()
+        is_trusted = violation or (self.changing and not self.penalized)
+        is_ordinary = self.checks % 2 and cost < (math.inf if is_trusted else self.costs.max())
+        self.copy(self.recent if is_ordinary else best, self.successor)
+        return self.send_routine(self.detector)
 
     def hear(self, row: int) -> None:
-        if self.inquiring and self.to_witness:
-            self._hear_witness(row)
-        elif self.inquiring:
-            self._hear_suspect(row)
-        elif repeats(self.scores_of(row), self.scores_of(self.sentinel), self.scale):
+        scores = self.scores_of(row)
+        if self.finding:
+            self._restart_from(row)
+            return
+        if not self.is_diagnosing and repeats(scores, self.scores_of(self.detector), self.scale):
+            self.passes += 1
             self._pass()
-        else:
-            self._inquire(self.scores_of(row))
+            return
+        if not self.is_diagnosing:
+            self._begin_diagnosis()
+        jump = abs(float(scores[COST]) - float(self.trail[self.switches, COST]))
+        is_freak = self.run >= _AGREEING and jump > self.spread > 0
+        if scores[COST] < math.inf and not (is_freak or self.is_penalty(scores[COST])):
+            self._note(scores)
+            self._diagnose(scores)
+            return
+        self.failures, self.due = self.failures + 1, 0
+        if self.failures == _MOST_FAILURES:  # neither is a score, unless it keeps coming
+            self._conclude_change(scores)
 
     def doubt_best(self, fresh: Floats) -> None:
-        if not (self.inquiring or self.noticed):
-            self._survey()
-            self.copy(self.pool.best, self.sentinel)
+        if not (self.is_diagnosing or self.noticed):
+            self.set_limits()
+            self.copy(self.pool.best, self.detector)
             self.ticket += 1
-            self._inquire(fresh)
+            self._begin_diagnosis()
+            self._note(fresh)
 
     def _pass(self) -> None:
-        self.copy(self.successor, self.sentinel)
-        self.inquiring, self.passed, self.streak = False, True, 0
+        if not self.pool.better(self.confirmed, self.detector):
+            self.copy(self.detector, self.confirmed)
+        self.copy(self.successor, self.detector)
+        self.is_diagnosing, self.passed, self.streak = False, True, 0
         self.due = self.clock + self._gap()
 
-    def _inquire(self, fresh: Floats) -> None:
-        """The sentinel has just given these scores in place of its own."""
+    def _begin_diagnosis(self) -> None:
+        self.is_diagnosing, self.trail[0] = True, self.scores_of(self.detector)
+        self.switches = self.run = self.needed = self.failures = self.due = 0
+
+    def _suspects_noise(self) -> bool:
+        """Drift is met like noise, as neither lets a score be compared with an older one."""
+        return self.may_be_noisy or (self.adapts and self.streak >= _DRIFT)
+
+    def _note(self, scores: Floats) -> None:
+        before, self.run, self.due = self.trail[self.switches], self.run + 1, 0
+        if repeats(scores, before, self.scale):
+            return
         self.distrust_scores()
-        self.copy(self.pool.best, self.suspect)
-        self.heard = self.agreeing = self.disagreeing = self.failures = self.due = 0
-        self.inquiring, self.wavered, self.flaky = True, False, fresh[COST] == math.inf
-        own, self.to_witness = self.scores_of(self.sentinel), 0
-        crossed = not self.flaky and fresh[VIOLATION] != own[VIOLATION]  # 0 repeats by chance
-        own[:] = fresh
-        if crossed or _is_coarse(float(fresh[COST])):  # each inquiry makes noise less likely
-            self.to_witness = self.most_witnessed >> self.inquiries // 2
-            self.inquiries += 1
+        self.switches, self.run = self.switches + 1, 1
+        self.trail[self.switches] = scores
+        has_returned = repeats(scores, self.trail[0], self.scale)
+        jump = abs(float(scores[COST]) - float(before[COST]))
+        crossed = scores[VIOLATION] != before[VIOLATION]  # a violation of 0 repeats by chance
+        is_proven = self.graded and self.passes >= _PROVING_PASSES and not self.streak
+        may_be_chance = self._suspects_noise() and not is_proven
+        may_be_chance &= crossed or is_coarse(scores[COST])
+        if has_returned and (jump > self.spread > 0 or not may_be_chance):
+            self.needed = 1
+        elif may_be_chance:
+            longest = min(self.budget // _BUDGET_PER_RUN, _LONGEST_RUN)
+            halvings = 1 if self.switches > 1 else self.coarse_changes // 2
+            self.needed = _AGREEING + (longest >> halvings)
+            self.coarse_changes += self.switches == 1  # each of them makes noise less likely
+        elif self.outliers or self.penalized or self.luck:
+            self.needed = _AGREEING + 1
+        else:
+            self.needed = _AGREEING if self._suspects_noise() or jump > _FAR * self.spread else 1
 
-    def _hear_witness(self, row: int) -> None:
-        self.to_witness, self.due = self.to_witness - 1, 0
-        own = self.scores_of(self.sentinel)
-        if self.is_usable(row) and not repeats(self.scores_of(row), own, self.scale):
-            own[:] = self.scores_of(row)
-            self.disagreeing += 1
-            self.to_witness = max(self.to_witness, self.most_witnessed // 2)
-            if self.disagreeing == _DISAGREEING:  # once may have been a second change
-                self.wavered, self.to_witness = True, 0
-        if not self.to_witness:
-            self.disagreeing = 0
-
-    def _hear_suspect(self, row: int) -> None:
-        scores, self.due = self.scores_of(row), 0
-        if not self.is_usable(row):  # a failure is not a score, unless it keeps coming
-            self.failures += 1
-            if self.failures == _MOST_FAILURES:
-                self.scores_of(self.suspect)[:] = math.inf
-                self._conclude(CHANGE)
+    def _diagnose(self, scores: Floats) -> None:
+        own, *costs = self.trail[: self.switches + 1, COST].tolist()
+        if self.switches == _SWITCHES or len(set(costs)) == _DISTINCT:
+            if self._suspects_noise():
+                self._conclude_noise(costs)
+            else:
+                self._conclude_change(scores)
+        elif self.run < self.needed:
             return
-        same = repeats(scores, self.scores_of(self.suspect), self.scale)
-        if same and self.flaky:
+        elif not repeats(scores, self.trail[0], self.scale):
+            self._conclude_change(scores)
+        elif self.shortfall:
+            self._conclude_first_score_was_false()
+        elif costs:
+            self._conclude_outlier(own, costs)
+        else:
             self._pass()
+
+    def _conclude_outlier(self, own: float, costs: list[float]) -> None:
+        self.outliers += 1
+        if self._suspects_noise() and self.outliers > 2 + _MOST_OUTLIERS * self.checks:
+            self._conclude_noise(costs)
             return
-        self.disagreeing += self.heard > 0 and not same
-        self.agreeing = self.agreeing + 1 if same else 1
-        self.scores_of(self.suspect)[:], self.fresh[self.heard] = scores, scores[COST]
-        self.heard, self.flaky = self.heard + 1, False
-        if self.disagreeing == _DISAGREEING or (self.wavered and self.heard == _AGREEING):
-            self._conclude_noise(self.fresh[: self.heard])
-        elif self.agreeing == (_AGREEING if self.may_be_noisy else 1):
+        if min(costs) < own:
+            self.note_luck(own - min(costs))
+        else:
+            self.note_penalty(max(costs))
+        self._pass()
+
+    def _conclude_first_score_was_false(self) -> None:
+        """A second point has kept its score, so nothing has changed."""
+        shortfall, self.shortfall = self.shortfall, 0
+        if self._is_same_point(self.anchor, self.record):  # the strategy has been misled
+            rows = [*self.best_members()[:2], self.detector]
+            runner_up = next(row for row in rows if not self._is_same_point(row, self.record))
+            self.copy(self.detector, self.anchor)
+            self.copy(runner_up, self.detector)
+            self.luck, self.finding = abs(shortfall), LUCK
+            return
+        if shortfall > 0:
+            self.note_luck(shortfall)
+        self.copy(self.pool.best, self.successor)
+        self._pass()
+
+    def _conclude_change(self, scores: Floats) -> None:
+        detector = self.detector
+        other = self.confirmed if self.is_usable(self.confirmed) else self.successor
+        violation, cost = self.scores_of(detector).tolist()
+        shortfall = float(scores[COST]) - cost
+        # A score that came only once may itself have been the outlier.
+        is_likely = self.may_be_noisy or self._is_same_point(detector, self.record)
+        is_doubtful = is_likely if shortfall > 0 else self.outliers > 0 or self.penalized
+        is_doubtful &= violation == scores[VIOLATION] and abs(shortfall) < math.inf
+        is_first = self.adapts and not self.shortfall and not self._is_same_point(detector, other)
+        if is_doubtful and is_first and self.is_usable(other):
+            self.shortfall = shortfall
+            self.copy(detector, self.anchor)
+            self.copy(other, detector)
+            self._begin_diagnosis()
+            return
+        self.scores_of(detector)[:] = scores
+        self.copy(detector, self.anchor)
+        self.saw_change = self.changing
+        if not self.changing:
             self._conclude(CHANGE)
 
-    def _conclude_noise(self, costs: Floats) -> None:
-        mean = sum(cost / len(costs) for cost in costs.tolist())  # none of this may overflow
-        deviation = math.dist(costs, [mean] * len(costs)) / math.sqrt(len(costs) - 1)
-        self.pool.scores[self.suspect, COST], self.samples = mean, len(costs)
-        self.error = deviation / math.sqrt(len(costs)) or math.nan
-        varies = costs.min() < costs.max()  # or else the noise is in the constraints
-        is_faint = varies and deviation < _FAINT * min(self.spread, abs(self.scale) or math.inf)
-        self._conclude(FAINT_NOISE if is_faint else NOISE)
+    def _conclude_noise(self, costs: list[float]) -> None:
+        mean = sum(cost / len(costs) for cost in costs)  # none of this may overflow
+        self.deviation = math.dist(costs, [mean] * len(costs)) / math.sqrt(len(costs) - 1)
+        self.samples, self.error = len(costs), self.deviation / math.sqrt(len(costs)) or math.nan
+        self.has_noisy_constraints = bool(np.ptp(self.trail[: self.switches + 1, VIOLATION]))
+        self.copy(self.detector, self.anchor)
+        self.pool.scores[self.anchor, COST] = mean
+        self._conclude(kind_of_noise(self))
 
     def _conclude(self, finding: int) -> None:
-        if finding == CHANGE and self.changing:
-            self.saw_change = True
-        else:
+        """Another search is needed. It should start from the record, and not from a detector."""
+        if self._is_same_point(self.detector, self.record) or not self.is_usable(self.record):
             self.noticed = finding
+        else:
+            self.copy(self.record, self.detector)
+            self.finding = finding
 
-    def forget(self) -> None:
-        super().forget()
-        self.pool.scores[self.sentinel] = math.inf
-        if self.saw_change:
-            self.copy(self.suspect, self.sentinel)
-        self.period, self.last_change = self.clock - self.last_change, self.clock
-        self.inquiring, self.noticed, self.streak = False, 0, self.streak + self.saw_change
-        # Under drift every check fails, and each recovery needs time to get anywhere.
-        respite = min(_SHORTEST_GAP << min(self.streak, 20) >> 2, self.longest_respite)
-        self.due = self.clock + max(self._gap(), respite)
+    def _restart_from(self, row: int) -> None:
+        if self.pool.better(row, self.anchor) if self.finding == LUCK else self.is_usable(row):
+            self.copy(row, self.anchor)
+            self.samples, self.error = min(self.samples, 1), math.nan
+        self.noticed = self.finding
+
+    def _is_same_point(self, row: int, other: int) -> bool:
+        first, second = self.pool.words[[row, other], : self.pool.space.width]
+        return bool((first == second).all())

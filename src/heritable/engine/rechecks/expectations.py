@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from heritable.checks import instance
 from heritable.engine.ledger import Ledger
-from heritable.engine.rechecks.base import CHANGE, FAINT_NOISE, Watch
+from heritable.engine.rechecks.base import CHANGE, FAINT_NOISE, LUCK, Watch
 from heritable.engine.rechecks.changes import ChangeWatch
 from heritable.engine.rechecks.noise import NoiseWatch
 from heritable.strategies.base import Algorithm, Strategy, Task
@@ -17,7 +17,7 @@ class Expectations:
 
     noisy: bool | None = None
     changing: bool | None = None
-    faint: bool | None = None  # noise too slight to mislead the usual search, which explores more
+    faint: bool | None = None  # of noise or drift: whether the usual search runs in spite of it
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -29,9 +29,15 @@ class Expectations:
         )
 
     def after(self, noticed: int) -> "Expectations":
-        if noticed == CHANGE:
-            return replace(self, changing=True)
-        return replace(self, noisy=True, faint=noticed == FAINT_NOISE)
+        """With what a watch has found out."""
+        if noticed in (CHANGE, LUCK):
+            return replace(self, changing=True) if noticed == CHANGE else self
+        return replace(self, noisy=self.noisy is not False, faint=noticed == FAINT_NOISE)
+
+    @property
+    def varies(self) -> bool:
+        """Whether no score repeats, because of noise or of drift."""
+        return self.noisy or self.faint is not None
 
     def check(self, algorithm: Algorithm, task: Task) -> None:
         for name, value in vars(self).items():
@@ -42,18 +48,21 @@ class Expectations:
 
     def wants_checks(self, task: Task) -> bool:
         """Whether single scores are to be compared; under noise they would always differ."""
-        return self.changing is not False and not self.noisy and task.pool.objectives == 1
+        return self.changing is not False and not self.varies and task.pool.objectives == 1
 
     def algorithm(self, given: Algorithm) -> Algorithm:
         if not isinstance(given, Default):
             return given
-        return Default(noisy=self.noisy and not self.faint, changing=self.changing)
+        if self.faint is False:
+            return Default(noisy=True, changing=self.changing)
+        # The searches for a changing fitness climb by differences that noise and drift would spoil.
+        return given if self.varies else Default(changing=self.changing)
 
     def watch(self, given: Algorithm, task: Task, strategy: Strategy, ledger: Ledger) -> Watch:
         adapts = isinstance(given, Default)
-        if self.noisy:
-            return NoiseWatch(task, strategy, ledger, bool(self.changing), bool(self.faint))
+        if self.varies:
+            return NoiseWatch(task, strategy, ledger, adapts, self.changing, self.faint is False)
         if self.wants_checks(task) and (self.changing or adapts):
             may_be_noisy = adapts and self.noisy is None
-            return ChangeWatch(task, strategy, ledger, bool(self.changing), may_be_noisy)
+            return ChangeWatch(task, strategy, ledger, adapts, bool(self.changing), may_be_noisy)
         return Watch(task, strategy, ledger)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from heritable.engine.rechecks.base import are_pass_or_fail, repeats
+from heritable.engine.rechecks.outliers import FENCE
 from heritable.engine.search import Search
 from heritable.engine.slots import FINAL_CHECK
 from heritable.engine.stopping import USED_UP, Limits
@@ -15,6 +16,7 @@ from heritable.pool import COST
 # One is for the check. The other is for a second opinion, and goes to the search if not needed.
 CALLS_KEPT_BACK = 2
 _PASS_FAIL_CHECKS = 40  # before an answer is called exact, as such scores often repeat by chance
+_MOST_PENALTIES = 2
 
 Evaluate = Callable[[WordRows, int], FloatRows]  # the scores of points, as entries of a kind
 
@@ -25,6 +27,22 @@ def first_cost(search: Search) -> float:
     return float(history.rows[0, history.names.index("best")]) if history.count else 0.0
 
 
+def _finds_false_penalty(search: Search, limits: Limits, evaluate: Evaluate) -> bool:
+    """A penalty for a failed call may hide the optimum of a space that was tried only once."""
+    log = search.ledger.log
+    costs = search.signs[0] * log.rows[:, log.width].view(np.float64)
+    rows = np.flatnonzero(np.isfinite(costs))
+    if not len(rows):
+        return False
+    least, median = np.sort(costs[rows])[[0, (len(rows) - 1) // 2]].tolist()
+    suspicious = rows[costs[rows] > median + FENCE * (median - least)][:_MOST_PENALTIES]
+    for row in suspicious[: max(limits.most_calls - search.ledger.nfev - 1, 0) * (least < median)]:
+        fresh = evaluate(log.rows[[row], : log.width], FINAL_CHECK)[0, COST]
+        if fresh < median / 2 + costs[row] / 2:
+            return True
+    return False
+
+
 def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate) -> None:
     """One score that differs may be a glitch. Two refute the stored one."""
     ledger, watch, (genomes, scores) = search.ledger, search.watch, search.answer()
@@ -32,13 +50,16 @@ def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate
     is_due = search.expected.wants_checks(search.task) or is_unmeasured
     if not (is_due and len(genomes)) or watch.checked_at >= ledger.nfev:
         return
+    if reason == USED_UP and _finds_false_penalty(search, limits, evaluate):
+        watch.distrust_scores()
+        return
     needed, differing, fresh = 1, 0, None
     costs = ledger.memory.rows[:, 1 + COST].view(np.float64)
     if reason == USED_UP and are_pass_or_fail(costs[costs < math.inf]):
         needed = _PASS_FAIL_CHECKS
     while needed and differing < 2 and ledger.nfev < limits.most_calls:
         latest = evaluate(genomes, FINAL_CHECK)[0, : COST + 1]
-        if latest[COST] == math.inf:  # a failure is not a score, and refutes none
+        if latest[COST] == math.inf or watch.is_penalty(latest[COST]):  # neither refutes a score
             break
         if repeats(latest, scores[0, : COST + 1], first_cost(search)):
             needed, fresh, watch.passed = needed - 1, None, True

@@ -7,7 +7,7 @@ import numpy as np
 from heritable.native import Floats, Ints, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool
-from heritable.strategies.base import Streaming, Task
+from heritable.strategies.base import Strategy, Streaming, Task
 from heritable.strategies.initial import InitialPoints
 from heritable.strategies.numeric.cmaes import CmaesSearcher, usual_offspring
 from heritable.strategies.numeric.genes import Genes
@@ -41,6 +41,7 @@ class NoisyCmaes(Streaming):
     initial: InitialPoints
     first_offspring: int
     started: bool
+    has_covariance: bool
     proposed: int
     previous: Floats  # the position of the first candidate of a pair
     uncertainty: float
@@ -64,9 +65,20 @@ class NoisyCmaes(Streaming):
         self.step = Rate(_FIRST_STEP)
         self.rates = {"step_size": self.step}
 
-    def expect_noise(self, share: float) -> None:
-        """Start with steps that suit noise of this share of the spread of costs over the space."""
-        self.step.value = max(_FIRST_STEP * math.sqrt(min(share, 1)), 1e-9)
+    def follow(self, earlier: Strategy, noise: float) -> None:
+        """Begin with the covariance that an earlier search has learnt, and steps to suit `noise`.
+
+        That is a share of the spread of costs, which the steepest directions decide.
+        """
+        step = max(_FIRST_STEP * math.sqrt(min(noise, 1)), 1e-9)
+        for searcher in getattr(earlier, "searchers", ()):
+            if isinstance(searcher, CmaesSearcher) and searcher.generations:
+                self.cma.covariance, self.has_covariance = searcher.covariance, True
+                self.cma.scales[:] = searcher.scales
+                white = np.ones(self.genes.count)
+                self.cma.covariance.whiten(white)
+                step *= math.sqrt(np.square(white).mean()) * searcher.covariance.deviations.max()
+        self.step.value = min(step, _FIRST_STEP)
 
     def centre(self, row: int) -> bool:
         """Write the point that it would bet on, if anything has been learnt."""
@@ -78,8 +90,10 @@ class NoisyCmaes(Streaming):
     def _begin(self) -> None:
         if self.step.value > _LOCAL_STEP:  # a large population smooths over local optima
             self.first_offspring = max(self.first_offspring, self.affordable)
-        self.cma.begin_at(self.average, self.step.value, self.first_offspring, False)
-        self.started, self.weight, self.uncertainty = True, 0, 0
+        cma, keeps = self.cma, self.has_covariance
+        scales = cma.scales if keeps else 1.0
+        cma.begin_at(self.average, self.step.value, self.first_offspring, keeps, scales)
+        self.started, self.has_covariance, self.weight, self.uncertainty = True, False, 0, 0
 
     @compiled
     def ask(self, batch: Batch) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 from numba import uint64
 
 from heritable.native import Floats, Ints, compiled
-from heritable.native.machine import trailing_zeros
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
@@ -16,13 +15,13 @@ from heritable.strategies.initial import InitialPoints
 
 _MEMBERS = 20
 _LEAST_HORIZON = 30  # evaluations per bit
-_STEP = 1.5  # over the square root of the horizon
+_STEP = 2.5  # over the square root of the horizon
 
 
 class CompactGA(Streaming):
-    """Each candidate is compared with the last, and the frequencies step towards the better.
+    """The frequencies step towards each candidate or away, by its rank among the latest ones.
 
-    Chance alone fixes a bit after about 1/step² comparisons, so the step follows the budget.
+    Chance alone fixes a bit after about 1/step² candidates, so the step follows the budget.
     """
 
     pool: Pool
@@ -44,7 +43,7 @@ class CompactGA(Streaming):
         first = self.initial.points[:_MEMBERS]
         bits = np.unpackbits(first.view(np.uint8), axis=1, count=n, bitorder="little")
         self.ones = 0.5 + 0.3 * (bits.mean(axis=0) - 0.5) if len(bits) else np.full(n, 0.5)
-        self.averaged, self.margin = self.ones.copy(), min(1 / n, 0.1)
+        self.averaged, self.margin = self.ones.copy(), min(0.3 / n, 0.1)
         self.rows, self.changing = self.pool.claim_rows(_MEMBERS), changing
         self.spread = Rate(0.5)
         self.rates = {"mutation_rate": self.spread}
@@ -77,11 +76,15 @@ class CompactGA(Streaming):
             horizon = _LEAST_HORIZON * len(ones)
         elif self.heard < self.budget:
             horizon = self.budget
-        step = min(_STEP / math.sqrt(horizon), 0.1)
+        step = min(_STEP / math.sqrt(horizon), 0.2)
         for i in range(batch.count):
-            row, rival = batch.rows[i], self.rows[(self.heard - 1) % _MEMBERS]
-            if self.heard and (pool.better(row, rival) or pool.better(rival, row)):
-                self._lean(row, rival, step / 2 if pool.better(row, rival) else -step / 2)
+            row, wins = batch.rows[i], 0
+            for rival in self.rows[: min(self.heard, _MEMBERS)]:
+                wins += int(pool.better(row, rival)) - int(pool.better(rival, row))
+            genome, rate = pool.genome(row), step * wins / _MEMBERS
+            for bit in range(len(ones)):
+                moved = ones[bit] + rate * (get_bit(genome, bit) - ones[bit])
+                ones[bit] = min(max(moved, self.margin), 1 - self.margin)
             pool.copy(row, self.rows[self.heard % _MEMBERS])
             self.heard += 1
         self.count_told(batch.count)
@@ -91,17 +94,6 @@ class CompactGA(Streaming):
                 self.averaged[bit] += weight * (ones[bit] - self.averaged[bit])
                 rarer += min(ones[bit], 1 - ones[bit])
             self.spread.value = rarer / len(ones)
-
-    @compiled(inline=True)
-    def _lean(self, row: int, rival: int, step: float) -> None:
-        own, other, ones = self.pool.genome(row), self.pool.genome(rival), self.ones
-        for k in range(len(own)):
-            differing = own[k] ^ other[k]
-            while differing:
-                bit = 64 * k + trailing_zeros(differing)
-                moved = ones[bit] + (step if get_bit(own, bit) else -step)
-                ones[bit] = min(max(moved, self.margin), 1 - self.margin)
-                differing &= differing - uint64(1)
 
     @compiled
     def forget_scores(self) -> None:
