@@ -71,6 +71,11 @@ class History(Struct):
     def rows(self) -> FloatRows:
         return self.table[: self.count]
 
+    def keep_columns(self, names: list[str]) -> None:
+        """A stored history stays whole. Columns that this strategy lacks go on as zeros."""
+        self.names += [name for name in names if name not in self.names]
+        self.latest = np.zeros(len(self.names))
+
     def continue_from(self, names: list[str], rows: FloatRows, spacing: int) -> None:
         """Take over the rows of an earlier search, by their columns' names."""
         self.table = np.zeros((max(len(rows), len(self.table)), len(self.names)))

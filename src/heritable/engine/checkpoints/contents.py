@@ -134,6 +134,7 @@ def rebuild(
         search.stored_members = Individuals(arrays["genomes"][1:], arrays["scores"][1:])
     if not exact and _structure(task) == header["structure"]:
         _remember(search, arrays["genomes"], arrays["scores"])
+    search.history.keep_columns(history["names"])
     search.history.continue_from(history["names"], arrays["history"], history["spacing"])
     tracebacks = iter(header.get("tracebacks", []))
     for genome, (error, nfev) in zip(arrays["failed"], header["failures"], strict=True):
