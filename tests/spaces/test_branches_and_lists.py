@@ -140,6 +140,16 @@ def test_a_word_of_unknown_length_is_spelt(algorithm):
     assert {"insertion", "deletion"} <= {name.split("_")[0] for name in result.history}
 
 
+def test_the_numbers_in_a_list_are_tuned_precisely():
+    wanted = np.array([0.2, 0.5, 0.9])
+
+    def miss(points):
+        return ((wanted[:, None] - points) ** 2).min(axis=1).sum() + 0.001 * len(points)
+
+    result = hb.minimize(miss, List(hb.Reals(0, 1), (1, 8)), max_evals=3000, seed=1)
+    assert sorted(result.x) == pytest.approx(wanted, abs=1e-6)
+
+
 def children(parents, space, **operators):
     ga = hb.GA(len(parents), **operators)
     optimizer = hb.Optimizer(space, algorithm=ga, initial=parents, seed=1)

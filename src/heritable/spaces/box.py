@@ -19,7 +19,7 @@ _ROUNDING = 1e-9  # of a step, by which a given value may miss it
 
 
 @compiled(inline=True)
-def bits_of(value: float) -> Word:
+def _bits_of(value: float) -> Word:
     """A number's bits for a hash. The sum turns -0.0 into 0.0."""
     return np.float64(value + 0.0).view(np.uint64)
 
@@ -40,6 +40,10 @@ class Box(Space):
     @compiled(inline=True)
     def genes(self, genome: Words) -> Floats:
         return view(genome, 0, self.length, np.float64)
+
+    @compiled(inline=True)
+    def _word_to_hash(self, genome: Words, i: int) -> Word:
+        return _bits_of(self.genes(genome)[uint64(i)])
 
     @compiled(inline=True)
     def settle(self, gene: int, value: float, rng: Rng) -> float:
@@ -161,17 +165,13 @@ class _Numbers(Box):
             return min(max(math.exp(gene), self.lowest[i]), self.highest[i])
         return self.lowest[i] if gene <= self.low[i] else self.highest[i]  # exp may fall short
 
-    @compiled(inline=True)
-    def _word_to_hash(self, genome: Words, i: int) -> Word:
-        return bits_of(self.genes(genome)[uint64(i)])
-
     @compiled
     def key(self, genome: Words) -> Word:
         if not self.log:
             return self._hash_words(genome)
         genes, total = self.genes(genome), HASH_WEIGHTS[0]
         for i in range(len(genes)):
-            total = mix(total + bits_of(self._value(i, genes[i])))
+            total = mix(total + _bits_of(self._value(i, genes[i])))
         return total
 
     @compiled(inline=True)

@@ -8,10 +8,10 @@ import numpy as np
 from heritable.checks import number, whole
 from heritable.native import Floats, Word, Words, compiled
 from heritable.native.machine import address_of, array_at
-from heritable.rng import Rng, mix
-from heritable.spaces.base import CLIPPED, HASH_WEIGHTS, INSIDE, INVALID
+from heritable.rng import Rng
+from heritable.spaces.base import CLIPPED, INSIDE, INVALID
 from heritable.spaces.bounds import describe, spread
-from heritable.spaces.box import Box, bits_of
+from heritable.spaces.box import Box
 
 MOST_SHARES = 100_000
 _ROUNDING = 1e-13  # of the scale, by which a sum may miss the total
@@ -121,7 +121,9 @@ class Shares(Box):
     def _choose_held(self, weights: Floats, held: Any) -> None:
         """Hold the largest weights, and as many others as it takes to have room for the total."""
         floor, ceiling, count = 0.0, 0.0, 0
-        for i in np.argsort(weights)[::-1]:
+        positive = np.flatnonzero(weights)  # most are usually zero, and need no sorting
+        ranked = positive[np.argsort(-weights[positive])]
+        for i in np.concatenate((ranked, np.flatnonzero(weights == 0))):
             is_wanted = weights[i] > self.lowest[i] / 2
             is_needed = ceiling < self.total and not self._is_total(ceiling)
             fits = floor + self.lowest[i] < self.total or self._is_total(floor + self.lowest[i])
@@ -193,11 +195,9 @@ class Shares(Box):
 
     @compiled(allocates=True)
     def key(self, genome: Words) -> Word:
-        weights, total = np.empty(self.length), HASH_WEIGHTS[0]
+        weights = np.empty(self.length, np.uint64)
         self.unpack(genome, address_of(weights))
-        for i in range(len(weights)):
-            total = mix(total + bits_of(weights[i]))
-        return total
+        return self._hash_words(weights)
 
     @compiled
     def transfer(self, genome: Words, sigma: float, rng: Rng) -> None:
