@@ -34,6 +34,25 @@ SPACES = {
     "subset": hb.Subset(10, size=(2, 5)),
     "dict": {"a": hb.Reals(0.1, 2, log=True), "b": hb.Choice([3, 1, 2]), "c": hb.Permutation(4)},
 }
+# These share their searches with the spaces above, so they get a third as many mixes.
+VARIANTS = {
+    "labels": hb.Choice(range(4), size=(3, 4)),
+    "binary integers": hb.Integers(0, 1, size=20),
+    "few integers": hb.Integers(0, 4, size=14),
+    "items": hb.Permutation([1, 1, 2, 3, 3, 5, 8, 8]),
+    "steps": hb.Reals(-1, 2, size=3, step=0.1),
+    "shares": hb.Shares(7, high=0.6, most=4),
+    "list": hb.List(hb.Reals(-1, 2), length=(2, 5)),
+    "branches": {
+        "a": hb.OneOf(
+            {1: {"b": hb.Reals(0, 2)}, 2: {"c": hb.Bits(3), "b": hb.Integers(1, 99, log=True)}}
+        )
+    },
+}
+SPACES |= VARIANTS
+INTEGERS = ["integers", "binary integers", "few integers"]
+NUMBERS = ["reals", "steps", "shares", *INTEGERS]
+NOT_ARRAYS = ["dict", "list", "branches"]
 # Each with the spaces that it takes, if not all.
 ALGORITHMS = {
     "default": (None, SPACES),
@@ -41,12 +60,12 @@ ALGORITHMS = {
     "islands": (hb.Islands(2, period=3), SPACES),
     "GA islands": (hb.Islands(2, hb.GA(8), period=3), SPACES),
     "BitSearch": (strategies.BitSearch(), ["bits", "coded"]),
-    "OrderSearch": (strategies.OrderSearch(), ["order", "tour"]),
-    "NumericSearch": (strategies.NumericSearch(), ["reals", "integers"]),
-    "CMAES": (strategies.CMAES(), ["reals", "integers"]),
-    "DifferentialEvolution": (strategies.DifferentialEvolution(), ["reals", "integers"]),
+    "OrderSearch": (strategies.OrderSearch(), ["order", "tour", "items"]),
+    "NumericSearch": (strategies.NumericSearch(), NUMBERS),
+    "CMAES": (strategies.CMAES(), NUMBERS),
+    "DifferentialEvolution": (strategies.DifferentialEvolution(), NUMBERS),
     "MixedSearch": (strategies.MixedSearch(), SPACES),
-    "LabelSearch": (strategies.LabelSearch(), ["integers"]),
+    "LabelSearch": (strategies.LabelSearch(), ["labels", "steps", *INTEGERS]),
     "Tours": (strategies.Tours(), ["tour"]),
 }
 
@@ -56,24 +75,29 @@ def test_every_strategy_is_listed():
 
 
 @numba.njit
+def sound(x):
+    return bumpy(x.ravel())
+
+
+@numba.njit
 def excess(x):
-    return 1.0 * x[0] - x[-1]
+    return 1.0 * x.ravel()[0] - x.ravel()[-1]
 
 
 @numba.njit
 def fragile(x):
-    if int(abs(bumpy(x)) * 1e6) % 11 == 0:
+    if int(abs(sound(x)) * 1e6) % 11 == 0:
         raise ArithmeticError("the simulator diverged")
-    return bumpy(x)
+    return sound(x)
 
 
 @numba.njit
 def both(x):
-    return bumpy(x), -2.0 * x[0] - bumpy(x)
+    return sound(x), -2.0 * x.ravel()[0] - sound(x)
 
 
 def numbers(x):
-    return np.hstack(list(x.values())).astype(float) if isinstance(x, dict) else x
+    return np.hstack(list(x.values())).astype(float) if isinstance(x, dict) else np.asarray(x)
 
 
 @dataclass(frozen=True)
@@ -130,7 +154,7 @@ class Fitness:
     def __init__(self, mix):
         self.mix, self.points, self.rng = mix, [], random.Random(mix.seed)
         self.steady, self.lock = (
-            both if mix.front else fragile if mix.failures else bumpy,
+            both if mix.front else fragile if mix.failures else sound,
             threading.Lock(),
         )
 
@@ -223,9 +247,12 @@ def check(mix, path, threads):
         )
         simple = replace(mix, workers=None, resumed=False, batch_size=batch_size)
         expected = search(simple, Fitness(simple), None, None)
-        assert np.array_equal(result.fun, expected.fun)
         # Without routine checks to pay for it, the first stretch's final check costs a candidate.
         is_one_short = mix.resumed and mix.algorithm != "default" and mix.interface != "ask-tell"
+        if is_one_short and not mix.front:
+            assert result.fun in expected.top(2)["fun"]
+        else:
+            assert np.array_equal(result.fun, expected.fun)
         assert is_one_short or np.array_equal(result.scores, expected.scores, equal_nan=True)
 
 
@@ -257,12 +284,12 @@ def check_calls(mix, fitness, result):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize(
     ("space", "interface"),
-    [pair for pair in product(SPACES, INTERFACES) if pair != ("dict", "numba")],
+    [(s, i) for s, i in product(SPACES, INTERFACES) if i != "numba" or s not in NOT_ARRAYS],
 )
 def test_a_mix_of_features_works_or_is_refused(space, algorithm, interface, tmp_path):
     rng = random.Random(f"{space} {algorithm} {interface}")
     with ThreadPoolExecutor(2) as threads:
-        for number in range(MIXES):
+        for number in range(math.ceil(MIXES / 3) if space in VARIANTS else MIXES):
             mix = Mix.drawn(rng, space, algorithm, interface)
             try:
                 check(mix, tmp_path / f"{number}.ckpt", threads)
