@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -149,9 +150,12 @@ def test_a_save_does_not_grow_with_the_run(tmp_path, monkeypatch):
     assert whole["x"].nbytes == 12e6 > 4e6 > path.stat().st_size
     assert np.array_equal(hb.Optimizer(space, checkpoint=path).result.evaluations["x"], whole["x"])
 
-    next(path.with_name("run.evaluations").glob("log-*")).unlink()
-    rest = hb.Optimizer(space, checkpoint=path).result
-    assert (rest.evaluations.partial, rest.nfev) == (True, 30_000)
+    aside = path.with_name("run.evaluations").rename(tmp_path / "aside")
+    rest = hb.minimize(lambda x: x[0], space, max_evals=30_005, checkpoint=path)
+    assert (rest.evaluations.partial, rest.nfev) == (True, 30_005)
+    shutil.copytree(aside, path.with_name("run.evaluations"), dirs_exist_ok=True)
+    back = hb.Optimizer(space, checkpoint=path).result.evaluations
+    assert (back.partial, len(back)) == (False, 30_005)
 
 
 def test_top_has_the_best_distinct_points():
@@ -226,6 +230,36 @@ def test_known_points_outside_the_space_are_left_out():
         hb.Optimizer(space, known=frame.drop(columns="kind"))
     with pytest.raises(ValueError, match="shape"):
         hb.Optimizer(BOX, known=([[1, 2]], [3]))
+
+
+@pytest.mark.parametrize("wrap", [hb.Guard, lambda limit: limit])
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_known_points_are_held_to_new_constraints(wrap, vectorized):
+    def two(x):
+        return (x**2).sum(axis=-1), ((x - 2) ** 2).sum(axis=-1)
+
+    options = {"vectorized": vectorized, "algorithm": hb.GA(), "max_evals": 400, "seed": 1}
+    limit = wrap(lambda x: 1 - x[..., 0])
+    for run, fitness in (hb.minimize, lambda x: two(x)[0]), (hb.pareto, two):
+        free = run(fitness, BOX, **options)
+        held = run(fitness, BOX, known=free, constraints=limit, **options)
+        assert held.feasible
+        assert held.x[..., 0].min() >= 1 > free.x[..., 0].min()
+    optimizer = hb.Optimizer(BOX, known=([[0, 0, 0]], [0]))
+    with pytest.raises(ValueError, match="lack the violations"):
+        optimizer.run(bowl, constraints=limit)
+
+
+def test_constraints_by_point_and_by_kind_are_never_confused():
+    def by_point(rows):
+        return hb.Outcome(rows[:, 0], [[x[0], -1.0] for x in rows])
+
+    table = hb.minimize(
+        by_point, BOX, vectorized=True, batch_size=2, max_evals=50, **PLAIN
+    ).evaluations
+    assert table["violation"].tolist() == np.maximum(table["x"][:, 0], 0).tolist()
+    with pytest.raises(hb.FitnessError, match="one a point"):
+        hb.minimize(lambda rows: hb.Outcome(rows[:, 0], list(rows)), BOX, vectorized=True)
 
 
 @pytest.mark.parametrize("algorithm", [None, hb.GA(10)], ids=repr)

@@ -50,6 +50,20 @@ def test_a_finished_run_does_not_answer_for_another_function(path, limit, noise)
     assert path.read_bytes() == saved
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        {"constraints": lambda x: x[0] - 1},
+        {"fitness": lambda x: bowl(3)(x) + 9 * (x[0] == 3)},
+        {"fitness": lambda x: bowl(3)(x) + 0 // int(x[0] != 3), "on_error": "skip"},
+    ],
+)
+def test_an_edit_that_spares_the_answer_is_not_called_exact(path, first):
+    options = {"fitness": bowl(3), "space": hb.Integers(0, 4, size=2), "checkpoint": path}
+    assert hb.minimize(**options | first).fun > 0
+    assert hb.minimize(**options).fun == 0
+
+
 def test_noise_or_a_glitch_is_not_taken_for_an_edit(tmp_path):
     rng, calls = np.random.default_rng(1), itertools.count()
     for name, fitness in enumerate(

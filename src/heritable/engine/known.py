@@ -10,6 +10,7 @@ import numpy as np
 from heritable.engine.evaluations import Evaluations
 from heritable.engine.known_table import KnownTable, is_blank
 from heritable.engine.log import Note
+from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.outcome import COLUMNS, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
@@ -18,6 +19,7 @@ from heritable.spaces import Named, Space
 from heritable.spaces.base import keys_of
 
 _WANTED = "an earlier result, its evaluations, a DataFrame, a CSV file or (points, scores)"
+_SAMPLE = 4
 
 
 class Known(NamedTuple):
@@ -27,6 +29,8 @@ class Known(NamedTuple):
 
 
 def read_known(given: Any, space: Space, objectives: int) -> Known:
+    if isinstance(given, Known):
+        return given
     given = getattr(given, "evaluations", given)
     if isinstance(given, Evaluations):
         table = given.distinct()
@@ -55,6 +59,37 @@ def read_points(points: Any, scores: Any, violations: Any, space: Space, objecti
         violations = reading.values[:, objectives:].sum(axis=1)
     known = reading.values[:, :objectives], violations, reading.outputs or [{}] * len(points)
     return _checked(*_inside(space, points), objectives, *known)
+
+
+def under_constraints(
+    known: Known, space: Space, bands: Any, vectorized: bool, signs: Any
+) -> Known:
+    """The points with the violations that these constraints give them; or `known` if it has those.
+
+    Constraints may be slow, so with one objective a few points that agree vouch for the rest.
+    A point is left out if a guard turns it away, or if its violation has another source.
+    """
+    genomes, values, notes = known
+    if not (bands and len(genomes)):
+        return known
+    constrained = Constrained(None, bands, len(signs), vectorized)
+
+    def violations(rows: Any) -> Floats:
+        flats = space.decode(genomes[rows])
+        if vectorized:
+            return constrained.violation(space.present_batch(flats), len(flats))
+        return np.hstack([constrained.violation(space.present(flat), None) for flat in flats])
+
+    order = np.lexsort((signs[0] * values[:, 0], values[:, -1]))
+    sample = order[:: max(len(order) // _SAMPLE, 1)]
+    if len(signs) == 1 and np.allclose(violations(sample), values[sample, -1], 1e-9, 0):
+        return known
+    fresh = violations(slice(None))
+    if np.allclose(fresh, values[:, -1], 1e-9, 0, equal_nan=True):
+        return known
+    kept = np.flatnonzero(fresh >= np.nan_to_num(values[:, -1]) * (1 - 1e-9))
+    values = np.column_stack([values[:, :-1], fresh])
+    return Known(genomes[kept], values[kept], notes and [notes[i] for i in kept])
 
 
 def _same_bounds(one: Space, other: Space) -> bool:
@@ -102,6 +137,8 @@ def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
     points, scores = table.points(space), table.numbers("fun", (objectives,) * (objectives > 1))
     violations, changes = table.numbers("violation", absent=0), table.numbers("changes", absent=0)
     outputs = {k: v for k, v in table.others.items() if k not in COLUMNS or k == "error"}
+    if extra := [name for name in outputs if re.fullmatch(r"x\[[\d,]+\]", name)]:
+        raise ValueError(f"known has the column {extra[0]}, which is no variable of {space!r}")
     # Scores from before the fitness last changed are stale.
     rows = np.flatnonzero(~(changes < changes.max(initial=0)))
     genomes, kept = _inside(space, [points[row] for row in rows])

@@ -69,6 +69,7 @@ class Ledger(Slots):
     noted: int  # entries whose notes have yet to be logged
     nfev: int
     invalid: int  # evaluations that gave no usable score
+    has_known: bool  # scores that came from outside
     has_scored: bool  # whether any point has a cost under the present fitness
     final_checks: int  # evaluations that the search itself is not to notice
     turned_away: int  # by guards, since the last evaluation
@@ -191,7 +192,7 @@ class Ledger(Slots):
         self.waiting = self.arrived = self.answered = self.twins = 0
         self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
         self.changes, self.credit, self.keeps_best = self.changes + 1, _MOST_CREDIT, True
-        self.has_scored = False
+        self.has_scored = self.has_known = False
         self.archive.clear()
         self.log.admit_all()
         self.memory.shed()
@@ -412,5 +413,5 @@ class Ledger(Slots):
             scores.append(self.pool.scores[row].copy())
         (self.nfev, self.invalid), (self.memory.remembers, self.log.is_on) = counts, flags
         self.log.is_partial = is_partial or len(genomes) > self.log.most
-        self.credit += len(genomes)
+        self.credit, self.has_known = self.credit + len(genomes), len(genomes) > 0 or self.has_known
         return np.array(scores).reshape(len(genomes), self.pool.scores.shape[1])

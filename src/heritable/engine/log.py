@@ -28,6 +28,8 @@ class Log(Journal):
     worst_violation: float  # of the rows that were kept
     worst_cost: float
 
+    lacks_files = False  # of a checkpoint, which may yet be copied in
+
     def __init__(self, width: int, signs: Floats) -> None:
         columns = width + len(signs) + 4
         super().__init__(columns, max(min(MOST_ROWS, MOST_BYTES // (8 * columns)), 2))

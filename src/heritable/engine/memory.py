@@ -39,7 +39,10 @@ class Memory(Journal):
 
     def __init__(self, score_count: int) -> None:
         super().__init__(1 + score_count, MOST_POINTS)
-        self.chances = _FIRST_CHANCES
+        self.renew_chances()
+
+    def renew_chances(self) -> None:
+        self.chances = max(self.chances, _FIRST_CHANCES)
 
     def rewrite(self, rows: WordRows) -> None:
         super().rewrite(rows)

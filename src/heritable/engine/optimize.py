@@ -3,13 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack, cast
 
+import numpy as np
+
 from heritable.checks import instance, known_keywords
 from heritable.engine.drivers.choose import usual_batch_size
 from heritable.engine.front import Front
+from heritable.engine.known import read_known, under_constraints
 from heritable.engine.optimizer import Domain, Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
 from heritable.engine.stopping import Rules
+from heritable.evaluators.constraints import read_constraints
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
 from heritable.strategies.fronts import POPULATION
@@ -93,6 +97,15 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     if settings["changing"] is None and isinstance(fitness, Problem):
         settings["changing"] = fitness.changing or (None if options.get("constraints") else False)
     budget = stopping_rules(options).budget(domain.space.length, 1)
+    if settings["known"] is not None and options.get("constraints"):
+        signs = np.where(np.atleast_1d(direction) == "max", -1, 1)
+        known, bands = (
+            read_known(settings["known"], domain.space, len(signs)),
+            read_constraints(options["constraints"]),
+        )
+        settings["known"] = under_constraints(
+            known, domain.space, bands, bool(options.get("vectorized")), signs
+        )
     with notices(options.get("progress") is not False):
         optimizer = Optimizer(domain, direction, budget=budget, **settings)
     try:

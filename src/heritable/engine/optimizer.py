@@ -14,11 +14,11 @@ from numba.core import config
 
 from heritable.checks import instance, known_keywords, one_of, whole
 from heritable.engine.checkpoints.keeper import Keeper
-from heritable.engine.checkpoints.signature import signature
+from heritable.engine.checkpoints.signature import run_signature
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.exchange import WANTS_ATTENTION, entry_points
 from heritable.engine.front import result_of
-from heritable.engine.known import read_known, read_points
+from heritable.engine.known import read_known, read_points, under_constraints
 from heritable.engine.options import RunOptions, stopping_rules
 from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.result import Result
@@ -246,6 +246,16 @@ class Optimizer:
             with self._lock:
                 search, constraints = self._between_runs("run"), options.get("constraints")
                 bands, vectorized = read_constraints(constraints), bool(options.get("vectorized"))
+                for known in () if totals else search.unchecked:
+                    if (
+                        under_constraints(known, self.space, bands, vectorized, search.signs)
+                        is not known
+                    ):
+                        raise ValueError(
+                            "the known points lack the violations that these constraints give "
+                            "them; add them with violations=, or pass known= to minimize"
+                        )
+                search.unchecked = []
                 is_shared = options.get("workers") is not None or (self._threads or 1) > 1
                 objective = Objective(fitness, bands, len(search.signs), vectorized, is_shared)
                 keeps = search.is_slow or not objective.is_compiled
@@ -258,11 +268,10 @@ class Optimizer:
                 driver = driver_for(search, objective, limits, self._threads, options)
                 self._run = Run(driver, self._keeper, self._lock, options)
             try:
-                # Data that a fitness refers to may be a tally of its calls. Only a front, which
-                # one call cannot vouch for, is worth a false alarm.
-                sources = [getattr(fitness, "__code__", None)]
-                sources = [fitness, constraints] if len(search.signs) > 1 else sources
-                return self._run.finish(signature(*sources) if self._keeper else None)
+                code = (
+                    run_signature(fitness, constraints, len(search.signs)) if self._keeper else None
+                )
+                return self._run.finish(code)
             finally:
                 self._run = None
 

@@ -73,9 +73,13 @@ class Result:
         self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
         self._failures, self._failure_count = ledger.failures, len(ledger.failures)
         log = ledger.log
-        self._log, self._notes, self._is_partial = log.rows, log.notes, log.is_partial
+        self._log, self._notes, self._is_partial = (
+            log.rows,
+            log.notes,
+            log.is_partial or log.lacks_files,
+        )
         self._names, self._rows, self._latest = history.names, history.rows, history.latest[:0]
-        self._is_slow = search.is_slow and self.repeatable is not False and not log.is_partial
+        self._is_slow = search.is_slow and self.repeatable is not False and not self._is_partial
         if cost < math.inf:
             history.measure(ledger.nfev)
             self._latest = history.latest.copy()

@@ -64,6 +64,7 @@ class Search(Struct):
         memory = self.ledger.memory
         memory.recalls = memory.remembers = bool(self.algorithm.reuse_scores)
         self.stored_members: Individuals | None = None  # until a restart has scored its own
+        self.unchecked: list[Known] = []  # until a run holds them against its constraints
         self.former_answers: WordRows = np.zeros((0, space.width), np.uint64)
 
     def _build(self, task: Task) -> None:
@@ -190,7 +191,7 @@ class Search(Struct):
         self.watch.forget()
         self.watch.saw_change, self.last_gain = False, self.strategy.generation
         self.settled = self.unverified = self.is_stale = False
-        self.stored_members = None
+        self.stored_members, self.unchecked = None, []
         self.history.due_generation = self.history.due_nfev = 0
 
     def refuse_rounding(self, is_final: bool) -> None:
@@ -247,6 +248,7 @@ class Search(Struct):
         """A strategy that is under way takes them as migrants. Any other starts from them."""
         ledger, pool, width = self.ledger, self.pool, self.pool.space.width
         scores = ledger.add_known(*known)
+        self.unchecked.append(known)
         order = np.lexsort((scores[:, COST], scores[:, VIOLATION]))
         order = order[scores[order, VIOLATION] < np.inf]
         ledger.memory.recalls = True

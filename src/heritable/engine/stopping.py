@@ -114,7 +114,8 @@ class Limits(Struct):
 
     def explain(self, search: Search, reason: int) -> str:
         rules, ledger = self.rules, search.ledger
-        is_exact = not ledger.memory.failed_count
+        verdict = "" if ledger.memory.failed_count else ", so the answer is exact"
+        verdict += " if the known scores are" * (bool(verdict) and ledger.has_known)
         kind = "the default budget of" if rules.are_open_ended else "max_evals:"
         messages = {
             TARGET: "reached the target" if rules.target is not None else "found an infinite score",
@@ -123,8 +124,7 @@ class Limits(Struct):
             PATIENCE: f"ran out of patience: no gain in {rules.patience} generations",
             MAX_TIME: f"used max_time: {rules.max_time} s",
             CALLBACK: "stopped by the callback",
-            USED_UP: f"tried all {ledger.memory.scored_count:,} points"
-            + ", so the answer is exact" * is_exact,
+            USED_UP: f"tried all {ledger.memory.scored_count:,} points{verdict}",
             GUARDED: f"gave up after guards turned away {ledger.turned_away:,} points in a row",
         }
         if reason == TARGET and not self.meets_target(search):

@@ -160,7 +160,7 @@ class Constrained:
     """
 
     def __init__(
-        self, fitness: Function, bands: tuple[_Band, ...], objectives: int, vectorized: bool
+        self, fitness: Any, bands: tuple[_Band, ...], objectives: int, vectorized: bool
     ) -> None:
         self.fitness, self.objectives, self.vectorized = fitness, objectives, vectorized
         self.guards = [band for band in bands if band.guards]
@@ -197,6 +197,14 @@ class Constrained:
         values[:, : reading.values.shape[1]] = reading.values
         values[:, -1] += _violation(self.bands, x, count)
         return reading._replace(values=values)
+
+    def violation(self, x: Any, count: int | None) -> Floats:
+        """Without calling the fitness. It is negative for a point that a guard turns away."""
+        totals = np.zeros(count or 1) - _violation(self.guards, x, count)
+        if (inside := totals == 0).any():
+            x, count = (_selected(x, inside), int(inside.sum())) if count else (x, None)
+            totals[inside] = _violation(self.bands, x, count)
+        return totals
 
     def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
         """A fitness need not have a value where the constraints do not hold."""

@@ -38,7 +38,13 @@ class Outcome:
 
 def _kept(value: Any) -> Any:
     """A copy, as a simulator may write its next results into the same array or list."""
-    return value.copy() if isinstance(value, np.ndarray | dict) else on_host(value)
+    if isinstance(value, dict):
+        return {key: _kept(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(_kept, value))
+    if hasattr(value, "filled"):  # a masked item is undefined, whatever lies under the mask
+        return value.astype(float).filled(np.nan)
+    return value.copy() if isinstance(value, np.ndarray) else on_host(value)
 
 
 class Reading(NamedTuple):
@@ -86,14 +92,21 @@ def _is_integer(returned: Any) -> bool:
     return not isinstance(returned, float) and isinstance(returned, Integral)
 
 
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim > 0
+
+
 def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
     values = np.zeros((count or 1, objectives + 1))
     values[:, :objectives] = as_score_rows(outcome.fun, count, objectives, source)
     if outcome.constraints is not None:
         limits = outcome.constraints
-        if count and isinstance(limits, list | tuple) and limits and np.ndim(limits[0]):
-            by_constraint = {len(one) for one in limits} == {count}  # `constraints=[g1, g2]`
-            limits = np.transpose(limits) if by_constraint else limits
+        if count and isinstance(limits, list | tuple) and any(map(_is_array, limits)):
+            if {len(np.atleast_1d(one)) for one in limits} != {count}:
+                raise ScoreError(
+                    f"constraints lists arrays, so each needs {count} items, one a point"
+                )
+            limits = np.column_stack(limits)
         values[:, objectives] = np.maximum(as_constraint_rows(limits, count), 0).sum(axis=1)
     outputs = [outcome.outputs]
     if count is not None:

@@ -53,8 +53,8 @@ class Scorer:
                 return _round_trip(returned) if self.is_remote else returned
             values = np.array(on_host(returned))
             return values if values.dtype.kind in "biuf" else _round_trip(returned)
-        except Exception:
-            return repr(returned)
+        except Exception as error:
+            return f"unpicklable ({error})" if hasattr(returned, "outputs") else repr(returned)
 
 
 def _round_trip(thing: Any) -> Any:

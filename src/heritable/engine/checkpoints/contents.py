@@ -174,7 +174,7 @@ def _load_journals(
         for key in numbers:
             setattr(getattr(ledger, name), key, header[name][key])
     ledger.log.take_notes(notes)
-    ledger.log.is_partial |= not is_whole
+    ledger.log.lacks_files = not is_whole
     ledger.memory.remembers &= may_remember
     if ledger.memory.remembers:
         for slot in ledger.slots_in(WAITING, OUT):

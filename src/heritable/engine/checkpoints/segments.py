@@ -71,7 +71,7 @@ class Segments:
             notes |= {first + int(row): note for row, note in own.items()}
             parts.append(members[self._name])
         journal.rewrite(np.vstack([journal.table[:0], *parts]))
-        self.files, self._edition = [file for file, _ in found], journal.edition
+        self.files, self._edition = files, journal.edition  # a missing one may come back
         return notes, len(found) == len(files)
 
     def sweep(self) -> None:

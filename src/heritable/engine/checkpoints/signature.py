@@ -12,6 +12,16 @@ _MOST_THINGS = 100_000
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 
 
+def run_signature(fitness: Any, constraints: Any, objectives: int) -> str:
+    """The fitness's digest, a colon, and the constraints'.
+
+    The data that a fitness refers to may be a tally of its calls. Only a front, which one call
+    cannot vouch for, is worth that false alarm.
+    """
+    code = getattr(getattr(fitness, "py_func", fitness), "__code__", None)
+    return f"{signature(fitness if objectives > 1 else code)}:{signature(constraints or None)}"
+
+
 def signature(*things: Any) -> str:
     """The same in every process for the same code and data. What is read at run time is unseen."""
     digest, met, pending = hashlib.sha256(), {}, list(things)

@@ -37,9 +37,23 @@ def verify_resumed(
         former = search.former_answers
         if fresh is not None:
             _start_afresh(search, limits, keeper, Individuals(stored.words, fresh))
+        elif is_edited:
+            _doubt_memory(search, limits, signature)
         if (is_edited or fresh is not None) and not search.told.changing:
             search.former_answers = np.vstack([former, stored.words])[-_MOST_FORMER_ANSWERS:]
     search.unverified, search.signature = False, signature
+
+
+def _doubt_memory(search: Search, limits: Limits, signature: str | None) -> None:
+    """The edit has spared the answer, but perhaps not the other points."""
+    ledger, (old, new) = (
+        search.ledger,
+        (str(s).partition(":")[2] for s in (search.signature, signature)),
+    )
+    if search.signature and ":" in search.signature:  # which an older format's lacks
+        ledger.memory.renew_chances()
+        if old != new or ledger.point_count <= (limits.budget or 0):
+            ledger.memory.shed()
 
 
 def _scores_if_stale(
