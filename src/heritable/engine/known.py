@@ -19,7 +19,7 @@ from heritable.spaces import Named, Space
 from heritable.spaces.base import keys_of
 
 _WANTED = "an earlier result, its evaluations, a DataFrame, a CSV file or (points, scores)"
-_SAMPLE = 4
+_SAMPLE, _ROUNDING = 4, 1e-9
 
 
 class Known(NamedTuple):
@@ -64,14 +64,31 @@ def read_points(points: Any, scores: Any, violations: Any, space: Space, objecti
 def under_constraints(
     known: Known, space: Space, bands: Any, vectorized: bool, signs: Any
 ) -> Known:
-    """The points with the violations that these constraints give them; or `known` if it has those.
+    """The points with the violations that these constraints give them.
 
-    Constraints may be slow, so with one objective a few points that agree vouch for the rest.
     A point is left out if a guard turns it away, or if its violation has another source.
     """
     genomes, values, notes = known
+    fresh = violations_of(known, space, bands, vectorized, signs)
+    kept = np.flatnonzero(~(fresh < values[:, -1] * (1 - _ROUNDING)))
+    values = np.column_stack([values[:, :-1], fresh])
+    return Known(genomes[kept], values[kept], notes and [notes[i] for i in kept])
+
+
+def require_violations(known: Known, *settings: Any) -> None:
+    fresh = violations_of(known, *settings)
+    if ((fresh < 0) | (fresh > known.values[:, -1] * (1 + _ROUNDING))).any():
+        raise ValueError(
+            "the known points lack the violations that these constraints give them; "
+            "add them with violations=, or pass known= to minimize"
+        )
+
+
+def violations_of(known: Known, space: Space, bands: Any, vectorized: bool, signs: Any) -> Floats:
+    """Constraints may be slow, so with one objective a few points that agree vouch for the rest."""
+    genomes, values, _ = known
     if not (bands and len(genomes)):
-        return known
+        return values[:, -1]
     constrained = Constrained(None, bands, len(signs), vectorized)
 
     def violations(rows: Any) -> Floats:
@@ -82,14 +99,9 @@ def under_constraints(
 
     order = np.lexsort((signs[0] * values[:, 0], values[:, -1]))
     sample = order[:: max(len(order) // _SAMPLE, 1)]
-    if len(signs) == 1 and np.allclose(violations(sample), values[sample, -1], 1e-9, 0):
-        return known
-    fresh = violations(slice(None))
-    if np.allclose(fresh, values[:, -1], 1e-9, 0, equal_nan=True):
-        return known
-    kept = np.flatnonzero(fresh >= np.nan_to_num(values[:, -1]) * (1 - 1e-9))
-    values = np.column_stack([values[:, :-1], fresh])
-    return Known(genomes[kept], values[kept], notes and [notes[i] for i in kept])
+    if len(signs) == 1 and np.allclose(violations(sample), values[sample, -1], _ROUNDING, 0):
+        return values[:, -1]
+    return violations(slice(None))
 
 
 def _same_bounds(one: Space, other: Space) -> bool:

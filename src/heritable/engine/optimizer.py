@@ -18,7 +18,7 @@ from heritable.engine.checkpoints.signature import run_signature
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.exchange import WANTS_ATTENTION, entry_points
 from heritable.engine.front import result_of
-from heritable.engine.known import read_known, read_points, under_constraints
+from heritable.engine.known import read_known, read_points, require_violations
 from heritable.engine.options import RunOptions, stopping_rules
 from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.result import Result
@@ -247,14 +247,7 @@ class Optimizer:
                 search, constraints = self._between_runs("run"), options.get("constraints")
                 bands, vectorized = read_constraints(constraints), bool(options.get("vectorized"))
                 for known in () if totals else search.unchecked:
-                    if (
-                        under_constraints(known, self.space, bands, vectorized, search.signs)
-                        is not known
-                    ):
-                        raise ValueError(
-                            "the known points lack the violations that these constraints give "
-                            "them; add them with violations=, or pass known= to minimize"
-                        )
+                    require_violations(known, self.space, bands, vectorized, search.signs)
                 search.unchecked = []
                 is_shared = options.get("workers") is not None or (self._threads or 1) > 1
                 objective = Objective(fitness, bands, len(search.signs), vectorized, is_shared)
