@@ -38,7 +38,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(tmp_path):
     assert "script" not in page.tags + view.tags
     assert f"ValueError: {MARKUP}" in page.text
     assert f"{result.fun:.12g}" in view.text
-    assert len(page.links) == 2
+    assert len(page.links) == 3
     assert all(link.startswith("data:image/png") for link in page.links)
 
 

@@ -40,8 +40,10 @@ def notebook_view(result: Result) -> str:
 
 def page(result: Result, title: str) -> str:
     from heritable.plots.run import plot_health  # the notebook view does without Matplotlib
+    from heritable.plots.variables import plot_variables
 
-    figures = {"Search": result.plot(), "Diversity and failures": plot_health(result)}
+    figures = {"Search": result.plot(), **plot_variables(result)}
+    figures["Diversity and failures"] = plot_health(result)
     failures = [
         (nfev, error, _spell(x, _LONGEST_POINT)) for x, error, nfev in result.failures[:_SHOWN_ROWS]
     ]

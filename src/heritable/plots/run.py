@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from heritable.engine.result import Result
-from heritable.plots.canvas import literal, new_figure
+from heritable.plots.canvas import COLOURS, literal, new_figure
 from heritable.problems.orders import TSP
 
 _MOST_LABELLED, _MOST_DOTTED = 40, 3000  # cities
@@ -68,13 +68,17 @@ def draw_progress(axes: Any, result: Result) -> None:
 def draw_rates(axes: Any, result: Result) -> None:
     history = result.history
     means = {name: history[name] for name in result.rates if history[name].any()}
+    if len(means) > len(COLOURS):  # more could not be told apart
+        liveliest = sorted(means, key=lambda name: means[name].min() / means[name].max())
+        means = {name: means[name] for name in liveliest[: len(COLOURS)]}
     for name, mean in means.items():
         axes.plot(history["nfev"], mean, label=literal(name.replace("_", " ")), linewidth=1)
     used = np.concatenate([mean[mean > 0] for mean in means.values()] or [np.ones(1)])
     if 30 * used.min() < used.max():
         axes.set_yscale("log", nonpositive="mask")
     axes.set_ylabel("population mean")
-    over_evaluations(axes, result, "Rates")
+    is_all = len(result.rates) <= len(COLOURS)
+    over_evaluations(axes, result, "Rates" if is_all else "The rates that changed most")
 
 
 def draw_route(axes: Any, problem: TSP, tour: Any) -> None:

@@ -1,0 +1,76 @@
+"""The score against each variable, over the evaluations of a run."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from heritable.engine.importance import importance
+from heritable.engine.result import Result
+from heritable.native import Floats, WordRows
+from heritable.plots.canvas import COLOURS, Picture, literal, new_figure
+from heritable.spaces import Choice, Permutation, Space, Subset
+from heritable.strategies.surrogate.evaluations import penalties
+
+_MOST_PANELS, _COLUMNS, _MOST_OBJECTIVES = 12, 4, 3
+_MOST_DOTS, _MOST_TICKS, _LONGEST_TICK = 3000, 12, 14
+
+
+def plot_variables(result: Result) -> dict[str, Picture]:
+    """A figure for each objective, by its title; none if there is nothing to show."""
+    table = result.evaluations
+    signs = np.where(np.equal(getattr(result, "directions", result.direction), "max"), -1, 1)
+    costs = signs * np.column_stack([table["fun"]])
+    try:
+        shares = importance(table.space, table.genomes, costs)
+    except ValueError:  # too few evaluations were kept, or there are too many variables
+        return {}
+    # A penalty would squeeze all other scores into a line.
+    table = table.take(np.flatnonzero(np.isfinite(costs).all(axis=1) & ~penalties(costs)))
+    table = table.take(np.arange(0, len(table), math.ceil(len(table) / _MOST_DOTS) or 1))
+    found = dict(_variables(table.space, table.genomes))
+    names = sorted(found, key=lambda name: -shares.get(name, 0))[:_MOST_PANELS]
+    objectives, figures = np.column_stack([table["fun"]]).T, {}
+    for k, scores in enumerate(objectives[: _MOST_OBJECTIVES * bool(names)]):
+        label = f"objective {k + 1}" if len(objectives) > 1 else "fitness"
+        columns = min(len(names), _COLUMNS)
+        figure, panels = new_figure(math.ceil(len(names) / columns), columns, (2.9, 2.5))
+        for axes, name in zip(panels, names, strict=False):
+            _draw(axes, *found[name], scores, table["violation"] == 0)
+            axes.set_title(f"{literal(name)}: {shares.get(name, 0):.0%}", fontsize="medium")
+            axes.set_ylabel(label if axes.get_subplotspec().is_first_col() else None)
+        for axes in panels[len(names) :]:
+            axes.remove()
+        figures[f"{label.capitalize()} by variable"] = figure
+    return figures
+
+
+def _variables(space: Space, genomes: WordRows) -> Iterator[tuple[str, tuple[Space, Any, Any]]]:
+    """Each single variable's name, space and values, and where the fitness saw it."""
+    for (name, leaf, offset, *_), seen in zip(
+        space.variables, space.active(genomes).T, strict=True
+    ):
+        if seen.any() and not isinstance(leaf, Permutation | Subset):
+            flats = leaf.decode(genomes[seen, offset : offset + leaf.width].copy())
+            values = leaf.present_batch(flats)
+            for index in np.ndindex(leaf.dtype.shape):
+                place = f"[{', '.join(map(str, index))}]" if index else ""
+                yield f"{name or 'x'}{place}", (leaf, values[(slice(None), *index)], seen)
+
+
+def _draw(axes: Any, space: Space, values: Any, seen: Any, scores: Floats, feasible: Any) -> None:
+    if values.dtype == bool or isinstance(space, Choice):
+        texts = list(map(str, values))
+        places = {text: place for place, text in enumerate(sorted(set(texts)))}
+        jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
+        values = np.array([places[text] for text in texts]) + jitter
+        ticks = [literal(text[:_LONGEST_TICK]) for text in places][: _MOST_TICKS + 1]
+        ticks = ticks * (len(ticks) <= _MOST_TICKS)
+        axes.set_xticks(range(len(ticks)), ticks, rotation=45 * (len("".join(ticks)) > 20))
+    elif getattr(space, "log", False):
+        axes.set_xscale("log")
+    # Matplotlib cannot lay out an axis that spans all floats.
+    scores, values = scores.clip(-1e250, 1e250), values.clip(-1e250, 1e250)
+    colours = np.where(feasible[seen], COLOURS[0], "0.7")
+    axes.scatter(values, scores[seen], 8, colours, alpha=0.5, linewidths=0)
