@@ -114,8 +114,11 @@ def heritable_search(work, fitness, batched, survival=None, threads=1, reuse_sco
     options["algorithm"] = reference_ga(work, survival, reuse_scores)
 
     def run(generations, seed):
-        limit = {"max_generations": generations, "seed": seed, "progress": False}
-        return optimize(fitness, space, **limit, **options).fun
+        # A steady state has generations of two, and reused scores are no evaluations.
+        limit = {"max_generations": generations}
+        if not reuse_scores:
+            limit = {"max_evals": work.population * (generations + 1)}
+        return optimize(fitness, space, seed=seed, progress=False, **limit, **options).fun
 
     return run
 
