@@ -95,11 +95,8 @@ SOLVERS = {
     "genoxide L-SHADE": partial(genoxide, "De"),
 }
 VARIANTS = {
-    "without CMA-ES": NumericSearch(cma=False),
-    "without differential evolution": NumericSearch(differential=False),
     "without descent": NumericSearch(descent=False),
     "without sweeps": NumericSearch(sweep=False),
-    "with frozen rates": NumericSearch(evolving=False),
     "CMA-ES alone": CMAES(),
     "differential evolution alone": DifferentialEvolution(),
     "the same with frozen rates": DifferentialEvolution(evolving=False),

@@ -170,7 +170,5 @@ def test_refuses_other_spaces(space):
 
 
 def test_refuses_bad_settings():
-    with pytest.raises(ValueError, match="cannot both be False"):
-        NumericSearch(cma=False, differential=False)
     with pytest.raises(TypeError, match="sweep must be True or False"):
         NumericSearch(sweep="no")

@@ -11,7 +11,7 @@ from heritable.spaces.gates import Gates
 from heritable.strategies.discrete.moves import Moves
 from heritable.strategies.mixed.parts import PartMoves
 from heritable.strategies.numeric.genes import is_ordered
-from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.numeric.population import PopulationSearcher
 
 _MOST_GENES = 6  # A population explores a discrete variable only if it has no more genes than this.
 _RESETS = 0.3  # At first, a child draws this many small variables afresh, on average.
@@ -88,7 +88,7 @@ class Completion(Struct):
                 return
 
     @compiled
-    def breed(self, population: Searcher, row: int) -> None:
+    def breed(self, population: PopulationSearcher, row: int) -> None:
         rng, pool, first = self.rng, self.pool, self.first_rate
         parent = self._select(population)
         for i in range(len(self.spaces)):
@@ -116,7 +116,7 @@ class Completion(Struct):
         return False
 
     @compiled
-    def _select(self, population: Searcher) -> int:
+    def _select(self, population: PopulationSearcher) -> int:
         winner = population.rows[self.rng.below(population.size)]
         for _ in range(_RIVALS):
             rival = population.rows[self.rng.below(population.size)]

@@ -57,7 +57,7 @@ class MixedSearch(Algorithm):
             later = [Annealing(moves, cooling)] if self.annealing else []
             return DiscreteStrategy(task, climb, later, _CLIMB_SHARE)
         # Beside numbers, a stalled lineage gets too few evaluations to anneal as well as climb.
-        portfolio = NumericSearch(evolving=self.evolving).portfolio(task)
+        portfolio = NumericSearch().portfolio(task)
         completion = Completion(pool, task.rng(_STREAMS, 1), moves, self.evolving)
         return MixedStrategy(task, climb, portfolio, completion, size)
 

@@ -10,7 +10,7 @@ from heritable.strategies.discrete.seen import Seen
 from heritable.strategies.migration import Individuals, crown
 from heritable.strategies.mixed.completion import Completion
 from heritable.strategies.numeric.local import LocalSearcher
-from heritable.strategies.numeric.population import PopulationSearcher
+from heritable.strategies.numeric.restarts import POPULATION
 from heritable.strategies.numeric.searcher import rise
 from heritable.strategies.numeric.strategy import NumericStrategy
 from heritable.strategies.portfolio import NOBODY, Portfolio, Searcher
@@ -28,14 +28,12 @@ class _Numbers(Searcher):
     numeric: NumericStrategy
     lineage: Lineage
     completion: Completion
-    populations: list[PopulationSearcher]  # the local searchers are numbered after these
-    local_searchers: list[LocalSearcher]
+    local_searchers: list[LocalSearcher]  # numbered from 1, after the population
     single: Batch  # through which it is asked
 
     def __init__(self, numeric: NumericStrategy, lineage: Lineage, completion: Completion) -> None:
         super().__init__(numeric.pool, completion.rng)
         self.numeric, self.lineage, self.completion = numeric, lineage, completion
-        self.populations = [s for s in numeric.searchers if isinstance(s, PopulationSearcher)]
         self.local_searchers = numeric.restarts.local_restarts.local_searchers
         self.single, self.running, numeric.largest_batch = Batch(self.pool, 1), True, 1
 
@@ -57,8 +55,8 @@ class _Numbers(Searcher):
     def _complete(self, row: int, owner: int) -> None:
         """Give a numeric searcher's candidate its discrete parts. So far it has the champion's."""
         pool, completion, numeric = self.pool, self.completion, self.numeric
-        if owner >= len(self.populations):
-            base = self.local_searchers[owner - len(self.populations)].base
+        if owner > POPULATION:
+            base = self.local_searchers[owner - 1].base
             if pool.scores[base, VIOLATION] < math.inf:
                 completion.copy(base, row)
             elif pool.cost(numeric.champion) < math.inf and self.rng.uniform() < _KICKS:
@@ -68,10 +66,10 @@ class _Numbers(Searcher):
             else:
                 completion.scatter(row)
         elif owner != NOBODY:
-            population = self.populations[owner]
+            population = numeric.population
             if population.generations:
                 completion.breed(population, row)
-            elif not numeric.restarts.population_restarts.is_near():
+            elif not numeric.restarts.population_restarts.is_near:
                 completion.scatter(row)
 
     @compiled
@@ -83,7 +81,7 @@ class _Numbers(Searcher):
         """End a descent with other discrete parts as soon as it cannot catch the champion."""
         restarts = self.numeric.restarts
         if restarts.local_restarts.restarting and restarts.local != NOBODY:
-            descent = self.local_searchers[restarts.local - len(self.populations)]
+            descent = self.local_searchers[restarts.local - 1]
             restarts.local_restarts.share = _RESTART_SHARE
             if 0 < _HOPELESS * descent.pace < rise(self.pool, descent.best, self.numeric.champion):
                 descent.running = False

@@ -1,15 +1,19 @@
-"""The optimiser for reals and integers, and its parts alone, as values for `algorithm=`."""
+"""The optimiser for reals and integers, and its populations alone, as values for `algorithm=`."""
 
 from heritable.checks import instance
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.numeric.cmaes import CmaesSearcher
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
-from heritable.strategies.numeric.differential_evolution import RATES, DifferentialSearcher
+from heritable.strategies.numeric.differential_evolution import DifferentialSearcher
 from heritable.strategies.numeric.genes import Genes, boxes_of
 from heritable.strategies.numeric.integer_newton import MOST_MODELLED, IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
 from heritable.strategies.numeric.local_restarts import LocalRestarts
-from heritable.strategies.numeric.population_restarts import PopulationRestarts
+from heritable.strategies.numeric.population_restarts import (
+    CmaesRestarts,
+    DifferentialRestarts,
+    PopulationRestarts,
+)
 from heritable.strategies.numeric.projection import MOST_PROJECTED, GradientProjection
 from heritable.strategies.numeric.restarts import Restarts
 from heritable.strategies.numeric.strategy import NumericStrategy
@@ -19,33 +23,24 @@ _NO_LOCAL_SEARCH = dict.fromkeys(["descent", "sweep", "projection", "lattice"], 
 
 
 class NumericSearch(Algorithm):
-    """The default for `Reals`, `Integers` and dicts of them. Any part can be left out.
+    """The default for `Reals`, `Integers` and dicts of them: CMA-ES, with local searches beside it.
 
-    cma, differential: the populations that explore; at least one is needed.
-    descent, sweep: quasi-Newton steps, and searches of one variable at a time.
-    projection, lattice: steps along constraints, and Newton steps on integers.
-    evolving: False freezes the rate genes of differential evolution.
+    descent, sweep: False leaves out L-BFGS, or the searches of one variable at a time.
+    projection, lattice: False leaves out steps along constraints, or Newton steps on integers.
     """
 
     def __init__(
         self,
-        cma: bool = True,
-        differential: bool = True,
+        *,
         descent: bool = True,
         sweep: bool = True,
         projection: bool = True,
         lattice: bool = True,
-        evolving: bool = True,
     ) -> None:
-        self.cma = instance("cma", cma, bool, "True or False")
-        self.differential = instance("differential", differential, bool, "True or False")
         self.descent = instance("descent", descent, bool, "True or False")
         self.sweep = instance("sweep", sweep, bool, "True or False")
         self.projection = instance("projection", projection, bool, "True or False")
         self.lattice = instance("lattice", lattice, bool, "True or False")
-        self.evolving = instance("evolving", evolving, bool, "True or False")
-        if not (cma or differential):
-            raise ValueError("cma and differential cannot both be False")
 
     def start(self, task: Task) -> Strategy:
         if not boxes_of(task.space):
@@ -56,17 +51,11 @@ class NumericSearch(Algorithm):
 
     def portfolio(self, task: Task) -> NumericStrategy:
         """The search over a space's numbers. It leaves a row's other parts as it finds them."""
-        pool, batch_size = task.pool, task.batch_size or 1
-        genes, champion = Genes(pool), int(pool.claim_rows(1)[0])
-        rate_column = pool.claim_columns(len(RATES))
+        batch_size = task.batch_size or 1
+        genes, champion = Genes(task.pool), int(task.pool.claim_rows(1)[0])
         most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
-        cma = differential = descent = sweep = projection = lattice = None
-        if self.cma:
-            cma = CmaesSearcher(genes, champion, task.rng(1), most)
-        if self.differential:
-            differential = DifferentialSearcher(
-                genes, champion, task.rng(2), most, rate_column, self.evolving
-            )
+        populations = self._populations(task, genes, champion, most)
+        descent = sweep = projection = lattice = None
         if self.descent and len(genes.reals):
             descent = Lbfgs(genes, champion, task.rng(3), batch_size)
         if self.sweep:
@@ -75,21 +64,35 @@ class NumericSearch(Algorithm):
             projection = GradientProjection(genes, champion, task.rng(5))
         if self.lattice and len(genes.integers) and 1 < genes.count <= MOST_MODELLED:
             lattice = IntegerNewton(genes, champion, task.rng(6))
-        population_restarts = PopulationRestarts(cma, differential, batch_size)
         local_restarts = LocalRestarts(descent, sweep, projection, lattice)
-        restarts = Restarts(population_restarts, local_restarts, task.budget, task.rng(0).key)
-        return NumericStrategy(task, restarts, champion, rate_column)
+        return NumericStrategy(
+            task, Restarts(populations, local_restarts, task.budget, task.rng(0).key)
+        )
+
+    def _populations(
+        self, task: Task, genes: Genes, champion: int, most: int
+    ) -> PopulationRestarts:
+        return CmaesRestarts(
+            CmaesSearcher(genes, champion, task.rng(1), most), task.batch_size or 1
+        )
 
 
 class CMAES(NumericSearch):
     """Active CMA-ES alone, with restarts."""
 
     def __init__(self) -> None:
-        super().__init__(differential=False, **_NO_LOCAL_SEARCH)
+        super().__init__(**_NO_LOCAL_SEARCH)
 
 
 class DifferentialEvolution(NumericSearch):
     """Differential evolution alone, with restarts. Its rates are genes, unless not `evolving`."""
 
     def __init__(self, evolving: bool = True) -> None:
-        super().__init__(cma=False, evolving=evolving, **_NO_LOCAL_SEARCH)
+        super().__init__(**_NO_LOCAL_SEARCH)
+        self.evolving = instance("evolving", evolving, bool, "True or False")
+
+    def _populations(
+        self, task: Task, genes: Genes, champion: int, most: int
+    ) -> PopulationRestarts:
+        searcher = DifferentialSearcher(genes, champion, task.rng(2), most, self.evolving)
+        return DifferentialRestarts(searcher, task.batch_size or 1)

@@ -7,6 +7,7 @@ that shrinks as the run goes on (Tanabe and Fukunaga, 2014).
 import numpy as np
 
 from heritable.native import FloatRows, Floats, compiled, python
+from heritable.operators.stage import Rate
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.population import (
@@ -20,20 +21,18 @@ from heritable.strategies.numeric.vectors import assign, blend, dot
 # The rate genes, with their least, first and greatest values: the factor F of the differences,
 # the chance CR of taking each gene from the mutant, and the chance of crossing along the
 # population's principal axes in place of the genes.
-RATES = {
+_RATES = {
     "mutation_rate": (0.4, 0.6, 1.0),
     "crossover_rate": (0.0, 0.7, 1.0),
     "rotation_rate": (0.05, 0.5, 0.95),
 }
-_LIMITS = tuple(RATES.values())
-FIRST_RATES = tuple(first for _, first, _ in _LIMITS)
+_LIMITS = tuple(_RATES.values())
 _ELITE = 0.11
 _EPSILON_QUANTILE, _TIGHTENING = 0.2, 0.8
 _BETWEEN_AXES = 100  # evaluations, at least, since finding the axes takes a call to NumPy
 
 
 class DifferentialSearcher(PopulationSearcher):
-    rate_column: int
     rate_step: float
     founders: int
     fewest: int
@@ -46,12 +45,12 @@ class DifferentialSearcher(PopulationSearcher):
     axes_due: int
     move: Floats
 
-    def __init__(
-        self, genes: Genes, champion: int, rng: Rng, wanted: int, rate_column: int, evolving: bool
-    ) -> None:
+    def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int, evolving: bool) -> None:
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
-        self.rate_column, self.rate_step = rate_column, 0.1 * evolving
+        self.rate_column, self.rate_step = self.pool.claim_columns(len(_RATES)), 0.1 * evolving
+        self.rates = {name: Rate(column=self.rate_column + k) for k, name in enumerate(_RATES)}
+        self.first_rates = np.array([first for _, first, _ in _LIMITS])
         self.rows = self.pool.claim_rows(self.capacity)
         self.archive, self.move = np.zeros((self.capacity, count)), np.zeros(count)
         self.axes = np.eye(count if count <= MOST_CORRELATED else 0)
@@ -86,7 +85,7 @@ class DifferentialSearcher(PopulationSearcher):
             for i in range(n):
                 trial[i] = genes.floor[i] + rng.uniform()
             for k in range(len(_LIMITS)):
-                rates[column + k] = FIRST_RATES[k]
+                rates[column + k] = self.first_rates[k]
             return 0
         self.target = target = (self.target + 1) % size
         inherited = self.pool.floats(rows[rng.below(size // 2)])

@@ -2,7 +2,10 @@
 
 import math
 
-from heritable.native import compiled
+import numpy as np
+
+from heritable.native import Floats, Ints, compiled
+from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool, ahead
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
@@ -26,6 +29,11 @@ class PopulationSearcher(Searcher):
     2006). The champion is always chosen strictly.
     """
 
+    rows: Ints  # the first `size` are its scored members
+    size: int
+    step: float  # its widest standard deviation as a share of the range, if it has one
+    rate_column: int  # where its members' rate genes begin, if they have any
+    first_rates: Floats
     capacity: int
     patience: int  # generations without a gain that end a run
     generations: int
@@ -41,11 +49,13 @@ class PopulationSearcher(Searcher):
     def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int) -> None:
         super().__init__(genes, champion, rng)
         self.capacity = max(min(wanted, _MOST_WORDS // genes.count), 8)
+        self.first_rates = np.zeros(0)
+        self.rates: dict[str, Rate] = {}
         self.median, self.mark = self.pool.claim_rows(2).tolist()
 
     def begin(self) -> None:
         super().begin()
-        self.generations = self.last_gain = self.flat = 0
+        self.size = self.generations = self.last_gain = self.flat = 0
         self.constrained, self.epsilon = False, 0.0
         self.pool.scores[self.median] = self.pool.scores[self.mark] = math.inf
 

@@ -2,7 +2,7 @@
 
 import math
 
-from heritable.native import Ints, compiled
+from heritable.native import compiled
 from heritable.pool import COST, VIOLATION, Pool
 from heritable.rng import Rng
 from heritable.strategies import portfolio
@@ -38,9 +38,6 @@ class Searcher(portfolio.Searcher):
     genes: Genes
     champion: int  # the row of the best point that any searcher has found
     best: int  # the row of the best point of this run
-    step: float  # its widest standard deviation as a share of the range, if it has one
-    rows: Ints  # the first `size` are its scored population
-    size: int
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes.pool, rng)
@@ -64,5 +61,5 @@ class Searcher(portfolio.Searcher):
             table[row] = table[self.champion]
 
     def begin(self) -> None:
-        self.stamp, self.running, self.spent, self.size = self.stamp + 1, True, 0, 0
+        self.stamp, self.running, self.spent = self.stamp + 1, True, 0
         self.pool.scores[self.best] = math.inf

@@ -4,13 +4,13 @@ import math
 
 from heritable.native import Ints, compiled, python
 from heritable.operators.stage import Rate
-from heritable.pool import VIOLATION, Batch, Pool
+from heritable.pool import TIMES_EVALUATED, VIOLATION, Batch, Pool
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, crown
-from heritable.strategies.numeric.differential_evolution import FIRST_RATES, RATES
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.restarts import Restarts
+from heritable.strategies.numeric.population import PopulationSearcher
+from heritable.strategies.numeric.restarts import POPULATION, Restarts
 from heritable.strategies.numeric.searcher import Searcher
 from heritable.strategies.portfolio import NOBODY, Portfolio
 
@@ -26,17 +26,17 @@ class NumericStrategy(Streaming):
     searchers: list[Searcher]
     champion: int
     portfolio: Portfolio
-    rate_column: int
+    population: PopulationSearcher
     initial: InitialPoints
     remembers: bool  # whether the champion's row holds a point, scored or not
     step: Rate
 
-    def __init__(self, task: Task, restarts: Restarts, champion: int, rate_column: int) -> None:
+    def __init__(self, task: Task, restarts: Restarts) -> None:
         self.pool, self.largest_batch = task.pool, task.batch_size or 1
         self.restarts, self.searchers, self.genes = restarts, restarts.searchers, restarts.genes
-        self.champion, self.rate_column = champion, rate_column
+        self.population, self.champion = restarts.population, restarts.population.champion
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
-        self.rates = {name: Rate(column=rate_column + k) for k, name in enumerate(RATES)}
+        self.rates = dict(self.population.rates)
         self.rates["step_size"] = self.step = Rate()
         self.initial = InitialPoints(task)
         restarts.start_over(len(task.initial))
@@ -63,9 +63,10 @@ class NumericStrategy(Streaming):
         """Label a candidate as no searcher's, with the champion's rates."""
         columns, inherited = self.pool.floats(row), self.pool.floats(self.champion)
         self.portfolio.disown(row)
-        for k in range(len(FIRST_RATES)):
-            column = self.rate_column + k
-            columns[column] = inherited[column] if self.remembers else FIRST_RATES[k]
+        first_rates = self.population.first_rates
+        for k in range(len(first_rates)):
+            column = self.population.rate_column + k
+            columns[column] = inherited[column] if self.remembers else first_rates[k]
 
     @compiled
     def tell(self, batch: Batch) -> None:
@@ -77,10 +78,11 @@ class NumericStrategy(Streaming):
                 self.genes.locate(self.champion)
                 restarts.holder, self.remembers = self.portfolio.owner_of(row), True
             self.portfolio.deliver(row)
+            restarts.paid += pool.scores[row, TIMES_EVALUATED] > 0
         self.portfolio.digest()
         restarts.told += batch.count
         restarts.is_due |= restarts.told >= restarts.alarm
-        for owner in (restarts.population, restarts.local):
+        for owner in (POPULATION, restarts.local):
             restarts.is_due |= owner != NOBODY and not self.searchers[owner].running
         self.count_told(batch.count)
 
@@ -96,8 +98,8 @@ class NumericStrategy(Streaming):
 
     @compiled
     def members(self, rows: Ints) -> int:
-        """The champion, and the population's population without its own copy of it."""
-        population = self.searchers[self.restarts.population]
+        """The champion, and the population without its own copy of it."""
+        population = self.population
         self.step.value = population.step
         rows[0], count, met = self.champion, 1, False
         for i in range(population.size):
