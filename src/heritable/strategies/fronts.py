@@ -6,6 +6,7 @@ from heritable.operators.selection import Tournament
 from heritable.pool import Batch
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.seen import NEW, Seen
+from heritable.strategies.equalities import Equalities
 from heritable.strategies.ga import GA, Generations
 
 POPULATION = 100
@@ -15,7 +16,7 @@ _MOST_TRIES = 8  # to breed a new point; a small space may have none left
 
 class FrontSearch(Algorithm):
     """A GA with evolving rates, the survival that suits the number of objectives, and children
-    that are bred again if they have been seen before."""
+    that are bred again if they have been seen before, and kept on any equality constraints."""
 
     def start(self, task: Task) -> Strategy:
         population = max(POPULATION, len(task.initial))
@@ -26,9 +27,11 @@ class FrontSearch(Algorithm):
 class FreshGenerations(Generations):
     seen: Seen
     spare: Batch
+    equalities: Equalities
 
     def __init__(self, ga: GA, task: Task) -> None:
         super().__init__(ga, task)
+        self.equalities = Equalities(self.population, task.rng(3))
         self.seen, self.spare = (
             Seen(task.pool, self.largest_batch),
             Batch(task.pool, self.replacement.offspring),
@@ -44,7 +47,15 @@ class FreshGenerations(Generations):
                     batch.rows[batch.count] = spare.exchange(i, batch.rows[batch.count])
                     batch.count += 1
             if batch.count == count:
-                return
+                break
+        self.equalities.revise(batch)
+
+    survive = Generations.tell  # compiled code has no `super`
+
+    @compiled
+    def tell(self, batch: Batch) -> None:
+        self.equalities.hear(batch)
+        self.survive(batch)
 
     @compiled
     def forget_points(self) -> None:
