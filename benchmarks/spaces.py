@@ -5,7 +5,7 @@ import numpy as np
 import heritable as hb
 from heritable import List, OneOf, Shares
 
-SEEDS = range(101, 111)  # each also draws its own instance; the design was tuned on lower ones
+SEEDS = range(201, 211)  # each also draws its own instance; the design was tuned on lower ones
 ASSETS, HELD = 50, 8
 
 

@@ -54,6 +54,16 @@ def test_a_search_stays_inside(space, algorithm):
     assert_inside(seen, space)
 
 
+def test_line_recombination_reaches_beyond_the_parents_by_alpha():
+    ga = hb.GA(400, crossover=op.Line(0.5, rate=1), mutation=op.Transfer(rate=0))
+    parents = [[0.2, 0.5, 0.3], [0.4, 0.3, 0.3]] * 200
+    optimizer = hb.Optimizer(Shares(3), algorithm=ga, initial=parents, seed=1)
+    optimizer.tell([0] * len(optimizer.ask()))
+    children = optimizer.ask()
+    assert children[:, 2] == pytest.approx(0.3)
+    assert (children[:, 0].min(), children[:, 0].max()) == pytest.approx((0.1, 0.5), abs=0.01)
+
+
 def test_random_weights_are_uniform_on_the_simplex():
     """The first of four has the distribution Beta(1, 3); the tolerance is 4 standard errors."""
     first = Shares(4).random_points(40_000, np.random.default_rng(0))[:, 0]

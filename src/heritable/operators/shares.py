@@ -1,15 +1,16 @@
-"""The mutation for weights that sum to a total."""
+"""Operators for weights that sum to a total."""
 
 import numpy as np
 
-from heritable.native import compiled
+from heritable.checks import number
+from heritable.native import Words, compiled
 from heritable.operators.stage import Block, Rate
-from heritable.operators.variation import Limits, Mutation, RateSource, one_rate
+from heritable.operators.variation import Crossover, Limits, Mutation, RateSource, one_rate
 from heritable.rates import Coded, RateSetting, read_rate
 from heritable.spaces.base import Space
 from heritable.spaces.shares import Shares
 
-__all__ = ["Transfer"]
+__all__ = ["Line", "Transfer"]
 
 
 class Transfer(Mutation):
@@ -43,3 +44,29 @@ class Transfer(Mutation):
         for row in block.children[: block.count]:
             if rng.uniform() < self.chance.of(pool, row):
                 self.space.transfer(self.genome(block, row), self.step.of(pool, row), rng)
+
+
+class Line(Crossover):
+    """Line recombination (Mühlenbein and Schlierkamp-Voosen, 1993): draw each child from the line
+    through its parents, as far as `alpha` times their distance beyond either."""
+
+    space: Shares
+    alpha: float
+
+    def __init__(self, alpha: float = 0.5, rate: RateSetting | None = None) -> None:
+        super().__init__(one_rate("the rate of Line", rate))
+        self.alpha = number("alpha", alpha, 0, 1000)
+
+    def suits(self, space: Space) -> bool:
+        return isinstance(space, Shares)
+
+    @compiled(inline=True)
+    def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
+        space = self.space
+        x, y = space.genes(a), space.genes(b)
+        for child in space.genes(c), space.genes(d):
+            along = (1 + 2 * self.alpha) * block.rng.uniform() - self.alpha
+            for i in range(len(x)):
+                child[i] = x[i] + along * (y[i] - x[i])
+            space.repair(child)
+        return True

@@ -21,7 +21,7 @@ from heritable.operators.permutation import Inversion, Order
 from heritable.operators.polynomial import Polynomial, SimulatedBinary
 from heritable.operators.population import Population
 from heritable.operators.selection import LinearRank, Selection, Tournament
-from heritable.operators.shares import Transfer
+from heritable.operators.shares import Line, Transfer
 from heritable.operators.stage import Stage
 from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
@@ -49,7 +49,8 @@ _USUAL_OPERATORS: _Operators = [
 _FOR_FRONTS: _Operators = [
     # Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
     (Reals, partial(SimulatedBinary, 20), partial(Polynomial, 10)),
-    (Shares, Uniform, Transfer),
+    # Blends of two good portfolios tend to lie along the front between them.
+    (Shares, Line, Transfer),
 ]
 
 
