@@ -13,7 +13,6 @@ from sklearn.utils import Tags, check_random_state, get_tags
 
 from heritable.checks import whole
 from heritable.engine.optimizer import Optimizer
-from heritable.sklearn.distinct import search_distinct
 from heritable.sklearn.grids import Grids
 
 
@@ -80,6 +79,7 @@ class GeneticSearchCV(BaseSearchCV):
             initial=grids.points(self.initial),
             batch_size=self.batch_size,
             budget=budget,
+            changing=False,  # so that no candidate is asked for twice
         )
         # Listed folds are fixed already, and `fit` has used up an iterator of them.
         listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
@@ -97,7 +97,11 @@ class GeneticSearchCV(BaseSearchCV):
                 return [math.nan] * len(candidates)
             return self._followed_scores(results)[-len(candidates) :]
 
-        search_distinct(optimizer, score, budget)
+        left = int(min(budget, grids.space.point_count))
+        while left > 0:
+            candidates = optimizer.ask()[:left]
+            optimizer.tell(score(candidates), optimizer.ids[:left])
+            left -= len(candidates)
         if not results:
             raise failures[0]
         if failures:
