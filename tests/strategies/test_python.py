@@ -12,7 +12,6 @@ import heritable as hb
 from heritable.pool import Pool
 from heritable.strategies import plain_data
 from heritable.strategies.base import Task
-from heritable.strategies.python import Strategy
 
 BOX = hb.Reals(-5, 5, size=3)
 
@@ -27,7 +26,7 @@ class Parent:
     scores: tuple
 
 
-class Climber(Strategy):
+class Climber(hb.Strategy):
     def __init__(self, children=4, shrink=lambda step: 0.8 * step):
         self.children, self.shrink = children, shrink
 
@@ -47,7 +46,7 @@ class Climber(Strategy):
             self.step = self.shrink(self.step)
 
 
-class Sampler(Strategy):
+class Sampler(hb.Strategy):
     def __init__(self, hear=lambda *told: None, make=lambda context: context.random_points(7)):
         self.hear, self.make = hear, make
 
@@ -99,6 +98,15 @@ def test_it_is_told_the_initial_points_and_then_each_ask_whole(batch_size):
         assert costs.tolist() == [-sphere(x) for x in points]
 
 
+def test_asking_ahead_never_keeps_scores_from_it():
+    told = []
+    optimizer = hb.Optimizer(BOX, algorithm=Sampler(lambda *scored: told.extend(scored[1])))
+    for _ in range(5):
+        ids = [int(optimizer.ids[0]) for _ in range(5) if len(optimizer.ask())]
+        optimizer.tell(ids, ids)
+    assert told == list(range(20))
+
+
 def test_points_of_a_dict_are_dicts_and_failures_cost_infinity():
     told = []
     space = {"kind": hb.Choice(["sound", "broken"]), "x": hb.Reals(0, 1)}
@@ -130,6 +138,26 @@ def test_it_follows_a_change():
     optimizer.run(sphere, max_evals=300)
     optimizer.changed()
     assert optimizer.run(lambda x: 1 + sphere(x - 2), max_evals=600).fun == pytest.approx(1, 1e-4)
+
+
+@pytest.mark.parametrize("stop", [3, 42])
+def test_an_interrupted_run_resumes_exactly(stop, tmp_path):
+    calls = []
+
+    def fitness(x):
+        calls.append(x)
+        if len(calls) == stop:
+            raise KeyboardInterrupt
+        return sphere(x)
+
+    options = {"algorithm": Climber(), "max_evals": 90, "seed": 1}
+    with pytest.raises(hb.Interrupted):
+        hb.minimize(fitness, BOX, checkpoint=tmp_path / "run", **options)
+    with pytest.raises(hb.CheckpointError, match="another algorithm"):
+        hb.minimize(fitness, BOX, checkpoint=tmp_path / "run", algorithm=Climber(5))
+    resumed = hb.minimize(fitness, BOX, checkpoint=tmp_path / "run", **options)
+    assert not resumed.restarted
+    assert resumed.x.tolist() == hb.minimize(fitness, BOX, **options).x.tolist()
 
 
 def test_restored_state_asks_for_the_same_points():
@@ -187,7 +215,7 @@ def test_a_bad_ask_is_explained(returned, complaint):
 
 def test_a_missing_or_misnamed_method_is_explained():
     with pytest.raises(TypeError, match=r"abstract method.*tell"):
-        type("Deaf", (Strategy,), {"ask": Sampler.ask})()
+        type("Deaf", (hb.Strategy,), {"ask": Sampler.ask})()
     with pytest.raises(TypeError, match="prepare a run in setup"):
         type("Eager", (Sampler,), {"start": lambda self: None})
 

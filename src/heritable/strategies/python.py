@@ -155,6 +155,7 @@ class Adapter(Streaming):
     def _fill(self) -> int:
         progress = self._progress
         if not len(progress.unsent):
+            self._tell_gathered()
             progress.unsent = self.encode(self.strategy.ask(self._wanted))
         count = min(len(progress.unsent), self._wanted)
         self.genomes[:count], progress.unsent = progress.unsent[:count], progress.unsent[count:]
@@ -182,7 +183,12 @@ class Adapter(Streaming):
         progress = self._progress
         progress.genomes.append(genomes.copy())
         progress.scores.append(scores.copy())
-        if len(progress.unsent):
+        if not len(progress.unsent):
+            self._tell_gathered()
+
+    def _tell_gathered(self) -> None:
+        progress = self._progress
+        if not progress.genomes:
             return
         genomes, scores = np.concatenate(progress.genomes), np.concatenate(progress.scores)
         progress.genomes, progress.scores = [], []
