@@ -20,6 +20,7 @@ from landscapes import bumpy
 
 import heritable as hb
 from heritable import strategies
+from heritable.engine.drivers.choose import usual_batch_size
 
 MIXES = int(os.environ.get("MIXES", 6))
 BUDGET, NOISE, JUMP = 900, 0.3, 100
@@ -242,9 +243,11 @@ def check(mix, path, threads):
             assert fun == pytest.approx(fitness.truth(x), abs=allowed + 1e-12)
     if mix.workers != "asynchronous" and not (mix.noise or mix.change):
         # Where a point is evaluated, and whether the run was broken off, change nothing.
-        batch_size = mix.batch_size or (
-            32 if mix.workers and "islands" not in mix.algorithm and not mix.front else None
-        )
+        batch_size = mix.batch_size
+        if mix.workers and not batch_size:
+            options = {"algorithm": ALGORITHMS[mix.algorithm][0], "workers": threads}
+            options["vectorized"] = mix.interface == "batch"
+            batch_size = usual_batch_size(options, result.space, BUDGET, mix.front)
         simple = replace(mix, workers=None, resumed=False, batch_size=batch_size)
         expected = search(simple, Fitness(simple), None, None)
         # Without routine checks to pay for it, the first stretch's final check costs a candidate.

@@ -5,7 +5,7 @@ import pytest
 
 import heritable as hb
 from heritable.engine.importance import importance
-from heritable.spaces import OneOf, as_space
+from heritable.spaces import as_space
 
 
 def shares_of(fitness, space, count=200):
@@ -32,13 +32,12 @@ def test_the_ishigami_function_has_its_total_effects():
 
 @pytest.mark.parametrize("evaluations", [100, 4000])
 def test_idle_variables_of_a_search_get_next_to_nothing(evaluations):
-    space, points = hb.Reals(-5, 5, size=8), []
-
     def fitness(x):
-        return 5 * (x[2] - 1) ** 2 + (x[5] + 1) ** 2 + x[2] * x[5]
+        return -5 * (x[2] - 1) ** 2 - (x[5] + 1) ** 2 - x[2] * x[5]
 
-    hb.minimize(lambda x: points.append(x) or fitness(x), space, max_evals=evaluations, seed=1)
-    shares = importance(space, space.encode(points, "points"), np.array([*map(fitness, points)]))
+    shares = hb.maximize(
+        fitness, hb.Reals(-5, 5, size=8), max_evals=evaluations, seed=1
+    ).importance()
     assert shares["x[2]"] > shares["x[5]"] > 0.01
     assert shares["x[2]"] + shares["x[5]"] > 0.99
 
@@ -46,7 +45,7 @@ def test_idle_variables_of_a_search_get_next_to_nothing(evaluations):
 def test_every_kind_of_variable_is_named_and_judged():
     space = {
         "rate": hb.Reals(1e-6, 1, log=True),
-        "kind": OneOf({"a": {}, "b": {"depth": hb.Integers(1, 9)}, "c": {"z": hb.Reals(0, 1)}}),
+        "kind": hb.OneOf({"a": {}, "b": {"depth": hb.Integers(1, 9)}, "c": {"z": hb.Reals(0, 1)}}),
         "colour": hb.Choice("rgb"),
         "flags": hb.Bits(2),
         "order": hb.Permutation(4),

@@ -43,16 +43,18 @@ def test_one_seed_gives_one_run_with_ties_failures_and_constraints(workers):
     assert_same(result, hb.maximize(fitness, BITS, **options))
 
 
-@pytest.mark.parametrize("vectorized", [False, True])
-def test_the_default_asks_for_batches_of_32(threads, vectorized):
-    options = {"max_evals": 500, "seed": 1, "vectorized": vectorized}
+@pytest.mark.parametrize(
+    ("budget", "vectorized", "size"), [(60, False, 3), (2000, False, 6), (2000, True, 32)]
+)
+def test_the_default_sizes_batches_to_the_workers_and_budget(threads, budget, vectorized, size):
+    options = {"max_evals": budget, "seed": 1, "vectorized": vectorized}
     space = hb.Reals(-1, 1, size=3)
 
     def fitness(x):
         x *= x  # its own copy
         return x.sum(axis=-1)
 
-    serial = hb.minimize(fitness, space, batch_size=32, **options)
+    serial = hb.minimize(fitness, space, batch_size=size, **options)
     assert_same(hb.minimize(fitness, space, workers=threads, **options), serial)
 
 

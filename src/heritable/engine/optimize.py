@@ -1,6 +1,6 @@
 """One call for the usual case."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack, cast
 
 import numpy as np
@@ -13,10 +13,9 @@ from heritable.engine.optimizer import Domain, Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
 from heritable.engine.stopping import Rules
-from heritable.evaluators.constraints import read_constraints
+from heritable.evaluators.constraints import Equal, Guard, read_constraints
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
-from heritable.strategies.fronts import POPULATION
 
 _STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
 
@@ -34,7 +33,7 @@ def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
     on_error: "raise" ends the run with a `FitnessError`; "skip" ranks the point last.
     retries: how often a point whose evaluation raised is tried again first. Each try is counted.
     workers: where to evaluate: a count of processes (-1 for all cores), any
-        `concurrent.futures.Executor`, or a Dask `Client`. Batches are then 32 or more.
+        `concurrent.futures.Executor`, or a Dask `Client`. Batches then suit them and the budget.
     timeout: seconds after which an evaluation is ended. It then fails.
     asynchronous: True keeps the workers busy when evaluations are of uneven length, by not
         waiting for whole batches. Such a run does not repeat exactly.
@@ -86,11 +85,6 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     known_keywords(options, Options.__annotations__)
     instance("the fitness", fitness, Callable, "a function")
     settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
-    if settings["batch_size"] is None:
-        settings["batch_size"] = usual_batch_size(options)
-        if isinstance(direction, list | tuple) and len(direction) > 1:
-            # A whole generation, so that a front is the same however it is evaluated.
-            settings["batch_size"] = max(POPULATION, settings["batch_size"] or 0)
     domain = Domain.of(space)
     if options.get("constraints"):  # a strategy that works from a structure would be blind to them
         domain = Domain(domain.space)
@@ -106,6 +100,14 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
         settings["known"] = under_constraints(
             known, domain.space, bands, bool(options.get("vectorized")), signs
         )
+    # The models see one sum of violations, in which an equality is a kink that they cannot follow.
+    if settings["expensive"] is None and _has_equality(options.get("constraints")):
+        settings["expensive"] = False
+    if settings["batch_size"] is None:
+        is_front = isinstance(direction, list | tuple) and len(direction) > 1
+        settings["batch_size"] = usual_batch_size(
+            {**options, **settings}, domain.space, budget, is_front
+        )
     with notices(options.get("progress") is not False):
         optimizer = Optimizer(domain, direction, budget=budget, **settings)
     try:
@@ -113,3 +115,14 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     finally:
         if optimizer._keeper:  # a traceback may keep the optimizer alive, and with it the lock
             optimizer._keeper.close()
+
+
+def _has_equality(constraints: Any) -> bool:
+    if isinstance(constraints, list | tuple):
+        return any(map(_has_equality, constraints))
+    if isinstance(constraints, Guard):
+        return _has_equality(constraints.constraint)
+    if hasattr(constraints, "lb"):
+        return bool(np.any(np.equal(constraints.lb, constraints.ub)))
+    is_scipys = isinstance(constraints, Mapping) and constraints.get("type") == "eq"
+    return is_scipys or isinstance(constraints, Equal)

@@ -181,6 +181,16 @@ class Result:
 
     # The libraries behind the methods below take long to import, so they load on first use.
 
+    def importance(self) -> dict[str, float]:
+        """Each variable's share of the score's variation over the region searched.
+
+        It is estimated from `evaluations`, and includes what a variable does jointly with others.
+        """
+        from heritable.engine.importance import importance
+
+        table = self.evaluations.distinct()
+        return importance(self.space, table.genomes, self._signs * np.column_stack([table["fun"]]))
+
     def to_pandas(self) -> Any:
         """The history as a DataFrame; `evaluations.to_pandas()` has the points."""
         return import_extra("pandas", "Result.to_pandas").DataFrame(self.history)

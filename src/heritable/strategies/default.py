@@ -20,6 +20,8 @@ from heritable.strategies.noisy.compact_ga import CompactGA
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
 from heritable.strategies.profiles import PROBES, OrderTest
+from heritable.strategies.surrogate.handover import Handover
+from heritable.strategies.surrogate.handover import suits as suits_models
 from heritable.strategies.tours.strategy import Tours
 
 _FEW_EVALS_PER_GENE = 100
@@ -36,6 +38,11 @@ class Default(Algorithm):
         self.noisy, self.changing = noisy, changing
 
     def start(self, task: Task) -> Strategy:
+        if suits_models(task) and not self.changing:
+            return Handover(task, self._without_models)
+        return self._without_models(task)
+
+    def _without_models(self, task: Task) -> Strategy:
         """The first row that fits decides."""
         space, boxes, changing = task.space, boxes_of(task.space), bool(self.changing)
         if task.pool.objectives > 1:

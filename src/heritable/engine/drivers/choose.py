@@ -14,13 +14,29 @@ from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
 from heritable.parallel.choose import crew_for
 from heritable.parallel.crews import USUAL_BATCH
+from heritable.spaces import Space
+from heritable.strategies.batching import batch_size_for
+from heritable.strategies.fronts import POPULATION
+from heritable.strategies.surrogate.handover import are_worth_it
+
+_MODELLED_BATCH = 4  # which costs the models little quality, and saves a third of their time
 
 
-def usual_batch_size(options: Any) -> int | None:
+def usual_batch_size(options: Any, space: Space, budget: int | None, is_front: bool) -> int | None:
     """A single lineage can feed neither workers nor a vectorised fitness."""
-    if options.get("workers") is not None and not isinstance(options.get("algorithm"), Islands):
-        return max(USUAL_BATCH, crew_for(options["workers"], None).size)
-    return USUAL_BATCH if options.get("vectorized") else None
+    algorithm, vectorized, workers = options.get("algorithm"), options.get("vectorized"), 0
+    if options.get("workers") is not None and not isinstance(algorithm, Islands):
+        workers = crew_for(options["workers"], None).size
+    may_model = algorithm is None and not options.get("changing")
+    if may_model and are_worth_it(space, budget, 1, options.get("expensive")):
+        if workers:
+            return 1 if options.get("asynchronous") else workers
+        return _MODELLED_BATCH if is_front or vectorized else None
+    if is_front:  # a whole generation, so that a front is the same however it is evaluated
+        return max(POPULATION, workers)
+    if vectorized:
+        return max(USUAL_BATCH, workers)
+    return batch_size_for(workers, budget, space) if workers else None
 
 
 def driver_for(

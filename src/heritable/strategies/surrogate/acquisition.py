@@ -10,7 +10,6 @@ from heritable.strategies.surrogate.gaussian_process import Posterior
 
 _DENSITY_AT_ZERO = (2 * np.pi) ** -0.5
 _DIRECTIONS = 100
-_MARGINS = 10
 
 
 class Goal(Protocol):
@@ -47,8 +46,8 @@ class Improvement:
 
 class HypervolumeGain:
     """The volume that a candidate would add to the front, were it `optimism` deviations better
-    than predicted. Volumes are integrals along random rays from a reference point (Zhang and
-    Golovin, 2020), which serves any number of objectives."""
+    than predicted. Volumes are integrals along random rays from a reference point, which
+    serves any number of objectives."""
 
     def __init__(
         self,
@@ -59,7 +58,8 @@ class HypervolumeGain:
         rng: np.random.Generator,
     ) -> None:
         self.posteriors, self.scales, self.optimism = posteriors, scales, optimism
-        self.reference = front.max(axis=0) + 0.1 * _MARGINS ** rng.random() * scales
+        # A far reference point rewards new ends of the front, and a near one the gaps within it.
+        self.reference = front.max(axis=0) + 0.1 ** rng.random() * scales
         rays = np.abs(rng.normal(size=(len(scales), _DIRECTIONS))) + 1e-9
         self.rays = rays / np.linalg.norm(rays, axis=0)
         self.reached = self._reach(front).max(axis=0)

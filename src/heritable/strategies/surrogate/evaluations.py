@@ -34,14 +34,12 @@ class Evaluations:
         self.keys, self.pending_keys = np.zeros((2, 0), np.uint64)
         self.starts, self.pending_starts = np.zeros((2, 0), int)
         self.costs, self.violations = np.zeros((0, objectives)), np.zeros(0)
-        self.asked = 0
 
     def expect(self, points: FloatRows, start: int) -> None:
         recent = slice(-_MOST_PENDING, None)
         self.pending = np.concatenate([self.pending, points])[recent]
         self.pending_keys = np.append(self.pending_keys, self.coordinates.keys(points))[recent]
         self.pending_starts = np.append(self.pending_starts, [start] * len(points))[recent]
-        self.asked += len(points)
 
     def add(self, points: FloatRows, costs: FloatRows, violations: Floats) -> None:
         """Points that nobody asked for belong to the first local search."""
@@ -79,3 +77,10 @@ class Evaluations:
     def is_new(self, points: FloatRows) -> NDArray[np.bool_]:
         known = np.append(self.keys, self.pending_keys)
         return (self.coordinates.keys(points)[:, None] != known).all(axis=1)
+
+    def scales(self, front: FloatRows) -> Floats:
+        """A front's extent in each objective, or more while it has yet to spread."""
+        early = self.costs[(self.costs < np.inf).all(axis=1)][: 3 * self.coordinates.size]
+        usual = np.subtract(*np.quantile(early, [0.9, 0.1], axis=0))
+        scales = np.maximum(np.ptp(front, axis=0), usual / 2)
+        return np.where(scales > 0, scales, 1)

@@ -31,7 +31,6 @@ _SCALAR_DAMPING, _METRIC_DAMPING = 0.5, 2.0
 _MOST_ROTATED = 20  # numbers; with more, the metric stays diagonal
 _JITTER = 1e-12
 _WARPS = 13
-_OFFSET_FLOOR, _OFFSET_QUANTILE = 0.3, 0.2
 _MOST_CENSORED = 8
 
 _blas_lock = threading.RLock()  # the number of threads is one setting for the whole process
@@ -141,9 +140,7 @@ class Warps(NamedTuple):
         excess = values - least
         rising = np.sort(excess[excess > 0]) if excess.any() else np.ones(1)
         # An offset far below the gaps between the best values would win by its Jacobian alone.
-        smallest = max(
-            _OFFSET_FLOOR * rising[int(len(rising) * _OFFSET_QUANTILE)] / rising[-1], least_offset
-        )
+        smallest = max(0.3 * rising[len(rising) // 2] / rising[-1], least_offset)
         shares = smallest * (10 / smallest) ** (np.arange(_WARPS) / (_WARPS - 2))
         shares[-1] = 1e9  # which is as good as no warp
         excess = excess / rising[-1]

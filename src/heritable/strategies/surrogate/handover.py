@@ -1,6 +1,5 @@
 """When the default uses models, and how they hand over to its other searches."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,9 +8,10 @@ import numpy as np
 
 from heritable.native import Ints, WordRows, compiled, python
 from heritable.native.functions import data_address
-from heritable.pool import Batch, Pool
-from heritable.spaces.base import CLIPPED, pack_rows
+from heritable.pool import TIMES_EVALUATED, Batch, Pool
+from heritable.spaces.base import CLIPPED, Space, pack_rows
 from heritable.strategies.base import Strategy, Streaming, Task
+from heritable.strategies.migration import Host, Individuals
 from heritable.strategies.python import Adapter
 from heritable.strategies.surrogate.coordinates import feature_count
 
@@ -24,11 +24,17 @@ _FRONT_SEEDS = 100
 
 def suits(task: Task) -> bool:
     """Whether models are to choose the first points. It never depends on the clock."""
-    features, budget = feature_count(task.space), task.budget or math.inf
-    if task.expensive is not None:
-        return task.expensive and 0 < features <= MOST_FEATURES_IF_TOLD
-    is_short = _FEWEST_BATCHES * (task.batch_size or 1) <= budget <= FEW_EVALUATIONS
-    return is_short and 0 < features <= MOST_FEATURES and task.space.point_count > budget
+    return are_worth_it(task.space, task.budget, task.batch_size or 1, task.expensive)
+
+
+def are_worth_it(space: Space, budget: int | None, batch_size: int, expensive: bool | None) -> bool:
+    if expensive is not None:
+        return expensive and 0 < feature_count(space) <= MOST_FEATURES_IF_TOLD
+    is_short = _FEWEST_BATCHES * batch_size <= (budget or 0) <= FEW_EVALUATIONS
+    # The engine goes through a space that the budget covers.
+    return (
+        is_short and 0 < feature_count(space) <= MOST_FEATURES and space.point_count > (budget or 0)
+    )
 
 
 class _GenomeAdapter(Adapter):
@@ -48,7 +54,7 @@ class Handover(Streaming):
     pool: Pool
     models: Adapter
     successor: Strategy
-    models_left: int  # evaluations
+    spent: int  # calls of the fitness before the handover
     has_handed_over: bool
     is_successors: int  # the column that says whose a candidate is
     gathered: Batch  # the successor's scored candidates, until they make a batch of its own
@@ -61,7 +67,6 @@ class Handover(Streaming):
         most = MODELLED_IF_TOLD if task.expensive and task.budget else MODELLED
         budget = min(task.budget or most, most)
         self.models = _GenomeAdapter(ModelSearch(budget), task)
-        self.models_left = budget + len(task.initial)
         # The successor reads these only when it is first asked, by when they have been filled in.
         seeds = 1 if pool.objectives == 1 else _FRONT_SEEDS
         flats = task.space.random_points(seeds, np.random.default_rng([task.seed, 1]))
@@ -88,14 +93,14 @@ class Handover(Streaming):
             self.successor_batch = batch.count
         else:
             self.models.ask(batch)
-            self.models_left -= batch.count
         for i in range(batch.count):
             self.pool.floats(batch.rows[i])[self.is_successors] = self.has_handed_over
 
     @python
     def _hand_over_if_due(self) -> None:
         search: Any = self.models.strategy
-        if self.models_left > 0 and not search.gives_up:
+        search.spent = self.spent
+        if not search.is_done:
             return
         best = search.known.points[search.known.ranked()[: len(self._seeds)]]
         self._seeds[: len(best)], self.has_handed_over = best.view(np.uint64), True
@@ -104,6 +109,8 @@ class Handover(Streaming):
     def tell(self, batch: Batch) -> None:
         self.count_told(batch.count)
         if not self.has_handed_over:
+            for i in range(batch.count):  # known and guarded points cost nothing
+                self.spent += self.pool.scores[batch.rows[i], TIMES_EVALUATED] > 0
             self.models.tell(batch)
             return
         gathered = self.gathered
@@ -118,6 +125,7 @@ class Handover(Streaming):
     @compiled
     def forget_scores(self) -> None:
         self.models.forget_scores()
+        self.spent = 0
         if self.has_handed_over:
             self.gathered.count = 0
             self.successor.forget_scores()
@@ -126,3 +134,11 @@ class Handover(Streaming):
     def members(self, rows: Ints) -> int:
         count = self.successor.members(rows) if self.has_handed_over else 0
         return count if count else self.models.members(rows)
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        if not self.has_handed_over or not self.successor.members(
+            np.zeros(self.pool.row_count, int)
+        ):
+            self.models.welcome(migrants, batch)
+        elif isinstance(self.successor, Host):
+            self.successor.welcome(migrants, batch)
