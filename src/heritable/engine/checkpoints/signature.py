@@ -49,7 +49,7 @@ def _parts(thing: Any) -> list[Any]:
         return [thing.__func__, thing.__self__]
     if isinstance(thing, property):
         return [thing.fget]
-    if type(thing).__module__.startswith("pandas") and hasattr(thing, "to_numpy"):
+    if str(type(thing).__module__).startswith("pandas") and hasattr(thing, "to_numpy"):
         return [thing.to_numpy().tolist()]
     if isinstance(thing, functools.partial):
         return [thing.func, thing.args, thing.keywords]
