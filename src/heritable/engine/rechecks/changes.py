@@ -194,8 +194,10 @@ class ChangeWatch(OutlierWatch):
             self.coarse_changes += self.switches == 1  # each of them makes noise less likely
         elif self.outliers or self.penalized or self.luck:
             self.needed = _AGREEING + 1
-        else:
-            self.needed = _AGREEING if self._suspects_noise() or jump > _FAR * self.spread else 1
+        elif jump > _FAR * self.spread or not (self.changing or self.shortfall):
+            self.needed = _AGREEING
+        else:  # a change is no surprise, and each evaluation delays the recovery
+            self.needed = 2 if self._suspects_noise() and not self.shortfall else 1
 
     def _diagnose(self, scores: Floats) -> None:
         own, *costs = self.trail[: self.switches + 1, COST].tolist()
