@@ -230,7 +230,8 @@ class Search(Struct):
         best = Individuals(self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows])
         if old.noticed == CHANGE:
             self.ledger.forget()
-        self.restart(replace(self.task, initial=best.words), best)
+        initial = self.task.initial if old.starts_afresh else best.words
+        self.restart(replace(self.task, initial=initial), best)
         self.watch.take_over(old)
         return True
 

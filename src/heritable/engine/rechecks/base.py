@@ -64,6 +64,7 @@ class Watch(Struct):
     is_diagnosing: bool  # whether it is finding out why a check failed
     saw_change: bool  # for the search to act on
     noticed: int  # something that the strategy was not built for
+    starts_afresh: bool  # whether the next search is to have this one's start, and not the anchor
     noisy: bool
     changing: bool
     is_distrustful: bool  # whether any score has failed to repeat

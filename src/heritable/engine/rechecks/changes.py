@@ -29,15 +29,16 @@ _RESPITE_PER_GENE, _LONGEST_RESPITE = 40, 1000
 class ChangeWatch(OutlierWatch):
     """Re-evaluates a *detector*: by turns the best point and an ordinary candidate.
 
-    A change may spare either. Each detector is chosen before the check ahead of its own, as a
-    point that was first scored after a change would repeat.
+    A change may spare either. A point that was first scored after it would repeat, so each
+    ordinary candidate is chosen when the last one is checked.
 
     A detector whose score differs is evaluated until the cause is plain. Scores that keep varying
     are noise, a return to the old score shows an outlier, and a steady new score is a change.
     """
 
-    detector: int  # this and the next two are rows
+    detector: int  # this and the next three are rows
     successor: int
+    ordinary: int
     confirmed: int  # the best point that has repeated its score
     checks: int
     passes: int
@@ -66,10 +67,11 @@ class ChangeWatch(OutlierWatch):
         may_be_noisy: bool,
     ) -> None:
         super().__init__(task, strategy, ledger, adapts, changing)
-        self.detector, self.successor, self.confirmed = self.pool.claim_rows(3).tolist()
+        rows = self.pool.claim_rows(4).tolist()
+        self.detector, self.successor, self.ordinary, self.confirmed = rows
         self.may_be_noisy, self.trail = may_be_noisy, np.zeros((_SWITCHES + 1, 2))
         first = _FIRST_CHECK + min(len(task.initial), _USUAL_GAP) + 3 * (task.batch_size or 0)
-        self.due = _FIRST_CHECK if changing else first
+        self.due = _SHORTEST_GAP if changing else first
 
     def take_over(self, old: Watch) -> None:
         self.copy(self.pool.best, self.record)
@@ -83,7 +85,7 @@ class ChangeWatch(OutlierWatch):
 
     def forget(self) -> None:
         super().forget()
-        self.pool.scores[[self.detector, self.confirmed]] = math.inf
+        self.pool.scores[[self.detector, self.ordinary, self.confirmed]] = math.inf
         if self.saw_change:
             for row in self.detector, self.confirmed, self.record:
                 self.copy(self.anchor, row)
@@ -124,8 +126,11 @@ class ChangeWatch(OutlierWatch):
         # The worst recent score may be a penalty, which would not repeat.
         violation, cost = self.scores_of(self.recent).tolist()
         is_trusted = violation or (self.changing and not self.penalized)
-        is_ordinary = self.checks % 2 and cost < (math.inf if is_trusted else self.costs.max())
-        self.copy(self.recent if is_ordinary else best, self.successor)
+        is_vacant = self.checks % 2 == 0 or not self.is_usable(self.ordinary)
+        if is_vacant and cost < (math.inf if is_trusted else self.costs.max()):
+            self.copy(self.recent, self.ordinary)
+        is_its_turn = self.checks % 2 and self.is_usable(self.ordinary)
+        self.copy(self.ordinary if is_its_turn else best, self.successor)
         return self.send_routine(self.detector)
 
     def hear(self, row: int) -> None:
@@ -240,6 +245,7 @@ class ChangeWatch(OutlierWatch):
             return
         if shortfall > 0:
             self.note_luck(shortfall)
+        self.pool.scores[self.ordinary] = math.inf
         self.copy(self.pool.best, self.successor)
         self._pass()
 
@@ -272,6 +278,8 @@ class ChangeWatch(OutlierWatch):
         self.has_noisy_constraints = bool(np.ptp(self.trail[: self.switches + 1, VIOLATION]))
         self.copy(self.detector, self.anchor)
         self.pool.scores[self.anchor, COST] = mean
+        if self.changing and self.checks == 1:  # a few steps of one climb say little of the space
+            self.spread, self.ceiling, self.starts_afresh = 0, math.inf, True
         self._conclude(kind_of_noise(self))
 
     def _conclude(self, finding: int) -> None:

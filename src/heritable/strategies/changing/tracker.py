@@ -16,7 +16,7 @@ from heritable.strategies.portfolio import PASS, Portfolio, Searcher
 
 _FROM_RANDOM, _RECOVERING, _POLISHING = range(3)  # the kinds of climb
 _MOST_LINES = (8, 2, 12)  # line searches in a climb of each kind
-_MOST_CLIMBERS, _OPENING = 16, 20
+_MOST_CLIMBERS = 16
 _GLOBAL_SHARE, _LEADING_SHARE = 0.2, 0.8
 
 
@@ -90,9 +90,7 @@ class Tracker(Streaming):
     kinds: Ints  # of each one's climb
     targets: Ints  # the peak that each climbs, or -1
     lines: Ints
-    opening: (
-        int  # candidates left to the global search alone: the initial points, or a first sample
-    )
+    given: int  # initial points, which the global search asks for before any climb begins
     polished: bool
     climbs: int
     key: Word
@@ -108,14 +106,14 @@ class Tracker(Streaming):
         searchers = [self.global_search, *self.climbers, self.rescoring]
         self.portfolio = Portfolio(task.pool, searchers, self.largest_batch)
         self.kinds, self.targets, self.lines = np.zeros((3, count), np.int64)
-        self.opening, self.key = len(task.initial) or _OPENING, task.rng(10).key
+        self.given, self.key = len(task.initial), task.rng(10).key
 
     @compiled
     def ask(self, batch: Batch) -> None:
         batch.count = self.largest_batch
         for i in range(batch.count):
-            if self.opening:
-                self.opening -= not self.rescoring.running
+            if self.given:
+                self.given -= not self.rescoring.running
             elif not self.rescoring.running:
                 for k in range(len(self.climbers)):
                     if not self.climbers[k].running:
