@@ -7,7 +7,7 @@ import numba
 import numpy as np
 
 import heritable as hb
-from benchmarks.quality_bits import DATA, SEEDS, microseconds
+from benchmarks.quality_bits import DATA, MANY_SEEDS, SEEDS, microseconds
 from heritable.strategies import OrderSearch
 from heritable.strategies.discrete.reorderings import REORDERINGS
 
@@ -172,6 +172,46 @@ def ablation():
     return rows
 
 
+# Jobs, machines, the generator's seed, and the optimum, which OR-Tools' CP-SAT proved.
+JOB_SHOPS = ((10, 10, 3, 799), (15, 10, 3, 941), (20, 10, 3, 1345), (15, 15, 2, 1255))
+
+
+def job_shop(jobs, machines, seed):
+    """Random routes and times from 1 to 99. An order's k-th copy of a job is its k-th operation."""
+    rng = np.random.default_rng([jobs, machines, seed])
+    routes = rng.permuted(np.tile(np.arange(machines), (jobs, 1)), axis=1)
+    times = rng.integers(1, 100, (jobs, machines))
+
+    @numba.njit
+    def makespan(order):
+        done, job_ends = np.zeros((2, jobs), np.int64)
+        machine_ends = np.zeros(machines, np.int64)
+        for job in order:
+            machine = routes[job, done[job]]
+            end = max(job_ends[job], machine_ends[machine]) + times[job, done[job]]
+            job_ends[job] = machine_ends[machine] = end
+            done[job] += 1
+        return job_ends.max()
+
+    return makespan, numba.njit(lambda order: makespan(order // machines))
+
+
+def job_shops():
+    yield ["Jobs", "Machines", "Optimum", "Repeated items", "`order // machines`"]
+    for jobs, machines, seed, optimum in JOB_SHOPS:
+        spaces = hb.Permutation(list(range(jobs)) * machines), hb.Permutation(jobs * machines)
+        means = [
+            np.mean(
+                [
+                    hb.minimize(f, space, max_evals=20_000, seed=s, progress=False).fun
+                    for s in MANY_SEEDS[:40]
+                ]
+            )
+            for f, space in zip(job_shop(jobs, machines, seed), spaces, strict=True)
+        ]
+        yield [jobs, machines, f"{optimum:,}", *(f"{100 * (m / optimum - 1):.1f}%" for m in means)]
+
+
 def cost():
     rows = [["Items", "µs per evaluation"]]
     for n in (30, 100, 1_000, 10_000):
@@ -184,5 +224,6 @@ TABLES = {
     "orders-long": lambda: comparison(BUDGET),
     "orders-short": lambda: comparison(2_000),
     "orders-ablation": ablation,
+    "orders-job-shops": job_shops,
     "orders-cost": cost,
 }

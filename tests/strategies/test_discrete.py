@@ -67,6 +67,25 @@ def test_a_qaplib_optimum_is_found(data):
     assert solved(QAP.read(data / "qaplib" / "nug12.dat"), 50_000).fun == 578
 
 
+def test_a_small_job_shop_matches_enumeration_and_no_order_is_scored_twice():
+    rng, asked = np.random.default_rng(1), []
+    routes, hours = rng.permuted(np.tile(range(3), (3, 1)), axis=1), rng.integers(1, 20, (3, 3))
+
+    def makespan(jobs):
+        asked.append(tuple(jobs))
+        steps, job_ends, machine_ends = np.zeros((3, 3), int)
+        for job in jobs:
+            machine, time = routes[job, steps[job]], hours[job, steps[job]]
+            job_ends[job] = machine_ends[machine] = max(job_ends[job], machine_ends[machine]) + time
+            steps[job] += 1
+        return job_ends.max()
+
+    jobs = [0, 1, 2] * 3
+    result = hb.minimize(makespan, hb.Permutation(jobs), max_evals=400, seed=1, changing=False)
+    assert len(set(asked)) > 0.99 * len(asked)  # two points may want one place in the cache
+    assert result.fun == min(map(makespan, set(itertools.permutations(jobs))))
+
+
 def test_the_genes_find_the_move_that_suits_the_problem():
     assignment = QAP(*np.random.default_rng(1).integers(0, 20, (2, 40, 40)))
     for problem, suited in [(assignment, "swap"), (TSP.random(100), "inversion")]:
@@ -140,6 +159,11 @@ def test_after_a_change_the_champion_is_scored_again_and_old_scores_are_dropped(
         (lambda: BitSearch(moves=[]), ValueError, "moves must not be empty"),
         (lambda: BitSearch(phases="probing"), TypeError, "phases must be a list"),
         (lambda: OrderSearch(memory="no"), TypeError, "memory must be True or False"),
+        (
+            lambda: hb.Optimizer(hb.Permutation(3), algorithm=OrderSearch(["shift"])),
+            ValueError,
+            "needs items that repeat",
+        ),
         (lambda: hb.Optimizer(hb.Bits(3), algorithm=OrderSearch()), TypeError, "a Permutation"),
         (lambda: hb.Optimizer(hb.Permutation(3), algorithm=BitSearch()), TypeError, "must be Bits"),
     ],

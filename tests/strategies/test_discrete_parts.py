@@ -49,6 +49,31 @@ def test_a_reordering_reaches_exactly_its_neighbourhood(kind):
     assert made == reordered(kind, 6)
 
 
+@pytest.mark.parametrize("kind", ["swap", "insertion"])
+def test_a_move_among_repeated_items_changes_the_point(kind):
+    parent = [0, 0, 0, 1, 1, 1, 2, 2, 2]
+    pool = Pool(hb.Permutation(parent))
+    moves = Reorderings(pool, Rng(1), [kind], memory=True, evolving=True)
+    pool.allocate()
+    moves.reset(0)
+    assert not any(list(child) == parent for child in children(pool, moves, parent, 500))
+
+
+def test_a_shift_moves_copies_of_one_item_and_keeps_the_others_in_order():
+    parent = np.tile(np.arange(5), 8)
+    pool = Pool(hb.Permutation(parent))
+    moves = Reorderings(pool, Rng(1), ["shift"], memory=True, evolving=True)
+    pool.allocate()
+    moves.reset(0)
+    moved = []
+    for child in children(pool, moves, parent, 300):
+        rest = [(child[child != i] == parent[parent != i]).all() for i in range(5)]
+        assert any(rest)
+        item = np.argmax(rest)
+        moved.append((np.flatnonzero(child == item) != np.flatnonzero(parent == item)).sum())
+    assert {1, 2, 3} <= set(moved)
+
+
 def flips_of(kind, n, links=None):
     pool = Pool(hb.Bits(n))
     moves = Flips(pool, Rng(1), [kind], links or Links(n), evolving=True)
@@ -146,7 +171,7 @@ def test_an_overfull_cache_mistakes_no_new_point_for_an_old_one():
     seen = Seen(pool, 1)
     pool.allocate()
     for words in itertools.product(range(300), repeat=2):
-        pool.words[0] = words
+        pool.words[0, :2] = words
         assert seen.recall(0) == NEW
     assert CAPACITY < 300**2
 

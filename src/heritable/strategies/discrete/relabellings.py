@@ -20,12 +20,12 @@ _CHANGE, _SWAP, _STRIDE, _EXCHANGE = range(4)
 MOST_LABELS = 2**27  # of an item; with the item and the kind, a label must fit a float
 
 _SHIFT, _EVENLY = 0.03, 0.3
-_CHANGE_RIVALS, _SWAP_RIVALS = 4, 7
+_CHANGE_RIVALS, _SWAP_RIVALS = 4, 12
 _BLINDLY = 0.05  # the chance of a move without rivals, which renews the memory
-_CHANGE_FADING, _SWAP_FADING = 0.985, 0.96  # of a remembered loss, each time that it is drawn
+_CHANGE_FADING, _SWAP_FADING = 0.985, 0.98  # of a remembered loss, each time that it is drawn
 _STRIDES = 24
 _LONGEST_EXCHANGE = 9
-_MOST_DRAWS = 8  # to find two items whose labels differ
+_SPARE_DRAWS = 8  # beyond the rivals, to find two items whose labels differ
 _MOST_SLOTS = 2**19  # for changes, and again for swaps
 _ITEM_BITS = 24  # enough for the longest array
 _ITEM_MASK = 2**_ITEM_BITS - 1
@@ -156,7 +156,7 @@ class Relabellings(Moves):
     def _draw_swap(self, labels: Floats, kind: int, rivals: int) -> int:
         """Returns COMPOUND if it finds no two labels to swap."""
         losses, n, move, least = self.losses, len(labels), COMPOUND, math.inf
-        for _ in range(_MOST_DRAWS + rivals):
+        for _ in range(_SPARE_DRAWS + rivals):
             item = self.rng.below(n)
             other = self._partner(item) if kind == _SWAP else self._stride_from(item)
             if self._can_swap(labels, item, other):

@@ -4,28 +4,39 @@ import math
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
 from numba import uint64
 
-from heritable.native import Words, compiled
+from heritable.native import Int32s, Words, compiled
 from heritable.operators.permutation import reverse
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
-from heritable.spaces.base import Part
-from heritable.spaces.permutation import Permutation
-from heritable.strategies.discrete.moves import Moves
+from heritable.spaces.base import Part, Space
+from heritable.spaces.permutation import Arrangement, Permutation
+from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 REORDERINGS = ("swap", "insertion", "inversion", "block")
-_SWAP, _INSERTION, _INVERSION, _BLOCK = range(4)
+ALL_REORDERINGS = (*REORDERINGS, "shift")  # for items that repeat
+_SWAP, _INSERTION, _INVERSION, _BLOCK, _SHIFTING = range(5)
 
 _SHIFT, _EVENLY = 0.05, 0.1
-_RIVALS = 8
+_RIVALS, _RIVALS_WITH_REPEATS = 8, 2
+_WITH_REPEATS = {"insertion": 20, "shift": 20}  # a founder's shares, where the others have 1
 _BLINDLY = 0.1  # the chance of a move without rivals, which renews the memory
 _FADING = 0.97  # of a remembered loss, each time that its move is drawn
 _LONGEST_BLOCK = 9
+_REACH = 0.3  # the mean distance of a move among repeated items, as a share of their number
+_SHIFT_REACH = 2.5  # that of a shift, in mean distances between equal items
+_MOST_SHIFTED = 8
+_MOST_DRAWS = 16  # to find an item that differs from another
 _MOST_SLOTS = 2**20
 _POSITION_BITS = 24  # enough for the longest permutation; a move's number must fit a float
 _POSITION_MASK = 2**_POSITION_BITS - 1
+
+
+def has_repeats(space: Space) -> bool:
+    return isinstance(space, Arrangement) and len(space.starts) <= space.length
 
 
 class Reorderings(Moves):
@@ -37,6 +48,8 @@ class Reorderings(Moves):
 
     space: Permutation
     rivals: int
+    labels: Int32s  # the same for equal items; empty if all differ
+    copies: Int32s  # of each label
 
     def __init__(
         self,
@@ -49,18 +62,27 @@ class Reorderings(Moves):
     ) -> None:
         self.space = cast(Permutation, (part or pool).space)
         slots = min(1 << (len(REORDERINGS) * self.space.length**2).bit_length(), _MOST_SLOTS)
-        super().__init__(pool, rng, REORDERINGS, dict.fromkeys(kinds, 1.0), slots, part)
-        self.rivals, self.shift = _RIVALS if memory else 1, _SHIFT if evolving else 0
+        repeats = has_repeats(self.space)
+        shares = {kind: _WITH_REPEATS.get(kind, 1) if repeats and evolving else 1 for kind in kinds}
+        super().__init__(pool, rng, ALL_REORDERINGS, shares, slots, part)
+        self.rivals = (_RIVALS_WITH_REPEATS if repeats else _RIVALS) if memory else 1
+        self.shift = _SHIFT * evolving
+        if repeats:
+            self.labels = cast(Arrangement, self.space).labels
+            self.copies = np.bincount(self.labels).astype(np.int32)
         self.rates["mutation_rate"] = Rate(1.0)
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
         n, rng, losses, genome = self.length, self.rng, self.losses, self.genome(row)
         kind, order = self.choose_kind(row, _EVENLY), self.space.order(genome)
+        if kind == _SHIFTING:
+            self._shift(order)
+            return COMPOUND
         move, least = 0, math.inf
         for i in range(1 if rng.uniform() < _BLINDLY else self.rivals):
             source = rng.below(n)
-            target = min(rng.other_than(source, n), n - 1)
+            target = self._target(order, source)
             item, other = order[uint64(source)], order[uint64(target)]
             if kind == _SWAP:
                 item, other = min(item, other), max(item, other)
@@ -72,6 +94,32 @@ class Reorderings(Moves):
                 self.slot, least = slot, loss
         self.apply(genome, move)
         return move
+
+    @compiled(inline=True)
+    def _target(self, order: Int32s, source: int) -> int:
+        """Any other place; or among repeated items, a place nearby that holds a different one."""
+        n, rng, labels = self.length, self.rng, self.labels
+        for _ in range(_MOST_DRAWS if len(labels) else 0):
+            target = source + (2 * rng.below(2) - 1) * (1 + int(_REACH * n * rng.exponential()))
+            if 0 <= target < n and labels[order[target]] != labels[order[source]]:
+                return target
+        return min(rng.other_than(source, n), n - 1)
+
+    @compiled
+    def _shift(self, order: Int32s) -> None:
+        """Move a few successive copies of an item by one distance, as if to delay part of a job."""
+        n, rng, labels = self.length, self.rng, self.labels
+        place, way = rng.below(n), 2 * rng.below(2) - 1
+        label = labels[order[place]]
+        left = 1 + rng.below(min(1 + self.copies[label] // 3, _MOST_SHIFTED))
+        distance = 1 + int(_SHIFT_REACH * n / self.copies[label] * rng.exponential())
+        distance = min(distance, n - 1 - place if way > 0 else place)
+        while left and 0 <= place < n:  # the leading copy goes first
+            if labels[order[place]] == label:
+                left -= 1
+                for at in range(place, place + way * distance, way):
+                    order[at], order[at + way] = order[at + way], order[at]
+            place -= way
 
     @compiled
     def apply(self, genome: Words, move: int) -> None:

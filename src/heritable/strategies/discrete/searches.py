@@ -17,7 +17,12 @@ from heritable.strategies.discrete.relabellings import (
     Relabellings,
     as_labels,
 )
-from heritable.strategies.discrete.reorderings import REORDERINGS, Reorderings
+from heritable.strategies.discrete.reorderings import (
+    ALL_REORDERINGS,
+    REORDERINGS,
+    Reorderings,
+    has_repeats,
+)
 from heritable.strategies.discrete.strategy import DiscreteStrategy
 
 BIT_PHASES = ("probing", "crossing", "annealing")
@@ -58,7 +63,7 @@ class BitSearch(Algorithm):
 class OrderSearch(Algorithm):
     """The default for a `Permutation`: climbs and coolings in turn.
 
-    moves: the kinds of mutation that the genes choose among.
+    moves: the kinds of mutation that the genes choose among. Items that repeat can also `shift`.
     annealing: False leaves only the climb.
     memory: False evaluates moves whatever they cost when last tried.
     evolving: False gives each kind of move an equal share for ever.
@@ -71,20 +76,24 @@ class OrderSearch(Algorithm):
         memory: bool = True,
         evolving: bool = True,
     ) -> None:
-        self.moves = _names("moves", moves, REORDERINGS, fewest=1)
+        self.moves = _names("moves", moves, ALL_REORDERINGS, fewest=1)
         self.annealing = instance("annealing", annealing, bool, "True or False")
         self.memory = instance("memory", memory, bool, "True or False")
         self.evolving = instance("evolving", evolving, bool, "True or False")
 
     def start(self, task: Task) -> Strategy:
         instance("the space of an OrderSearch", task.space, Permutation, "a Permutation")
-        pairs = task.space.length**2
+        pairs, repeats = task.space.length**2, has_repeats(task.space)
+        if "shift" in self.moves and not repeats:
+            raise ValueError(f"the shift move needs items that repeat, not {task.space!r}")
         moves = Reorderings(task.pool, task.rng(0), self.moves, self.memory, self.evolving)
         cooling = Cooling(
             hot=0.2, cold=0.002, warm=0.025, first_length=10 * pairs, budgeted_length=200 * pairs
         )
+        if repeats:  # a schedule's moves are mostly neutral, so a climb would never seem to stall
+            cooling = cooling._replace(plateau=0.25)
         later = [Annealing(moves, cooling)] if self.annealing else []
-        climb = Lineage(moves, patience=1 + pairs // 2)
+        climb = Lineage(moves, patience=1 + pairs // (25 if repeats else 2))
         return DiscreteStrategy(task, climb, later, climb_share=0.02)
 
 
@@ -122,15 +131,15 @@ class LabelSearch(Algorithm):
         moves = Relabellings(task.pool, task.rng(0), part, kinds, self.memory, self.evolving)
         changes = int(moves.counts.sum())
         cooling = Cooling(
-            hot=0.45,
-            cold=0.02,
-            warm=0.02,
+            hot=0.4,
+            cold=0.015,
+            warm=0.015,
             first_length=30 * changes,
             budgeted_length=1000 * changes,
             plateau=0.03,
         )
         later = [Annealing(moves, cooling)] if self.annealing else []
-        climb = Lineage(moves, patience=3 * changes)
+        climb = Lineage(moves, patience=2 * changes)
         return DiscreteStrategy(task, climb, later, climb_share=0.02)
 
 

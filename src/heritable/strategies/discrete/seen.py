@@ -14,6 +14,7 @@ CAPACITY = 2**16  # 1.5 MiB; a point pushes out whichever other has its place
 
 _EXPIRY = VIOLATION  # the column's use while the cost is NaN
 _LEAST_WAIT = 1000
+_MASK = np.uint64(CAPACITY - 1)
 
 
 class Seen(Struct):
@@ -25,28 +26,29 @@ class Seen(Struct):
     wait: int  # new points after which one that failed, or was never told, is new again
     asked: int
     salt: Word
-    place: int  # of the point last looked up
-    hash: Word
+    column: int  # where a row carries its hash from `recall` to `store`
 
     def __init__(self, pool: Pool, batch_size: int | None) -> None:
         self.pool, self.salt, self.wait = pool, 1, _LEAST_WAIT + 4 * (batch_size or 1)
+        self.column = pool.claim_columns(1)
         self.hashes, self.scores = np.zeros(CAPACITY, np.uint64), np.zeros((CAPACITY, 2))
 
     @compiled
     def holds(self, row: int) -> bool:
-        self.hash = mix(self.pool.space.key(self.pool.genome(row)) + self.salt)
-        self.place = self.hash & uint64(CAPACITY - 1)
-        return self.hashes[self.place] == self.hash
+        """Hash a row's point, and look it up."""
+        pool = self.pool
+        pool.words[row, self.column] = key = mix(pool.space.key(pool.genome(row)) + self.salt)
+        return self.hashes[key & _MASK] == key
 
     @virtual
     def recall(self, row: int) -> int:
         """NEW, and from now on ASKED; or SCORED, and the row gets the scores, unevaluated."""
-        held = self.holds(row)
-        place, scores = self.place, self.scores
+        held, key = self.holds(row), self.pool.words[row, self.column]
+        place, scores = key & _MASK, self.scores
         if not held or math.isnan(scores[place, COST]):
             if held and self.asked < scores[place, _EXPIRY]:
                 return ASKED
-            self.hashes[place], self.asked = self.hash, self.asked + 1
+            self.hashes[place], self.asked = key, self.asked + 1
             scores[place, _EXPIRY], scores[place, COST] = self.asked + self.wait, math.nan
             return NEW
         own = self.pool.scores
@@ -56,11 +58,12 @@ class Seen(Struct):
 
     @compiled
     def store(self, row: int) -> None:
-        if self.pool.scores[row, VIOLATION] < math.inf:  # a failure is not a score
-            self.holds(row)
-            self.hashes[self.place] = self.hash
-            self.scores[self.place, VIOLATION] = self.pool.scores[row, VIOLATION]
-            self.scores[self.place, COST] = self.pool.cost(row)
+        """Keep the scores of a row that was looked up after its point was written."""
+        key, violation = self.pool.words[row, self.column], self.pool.scores[row, VIOLATION]
+        if violation < math.inf:  # a failure is not a score
+            place = key & _MASK
+            self.hashes[place] = key
+            self.scores[place, VIOLATION], self.scores[place, COST] = violation, self.pool.cost(row)
 
     @compiled(inline=True)
     def clear(self) -> None:

@@ -51,11 +51,12 @@ class DiscreteStrategy(Streaming):
         batch.count = self.largest_batch
         for i in range(batch.count):
             row = batch.rows[i]
-            if self.initial.write(row):
+            is_given = self.initial.write(row)
+            if is_given or not self.climb.has_parent():
+                if not is_given:
+                    self.pool.space.sample(self.pool.genome(row), self.climb.rng)
                 self.portfolio.disown(row)
-            elif not self.climb.has_parent():
-                self.pool.space.sample(self.pool.genome(row), self.climb.rng)
-                self.portfolio.disown(row)
+                self.seen.recall(row)
             else:
                 if self.phases[self.place].left <= 0 or not self.phases[self.place].running:
                     self._next_turn()

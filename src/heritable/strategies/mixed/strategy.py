@@ -49,6 +49,7 @@ class _Numbers(Searcher):
         self.numeric.ask(self.single)
         self.completion.reset(row)
         self._complete(row, self.numeric.portfolio.owner_of(row))
+        lineage.seen.recall(row)
         return 0
 
     @compiled
