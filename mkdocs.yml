@@ -44,6 +44,7 @@ nav:
       - default-reals.md
       - default-bits.md
       - default-orders.md
+      - labels.md
       - speed.md
       - timings.md
       - architecture.md

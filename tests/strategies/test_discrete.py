@@ -82,8 +82,21 @@ def test_a_small_job_shop_matches_enumeration_and_no_order_is_scored_twice():
 
     jobs = [0, 1, 2] * 3
     result = hb.minimize(makespan, hb.Permutation(jobs), max_evals=400, seed=1, changing=False)
-    assert len(set(asked)) > 0.99 * len(asked)  # two points may want one place in the cache
+    assert len(set(asked)) == len(asked)
     assert result.fun == min(map(makespan, set(itertools.permutations(jobs))))
+
+
+@pytest.mark.parametrize("space", [*SPACES[::2], hb.Choice(range(4), size=20)], ids=repr)
+def test_the_violation_leads_where_the_fitness_has_no_value(space):
+    goal = space.random_points(1, np.random.default_rng(1))[0]
+
+    def excess(x):
+        return np.sum(x != goal) - 2
+
+    def inside_only(x):
+        return weighted(x) if excess(x) <= 0 else np.nan
+
+    assert hb.minimize(inside_only, space, constraints=excess, max_evals=1000, seed=1).feasible
 
 
 def test_the_genes_find_the_move_that_suits_the_problem():

@@ -51,13 +51,14 @@ class OrderTest(Streaming):
         self.searches, self.chosen = [numbers, labels], _UNDECIDED
         self.rates = numbers.rates | labels.rates
         draws = np.random.default_rng(self.rng.key)
-        base = box.low + np.floor(draws.random(box.length) * (box.high - box.low + 1))
         probes = []
         self.lengths: list[int] = []  # of the profiles
         for gene in draws.permutation(np.flatnonzero(box.high - box.low >= 2)):
             if sum(self.lengths) + _VALUES > PROBES:
                 break
             values = np.unique(np.linspace(box.low[gene], box.high[gene], _VALUES).round())
+            # From one base, all items might prefer the same labels, such as the emptiest teams.
+            base = box.low + np.floor(draws.random(box.length) * (box.high - box.low + 1))
             probes.append(np.where(np.arange(len(base)) == gene, values[:, None], base))
             self.lengths.append(len(values))
         points = np.vstack([task.initial[:, : box.width], np.vstack(probes).view(np.uint64)])

@@ -102,7 +102,7 @@ class Annealing(Phase):
         cost_step = abs(pool.cost(row) - pool.cost(parent))
         if cost_step < math.inf:
             self.cost_step += _AVERAGING * (cost_step - self.cost_step)
-        if violation_step < math.inf:
+        if violation_step < math.inf and cost_step != math.inf:  # no price buys an infinite cost
             self.violation_step += _AVERAGING * (violation_step - self.violation_step)
         if self.violation_step:
             strictness = self.strictness * (_TIGHTENING if violation else _LOOSENING)
