@@ -99,6 +99,11 @@ def test_the_violation_leads_where_the_fitness_has_no_value(space):
     assert hb.minimize(inside_only, space, constraints=excess, max_evals=1000, seed=1).feasible
 
 
+def test_repeated_items_start_evenly_spread():
+    first = hb.Optimizer(hb.Permutation([0, 1, 2] * 6), seed=1).ask()[0]
+    assert (np.sort(first.reshape(6, 3)) == [0, 1, 2]).all()
+
+
 def test_the_genes_find_the_move_that_suits_the_problem():
     assignment = QAP(*np.random.default_rng(1).integers(0, 20, (2, 40, 40)))
     for problem, suited in [(assignment, "swap"), (TSP.random(100), "inversion")]:

@@ -11,7 +11,7 @@ from heritable.strategies.changing.tracker import Tracker
 from heritable.strategies.discrete.binary import OnBits, is_binary
 from heritable.strategies.discrete.flips import ALL_FLIPS, FLIPS
 from heritable.strategies.discrete.relabellings import as_labels
-from heritable.strategies.discrete.reorderings import ALL_REORDERINGS, REORDERINGS, has_repeats
+from heritable.strategies.discrete.reorderings import FOR_REPEATS, REORDERINGS, has_repeats
 from heritable.strategies.discrete.searches import BitSearch, LabelSearch, OrderSearch
 from heritable.strategies.fronts import FrontSearch
 from heritable.strategies.ga import GA
@@ -65,7 +65,7 @@ class Default(Algorithm):
             search = BitSearch(ALL_FLIPS if changing else FLIPS)
             return search.start(task) if isinstance(space, Bits) else OnBits(search, task)
         if isinstance(space, Permutation):
-            return OrderSearch(ALL_REORDERINGS if has_repeats(space) else REORDERINGS).start(task)
+            return OrderSearch(FOR_REPEATS if has_repeats(space) else REORDERINGS).start(task)
         if _has_only_labels(task):
             return LabelSearch().start(task)
         if not boxes or any(isinstance(box, Shares) and box.is_sparse for box in boxes):

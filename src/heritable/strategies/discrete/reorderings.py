@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from numba import uint64
 
-from heritable.native import Int32s, Words, compiled
+from heritable.native import Int32s, WordRows, Words, compiled
 from heritable.operators.permutation import reverse
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
@@ -17,12 +17,13 @@ from heritable.spaces.permutation import Arrangement, Permutation
 from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 REORDERINGS = ("swap", "insertion", "inversion", "block")
-ALL_REORDERINGS = (*REORDERINGS, "shift")  # for items that repeat
+ALL_REORDERINGS = (*REORDERINGS, "shift")
+FOR_REPEATS = ("swap", "insertion", "shift")  # inversions and blocks bunch up an item's copies
 _SWAP, _INSERTION, _INVERSION, _BLOCK, _SHIFTING = range(5)
 
 _SHIFT, _EVENLY = 0.05, 0.1
 _RIVALS, _RIVALS_WITH_REPEATS = 8, 2
-_WITH_REPEATS = {"insertion": 20, "shift": 20}  # a founder's shares, where the others have 1
+_FIRST_SHARES = {"insertion": 20, "shift": 20}  # among repeated items; the others have 1
 _BLINDLY = 0.1  # the chance of a move without rivals, which renews the memory
 _FADING = 0.97  # of a remembered loss, each time that its move is drawn
 _LONGEST_BLOCK = 9
@@ -37,6 +38,17 @@ _POSITION_MASK = 2**_POSITION_BITS - 1
 
 def has_repeats(space: Space) -> bool:
     return isinstance(space, Arrangement) and len(space.starts) <= space.length
+
+
+def evenly_spread(space: Arrangement, rng: Rng) -> WordRows:
+    """A random order in which the k-th of an item's m copies lies in the k-th of m stretches."""
+    labels, draws = space.labels, np.random.default_rng(rng.key).random(space.length)
+    places = (np.arange(space.length) - space.starts[labels] + draws) / np.diff(space.starts)[
+        labels
+    ]
+    genome = np.zeros((1, space.width), np.uint64)
+    genome.view(np.int32)[0, : space.length] = np.argsort(places)
+    return genome
 
 
 class Reorderings(Moves):
@@ -63,7 +75,7 @@ class Reorderings(Moves):
         self.space = cast(Permutation, (part or pool).space)
         slots = min(1 << (len(REORDERINGS) * self.space.length**2).bit_length(), _MOST_SLOTS)
         repeats = has_repeats(self.space)
-        shares = {kind: _WITH_REPEATS.get(kind, 1) if repeats and evolving else 1 for kind in kinds}
+        shares = {kind: _FIRST_SHARES.get(kind, 1) if repeats and evolving else 1 for kind in kinds}
         super().__init__(pool, rng, ALL_REORDERINGS, shares, slots, part)
         self.rivals = (_RIVALS_WITH_REPEATS if repeats else _RIVALS) if memory else 1
         self.shift = _SHIFT * evolving

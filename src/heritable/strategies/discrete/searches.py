@@ -1,9 +1,12 @@
 """The searches for bits, orders and labels, put together from moves and phases."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
 
 from heritable.checks import instance, one_of
 from heritable.spaces import Bits, Permutation
+from heritable.spaces.permutation import Arrangement
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.annealing import Annealing, Cooling
 from heritable.strategies.discrete.crossing import Crossing
@@ -21,6 +24,7 @@ from heritable.strategies.discrete.reorderings import (
     ALL_REORDERINGS,
     REORDERINGS,
     Reorderings,
+    evenly_spread,
     has_repeats,
 )
 from heritable.strategies.discrete.strategy import DiscreteStrategy
@@ -90,10 +94,10 @@ class OrderSearch(Algorithm):
         cooling = Cooling(
             hot=0.2, cold=0.002, warm=0.025, first_length=10 * pairs, budgeted_length=200 * pairs
         )
-        if repeats:  # a schedule's moves are mostly neutral, so a climb would never seem to stall
-            cooling = cooling._replace(plateau=0.25)
+        if repeats and not len(task.initial):
+            task = replace(task, initial=evenly_spread(cast(Arrangement, task.space), task.rng(1)))
         later = [Annealing(moves, cooling)] if self.annealing else []
-        climb = Lineage(moves, patience=1 + pairs // (25 if repeats else 2))
+        climb = Lineage(moves, patience=1 + pairs // 2)
         return DiscreteStrategy(task, climb, later, climb_share=0.02)
 
 
