@@ -294,7 +294,10 @@ def own_time():
 
     @numba.njit
     def nearly_free(x):
-        return (x[:16] * np.arange(1, 17)).sum() * 0.618 % 1
+        total = 0
+        for i in range(16):
+            total += (i + 1) * x[i]
+        return total * 0.618 % 1
 
     yield ["Items", "µs per evaluation"]
     for size in (50, 500, 5_000):
