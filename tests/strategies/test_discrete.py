@@ -142,7 +142,12 @@ def test_initial_points_come_first_however_many(space):
 
 @pytest.mark.parametrize("space", SPACES, ids=repr)
 def test_late_and_lost_scores_do_not_stop_the_search(space):
-    optimizer, rng, out = hb.Optimizer(space, seed=1), np.random.default_rng(1), []
+    search = OrderSearch() if isinstance(space, hb.Permutation) else BitSearch()
+    optimizer, rng, out = (
+        hb.Optimizer(space, algorithm=search, seed=1),
+        np.random.default_rng(1),
+        [],
+    )
     for _ in range(4000):
         out.append((optimizer.ask()[0], optimizer.ids))
         if len(out) == 8:
