@@ -27,6 +27,7 @@ nav:
       - mixed.md
       - constraints.md
       - evaluations.md
+      - expensive.md
       - objectives.md
       - changing.md
       - noise.md

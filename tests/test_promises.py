@@ -278,7 +278,7 @@ def test_tiny_populations_and_spaces_work_and_end(space, best, population, survi
 
 
 def test_a_run_with_no_rule_ends():
-    result = hb.minimize(bumpy, hb.Bits(2))
+    result = hb.minimize(bumpy, hb.Bits(20))
     assert result.nfev == 20_000
     assert "default budget" in result.message
 

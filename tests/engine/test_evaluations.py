@@ -250,6 +250,30 @@ def test_known_points_are_held_to_new_constraints(wrap, vectorized):
         optimizer.run(bowl, constraints=limit)
 
 
+@pytest.mark.parametrize("algorithm", [None, hb.GA()], ids=repr)
+def test_known_scores_of_another_problem_do_not_stand(algorithm):
+    cities = np.random.default_rng(0).random((9, 2))
+    options = {"algorithm": algorithm, "seed": 1}
+    first = hb.solve(hb.problems.TSP(cities), max_evals=400, **options)
+    for other in hb.problems.TSP(2 * cities), hb.problems.TSP(cities, fixed=[(1, 2), (3, 4)]):
+        later = hb.solve(other, known=first, max_generations=9, **options)
+        assert later.fun == other(later.x) or not later.success
+
+
+def test_a_known_answer_that_now_fails_is_dropped():
+    space, weights = hb.Permutation(4), [1, 2, 4, 8]
+    first = hb.minimize(lambda x: x @ weights, space)
+    later = hb.minimize(lambda x: math.nan if x[0] == 3 else x @ weights, space, known=first)
+    assert later.x.tolist() == [2, 3, 1, 0]
+
+
+def test_labels_that_a_file_cannot_tell_apart_are_refused():
+    frame = pandas.DataFrame({"x": [1, 2], "fun": [0.5, 0.1]})
+    assert hb.Optimizer(hb.Choice(["01", "02"]), known=frame).result.x == "02"
+    with pytest.raises(ValueError, match="may be any of"):
+        hb.Optimizer(hb.Choice(["1", "01"]), known=frame)
+
+
 def test_constraints_by_point_and_by_kind_are_never_confused():
     def by_point(rows):
         return hb.Outcome(rows[:, 0], [[x[0], -1.0] for x in rows])

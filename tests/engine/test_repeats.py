@@ -64,6 +64,16 @@ def test_ask_goes_on_when_a_space_is_used_up():
     assert (len(set(calls[:6])), optimizer.result.nfev) == (6, 30)
 
 
+def test_a_point_that_is_never_told_comes_up_again():
+    optimizer, dropped = hb.Optimizer(hb.Bits(30), changing=False, seed=1), 0
+    for _ in range(4000):
+        (x,) = optimizer.ask()
+        if x.any() or dropped:
+            optimizer.tell([x.sum()])
+        dropped += not x.any()
+    assert (optimizer.result.fun, dropped) == (0, 2)
+
+
 @pytest.mark.parametrize("chance", [0.5, 0.9])
 def test_noise_keeps_a_small_space_from_being_called_exact(chance):
     for seed in range(5):

@@ -125,13 +125,14 @@ def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
 
 def _inside(space: Space, points: Any) -> tuple[WordRows, list[int]]:
     """The genomes of the points that lie in the space, and their places among those given."""
-    genomes, kept = [], []
+    genomes, kept, misfits = [], [], 0
     for place, point in enumerate(points):
         try:
             genome = space.encode([point], "known")
         except ValueError as error:
-            if re.search("its shape is|is not a dict|not numbers", str(error)):
-                raise  # a point of another kind is a mistake, and not merely out of bounds
+            misfits += bool(re.search("its shape is|is not a dict|not numbers", str(error)))
+            if misfits == len(points):
+                raise  # points of another kind are a mistake, and not merely out of bounds
             continue
         if _are_close(space.decode(genome), space.flatten([point])):  # not just the nearest code
             genomes.append(genome[0])
@@ -149,8 +150,6 @@ def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
     points, scores = table.points(space), table.numbers("fun", (objectives,) * (objectives > 1))
     violations, changes = table.numbers("violation", absent=0), table.numbers("changes", absent=0)
     outputs = {k: v for k, v in table.others.items() if k not in COLUMNS or k == "error"}
-    if extra := [name for name in outputs if re.fullmatch(r"x\[[\d,]+\]", name)]:
-        raise ValueError(f"known has the column {extra[0]}, which is no variable of {space!r}")
     # Scores from before the fitness last changed are stale.
     rows = np.flatnonzero(~(changes < changes.max(initial=0)))
     genomes, kept = _inside(space, [points[row] for row in rows])

@@ -24,6 +24,7 @@ class KnownTable:
         self.count = len(next(iter(columns.values()), []))
         self._spellings = {_plain(name): name for name in columns} | {n: n for n in columns}
         self._take, self._values_of = cache(self._take_once), cache(_values_by_spelling)
+        self._numerals_of = cache(_numerals)
 
     def _find(self, name: str) -> str | None:
         return self._spellings.get(name, self._spellings.get(_plain(name)))
@@ -102,6 +103,11 @@ class KnownTable:
         if not isinstance(cell, str | float | int | list | dict | np.ndarray | None):
             return cell
         values = self._values_of(space)
+        if isinstance(cell, int | float) and _spelling(cell) not in values:
+            alike = [text for text in self._numerals_of(space) if float(text) == cell]
+            if len(alike) > 1:
+                raise ValueError(f"known has {cell} for a label, which may be any of {alike}")
+            cell = alike[0] if alike else cell
         return values.get(_spelling(cell), values.get(_spelling(str(cell)), cell))
 
 
@@ -110,6 +116,12 @@ def _values_by_spelling(space: Any) -> dict[str, Any]:
     values = [(_spelling(value), value) for value in space.table.array]
     counts = Counter(spelling for spelling, _ in values)
     return {spelling: value for spelling, value in values if counts[spelling] == 1}
+
+
+def _numerals(space: Any) -> list[str]:
+    """The labels that are text, but that a file without quotes gives back as numbers."""
+    texts = (str(value) for value in space.table.array if isinstance(value, str))
+    return [text for text in texts if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text)]
 
 
 def _spelling(value: Any) -> str:

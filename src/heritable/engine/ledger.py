@@ -43,6 +43,7 @@ GUARD_WEIGHT = 2.0**60
 
 MOST_FAILURES, _MOST_FAILED_WORDS, _MOST_TRACEBACKS = 10_000, 2**23, 1000
 _LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
+_LOST_AFTER = 200  # candidates
 # A strategy may ask for this many repeats, and earns more with each point that is paid for.
 _MOST_CREDIT, _CREDIT_PER_CANDIDATE, _CREDIT_PER_EXTRA = 2000, 100, 10
 
@@ -113,6 +114,15 @@ class Ledger(Slots):
         self.attach(pool, batch)
 
     # Repeats
+
+    @python
+    def _grow_slots(self, count: int) -> None:
+        """A candidate that many later ones have overtaken may never be told, so is new again."""
+        super()._grow_slots(count)
+        overtaken = self.next_id - self.ids[: self.used] - np.arange(self.used, 0, -1)
+        for slot in np.flatnonzero(overtaken > _LOST_AFTER + 10 * len(self.batch.rows)):
+            if self.memory.remembers and self.states[slot] == OUT and self.kinds[slot] <= EXTRA:
+                self.memory.expect(self.labels[slot], is_awaited=False)
 
     @virtual
     def recall_from(self, first: int) -> None:

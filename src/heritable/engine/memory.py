@@ -27,7 +27,7 @@ class Memory(Journal):
     have failed twice and none has recovered, as the failures then belong to their points.
     """
 
-    # A hash table with linear probing. A cell has a key, and then twice its row counted from one,
+    # A hash table with linear probing. A cell has a key, and then twice its row counted from two,
     # plus one if a score is awaited.
     cells: WordRows
     point_count: int
@@ -75,7 +75,7 @@ class Memory(Journal):
 
     @compiled(inline=True)
     def _row_of(self, cell: int) -> int:
-        return int64(self.cells[cell, _PLACE]) // 2 - 1
+        return max(int64(self.cells[cell, _PLACE]) // 2 - 2, NEW)
 
     @virtual
     def cell_for(self, key: Word) -> int:
@@ -84,7 +84,7 @@ class Memory(Journal):
             self._widen()
         cell = self._find(key)
         if not self.cells[cell, _PLACE]:
-            self.cells[cell, _KEY], self.cells[cell, _PLACE] = key, 1
+            self.cells[cell, _KEY], self.cells[cell, _PLACE] = key, 3
             self.point_count += 1
         return cell
 
@@ -101,9 +101,9 @@ class Memory(Journal):
                 cell = self._find(old[i, _KEY])
                 self.cells[cell, _KEY], self.cells[cell, _PLACE] = old[i, _KEY], old[i, _PLACE]
 
-    def expect(self, key: int) -> None:
+    def expect(self, key: int, is_awaited: bool = True) -> None:
         cell = self.cell_for(key)
-        self.cells[cell, _PLACE] |= np.uint64(1)
+        self.cells[cell, _PLACE] = int(self.cells[cell, _PLACE]) & -2 | is_awaited
 
     @compiled(inline=True)
     def _is_failure(self, row: int) -> bool:
@@ -140,7 +140,7 @@ class Memory(Journal):
         """Returns whether the point had failed before."""
         cell = self.cell_for(self.table[row, _KEY])
         before = self._row_of(cell)
-        self.cells[cell, _PLACE], had_failed = 2 * (row + 1), self._is_failure(before)
+        self.cells[cell, _PLACE], had_failed = 2 * (row + 2), self._is_failure(before)
         self.scored_count += before < 0
         self.failed_count += int(self._is_failure(row)) - int(had_failed)
         return had_failed

@@ -86,20 +86,18 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     instance("the fitness", fitness, Callable, "a function")
     settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
     domain = Domain.of(space)
-    if options.get("constraints"):  # a strategy that works from a structure would be blind to them
+    bands = read_constraints(options.get("constraints"))
+    if bands:  # a strategy that works from a structure would be blind to them
         domain = Domain(domain.space)
     if settings["changing"] is None and isinstance(fitness, Problem):
-        settings["changing"] = fitness.changing or (None if options.get("constraints") else False)
+        is_in_doubt = bands or settings["known"] is not None
+        settings["changing"] = fitness.changing or (None if is_in_doubt else False)
     budget = stopping_rules(options).budget(domain.space.length, 1)
-    if settings["known"] is not None and options.get("constraints"):
+    if settings["known"] is not None and bands:
         signs = np.where(np.atleast_1d(direction) == "max", -1, 1)
-        known, bands = (
-            read_known(settings["known"], domain.space, len(signs)),
-            read_constraints(options["constraints"]),
-        )
-        settings["known"] = under_constraints(
-            known, domain.space, bands, bool(options.get("vectorized")), signs
-        )
+        known = read_known(settings["known"], domain.space, len(signs))
+        vectorized = bool(options.get("vectorized"))
+        settings["known"] = under_constraints(known, domain.space, bands, vectorized, signs)
     # The models see one sum of violations, in which an equality is a kink that they cannot follow.
     if settings["expensive"] is None and _has_equality(options.get("constraints")):
         settings["expensive"] = False

@@ -116,7 +116,7 @@ class Optimizer:
             expensive=one_of("expensive", expensive, (None, True, False)),
         )
         if changing is None and isinstance(space, Problem):
-            changing = space.changing
+            changing = space.changing or (False if known is None else None)
         told = Expectations(noisy, changing)
         self._keeper = keeper = None if checkpoint is None else Keeper(checkpoint)
         resumed = keeper.resume(algorithm, task, directions, told, seed) if keeper else None

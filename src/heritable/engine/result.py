@@ -60,6 +60,7 @@ class Result:
         if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
             self.violation /= GUARD_WEIGHT
         self.feasible = self.violation == 0
+        success &= not (watch.is_refuted and ledger.has_known and not watch.is_corrected)
         self.success, self.restarted = success and self.feasible, search.restarted
         self.message = message + "; no point met the constraints" * (0 < self.violation < math.inf)
         self.message += findings(search) + _RESTARTED * self.restarted

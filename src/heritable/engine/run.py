@@ -22,6 +22,7 @@ from heritable.engine.stopping import (
     MAX_TIME,
     NEWS,
     NOTICED,
+    PATIENCE,
     TARGET,
     USED_UP,
 )
@@ -121,12 +122,13 @@ class Run:
         while True:
             wants_check = search.expected.wants_checks(search.task)
             limits.keep_back(CALLS_KEPT_BACK if wants_check else 0)
-            reason = self._search()
+            reason, changes = self._search(), self.ledger.changes
             with self._exclusively():
                 if self.driver.come_to_rest():
                     check_answer(search, limits, reason, self._evaluate)
             # A lucky score ends nothing, and nor does a space whose scores do not repeat.
             is_refuted = search.watch.is_diagnosing and reason == TARGET
+            is_refuted |= self.ledger.changes > changes and reason in (TARGET, PATIENCE)
             if not (is_refuted or (reason == USED_UP and not self.ledger.is_used_up())):
                 break
         limits.keep_back(0)

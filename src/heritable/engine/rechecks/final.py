@@ -59,6 +59,12 @@ def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate
         needed = _PASS_FAIL_CHECKS
     while needed and differing < 2 and ledger.nfev < limits.most_calls:
         latest = evaluate(genomes, FINAL_CHECK)[0, : COST + 1]
+        if latest[COST] == math.inf and ledger.has_known and not watch.passed:
+            differing += 1  # this fitness may never have scored the point
+            if differing == 2 and ledger.nfev < limits.most_calls:
+                return search.forget_scores()
+            watch.is_refuted |= differing == 2
+            continue
         if latest[COST] == math.inf or watch.is_penalty(latest[COST]):  # neither refutes a score
             break
         if repeats(latest, scores[0, : COST + 1], first_cost(search)):
