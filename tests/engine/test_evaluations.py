@@ -255,7 +255,8 @@ def test_known_scores_of_another_problem_do_not_stand(algorithm):
     cities = np.random.default_rng(0).random((9, 2))
     options = {"algorithm": algorithm, "seed": 1}
     first = hb.solve(hb.problems.TSP(cities), max_evals=400, **options)
-    for other in hb.problems.TSP(2 * cities), hb.problems.TSP(cities, fixed=[(1, 2), (3, 4)]):
+    detour = [tuple(first.x[[0, 4]].tolist())]
+    for other in hb.problems.TSP(2 * cities), hb.problems.TSP(cities, fixed=detour):
         later = hb.solve(other, known=first, max_generations=9, **options)
         assert later.fun == other(later.x) or not later.success
 
