@@ -22,7 +22,6 @@ from heritable.engine.stopping import (
     MAX_TIME,
     NEWS,
     NOTICED,
-    PATIENCE,
     TARGET,
     USED_UP,
 )
@@ -128,7 +127,7 @@ class Run:
                     check_answer(search, limits, reason, self._evaluate)
             # A lucky score ends nothing, and nor does a space whose scores do not repeat.
             is_refuted = search.watch.is_diagnosing and reason == TARGET
-            is_refuted |= self.ledger.changes > changes and reason in (TARGET, PATIENCE)
+            is_refuted |= self.ledger.changes > changes
             if not (is_refuted or (reason == USED_UP and not self.ledger.is_used_up())):
                 break
         limits.keep_back(0)

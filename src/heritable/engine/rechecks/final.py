@@ -9,7 +9,7 @@ from heritable.engine.rechecks.base import are_pass_or_fail, repeats
 from heritable.engine.rechecks.outliers import FENCE
 from heritable.engine.search import Search
 from heritable.engine.slots import FINAL_CHECK
-from heritable.engine.stopping import USED_UP, Limits
+from heritable.engine.stopping import CALLBACK, MAX_TIME, USED_UP, Limits
 from heritable.native import FloatRows, WordRows
 from heritable.pool import COST
 
@@ -61,7 +61,7 @@ def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate
         latest = evaluate(genomes, FINAL_CHECK)[0, : COST + 1]
         if latest[COST] == math.inf and ledger.has_known and not watch.passed:
             differing += 1  # this fitness may never have scored the point
-            if differing == 2 and ledger.nfev < limits.most_calls:
+            if differing == 2 and ledger.nfev < limits.nfev and reason not in (MAX_TIME, CALLBACK):
                 return search.forget_scores()
             watch.is_refuted |= differing == 2
             continue
