@@ -214,14 +214,9 @@ def constrained():
 
 
 def ablation():
-    variants = {
-        "without projection": NumericSearch(projection=False),
-        "without differential evolution": NumericSearch(differential=False),
-    }
-    yield ["Problem", *(f"{name}: runs; median" for name in variants)]
-    for name in ("Pressure vessel", "Spring", "g01", "g10"):
-        rows = [row(name, algorithm=algorithm) for algorithm in variants.values()]
-        yield [name, *("; ".join(filter(None, cells[2:4])) for cells in rows)]
+    yield ["Problem", "Runs within 0.1% without projection", "Median evaluations"]
+    for name in ("Pressure vessel", "Welded beam", "Spring", "g01", "g03", "g10"):
+        yield [name, *row(name, algorithm=NumericSearch(projection=False))[2:4]]
 
 
 TABLES = {"constraints": constrained, "constraints-ablation": ablation}

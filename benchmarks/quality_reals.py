@@ -1,6 +1,7 @@
 """The default for reals and integers beside its peers. docs/default-reals.md gives the method."""
 
 import contextlib
+import heapq
 import time
 import warnings
 from functools import cache, partial
@@ -9,6 +10,7 @@ import numpy as np
 
 import heritable as hb
 from heritable.strategies import CMAES, DifferentialEvolution, NumericSearch
+from heritable.strategies.batching import batch_size_for
 
 TARGETS = np.logspace(2, -8, 51)
 FUNCTIONS = range(1, 25)
@@ -45,12 +47,25 @@ def heritable(f, seed, batch, algorithm=None, knows_budget=True):
         def fitness(point):
             return f(np.concatenate([point["k"], point["x"]]))
 
-    budget = f.budget if knows_budget else None
+    budget, algorithm = f.budget if knows_budget else None, algorithm or NumericSearch()
     optimizer = hb.Optimizer(space, algorithm=algorithm, seed=seed, batch_size=batch, budget=budget)
     with contextlib.suppress(hb.FitnessError):
         optimizer.run(fitness, max_evals=f.budget, target=TARGETS[-1], progress=False)
     if f.calls < f.budget and f.best > TARGETS[-1]:
         raise RuntimeError("the fitness failed")
+
+
+def out_of_order(f, seed, workers):
+    """Ask and tell, with evaluations that take from half to one and a half of their mean time."""
+    space, rng = hb.Reals(-5, 5, size=f.n), np.random.default_rng(seed)
+    optimizer = hb.Optimizer(space, algorithm=NumericSearch(), seed=seed, budget=f.budget)
+    under_way, now = [], 0.0
+    while True:
+        while len(under_way) < workers:
+            point = optimizer.ask()[0]
+            heapq.heappush(under_way, (now + rng.uniform(0.5, 1.5), optimizer.ids[0], point))
+        now, key, point = heapq.heappop(under_way)
+        optimizer.tell([f(point)], ids=[key])
 
 
 def pycma(f, seed, batch):
@@ -104,7 +119,8 @@ VARIANTS = {
 
 
 def least(name, f, seed, batch=None):
-    solver = SOLVERS.get(name) or partial(heritable, algorithm=VARIANTS[name])
+    solvers = SOLVERS | {"heritable, out of order": out_of_order}
+    solver = solvers.get(name) or partial(heritable, algorithm=VARIANTS[name])
     with contextlib.suppress(Spent), warnings.catch_warnings(action="ignore"):
         solver(f, seed, batch)
     return f.best
@@ -181,6 +197,16 @@ def ablation():
             name,
             *(f"{bbob(name, n, budget)[:ABLATION_RUNS].mean():.3f}" for n, budget in cases),
         ]
+
+
+def with_workers():
+    yield ["Workers", "Evaluations", "Rounds", "In batches", "Out of order"]
+    for workers, budget in ((1, 2_000), (2, 2_000), (8, 2_000), (8, 4_000)):
+        batch = batch_size_for(workers, budget, hb.Reals(-5, 5, size=10)) if workers > 1 else None
+        cells = [with_error(bbob("heritable", 10, budget, batch)), ""]
+        if workers > 1:
+            cells[1] = with_error(bbob("heritable, out of order", 10, budget, workers))
+        yield [workers, f"{budget:,}", f"{budget // workers:,}", *cells]
 
 
 # Problems from outside BBOB. Each takes a generator and a size, and gives a
@@ -297,6 +323,36 @@ def lattice_ablation():
             yield [problem, median_gap(ours), median_gap([f.best for f in meters])]
 
 
+ROUNDINGS = {
+    "None": lambda f, x: f(x),
+    "Score to float32": lambda f, x: np.float32(f(x)),
+    "Score to six digits": lambda f, x: float(f"{f(x):.6g}"),
+    "Inputs to five places": lambda f, x: f(x.round(5)),
+    "Inputs to two places": lambda f, x: f(x.round(2)),
+}
+
+
+def rounded_gap(rounding, make, n, budget, algorithm, run):
+    """The function is raised by 10, so that rounding its score loses digits near the optimum."""
+    gap = make(np.random.default_rng(run), n)
+    fitness = partial(ROUNDINGS[rounding], lambda x: gap(x) + 10)
+    options = {"algorithm": algorithm, "max_evals": budget, "seed": run, "progress": False}
+    return gap(hb.minimize(fitness, hb.Reals(-5, 5, size=n), **options).x)
+
+
+def rounded():
+    cases = {"Chained quadratic, 10 reals, 400 evaluations": (chain, 10, 400)}
+    cases["Optimum on the bounds, 12 reals, 600"] = (pressed, 12, 600)
+    runs, searches = range(FIRST_RUN, FIRST_RUN + 9), (NumericSearch(), CMAES())
+    yield ["Rounding", *cases]
+    for rounding in ROUNDINGS:
+        cells = [
+            [median_gap([rounded_gap(rounding, *case, a, run) for run in runs]) for a in searches]
+            for case in cases.values()
+        ]
+        yield [rounding, *map(" / ".join, cells)]
+
+
 def own_time():
     problems = (hb.problems.Rastrigin, hb.problems.Rosenbrock)
     yield ["Reals", *(f"{problem.__name__}, µs" for problem in problems)]
@@ -316,5 +372,7 @@ TABLES = {
     "reals-others": others,
     "reals-ablation": ablation,
     "reals-lattice": lattice_ablation,
+    "reals-workers": with_workers,
+    "reals-rounded": rounded,
     "reals-time": own_time,
 }
