@@ -164,7 +164,6 @@ PROBLEMS = {
     "g06": Problem(g06, hb.Reals([13, 0], 100), -6961.813876),
     "g10": Problem(g10, [(100, 1e4)] + [(1e3, 1e4)] * 2 + [(10, 1e3)] * 5, 7049.248021),
     "g01": Problem(g01, hb.Reals(0, [1] * 9 + [100] * 3 + [1]), -15),
-    # These played no part in the design.
     "g04": Problem(g04, hb.Reals([78, 33, 27, 27, 27], [102, 45, 45, 45, 45]), -30_665.538672),
     "g07": Problem(g07, hb.Reals(-10, 10, size=10), 24.306209),
     "g09": Problem(g09, hb.Reals(-10, 10, size=7), 680.630057),
