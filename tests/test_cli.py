@@ -197,7 +197,7 @@ def test_a_models_front_is_the_same_on_workers(tmp_path):
     for workers in "None", "ThreadPoolExecutor(2)":
         (model := tmp_path / "model.py").write_text(
             f"{text}, p['width']\nfrom concurrent.futures import ThreadPoolExecutor\n"
-            f"options = dict(max_evals=400, seed=1, workers={workers})"
+            f"options = dict(max_evals=1200, seed=1, workers={workers})"
         )
         fronts.append(json.loads(heritable("run", model, "--json").stdout)["fun"])
     assert fronts[0] == fronts[1]

@@ -136,6 +136,11 @@ class Mix:
         )
 
     @property
+    def expensive(self):
+        """Models take milliseconds an evaluation, so only some mixes get them."""
+        return None if self.seed % 5 == 0 else False
+
+    @property
     def is_refused(self):
         said, on_islands = "said" in (self.noise, self.change), "islands" in self.algorithm
         # A built-in problem's structure is withheld when there are constraints.
@@ -187,6 +192,7 @@ def over_batch(function):
 def search(mix, fitness, path, threads):
     options = {"algorithm": ALGORITHMS[mix.algorithm][0], "seed": mix.seed}
     options |= {"noisy": mix.noise == "said" or None, "changing": mix.change == "said" or None}
+    options["expensive"] = mix.expensive
     options |= {"batch_size": mix.batch_size, "checkpoint": path if mix.resumed else None}
     if mix.interface == "ask-tell":
         return by_hand(mix, fitness, options)
@@ -246,7 +252,7 @@ def check(mix, path, threads):
         batch_size = mix.batch_size
         if mix.workers and not batch_size:
             options = {"algorithm": ALGORITHMS[mix.algorithm][0], "workers": threads}
-            options["vectorized"] = mix.interface == "batch"
+            options |= {"vectorized": mix.interface == "batch", "expensive": mix.expensive}
             batch_size = usual_batch_size(options, result.space, BUDGET, mix.front)
         simple = replace(mix, workers=None, resumed=False, batch_size=batch_size)
         expected = search(simple, Fitness(simple), None, None)

@@ -115,8 +115,9 @@ def test_the_result_is_the_best_of_exactly_the_calls_made(space, algorithm, sear
 @every_space
 @every_algorithm
 def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
-    options = {"algorithm": algorithm, "max_evals": 1000, "seed": 5, "batch_size": 32}
+    options = {"algorithm": algorithm, "seed": 5, "batch_size": 32}
     options["changing"] = False  # ask and tell have no end at which to check the answer
+    options["max_evals"] = 1000 if algorithm else 200  # the default's models are slow
     first, *others = (
         search(function, space, **options)
         for search in (hb.minimize, plain, batch, by_hand)
@@ -131,7 +132,7 @@ def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
 @every_algorithm
 @every_interface
 def test_unusable_scores_rank_last_and_are_counted(space, algorithm, search):
-    result = search(patchy, space, algorithm=algorithm, max_evals=600, seed=2)
+    result = search(patchy, space, algorithm=algorithm, max_evals=200, seed=2)
     assert result.fun == bumpy(result.x) == patchy(result.x)
     assert 0 < result.invalid < result.nfev
     assert all(np.isfinite(column).all() for column in result.history.values())

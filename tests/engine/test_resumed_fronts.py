@@ -23,7 +23,8 @@ def trade_off(x):
 
 @pytest.fixture
 def options(tmp_path):
-    return {"space": SQUARE, "max_evals": 1000, "checkpoint": tmp_path / "run", "seed": 1}
+    settings = {"space": SQUARE, "max_evals": 1000, "expensive": False, "seed": 1}
+    return settings | {"checkpoint": tmp_path / "run"}
 
 
 @pytest.mark.parametrize("budget", [1001, 2000])

@@ -166,7 +166,7 @@ def test_quick_points_travel_together_and_slow_ones_alone():
             return super().submit(*call)
 
     with Counting(2) as quick, Counting(2) as slow:
-        hb.minimize(np.sum, BITS, workers=quick, max_evals=3200)
+        hb.minimize(np.sum, BITS, workers=quick, batch_size=32, max_evals=3200)
         hb.minimize(lambda x: time.sleep(0.11) or 0, BITS, workers=slow, max_evals=8)
     assert quick.tasks < 800
     assert slow.tasks == 8

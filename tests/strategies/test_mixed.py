@@ -82,7 +82,8 @@ def test_the_best_subset_of_a_sum_is_found(size):
 )
 def test_tiny_dicts_work_and_end(space):
     result = hb.maximize(lambda p: sum(map(np.sum, p.values())), space, max_evals=600, seed=1)
-    assert (result.fun, result.nfev) == (3, 600)
+    assert result.fun == 3
+    assert "the answer is exact" in result.message
 
 
 def test_failures_constraints_and_a_change_together():

@@ -13,13 +13,15 @@ _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "p
 
 
 def run_signature(fitness: Any, constraints: Any, objectives: int) -> str:
-    """The fitness's digest, a colon, and the constraints'.
+    """Digests of the fitness's own code, of the constraints, and of all that a fitness refers to.
 
-    The data that a fitness refers to may be a tally of its calls. Only a front, which one call
-    cannot vouch for, is worth that false alarm.
+    That may include a tally of its calls. Only a front, which one call cannot vouch for, is worth
+    the false alarm.
     """
     code = getattr(getattr(fitness, "py_func", fitness), "__code__", None)
-    return f"{signature(fitness if objectives > 1 else code)}:{signature(constraints or None)}"
+    return ":".join(
+        map(signature, (code, constraints or None, fitness if objectives > 1 else None))
+    )
 
 
 def signature(*things: Any) -> str:

@@ -46,14 +46,16 @@ def verify_resumed(
 
 def _doubt_memory(search: Search, limits: Limits, signature: str | None) -> None:
     """The edit has spared the answer, but perhaps not the other points."""
-    ledger, (old, new) = (
-        search.ledger,
-        (str(s).partition(":")[2] for s in (search.signature, signature)),
+    memory, old, new = (
+        search.ledger.memory,
+        str(search.signature).split(":"),
+        str(signature).split(":"),
     )
-    if search.signature and ":" in search.signature:  # which an older format's lacks
-        ledger.memory.renew_chances()
-        if old != new or ledger.point_count <= (limits.budget or 0):
-            ledger.memory.shed()
+    if len(old) != len(new) or old[:2] == new[:2]:  # an older format has one digest or none
+        return
+    memory.renew_chances()
+    if old[1] != new[1] or search.ledger.point_count <= (limits.budget or 0):
+        memory.shed()
 
 
 def _scores_if_stale(
