@@ -48,7 +48,7 @@ class _GenomeAdapter(Adapter):
 class Handover(Streaming):
     """The models' evaluations, and then a successor that starts from their best points.
 
-    A larger budget only adds evaluations after the handover, so it never ends worse.
+    A larger budget only adds evaluations after the handover, so it keeps what the models found.
     """
 
     pool: Pool
