@@ -136,15 +136,15 @@ class LabelSearch(Algorithm):
         changes = int(moves.counts.sum())
         cooling = Cooling(
             hot=0.4,
-            cold=0.015,
-            warm=0.015,
+            cold=0.002,
+            warm=0.002,
             first_length=30 * changes,
             budgeted_length=1000 * changes,
             plateau=0.03,
         )
         later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=2 * changes)
-        return DiscreteStrategy(task, climb, later, climb_share=0.02)
+        return DiscreteStrategy(task, climb, later, climb_share=0.25)
 
 
 def _names(setting: str, given: Sequence[str], known: Sequence[str], fewest: int) -> Sequence[str]:
