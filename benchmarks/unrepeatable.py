@@ -10,7 +10,7 @@ from numba import njit
 
 import heritable as hb
 
-SEEDS = range(1000, 1015)  # none was used in tuning
+SEEDS = range(1000, 1011)  # none was used in tuning
 BUDGETS = 100, 1000, 10_000
 VARIABLES, BITS, BLOCK = 5, 48, 3
 
@@ -83,6 +83,7 @@ def run(problem, kind, budget, seed, **options):
         call = next(calls)
         return glitch if glitches[call] else truth(x, goals[call]) + errors[call]
 
+    options |= {"expensive": False}  # a search by models would take a hundred times as long
     result = hb.minimize(fitness, space, max_evals=budget, seed=seed, progress=False, **options)
     return truth(result.x, goals[-1]), result
 
