@@ -16,19 +16,20 @@ _DATA_OFFSET = object.__basicsize__  # of an array's first field, the address of
 
 
 @compiled
-def find_work(search: Search) -> int:
-    """Ask until some entry needs a score, and return how many do."""
-    while not search.ledger.waiting:
+def hand_out(search: Search, ids: Ints, flats: int) -> int:
+    """Returns how many entries need a score, and hands them out if `ids` is just that long.
+
+    `flats` is the `id` of an array for the points, which may be of any type.
+    """
+    ledger = search.ledger
+    while not ledger.waiting:
         search.ask()
-        if not search.ledger.waiting:
+        if not ledger.waiting:
             search.tell()
-    return search.ledger.waiting
-
-
-@compiled
-def hand_out(search: Search, ids: Ints, flats: int) -> None:
-    """`flats` is the `id` of an array for the points, which may be of any type."""
-    search.ledger.hand_out(0, OUT, ids, array_at(flats + _DATA_OFFSET, 1, np.int64)[0])
+    count = ledger.waiting
+    if count == len(ids):
+        ledger.hand_out(0, OUT, ids, array_at(flats + _DATA_OFFSET, 1, np.int64)[0])
+    return count
 
 
 @compiled
@@ -43,8 +44,7 @@ def take_in(search: Search, ids: Ints, values: FloatRows) -> int:
 
 
 @cache
-def entry_points() -> tuple[Any, Any, Any]:
-    """The three functions above, without the checks of their arrays: callers make those anew."""
-    functions: Any = find_work, hand_out, take_in
-    first, second, third = (function.entry(None).entry_point for function in functions)
-    return first, second, third
+def entry_points() -> tuple[Any, Any]:
+    """The functions above, without the checks of their arrays: callers make those anew."""
+    functions: Any = hand_out, take_in
+    return functions[0].entry(None).entry_point, functions[1].entry(None).entry_point

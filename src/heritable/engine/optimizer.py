@@ -28,7 +28,7 @@ from heritable.engine.slots import OUT, STALE
 from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
 from heritable.evaluators.constraints import read_constraints
-from heritable.evaluators.outcome import Reading, read
+from heritable.evaluators.outcome import Reading, are_floats, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.native import Ints, WordRows
 from heritable.native.cache import notices
@@ -37,6 +37,8 @@ from heritable.problems.base import Problem
 from heritable.spaces import Named, Space, as_space
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.default import Default
+
+_NO_IDS = np.zeros(0, np.int64)
 
 
 class Domain(NamedTuple):
@@ -168,12 +170,12 @@ class Optimizer:
             search = self._between_steps("ask") if self._run or self._keeper else self._search
             if search.algorithm.calls_the_fitness:
                 raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
-            find_work, hand_out, _ = entry_points()
-            count, space = find_work(search), search.pool.space
-            ids, flats = np.empty(count, np.int64), np.empty(count, space.dtype)
-            hand_out(search, ids, id(flats))
+            space, count, ids = search.pool.space, len(search.last_ids) or 1, _NO_IDS
+            while len(ids) != count:  # as a rule, there are as many as last time
+                ids, flats = np.empty(count, np.int64), np.empty(count, space.dtype)
+                count = entry_points()[0](search, ids, id(flats))
             search.last_ids = self._own.ids = ids
-        return flats if space.is_array else [space.present(flat) for flat in flats]
+        return flats if search.gives_arrays else [space.present(flat) for flat in flats]
 
     @property
     def ids(self) -> Ints:
@@ -199,18 +201,22 @@ class Optimizer:
         with self._lock:
             search = self._between_steps("tell") if self._run or self._keeper else self._search
             keys = getattr(self._own, "ids", search.last_ids) if ids is None else _as_ids(ids)
-            if not len(keys):
+            if not (count := len(keys)):
                 if not search.ledger.next_id:
                     raise ValueError("tell was called before ask")
                 return
             width = len(search.signs)
-            values, are_integers, outputs = read(scores, len(keys), width, width, "tell was given")
+            if width == 1 and are_floats(scores, count):
+                values, are_integers, outputs = np.array(scores)[:, None], False, None
+            else:
+                values, are_integers, outputs = read(scores, count, width, width, "tell was given")
             if violations is not None:
-                more = np.maximum(as_score_rows(violations, len(keys), 1, "violations is"), 0.0)
-                values = np.hstack([values[:, :width], more + values[:, width:].sum(1)[:, None]])
+                more = np.maximum(as_score_rows(violations, count, 1, "violations is"), 0.0)
+                more += values[:, width:].sum(axis=1, keepdims=True)
+                values = np.ascontiguousarray(np.hstack([values[:, :width], more]), float)
             if outputs:
                 search.ledger.take_note(keys, Reading(values, are_integers, outputs))
-            if (answer := entry_points()[2](search, keys, np.ascontiguousarray(values))) >= 0:
+            if (answer := entry_points()[1](search, keys, values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
             if answer == WANTS_ATTENTION:
                 search.ledger.take_note(keys, Reading(values, are_integers))

@@ -11,7 +11,7 @@ from heritable.evaluators.tensors import on_host
 from heritable.native import FloatRows
 
 COLUMNS = ("x", "fun", "violation", "error", "seconds", "changes")  # of `Result.evaluations`
-_FLOATS, _INTEGERS = {float, np.float64}, {int, np.int64}
+_FLOATS = {float, np.float64}
 
 
 class Outcome:
@@ -55,6 +55,15 @@ class Reading(NamedTuple):
     outputs: list[dict[str, Any]] | None = None
 
 
+def are_floats(returned: Any, count: int) -> bool:
+    """Whether it is a list of so many floats, which needs none of `read`'s checks."""
+    return (
+        type(returned) is list
+        and len(returned) == count
+        and _FLOATS.issuperset(map(type, returned))
+    )
+
+
 def read(
     returned: Any,
     count: int | None,
@@ -63,10 +72,6 @@ def read(
     source: str = "the fitness returned",
 ) -> Reading:
     """For `count` points, or one if that is None. Bare numbers come `width` to a point."""
-    if width == 1 and type(returned) is list and len(returned) == count:
-        kinds = set(map(type, returned))
-        if kinds <= _FLOATS or kinds <= _INTEGERS:  # which need none of the checks below
-            return Reading(np.array([returned], float).T, kinds <= _INTEGERS)
     if isinstance(returned, Reading):
         return returned
     if isinstance(returned, Outcome):
