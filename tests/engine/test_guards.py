@@ -92,3 +92,9 @@ def test_a_guard_that_lets_nothing_through_ends_the_run(algorithm):
     result = hb.minimize(lambda x: 1 / 0, SPACE, constraints=guard, max_evals=2000, **options)
     assert (result.nfev, result.success, result.violation) == (0, False, 1 + result.x[0])
     assert "guards turned away" in result.message
+
+
+def test_constraints_may_come_from_a_generator():
+    floors = (lambda x, i=i: 0.5 - x[i] for i in range(8))
+    result = hb.minimize(np.sum, SPACE, constraints=floors, max_evals=2000, seed=1)
+    assert result.x.min() >= 0.5

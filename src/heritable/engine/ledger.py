@@ -113,8 +113,6 @@ class Ledger(Slots):
         self.archive, self.credit = archive, _MOST_CREDIT
         self.attach(pool, batch)
 
-    # Repeats
-
     @python
     def _grow_slots(self, count: int) -> None:
         """A candidate that many later ones have overtaken may never be told, so is new again."""
@@ -123,6 +121,8 @@ class Ledger(Slots):
         for slot in np.flatnonzero(overtaken > _LOST_AFTER + 10 * len(self.batch.rows)):
             if self.memory.remembers and self.states[slot] == OUT and self.kinds[slot] <= EXTRA:
                 self.memory.expect(self.labels[slot], is_awaited=False)
+
+    # Repeats
 
     @virtual
     def recall_from(self, first: int) -> None:

@@ -1,6 +1,6 @@
 """One call for the usual case."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Unpack, cast
 
 import numpy as np
@@ -13,7 +13,7 @@ from heritable.engine.optimizer import Domain, Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
 from heritable.engine.result import Result
 from heritable.engine.stopping import Rules
-from heritable.evaluators.constraints import Equal, Guard, read_constraints
+from heritable.evaluators.constraints import read_constraints
 from heritable.native.cache import notices
 from heritable.problems.base import Problem
 
@@ -86,6 +86,8 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     instance("the fitness", fitness, Callable, "a function")
     settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
     domain = Domain.of(space)
+    if isinstance(options.get("constraints"), Iterator):  # which can be read only once
+        options["constraints"] = list(options["constraints"])
     bands = read_constraints(options.get("constraints"))
     if bands:  # a strategy that works from a structure would be blind to them
         domain = Domain(domain.space)
@@ -99,7 +101,7 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
         vectorized = bool(options.get("vectorized"))
         settings["known"] = under_constraints(known, domain.space, bands, vectorized, signs)
     # The models see one sum of violations, in which an equality is a kink that they cannot follow.
-    if settings["expensive"] is None and _has_equality(options.get("constraints")):
+    if settings["expensive"] is None and any(band.is_equality for band in bands):
         settings["expensive"] = False
     if settings["batch_size"] is None:
         is_front = isinstance(direction, list | tuple) and len(direction) > 1
@@ -113,14 +115,3 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     finally:
         if optimizer._keeper:  # a traceback may keep the optimizer alive, and with it the lock
             optimizer._keeper.close()
-
-
-def _has_equality(constraints: Any) -> bool:
-    if isinstance(constraints, list | tuple):
-        return any(map(_has_equality, constraints))
-    if isinstance(constraints, Guard):
-        return _has_equality(constraints.constraint)
-    if hasattr(constraints, "lb"):
-        return bool(np.any(np.equal(constraints.lb, constraints.ub)))
-    is_scipys = isinstance(constraints, Mapping) and constraints.get("type") == "eq"
-    return is_scipys or isinstance(constraints, Equal)

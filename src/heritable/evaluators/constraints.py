@@ -55,6 +55,7 @@ class _Band:
     high: Any
     takes_batches: bool = True  # SciPy's constraints take one point, even in a vectorised run
     guards: bool = False
+    is_equality: bool = False
 
     @cached_property
     def _limits(self) -> FloatRows:
@@ -102,7 +103,8 @@ def _band(constraint: Any) -> _Band:
     if isinstance(constraint, Guard):
         return replace(_band(constraint.constraint), guards=True)
     if isinstance(constraint, Equal):
-        return _Band(constraint.function, -float(constraint.tolerance), float(constraint.tolerance))
+        tolerance = float(constraint.tolerance)
+        return _Band(constraint.function, -tolerance, tolerance, is_equality=True)
     if callable(constraint):
         return _Band(constraint, -np.inf, 0.0)
     if isinstance(constraint, Mapping) and callable(constraint.get("fun")):
@@ -122,7 +124,7 @@ def _band(constraint: Any) -> _Band:
         )
     slack = np.where(np.equal(low, high), _USUAL_TOLERANCE, 0)
     guards = bool(np.any(getattr(constraint, "keep_feasible", False)))
-    return _Band(function, low - slack, high + slack, takes_batches=False, guards=guards)
+    return _Band(function, low - slack, high + slack, False, guards, is_equality=bool(slack.any()))
 
 
 def read_constraints(constraints: Any) -> tuple[_Band, ...]:
