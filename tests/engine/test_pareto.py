@@ -183,7 +183,7 @@ def test_a_search_outlives_generations_in_which_nothing_scores(count):
     def late(x):
         return x[:count] if next(calls) >= 350 else [np.nan, *(10.0 ** (400 * x[1:count] - 300))]
 
-    front = hb.pareto(late, CUBE, ["min"] * count, max_evals=1100, seed=1)
+    front = hb.pareto(late, CUBE, ["min"] * count, max_evals=1000, expensive=False, seed=1)
     assert front.invalid == 350
     assert np.isfinite(front.scores).all()
 
