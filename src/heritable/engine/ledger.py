@@ -262,7 +262,7 @@ class Ledger(Slots):
         least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
         # Ties go to the lower id, so the order in which scores arrive changes nothing.
         is_late = start < stop and ids[start] < best_id
-        is_plain = not (self.log.is_on | self.memory.remembers | (self.noted > 0))
+        is_plain = not (self.log.is_on | self.memory.remembers | (self.noted > 0) | (last > 1))
         counted, has_others = 0, False
         for slot in range(uint64(start), uint64(stop)):
             if states[slot] != SCORED:
@@ -277,7 +277,7 @@ class Ledger(Slots):
                 violation, cost = weighted if weighted > 0 else math.inf, math.inf
             scores[row, VIOLATION], scores[row, COST] = violation, cost
             scores[row, TIMES_EVALUATED] = 1
-            if is_plain & usable & (last == 1) & (kinds[slot] == CANDIDATE):
+            if is_plain & usable & (kinds[slot] == CANDIDATE):
                 states[slot], counted = RECORDED, counted + 1
             else:
                 has_others = True

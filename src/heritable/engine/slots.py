@@ -140,7 +140,9 @@ class Slots(Entries):
             self._grow_slots(count)
         first, ids, states, kinds, id = self.used, self.ids, self.states, self.kinds, self.next_id
         for slot in range(uint64(first), uint64(first + count)):
-            ids[slot], states[slot], kinds[slot], id = id, WAITING, kind, id + 1
+            ids[slot], id = id, id + 1
+        for slot in range(uint64(first), uint64(first + count)):  # apart, so that both vectorise
+            states[slot], kinds[slot] = WAITING, kind
         self.used, self.next_id = first + count, id
         self.open_count, self.waiting = self.open_count + count, self.waiting + count
         return first

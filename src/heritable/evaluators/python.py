@@ -22,6 +22,8 @@ from heritable.native.objects import (
     type_of,
 )
 
+_LARGEST_KEPT, _LARGEST_KEPT_BYTES = 128, 2048  # points in a batch, and bytes in a point
+
 
 class PlainEvaluator(Evaluator):
     """Checks a result in Python only if its types differ from those of the last that passed."""
@@ -113,19 +115,20 @@ class BatchEvaluator(Evaluator):
         self._function = fitness if entries.pool.space.is_array else lambda x: fitness(present(x))
         self.points = Loan()
         self._passed_form: Any = ()
+        self._kept_sizes: dict[int, Any] = {}
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
-        entries, points, pool = self.entries, self.points, self.entries.pool
+        entries, pool = self.entries, self.entries.pool
         states, values, count = entries.states, entries.values, 0
         for i in range(start, stop):
             count += states[i] == WAITING
         if count == 0:
             return
-        if self.count != count or not points.is_untouched():
+        if self.count != count or not self.points.is_untouched():
             self._renew(count)
-            points.remember()
-        flat = points.data
+            self.points.remember()
+        flat = self.points.data
         for i in range(start, stop):
             if states[i] == WAITING:
                 pool.space.unpack(pool.genome(entries.rows[i]), flat)
@@ -141,11 +144,18 @@ class BatchEvaluator(Evaluator):
 
     @python
     def _renew(self, count: int) -> None:
-        self.points.renew((count,), self.entries.pool.space.dtype)
+        """Repeats make batches of uneven size, so the arrays for each small size are kept."""
+        space = self.entries.pool.space
         if count != self.count:
-            self.returned = np.zeros((count, self.entries.values.shape[1]))
-            self.count, self._passed_form = count, ()
+            if 0 < self.count <= _LARGEST_KEPT and space.point_bytes <= _LARGEST_KEPT_BYTES:
+                self._kept_sizes[self.count] = self.points, self.returned, self._passed_form
+            shape = count, self.entries.values.shape[1]
+            kept = self._kept_sizes.pop(count, None) or (Loan(), np.zeros(shape), ())
+            self.points, self.returned, self._passed_form = kept
             self._place = self.returned[:, 0 if self.outputs == 1 else slice(self.outputs)]
+            self.count = count
+        if not self.points.is_untouched():
+            self.points.renew((count,), space.dtype)
 
     @python
     def _call(self, start: int, stop: int) -> None:
