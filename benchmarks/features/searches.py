@@ -244,10 +244,10 @@ def spaces():
 
 def strategies():
     homes = {searches.BitSearch: hb.Bits, searches.OrderSearch: hb.Permutation}
-    homes |= {searches.MixedSearch: Named}
+    homes |= {searches.MixedSearch: Named, searches.LabelSearch: "Choice with a size"}
     for kind in exported(searches, Algorithm):
         if kind is not searches.Tours:  # it takes no fitness, so it is timed with the problems
-            make, size, unit = SPACES[homes.get(kind, hb.Reals)]
+            make, size, unit = (SPACES | FORMS)[homes.get(kind, hb.Reals)]
 
             def run(n, kind=kind, make=make):
                 return Run(make(n), kind(), peers.search(kind.__name__, make(n)))
