@@ -24,7 +24,23 @@ _FRONT_SEEDS = 100
 
 def suits(task: Task) -> bool:
     """Whether models are to choose the first points. It never depends on the clock."""
-    return are_worth_it(task.space, task.budget, task.batch_size or 1, task.expensive)
+    budget = task.budget
+    if _is_tapering(task) and task.space.point_count > (budget or 0):
+        budget = _modelled(task)
+    return are_worth_it(task.space, budget, task.batch_size or 1, task.expensive)
+
+
+def _is_tapering(task: Task) -> bool:
+    is_just_past = FEW_EVALUATIONS < (task.budget or 0) < 2 * FEW_EVALUATIONS
+    return is_just_past and task.expensive is None and task.pool.objectives == 1
+
+
+def _modelled(task: Task) -> int:
+    """Past FEW_EVALUATIONS they fall to none by degrees, since a sudden end would cost quality."""
+    budget = task.budget or MODELLED
+    if _is_tapering(task):
+        return MODELLED * (2 * FEW_EVALUATIONS - budget) // FEW_EVALUATIONS
+    return min(budget, MODELLED_IF_TOLD if task.expensive else MODELLED)
 
 
 def are_worth_it(space: Space, budget: int | None, batch_size: int, expensive: bool | None) -> bool:
@@ -64,8 +80,7 @@ class Handover(Streaming):
         from heritable.strategies.surrogate.search import ModelSearch  # SciPy is slow to import
 
         self.pool = pool = task.pool
-        most = MODELLED_IF_TOLD if task.expensive and task.budget else MODELLED
-        budget = min(task.budget or most, most)
+        budget = _modelled(task)
         self.models = _GenomeAdapter(ModelSearch(budget), task)
         # The successor reads these only when it is first asked, by when they have been filled in.
         seeds = 1 if pool.objectives == 1 else _FRONT_SEEDS
