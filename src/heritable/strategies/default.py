@@ -39,7 +39,8 @@ class Default(Algorithm):
         self.noisy, self.changing = noisy, changing
 
     def start(self, task: Task) -> Strategy:
-        if suits_models(task) and not self.changing:
+        is_for_bits = is_binary(task.space) and not task.expensive
+        if suits_models(task) and not (self.changing or is_for_bits):
             return Handover(task, self._without_models)
         return self._without_models(task)
 

@@ -220,6 +220,8 @@ class Posterior:
         """Add a point with its warped value, or else with the predicted one, which is returned."""
         (whitened,), (left,) = self._explained(features[None])
         mean, count = whitened @ self._whitened, len(whitened)
+        if left <= self._jitter / 100:  # rounding has used up its variance, and would be amplified
+            return mean
         deviation = np.sqrt(left + self._jitter + self._weights[5])
         grown = np.zeros((count + 1, count + 1))
         grown[:-1, :-1] = self._whitener
