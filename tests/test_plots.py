@@ -171,3 +171,19 @@ def test_a_front_prints_a_tree_whole_or_not_at_all(terms):
         "0.5",
         x["rule"] if terms == 30 else "(a tree of 399 nodes)",
     )
+
+
+@pytest.mark.parametrize(
+    ("space", "span"),
+    [
+        (hb.Reals(0, 0.8, step=0.1), "0 to 0.8"),
+        (hb.Integers(1, 1000, log=True), "1 to 1000, log scale"),
+        (hb.Integers(0, 100, step=5), "0 to 100"),
+    ],
+    ids=repr,
+)
+def test_a_result_on_a_grid_can_be_shown(space, span, tmp_path):
+    result = hb.minimize(lambda x: (x - 0.32) ** 2, space, max_evals=30, seed=1)
+    result.report(tmp_path / "run.html")
+    assert re.search(rf"x +{result.x:g} +{span}", str(result))
+    assert span in (tmp_path / "run.html").read_text("utf-8")

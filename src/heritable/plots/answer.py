@@ -110,7 +110,7 @@ class Answer:
             yield name, spell(value), counted(space.length, "bit")
 
     def _numbers(self, name: str, space: Space, values: Any) -> Iterator[Row]:
-        lows, highs = (ends.reshape(values.shape) for ends in space.bounds)
+        lows, highs = (ends.reshape(values.shape) for ends in space.bounds[:2])  # not the step
         shown, scale = np.ones(values.shape, bool), ", log scale" * getattr(space, "log", False)
         if isinstance(space, Shares):
             shown, highs = values != 0, space.high
