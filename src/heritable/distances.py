@@ -44,7 +44,8 @@ class Distances(Struct):
 
     def __init__(self, values: FloatRows, metric: str) -> None:
         is_finite = values < math.inf
-        self.has_gaps, self.hub = not is_finite.all(), -1
+        self.has_gaps = not is_finite.all()
+        self.hub = -1
         if max(values.max(initial=0, where=is_finite), -values.min(initial=0)) > MAX_MAGNITUDE:
             raise ValueError(f"coordinates and distances must be within ±{MAX_MAGNITUDE:g}")
         if metric == "GREAT_CIRCLE" and (beyond := np.flatnonzero(abs(values[:, 0]) > 90)).size:
@@ -52,8 +53,10 @@ class Distances(Struct):
                 f"city {beyond[0]} has latitude {values[beyond[0], 0]:g}, which is beyond a pole; "
                 "latitude comes first, then longitude"
             )
-        self.count, self.formula = len(values), METRICS[metric]
-        self.points, self.matrix = np.zeros((0, 3)), np.zeros((0, 0))
+        self.count = len(values)
+        self.formula = METRICS[metric]
+        self.points = np.zeros((0, 3))
+        self.matrix = np.zeros((0, 0))
         if metric == "EXPLICIT":
             self.matrix = values
             return
@@ -65,7 +68,8 @@ class Distances(Struct):
         self._locate(np.pad(values, [(0, 0), (0, 3 - values.shape[1])]))
 
     def _locate(self, points: FloatRows) -> None:
-        self.count, self.points = len(points), np.ascontiguousarray(points, np.float64)
+        self.count = len(points)
+        self.points = np.ascontiguousarray(points, np.float64)
         if self.count <= _MOST_TABULATED:
             self.matrix = self.table()
 
@@ -117,7 +121,9 @@ class Distances(Struct):
     def _select(self, starts: Ints, among: Ints, found: IntRows, lengths: Floats) -> None:
         """Each scan begins elsewhere, so that ties do not all go to the same few cities."""
         for i in range(len(starts)):
-            row, held, bound = self.matrix[starts[i]], 0, math.inf
+            row = self.matrix[starts[i]]
+            held = 0
+            bound = math.inf
             first = i * _SCAN_STRIDE % len(among)
             for j in range(first, first + len(among)):
                 city = among[uint64(j - len(among) if j >= len(among) else j)]
@@ -126,15 +132,18 @@ class Distances(Struct):
                     held = min(held + 1, len(lengths))
                     at = held - 1
                     while at and lengths[at - 1] > length:
-                        lengths[at], found[i, at] = lengths[at - 1], found[i, at - 1]
+                        lengths[at] = lengths[at - 1]
+                        found[i, at] = found[i, at - 1]
                         at -= 1
-                    lengths[at], found[i, at] = length, city
+                    lengths[at] = length
+                    found[i, at] = city
                     bound = lengths[held - 1]
 
     def _search_tree(self, starts: Ints, among: Ints, count: int) -> IntRows:
         from scipy.spatial import KDTree
 
-        points, norm = self._embedded, {_MANHATTAN: 1, _MAXIMUM: np.inf}.get(self.formula, 2)
+        points = self._embedded
+        norm = {_MANHATTAN: 1, _MAXIMUM: np.inf}.get(self.formula, 2)
         tree = KDTree(points[among], balanced_tree=False)
         _, found = tree.query(points[starts], range(1, count + 1), p=norm)
         return among[found]
@@ -171,12 +180,16 @@ class Distances(Struct):
 
     @compiled(inline=True)
     def between(self, start: int, end: int) -> float:
-        i, j, p = uint64(start), uint64(end), self.points
+        i = uint64(start)
+        j = uint64(end)
+        p = self.points
         if len(self.matrix):
             return self.matrix[i, j]
         if self.formula > _CEILING:
             return self._unusual(start, end) if i != j else 0.0
-        dx, dy, dz = p[i, 0] - p[j, 0], p[i, 1] - p[j, 1], p[i, 2] - p[j, 2]
+        dx = p[i, 0] - p[j, 0]
+        dy = p[i, 1] - p[j, 1]
+        dz = p[i, 2] - p[j, 2]
         length = math.sqrt(dx * dx + dy * dy + dz * dz)
         if self.formula == _EXACT:
             return length
@@ -184,8 +197,12 @@ class Distances(Struct):
 
     @virtual
     def _unusual(self, start: int, end: int) -> float:
-        i, j, p = uint64(start), uint64(end), self.points
-        dx, dy, dz = p[i, 0] - p[j, 0], p[i, 1] - p[j, 1], p[i, 2] - p[j, 2]
+        i = uint64(start)
+        j = uint64(end)
+        p = self.points
+        dx = p[i, 0] - p[j, 0]
+        dy = p[i, 1] - p[j, 1]
+        dz = p[i, 2] - p[j, 2]
         latitude_sum = p[i, 0] + p[j, 0]
         if self.formula == _ATT:
             return np.ceil(math.sqrt((dx * dx + dy * dy) / 10))
@@ -194,7 +211,9 @@ class Distances(Struct):
         if self.formula == _MAXIMUM:
             return np.floor(max(abs(dx), abs(dy), abs(dz)) + 0.5)
         if self.formula == _GEO:  # as TSPLIB prints it, since its roundings define the optima
-            q1, q2, q3 = math.cos(dy), math.cos(dx), math.cos(latitude_sum)
+            q1 = math.cos(dy)
+            q2 = math.cos(dx)
+            q3 = math.cos(latitude_sum)
             cosine = min(max(0.5 * ((1 + q1) * q2 - (1 - q1) * q3), -1.0), 1.0)
             return np.floor(_TSPLIB_RADIUS * math.acos(cosine) + 1)
         cosines = (math.cos(dx) + math.cos(latitude_sum)) / 2  # of both latitudes, multiplied

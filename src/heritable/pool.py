@@ -46,7 +46,9 @@ class Pool(Struct):
 
     def __init__(self, space: Space, objectives: int = 1) -> None:
         self.objectives = objectives
-        self.space, self.row_count, self.column_count = space, 0, space.width
+        self.space = space
+        self.row_count = 0
+        self.column_count = space.width
         self.best = int(self.claim_rows(1)[0])
 
     def claim_rows(self, count: int) -> Ints:
@@ -78,9 +80,12 @@ class Pool(Struct):
 
     def extend(self, count: int) -> Ints:
         """More rows for a pool that is in use. This moves `words` and `scores`."""
-        words, scores, rows = self.words, self.scores, self.claim_rows(count)
+        words = self.words
+        scores = self.scores
+        rows = self.claim_rows(count)
         self.allocate()
-        self.words[: len(words)], self.scores[: len(scores)] = words, scores
+        self.words[: len(words)] = words
+        self.scores[: len(scores)] = scores
         return rows
 
     @compiled(inline=True)
@@ -104,7 +109,9 @@ class Pool(Struct):
 
     @compiled(inline=True)
     def better(self, row: int, other: int) -> bool:
-        scores, a, b = self.scores, uint64(row), uint64(other)
+        scores = self.scores
+        a = uint64(row)
+        b = uint64(other)
         return ahead(scores[a, VIOLATION], scores[a, COST], scores[b, VIOLATION], scores[b, COST])
 
     @compiled

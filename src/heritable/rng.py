@@ -108,14 +108,16 @@ class Rng(Struct):
         """A draw from the tail, or `x` if it lies under the curve, or else -1."""
         if layer == 0:
             return _EXPONENTIAL[1] - math.log(1.0 - self.uniform())
-        low, high = math.exp(-_EXPONENTIAL[layer]), math.exp(-_EXPONENTIAL[layer + 1])
+        low = math.exp(-_EXPONENTIAL[layer])
+        high = math.exp(-_EXPONENTIAL[layer + 1])
         return x if low + (high - low) * self.uniform() < math.exp(-x) else -1.0
 
     @compiled
     def normal(self) -> float:
         while True:
             word = self.word()
-            layer, sign = np.int64(word & uint64(255)), 1.0 - float((word >> uint64(7)) & uint64(2))
+            layer = np.int64(word & uint64(255))
+            sign = 1.0 - float((word >> uint64(7)) & uint64(2))
             outer, inner = _NORMAL[layer], _NORMAL[layer + 1]
             x = _fraction(word) * outer
             if x < inner:
@@ -124,7 +126,8 @@ class Rng(Struct):
                 x = -math.log(1.0 - self.uniform()) / inner
                 if x * x < -2 * math.log(1.0 - self.uniform()):
                     return sign * (inner + x)
-            low, high = math.exp(-outer * outer / 2), math.exp(-inner * inner / 2)
+            low = math.exp(-outer * outer / 2)
+            high = math.exp(-inner * inner / 2)
             if low + (high - low) * self.uniform() < math.exp(-x * x / 2):
                 return sign * x
 

@@ -47,7 +47,8 @@ class Route(Permutation):
             raise ValueError(
                 f"a {'round' if closed else 'one-way'} trip cannot have start={start} and end={end}"
             )
-        self.closed, self.end = bool(closed), NO_CITY if returns else self.end
+        self.closed = bool(closed)
+        self.end = NO_CITY if returns else self.end
         self.fixed = _edges(fixed, n, symmetric)
         _require_paths(self.bonds(), n + (not closed), symmetric)
         self.partners = partners_of(self.fixed, n, symmetric)
@@ -86,7 +87,8 @@ class Route(Permutation):
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
-        order, cities = self.order(genome), array_at(flat, self.length, np.int64)
+        order = self.order(genome)
+        cities = array_at(flat, self.length, np.int64)
         landmarks = self._landmarks(order)
         for step in range(len(order)):
             cities[step] = self._city(order, landmarks, step)
@@ -102,7 +104,8 @@ class Route(Permutation):
 
     @compiled
     def key(self, genome: Words) -> Word:
-        order, total = self.order(genome), uint64(0)
+        order = self.order(genome)
+        total = uint64(0)
         landmarks = self._landmarks(order)
         for step in range(len(order)):
             total = mix(total + uint64(self._city(order, landmarks, step) + 1))
@@ -111,8 +114,11 @@ class Route(Permutation):
     @virtual  # so that only those who have a route wait for it to compile
     def measure(self, genome: Words, distances: Distances) -> float:
         """The route's length, which is infinite if it leaves out a fixed edge."""
-        order, partners = self.order(genome), self.partners
-        landmarks, total, missed = self._landmarks(order), 0.0, len(self.fixed)
+        order = self.order(genome)
+        partners = self.partners
+        landmarks = self._landmarks(order)
+        total = 0.0
+        missed = len(self.fixed)
         city = self._city(order, landmarks, 0)
         for step in range(1, len(order) + self.closed):
             following = self._city(order, landmarks, step * (step < len(order)))

@@ -82,21 +82,25 @@ def fit(
     """
     refuse_to_overwrite(file, plot)
     options["functions"] = None if functions is None else functions.replace(",", " ").split()
-    seed, status = secrets.randbits(32) if seed is None else seed, 0
+    seed = secrets.randbits(32) if seed is None else seed
+    status = 0
     with one_line_errors():
         columns = read_measurements(file, target, ignore, weighted_by)
         given = 1.0 if weighted_by is None else columns.popitem()[1]
-        (*names, target), table = columns, np.column_stack(list(columns.values()))
+        (*names, target) = columns
+        table = np.column_stack(list(columns.values()))
         X, y = table[:, :-1], table[:, -1]
         hold_out = 0.25 * (len(y) >= _FEWEST_TO_SPLIT) if hold_out is None else hold_out
         is_held = np.random.default_rng(seed).permutation(len(y)) < int(hold_out * len(y))
-        weights, held_weights = np.where(is_held, 0.0, given), np.where(is_held, given, 0.0)
+        weights = np.where(is_held, 0.0, given)
+        held_weights = np.where(is_held, given, 0.0)
         if not weights.any():
             raise ValueError("every row to fit has a weight of zero")
         try:
             regression = regress(X, y, weights, names, seed=seed, **options)
         except Interrupted as stop:
-            regression, status = stop.result, interrupted_status()
+            regression = stop.result
+            status = interrupted_status()
         answer = _answer(regression, target, X, y, held_weights, int(is_held.sum()))
         show(json.dumps(answer) if as_json else _as_text(answer))
         if plot:
@@ -142,7 +146,8 @@ def _as_text(answer: Any) -> str:
     keys = ["rmse", "held_out_rmse", "held_out_r2"] if held else ["rmse", "r2"]
     table = [["", "size", *(key.replace("held_out_", "held-out ") for key in keys), "formula"]]
     for entry in answer["front"]:
-        mark, figures = "*" * (entry["size"] == answer["size"]), [entry[key] for key in keys]
+        mark = "*" * (entry["size"] == answer["size"])
+        figures = [entry[key] for key in keys]
         table.append([mark, str(entry["size"]), *spelt_errors(*figures), entry["formula"]])
     return (
         f"{aligned(table)}\n\n"

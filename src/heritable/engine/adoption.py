@@ -16,13 +16,15 @@ def adopt(members: WordRows, old: Space, new: Space, kept: Any, seed: int) -> Wo
     """
     if type(new) is not type(old):
         raise ValueError(f"space must be of the same kind as {old!r}, not {new!r}")
-    flats, source = old.decode(members), old
+    flats = old.decode(members)
+    source = old
     if kept is not None:
         indices = _indices(kept, old, new)
         if isinstance(old, Permutation):
             labels = np.full(old.length, old.length)  # out of range, so that it drops out
             labels[indices] = np.arange(len(indices))
-            flats, source = labels[flats], Permutation(len(indices))
+            flats = labels[flats]
+            source = Permutation(len(indices))
         else:
             flats = flats[:, indices]
             source = Bits(len(indices)) if isinstance(old, Subset) else old
@@ -44,7 +46,9 @@ def _indices(kept: Any, old: Space, new: Space) -> Ints:
             "kept needs spaces whose points are arrays of variables or of 0 to n - 1; "
             "a dict's parts go by name, and a permutation's own items by value"
         )
-    indices, before, after = np.asarray(kept), old.dtype.shape[0], new.dtype.shape[0]
+    indices = np.asarray(kept)
+    before = old.dtype.shape[0]
+    after = new.dtype.shape[0]
     if indices.ndim != 1 or indices.dtype.kind not in "iu" or not indices.size:
         raise TypeError(f"kept must list one or more indices, not {kept!r}")
     if (outside := indices[(indices < 0) | (indices >= before)]).size:

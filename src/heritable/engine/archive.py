@@ -76,7 +76,8 @@ class Sieve(Struct):
         filled = kept
         for i in range(len(rows)):
             if ranking.rows[i] >= 0:
-                rows[filled], filled = ranking.rows[i], filled + 1
+                rows[filled] = ranking.rows[i]
+                filled = filled + 1
         return kept
 
 
@@ -96,7 +97,9 @@ class Album(Struct):
     transient = ("members",)
 
     def __init__(self, pool: Pool, strategy: Strategy) -> None:
-        self.pool, self.strategy, self.spacing = pool, strategy, 1
+        self.pool = pool
+        self.strategy = strategy
+        self.spacing = 1
         self.members = np.zeros(pool.row_count, np.int64)
         self.costs = np.zeros((SNAPSHOTS, strategy.largest_batch * pool.objectives))
         self.sizes, self.moments = np.zeros((2, SNAPSHOTS), np.int64)
@@ -107,17 +110,23 @@ class Album(Struct):
         if (self.batches - 1) % self.spacing:
             return
         if self.count == SNAPSHOTS:
-            self.count, self.spacing = SNAPSHOTS // 2, 2 * self.spacing
+            self.count = SNAPSHOTS // 2
+            self.spacing = 2 * self.spacing
             for i in range(self.count):
-                self.sizes[i], self.moments[i] = self.sizes[2 * i], self.moments[2 * i]
+                self.sizes[i] = self.sizes[2 * i]
+                self.moments[i] = self.moments[2 * i]
                 for j in range(self.sizes[i]):
                     self.costs[i, j] = self.costs[2 * i, j]
-        scores, costs, size = self.pool.scores, self.costs[self.count], 0
+        scores = self.pool.scores
+        costs = self.costs[self.count]
+        size = 0
         for i in range(self.strategy.members(self.members)):
             if scores[self.members[i], VIOLATION] == 0 and size < len(costs):
                 for column in range(OBJECTIVES, scores.shape[1]):
-                    costs[size], size = scores[self.members[i], column], size + 1
-        self.sizes[self.count], self.moments[self.count] = size, nfev
+                    costs[size] = scores[self.members[i], column]
+                    size = size + 1
+        self.sizes[self.count] = size
+        self.moments[self.count] = nfev
         self.count += 1
 
 
@@ -138,8 +147,10 @@ class FrontArchive(Archive):
     gauges: Floats  # the least cost in each objective, and the size of the population's front
 
     def __init__(self, pool: Pool, strategy: Any, thinning: type[Thinning]) -> None:
-        batch, self.population = strategy.largest_batch, strategy.population
-        self.pool, self.album = pool, Album(pool, strategy)
+        batch = strategy.largest_batch
+        self.population = strategy.population
+        self.pool = pool
+        self.album = Album(pool, strategy)
         self.gauge_names = [*(f"best_{k}" for k in range(pool.objectives)), "front_size"]
         self.gauges = np.zeros(len(self.gauge_names))
         self.size = max(SIZE_FOR_TWO if pool.objectives == 2 else SIZE_FOR_MORE, batch)
@@ -148,7 +159,8 @@ class FrontArchive(Archive):
         self.clear()
 
     def clear(self) -> None:
-        self.count, self.violation = 0, math.inf
+        self.count = 0
+        self.violation = math.inf
 
     @compiled
     def offer(self, row: int) -> None:
@@ -156,7 +168,8 @@ class FrontArchive(Archive):
         if scores[VIOLATION] > self.violation:
             return
         if scores[VIOLATION] < self.violation:
-            self.count, self.violation = 0, scores[VIOLATION]
+            self.count = 0
+            self.violation = scores[VIOLATION]
         if self.count == len(self.rows):  # several batches were told at once
             self.count = self.sieve.sift(self.rows, self.size)
         for k in range(self.pool.objectives):
@@ -185,7 +198,8 @@ class FrontArchive(Archive):
         """Take back what `front` gave."""
         pool, spare = self.pool, self.rows[-1]
         for genome, score in zip(genomes, scores, strict=True):
-            pool.words[spare, : pool.space.width], pool.scores[spare] = genome, score
+            pool.words[spare, : pool.space.width] = genome
+            pool.scores[spare] = score
             self.offer(spare)
 
     def snapshots(self) -> dict[int, FloatRows]:

@@ -38,7 +38,8 @@ class _ShareOfRange(_Measure):
 
     @compiled(reorder=True)
     def between(self, a: Words, b: Words) -> float:
-        x, y = view(a, 0, self.length, np.float64), view(b, 0, self.length, np.float64)
+        x = view(a, 0, self.length, np.float64)
+        y = view(b, 0, self.length, np.float64)
         total, scale = 0.0, self.scale
         for i in range(len(x)):
             total += min(abs(x[i] - y[i]) * scale[i], 1.0)
@@ -52,10 +53,14 @@ class _BrokenNeighbours(_Measure):
 
     @compiled
     def between(self, a: Words, b: Words) -> float:
-        x, y = view(a, 0, self.length, np.int32), view(b, 0, self.length, np.int32)
-        following, broken, one = self.following, 0, x[-1]
+        x = view(a, 0, self.length, np.int32)
+        y = view(b, 0, self.length, np.int32)
+        following = self.following
+        broken = 0
+        one = x[-1]
         for two in x:
-            following[uint64(one)], one = two, two
+            following[uint64(one)] = two
+            one = two
         one = y[-1]
         for two in y:
             broken += (following[uint64(one)] != two) & (following[uint64(two)] != one)
@@ -72,7 +77,8 @@ class _DifferingItems(_Measure):
 
     @compiled
     def between(self, a: Words, b: Words) -> float:
-        x, y = view(a, 0, self.length, np.uint32), view(b, 0, self.length, np.uint32)
+        x = view(a, 0, self.length, np.uint32)
+        y = view(b, 0, self.length, np.uint32)
         labels, differing = self.labels, 0
         for i in range(len(x)):
             differing += labels[x[i]] != labels[y[i]]
@@ -89,12 +95,15 @@ class _MovedWeight(_Measure):
 
     @compiled
     def between(self, a: Words, b: Words) -> float:
-        x, y, low = self.weights[0], self.weights[1], self.space.low
+        x = self.weights[0]
+        y = self.weights[1]
+        low = self.space.low
         self.space.unpack(a, address_of(x))
         self.space.unpack(b, address_of(y))
         moved = movable = 0.0
         for i in range(len(x)):
-            moved, movable = moved + abs(x[i] - y[i]), movable + (x[i] - low[i]) + (y[i] - low[i])
+            moved = moved + abs(x[i] - y[i])
+            movable = movable + (x[i] - low[i]) + (y[i] - low[i])
         return moved and moved / movable
 
 
@@ -110,9 +119,11 @@ class _UnsharedNodes(_Measure):
             one, other = space.symbols(a)[i], space.symbols(b)[j]
             shared += space.node_key(a, i) == space.node_key(b, j)
             if space.arities[one] == space.arities[other]:
-                i, j = i + 1, j + 1
+                i = i + 1
+                j = j + 1
             else:
-                i, j = space.end(a, i), space.end(b, j)
+                i = space.end(a, i)
+                j = space.end(b, j)
         return 1 - 2 * shared / (space.size(a) + space.size(b))
 
 
@@ -126,7 +137,8 @@ def _measure(space: Space, offset: int) -> _Measure:
         neighbours.following = np.zeros(space.length, np.int32)
     elif isinstance(space, Shares):
         measure = moved = _MovedWeight()
-        moved.space, moved.weights = space, np.zeros((2, space.length))
+        moved.space = space
+        moved.weights = np.zeros((2, space.length))
     elif isinstance(space, Tree):
         measure = unshared = _UnsharedNodes()
         unshared.space = space
@@ -134,7 +146,9 @@ def _measure(space: Space, offset: int) -> _Measure:
         measure = shares = _ShareOfRange()
         ranges = space.high - space.low if space.ordered else np.ones(space.length)
         shares.scale = 1 / np.maximum(ranges, 1e-300)
-    measure.offset, measure.width, measure.length = offset, space.width, space.length
+    measure.offset = offset
+    measure.width = space.width
+    measure.length = space.length
     return measure
 
 
@@ -144,7 +158,8 @@ class Diversity(Struct):
     measures: list[_Measure]
 
     def __init__(self, pool: Pool) -> None:
-        self.pool, self.gates = pool, Gates(pool.space)
+        self.pool = pool
+        self.gates = Gates(pool.space)
         self.measures = [_measure(leaf.space, leaf.offset) for leaf in pool.space.variables]
 
     @compiled
@@ -152,8 +167,10 @@ class Diversity(Struct):
         """The mean over the variables that either genome has. One that the other lacks counts 1."""
         total, count = 0.0, 0
         for measure in self.measures:
-            start, stop = measure.offset, measure.offset + measure.width
-            in_a, in_b = self.gates.is_active(a, start), self.gates.is_active(b, start)
+            start = measure.offset
+            stop = measure.offset + measure.width
+            in_a = self.gates.is_active(a, start)
+            in_b = self.gates.is_active(b, start)
             total += measure.between(a[start:stop], b[start:stop]) if in_a & in_b else in_a ^ in_b
             count += in_a | in_b
         return total / count
@@ -161,7 +178,9 @@ class Diversity(Struct):
     @compiled
     def of(self, members: Ints, size: int) -> float:
         """The mean over pairs spread evenly through the population."""
-        pool, half, total = self.pool, size // 2, 0.0
+        pool = self.pool
+        half = size // 2
+        total = 0.0
         pairs = min(half, _MOST_PAIRS, 2 + size // _MEMBERS_PER_PAIR)
         for pair in range(pairs):
             one = pair * half // pairs

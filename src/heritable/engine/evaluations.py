@@ -44,14 +44,18 @@ class Evaluations:
     def __init__(
         self, space: Space, signs: Floats, rows: WordRows, notes: list[Note], partial: bool
     ) -> None:
-        self.space, self.partial = space, partial
-        self._signs, self._rows, self._notes = signs, rows, notes
+        self.space = space
+        self.partial = partial
+        self._signs = signs
+        self._rows = rows
+        self._notes = notes
         self.genomes = np.ascontiguousarray(rows[:, : space.width])
         self._floats = rows[:, space.width :].view(np.float64)
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
-        floats, objectives = self._floats, len(self._signs)
+        floats = self._floats
+        objectives = len(self._signs)
         columns = {
             "x": points_of(self.space, self.genomes),
             "fun": floats[:, slice(objectives) if objectives > 1 else 0].copy(),
@@ -132,10 +136,13 @@ class Evaluations:
         return ranking(self._floats, self._signs)[1] < np.inf
 
     def top(self, count: int, apart: float) -> "Evaluations":
-        count, apart = whole("count", count, 1), number("apart", apart, 0, 1)
-        table, pool = self.distinct(), Pool(self.space)
+        count = whole("count", count, 1)
+        apart = number("apart", apart, 0, 1)
+        table = self.distinct()
+        pool = Pool(self.space)
         chosen: list[int] = []
-        pool.words, pair = table.genomes, np.zeros(2, np.int64)
+        pool.words = table.genomes
+        pair = np.zeros(2, np.int64)
         distance = Diversity(pool).of
 
         def is_apart(one: int, other: int) -> bool:

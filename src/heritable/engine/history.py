@@ -60,12 +60,17 @@ class History(Struct):
 
     def __init__(self, strategy: Strategy, ledger: Ledger) -> None:
         pool, archive = ledger.pool, ledger.archive
-        self.pool, self.strategy, self.ledger = pool, strategy, ledger
+        self.pool = pool
+        self.strategy = strategy
+        self.ledger = ledger
         self.names = [*_COLUMNS, *strategy.rates, *archive.gauge_names]
-        self.rates, self.gauges = list(strategy.rates.values()), archive.gauges
+        self.rates = list(strategy.rates.values())
+        self.gauges = archive.gauges
         self.members = np.zeros(pool.row_count, np.int64)
-        self.table, self.latest = np.zeros((256, len(self.names))), np.zeros(len(self.names))
-        self.spacing, self.diversity = 1, Diversity(pool)
+        self.table = np.zeros((256, len(self.names)))
+        self.latest = np.zeros(len(self.names))
+        self.spacing = 1
+        self.diversity = Diversity(pool)
 
     @property
     def rows(self) -> FloatRows:
@@ -82,7 +87,8 @@ class History(Struct):
         for column, name in enumerate(self.names):
             if name in names:
                 self.table[: len(rows), column] = rows[:, names.index(name)]
-        self.count, self.spacing = len(rows), spacing
+        self.count = len(rows)
+        self.spacing = spacing
 
     @compiled(inline=True)
     def note(self, told: int) -> None:
@@ -111,33 +117,43 @@ class History(Struct):
     def _make_room(self) -> None:
         kept = self.table
         if self.count == MOST_ROWS:
-            kept, self.spacing = kept[::2], 2 * self.spacing
+            kept = kept[::2]
+            self.spacing = 2 * self.spacing
         table = np.zeros((min(4 * len(kept), MOST_ROWS), kept.shape[1]))
         table[: len(kept)] = kept
-        self.table, self.count = table, len(kept)
+        self.table = table
+        self.count = len(kept)
 
     @virtual
     def measure(self, nfev: int) -> int:
         """Describe the present in `latest`, as costs; returns the size of the population."""
         pool, members, row = self.pool, self.members, self.latest
         size = self.strategy.members(members)
-        row[_GENERATION], row[_NFEV] = self.strategy.generation, nfev
-        row[_INVALID], row[_CHANGES] = self.ledger.invalid, self.ledger.changes
-        row[_VIOLATION], row[_BEST] = pool.scores[pool.best, VIOLATION], pool.cost(pool.best)
+        row[_GENERATION] = self.strategy.generation
+        row[_NFEV] = nfev
+        row[_INVALID] = self.ledger.invalid
+        row[_CHANGES] = self.ledger.changes
+        row[_VIOLATION] = pool.scores[pool.best, VIOLATION]
+        row[_BEST] = pool.cost(pool.best)
         row[_DIVERSITY] = self.diversity.of(members, size)
         # Distances from the best keep the variance precise in one pass.
         origin = row[_BEST] if abs(row[_BEST]) < math.inf else 0.0
-        row[_LEADER], row[_MEAN], row[_STD] = origin, origin, 0.0
+        row[_LEADER] = origin
+        row[_MEAN] = origin
+        row[_STD] = 0.0
         for scale in (1.0, 2.0**-540):  # the second is for scores whose squares overflow
             scored, leader, total, squares = 0, math.inf, 0.0, 0.0
             for i in range(size):
                 cost = pool.cost(members[i])
                 if abs(cost) < math.inf and pool.scores[members[i], VIOLATION] == 0:
-                    scored, leader = scored + 1, min(leader, cost)
+                    scored = scored + 1
+                    leader = min(leader, cost)
                     distance = cost * scale - origin * scale
-                    total, squares = total + distance, squares + distance * distance
+                    total = total + distance
+                    squares = squares + distance * distance
             if scored and squares < math.inf:
-                row[_LEADER], row[_MEAN] = leader, (origin * scale + total / scored) / scale
+                row[_LEADER] = leader
+                row[_MEAN] = (origin * scale + total / scored) / scale
                 row[_STD] = math.sqrt(max(squares / scored - (total / scored) ** 2, 0.0)) / scale
                 break
         for k in range(len(self.rates)):
@@ -159,12 +175,14 @@ def by_evaluation(
     """A row for each of these evaluations. The population's columns are its generation's."""
     nfev = np.arange(1, len(costs) + 1)
     each = rows[np.searchsorted(rows[:, _NFEV], nfev).clip(max=len(rows) - 1)]
-    each[:, _NFEV], each[:, _INVALID] = nfev, np.cumsum(violations == np.inf)
+    each[:, _NFEV] = nfev
+    each[:, _INVALID] = np.cumsum(violations == np.inf)
     for k, own in enumerate(costs.T):
         order = np.lexsort((own, violations))
         leaders = order[np.minimum.accumulate(np.argsort(order))]
         column = names.index(f"best_{k}") if costs.shape[1] > 1 else _BEST
-        each[:, _VIOLATION], each[:, column] = violations[leaders], own[leaders]
+        each[:, _VIOLATION] = violations[leaders]
+        each[:, column] = own[leaders]
     each[-1] = rows[-1]
     return each[each[:, _VIOLATION] < np.inf]
 

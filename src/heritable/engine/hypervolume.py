@@ -41,8 +41,11 @@ def _union_of_boxes(sides: FloatRows) -> float:
     A point is drawn from the boxes in proportion to their volumes, and counts as one over the
     number of boxes that hold it. The rays of moocore's estimate would mostly miss such thin boxes.
     """
-    rng, volumes = np.random.default_rng(0), sides.prod(axis=1)
-    chunk, columns, shares = min(_CHUNK_WORK // sides.size + 1, 1024), sides.T.copy(), []
+    rng = np.random.default_rng(0)
+    volumes = sides.prod(axis=1)
+    chunk = min(_CHUNK_WORK // sides.size + 1, 1024)
+    columns = sides.T.copy()
+    shares = []
     for _ in range(_BOX_WORK // _CHUNK_WORK):
         points = rng.choice(sides, chunk, p=volumes / volumes.sum())
         points *= rng.random(points.shape)

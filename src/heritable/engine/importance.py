@@ -37,14 +37,13 @@ def importance(space: Space, genomes: WordRows, costs: Floats) -> dict[str, floa
     blocks = dict(_features(space, np.ascontiguousarray(genomes[rows, : space.width])))
     # A model takes the numbers first.
     names = sorted((n for n in blocks if blocks[n].size), key=lambda n: blocks[n].shape[1] > 1)
-    shares, widths = np.zeros(len(names)), [blocks[name].shape[1] for name in names]
+    shares = np.zeros(len(names))
+    widths = [blocks[name].shape[1] for name in names]
     if sum(widths) > MOST_FEATURES:
         raise ValueError(_TOO_MANY.format(sum(widths)))
     if names:
-        features, groups = (
-            np.hstack([blocks[n] for n in names]),
-            np.repeat(range(len(names)), widths),
-        )
+        features = np.hstack([blocks[n] for n in names])
+        groups = np.repeat(range(len(names)), widths)
         spread = _spread_out(features)
         with one_blas_thread():
             for column in costs[rows[spread]].T:
@@ -85,7 +84,8 @@ def _scaled(columns: np.ndarray, active: np.ndarray) -> FloatRows:
 
 def _spread_out(features: FloatRows) -> Ints:
     """Rows that cover the region evenly, as a search leaves most of its points in a few spots."""
-    chosen, clearances = [0], np.full(len(features), np.inf)
+    chosen = [0]
+    clearances = np.full(len(features), np.inf)
     while len(chosen) < _MOST_MODELLED:
         clearances = np.minimum(clearances, ((features - features[chosen[-1]]) ** 2).sum(axis=1))
         if not clearances.any():

@@ -12,7 +12,8 @@ class Interrupts:
     state that no uninterrupted run has. There, a first Ctrl-C is only noted; a second is not."""
 
     def __init__(self, is_safe: Callable[[], bool]) -> None:
-        self._is_safe, self.noted = is_safe, False
+        self._is_safe = is_safe
+        self.noted = False
 
     def _handle(self, number: int, frame: Any) -> None:
         if self.noted or self._is_safe():

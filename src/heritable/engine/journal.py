@@ -31,7 +31,8 @@ class Journal(Struct):
 
     def _hold(self, rows: WordRows) -> None:
         size = max(min(max(8 * len(rows), _FIRST_SIZE), self.most), len(rows))
-        self.table, self.count = np.empty((size, rows.shape[1]), np.uint64), len(rows)
+        self.table = np.empty((size, rows.shape[1]), np.uint64)
+        self.count = len(rows)
         self.table[: len(rows)] = rows
 
     def shed(self) -> None:

@@ -131,7 +131,8 @@ def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
 
 def _inside(space: Space, points: Any) -> tuple[WordRows, Ints]:
     """The genomes of the points that lie in the space, and their places among those given."""
-    points, misfits = list(points), list[str]()
+    points = list(points)
+    misfits = list[str]()
     genomes = np.zeros((len(points), space.width), np.uint64)
 
     def encodes(start: int, count: int) -> bool:
@@ -160,8 +161,10 @@ def _are_close(one: Any, other: Any) -> bool:
 
 
 def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
-    points, scores = table.points(space), table.numbers("fun", (objectives,) * (objectives > 1))
-    violations, changes = table.numbers("violation", absent=0), table.numbers("changes", absent=0)
+    points = table.points(space)
+    scores = table.numbers("fun", (objectives,) * (objectives > 1))
+    violations = table.numbers("violation", absent=0)
+    changes = table.numbers("changes", absent=0)
     outputs = {k: v for k, v in table.others.items() if k not in COLUMNS or k == "error"}
     # Scores from before the fitness last changed are stale.
     rows = np.flatnonzero(~(changes < changes.max(initial=0)))

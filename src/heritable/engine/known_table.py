@@ -20,10 +20,12 @@ class KnownTable:
     """Names match in any letter case. What has not been asked for remains in `others`."""
 
     def __init__(self, columns: dict[str, list[Any]]) -> None:
-        self._columns, self.others = columns, dict(columns)
+        self._columns = columns
+        self.others = dict(columns)
         self.count = len(next(iter(columns.values()), []))
         self._spellings = {_plain(name): name for name in columns} | {n: n for n in columns}
-        self._take, self._values_of = cache(self._take_once), cache(_values_by_spelling)
+        self._take = cache(self._take_once)
+        self._values_of = cache(_values_by_spelling)
         self._numerals_of = cache(_numerals)
 
     def _find(self, name: str) -> str | None:

@@ -95,8 +95,11 @@ class Ledger(Slots):
     transient = ("log", "memory", "seconds", "deadline", "call_began", "are_timed", "noted")
 
     def __init__(self, signs: Floats, seed: int) -> None:
-        self.signs, self.rng, self.keeps_best = signs, Rng(seed, 99), True
-        self.retries, self.skips = 0, False
+        self.signs = signs
+        self.rng = Rng(seed, 99)
+        self.keeps_best = True
+        self.retries = 0
+        self.skips = False
         self.failures: list[Failed] = []
         self.first_error: Exception | None = None
         self._attempts: Counter[tuple[int, int]] = Counter()  # by a call's first id and its size
@@ -105,13 +108,17 @@ class Ledger(Slots):
     def begin_space(self, space: Space) -> None:
         """What is kept of points belongs to their space."""
         is_on = "log" not in vars(self) or self.log.is_on
-        self.log, self.first_logged, self.failures = Log(space.width, self.signs), self.next_id, []
-        self.log.is_on, self.log.is_partial = is_on, self.nfev > 0
+        self.log = Log(space.width, self.signs)
+        self.first_logged = self.next_id
+        self.failures = []
+        self.log.is_on = is_on
+        self.log.is_partial = self.nfev > 0
         self.memory = Memory(OBJECTIVES + len(self.signs) * (len(self.signs) > 1))
         self.point_count = space.point_count
 
     def serve(self, pool: Pool, batch: Batch, archive: Archive) -> None:
-        self.archive, self.credit = archive, _MOST_CREDIT
+        self.archive = archive
+        self.credit = _MOST_CREDIT
         self.attach(pool, batch)
 
     @python
@@ -128,7 +135,9 @@ class Ledger(Slots):
     @virtual(only_if="memory.recalls")
     def recall_from(self, first: int) -> None:
         """Repeats get their old scores, unless nothing else would ever be evaluated."""
-        memory, pool, pays = self.memory, self.pool, self.credit <= 0 or self.is_all_asked()
+        memory = self.memory
+        pool = self.pool
+        pays = self.credit <= 0 or self.is_all_asked()
         for slot in range(first, self.used):
             self.labels[slot] = pool.space.key(pool.genome(self.rows[slot]))
             found = memory.claim(self.labels[slot])
@@ -137,18 +146,22 @@ class Ledger(Slots):
                     self.credit + _CREDIT_PER_CANDIDATE, max(self.credit, _MOST_CREDIT)
                 )
             elif not pays:
-                self.credit, self.waiting = self.credit - 1, self.waiting - 1
+                self.credit = self.credit - 1
+                self.waiting = self.waiting - 1
                 if found == AWAITED:
-                    self.states[slot], self.twins = TWIN, self.twins + 1
+                    self.states[slot] = TWIN
+                    self.twins = self.twins + 1
                 else:
                     self._recall(slot, found)
 
     @compiled
     def _recall(self, slot: int, found: int) -> None:
-        known, own = self.memory.scores_at(found), self.pool.scores[self.rows[slot]]
+        known = self.memory.scores_at(found)
+        own = self.pool.scores[self.rows[slot]]
         for column in range(len(known)):
             own[column] = known[column]
-        self.states[slot], self.arrived = RECORDED, self.arrived + 1
+        self.states[slot] = RECORDED
+        self.arrived = self.arrived + 1
 
     @virtual(only_if="memory.recalls")
     def settle_twins(self, drops: bool) -> None:
@@ -177,23 +190,30 @@ class Ledger(Slots):
         """Random points that are new; returns how many. This enumerates what a search leaves."""
         pool, opened = self.pool, 0
         while opened < count and self.explores and not self.is_all_asked():
-            row, key, tries = self.take_row(), uint64(0), 0
+            row = self.take_row()
+            key = uint64(0)
+            tries = 0
             self.explores = False
             while not self.explores and tries < 50 * min(self.point_count, MOST_POINTS):
                 pool.space.sample(pool.genome(row), self.rng)
-                key, tries = pool.space.key(pool.genome(row)), tries + 1
+                key = pool.space.key(pool.genome(row))
+                tries = tries + 1
                 self.explores = self.memory.claim(key) == NEW
             if self.explores:
-                slot, opened = self.open_entry(row, EXTRA), opened + 1
-                self.labels[slot], self.credit = key, max(self.credit, 0) + _CREDIT_PER_EXTRA
+                slot = self.open_entry(row, EXTRA)
+                opened = opened + 1
+                self.labels[slot] = key
+                self.credit = max(self.credit, 0) + _CREDIT_PER_EXTRA
             else:
                 self._give_row(row)
         return opened
 
     def credit_check(self, slot: int) -> None:
         """Count a final check as this re-evaluation, whose row keeps the scores that it has."""
-        self.states[slot], self.final_checks = RECORDED, self.final_checks - 1
-        self.waiting, self.answered = self.waiting - 1, self.answered + 1
+        self.states[slot] = RECORDED
+        self.final_checks = self.final_checks - 1
+        self.waiting = self.waiting - 1
+        self.answered = self.answered + 1
 
     def forget(self) -> None:
         """The fitness has changed. Scores that are still to come will be counted and no more."""
@@ -202,7 +222,9 @@ class Ledger(Slots):
         self.kinds[self.slots_in(SENT, OUT)] = STALE
         self.waiting = self.arrived = self.answered = self.twins = 0
         self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
-        self.changes, self.credit, self.keeps_best = self.changes + 1, _MOST_CREDIT, True
+        self.changes = self.changes + 1
+        self.credit = _MOST_CREDIT
+        self.keeps_best = True
         self.has_scored = self.has_known = False
         self.archive.clear()
         self.log.admit_all()
@@ -213,12 +235,15 @@ class Ledger(Slots):
     @compiled
     def hand_out(self, first: int, state: int, ids: Ints, flats: int) -> None:
         """Fill `ids` with waiting entries from a slot on, and any `flats` with their points."""
-        slot, space = max(first, self.next_waiting()), self.pool.space
+        slot = max(first, self.next_waiting())
+        space = self.pool.space
         for i in range(len(ids)):
             while self.states[slot] != WAITING:
                 slot += 1
-            self.waiting, self.away = self.waiting - 1, self.away + 1
-            ids[i], self.states[slot] = self.ids[slot], state
+            self.waiting = self.waiting - 1
+            self.away = self.away + 1
+            ids[i] = self.ids[slot]
+            self.states[slot] = state
             self.numbers[slot] = self.nfev + self.away
             if flats:
                 space.unpack(self.pool.genome(self.rows[slot]), flats + i * space.point_bytes)
@@ -236,12 +261,15 @@ class Ledger(Slots):
                 for earlier in range(place):
                     self.states[self._slot_of(ids[earlier])] = state
                 return place
-            self.states[slot], first, last = SCORED, min(first, slot), max(last, slot)
+            self.states[slot] = SCORED
+            first = min(first, slot)
+            last = max(last, slot)
             for k in range(self.values.shape[1]):
                 self.values[slot, k] = values[place, k] if k < values.shape[1] else 0.0
             if state == OUT:
                 self.seconds[slot] = math.nan
-        self.away, self.waiting = self.away - len(ids), self.waiting + len(ids)
+        self.away = self.away - len(ids)
+        self.waiting = self.waiting + len(ids)
         self.record(first, last + 1)
         return -1
 
@@ -258,8 +286,13 @@ class Ledger(Slots):
     def record(self, start: int, stop: int) -> None:
         """Turn the new values in a range of slots into scores, and count them."""
         pool, scores, rows, states = self.pool, self.pool.scores, self.rows, self.states
-        values, kinds, ids, sign = self.values, self.kinds, self.ids, self.signs[0]
-        best, best_id, last = pool.best, self.best_id, uint64(pool.objectives)
+        values = self.values
+        kinds = self.kinds
+        ids = self.ids
+        sign = self.signs[0]
+        best = pool.best
+        best_id = self.best_id
+        last = uint64(pool.objectives)
         least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
         # Ties go to the lower id, so the order in which scores arrive changes nothing.
         is_late = start < stop and ids[start] < best_id
@@ -268,31 +301,42 @@ class Ledger(Slots):
         for slot in range(uint64(start), uint64(stop)):
             if states[slot] != SCORED:
                 continue
-            row, violation, cost = uint64(rows[slot]), values[slot, last], sign * values[slot, 0]
+            row = uint64(rows[slot])
+            violation = values[slot, last]
+            cost = sign * values[slot, 0]
             usable = (cost < math.inf) & (violation < math.inf)  # not NaN or infinitely bad
             for k in range(scores.shape[1] - OBJECTIVES):
                 scores[row, OBJECTIVES + k] = self.signs[k] * values[slot, k]
                 usable &= scores[row, OBJECTIVES + k] < math.inf
             if not usable:
                 weighted = violation if violation > 0 else -violation * GUARD_WEIGHT
-                violation, cost = weighted if weighted > 0 else math.inf, math.inf
-            scores[row, VIOLATION], scores[row, COST] = violation, cost
+                violation = weighted if weighted > 0 else math.inf
+                cost = math.inf
+            scores[row, VIOLATION] = violation
+            scores[row, COST] = cost
             scores[row, TIMES_EVALUATED] = 1
             if is_plain & usable & (kinds[slot] == CANDIDATE):
-                states[slot], counted = RECORDED, counted + 1
+                states[slot] = RECORDED
+                counted = counted + 1
             else:
                 has_others = True
             is_best = ahead(violation, cost, least_violation, least_cost)
             if is_late and ids[slot] < best_id:
                 is_best = not ahead(least_violation, least_cost, violation, cost)
             if is_best and kinds[slot] <= RECHECK:
-                best, best_id, least_violation, least_cost = rows[slot], ids[slot], violation, cost
+                best = rows[slot]
+                best_id = ids[slot]
+                least_violation = violation
+                least_cost = cost
         if best != pool.best and self.keeps_best:
             pool.copy(best, pool.best)
-            self.best_id, self.improved = best_id, True
+            self.best_id = best_id
+            self.improved = True
         if counted:
-            self.nfev, self.arrived = self.nfev + counted, self.arrived + counted
-            self.waiting, self.turned_away = self.waiting - counted, 0
+            self.nfev = self.nfev + counted
+            self.arrived = self.arrived + counted
+            self.waiting = self.waiting - counted
+            self.turned_away = 0
             self.has_scored = self.log.is_partial = True
         self.first_arrived = min(self.first_arrived, start)
         for slot in range(start, stop if has_others else start):
@@ -312,22 +356,27 @@ class Ledger(Slots):
             if len(scores) > OBJECTIVES:
                 self.archive.offer(self.rows[slot])
         if self.values[slot, -1] < 0:
-            self.turned_away, self.numbers[slot] = self.turned_away + 1, 0
+            self.turned_away = self.turned_away + 1
+            self.numbers[slot] = 0
             scores[TIMES_EVALUATED] = 0
         elif kind != RESUME_CHECK:
             self.invalid += scores[COST] == math.inf
             self.count_call(slot, scores[VIOLATION], scores[COST])
         if kind <= EXTRA and self.memory.remembers:
             self.memory.store(self.labels[slot], scores)
-        self.waiting, self.arrived = self.waiting - 1, self.arrived + (kind == CANDIDATE)
+        self.waiting = self.waiting - 1
+        self.arrived = self.arrived + (kind == CANDIDATE)
         self.answered += kind == RECHECK
         if (kind == EXTRA) | (kind == STALE):
             self.close(slot)
 
     @virtual
     def count_call(self, slot: int, violation: float, cost: float) -> None:
-        log, row, kind = self.log, -1, self.kinds[slot]
-        self.nfev, self.turned_away = self.nfev + 1, 0
+        log = self.log
+        row = -1
+        kind = self.kinds[slot]
+        self.nfev = self.nfev + 1
+        self.turned_away = 0
         self.final_checks += kind == FINAL_CHECK
         if self.ids[slot] >= self.first_logged:
             row = log.append(self.pool.genome(self.rows[slot]), self.values[slot], violation, cost)
@@ -342,7 +391,8 @@ class Ledger(Slots):
 
     @python
     def _annotate(self, id: int, row: int) -> None:
-        note, self.noted = self._notes.pop(id, None), len(self._notes)
+        note = self._notes.pop(id, None)
+        self.noted = len(self._notes)
         if note and row >= 0:
             self.log.annotate(row, note)
 
@@ -351,7 +401,8 @@ class Ledger(Slots):
 
         They wait again unless they are skipped, so that a resumed run tries them too.
         """
-        call, kind = (int(self.ids[slots[0]]), len(slots)), self.kinds[slots[0]]
+        call = (int(self.ids[slots[0]]), len(slots))
+        kind = self.kinds[slots[0]]
         is_excused = isinstance(error, FailedOutside) or kind == FINAL_CHECK
         is_passable = not isinstance(error, ScoreError)
         retries = is_passable and not is_excused and self._attempts[call] < self.retries
@@ -367,7 +418,9 @@ class Ledger(Slots):
         text, traceback = describe_error(error)
         if len(slots) == 1:
             self.add_failure(self.genomes(slots)[0], text, numbers[0] or self.nfev + 1, traceback)
-        self.numbers[slots], self.seconds[slots], self.values[slots] = numbers, seconds, np.nan
+        self.numbers[slots] = numbers
+        self.seconds[slots] = seconds
+        self.values[slots] = np.nan
         if kind != RESUME_CHECK:
             notes = [{"error": text[:_LONGEST_ERROR]}] * len(slots)
             self.take_note(self.ids[slots], Reading(self.values[slots], False, notes))
@@ -389,12 +442,14 @@ class Ledger(Slots):
             self.failures.append(Failed(genome, error[:_LONGEST_ERROR], int(nfev), traceback))
 
     def calls(self) -> Calls:
-        flags, log = (self.saw_integers, self.saw_fractions, self.log.is_partial), self.log
+        flags = (self.saw_integers, self.saw_fractions, self.log.is_partial)
+        log = self.log
         return Calls(log.rows, log.notes, self.failures, self.first_error, flags, self.turned_away)
 
     def absorb(self, calls: Calls, nfev: int, invalid: int, island: int, islands: int) -> None:
         """Count an island's calls, numbered as if the islands had taken turns."""
-        self.nfev, self.invalid = self.nfev + nfev, self.invalid + invalid
+        self.nfev = self.nfev + nfev
+        self.invalid = self.invalid + invalid
         self.has_scored |= nfev > invalid
         rows = np.array(calls.log)
         floats = rows.view(np.float64)
@@ -403,7 +458,8 @@ class Ledger(Slots):
         self.log.extend(rows, calls.notes)
         for genome, error, number, traceback in calls.failures:
             self.add_failure(genome, error, (number - 1) * islands + island + 1, traceback)
-        self.first_error, self.turned_away = self.first_error or calls.error, calls.turned_away
+        self.first_error = self.first_error or calls.error
+        self.turned_away = calls.turned_away
         self.saw_integers |= calls.flags[0]
         self.saw_fractions |= calls.flags[1]
         self.log.is_partial |= calls.flags[2]
@@ -412,19 +468,25 @@ class Ledger(Slots):
         self, genomes: WordRows, values: FloatRows, notes: list[Note] | None
     ) -> FloatRows:
         """Take in points that were scored elsewhere, outside the counts. Returns their scores."""
-        counts, flags = (self.nfev, self.invalid), (self.memory.remembers, self.log.is_on)
-        self.memory.remembers, self.log.is_on = True, notes is not None
+        counts = (self.nfev, self.invalid)
+        flags = (self.memory.remembers, self.log.is_on)
+        self.memory.remembers = True
+        self.log.is_on = notes is not None
         is_partial = self.log.is_partial
         scores = np.zeros((len(genomes), self.pool.scores.shape[1]))
         for first in range(0, len(genomes), _KNOWN_AT_ONCE):
             part = slice(first, first + _KNOWN_AT_ONCE)
             slots = self.open_points(genomes[part], EXTRA)
-            self.values[slots], self.seconds[slots] = values[part], np.nan
-            self.states[slots], self.numbers[slots] = SCORED, counts[0] or -1
+            self.values[slots] = values[part]
+            self.seconds[slots] = np.nan
+            self.states[slots] = SCORED
+            self.numbers[slots] = counts[0] or -1
             self.take_note(self.ids[slots], Reading(values[:0], False, notes and notes[part]))
             self.record(slots[0], slots[-1] + 1)
             scores[part] = self.pool.scores[self.rows[slots]]
-        (self.nfev, self.invalid), (self.memory.remembers, self.log.is_on) = counts, flags
+        (self.nfev, self.invalid) = counts
+        (self.memory.remembers, self.log.is_on) = flags
         self.log.is_partial = is_partial or len(genomes) > self.log.most
-        self.credit, self.has_known = self.credit + len(genomes), len(genomes) > 0 or self.has_known
+        self.credit = self.credit + len(genomes)
+        self.has_known = len(genomes) > 0 or self.has_known
         return scores

@@ -33,13 +33,15 @@ class Log(Journal):
     def __init__(self, width: int, signs: Floats) -> None:
         columns = width + len(signs) + 4
         super().__init__(columns, max(min(MOST_ROWS, MOST_BYTES // (8 * columns)), 2))
-        self.width, self.signs = width, signs
+        self.width = width
+        self.signs = signs
         self.take_notes({})
         self.admit_all()
 
     def take_notes(self, notes: dict[int, Note]) -> None:
         """In place of the present ones. Their keys are rows."""
-        self.notes, self._note_bytes = notes, sum(map(_size_of, notes.values()))
+        self.notes = notes
+        self._note_bytes = sum(map(_size_of, notes.values()))
 
     def admit_all(self) -> None:
         self.worst_violation = self.worst_cost = math.inf
@@ -75,14 +77,14 @@ class Log(Journal):
         while done < len(rows):
             if self.count == len(self.table):
                 self.make_room()
-            first, count = self.count, min(len(rows) - done, len(self.table) - self.count)
-            self.table[first : first + count], self.count = rows[done : done + count], first + count
+            first = self.count
+            count = min(len(rows) - done, len(self.table) - self.count)
+            self.table[first : first + count] = rows[done : done + count]
+            self.count = first + count
             own = {first + r - done: note for r, note in notes.items() if 0 <= r - done < count}
             self.notes.update(own)
-            self._note_bytes, done = (
-                self._note_bytes + sum(map(_size_of, own.values())),
-                done + count,
-            )
+            self._note_bytes = self._note_bytes + sum(map(_size_of, own.values()))
+            done = done + count
 
     def shed(self) -> None:
         floats = self.rows[:, self.width :].view(np.float64)
@@ -90,8 +92,10 @@ class Log(Journal):
         order = order[: max(len(order) // 2, 1)]
         last = order[-1]
         if len(self.signs) == 1 and floats[last, CHANGES] == floats[:, CHANGES].max():
-            self.worst_violation, self.worst_cost = violations[last], costs[last]
-        kept, notes = np.sort(order), self.notes
+            self.worst_violation = violations[last]
+            self.worst_cost = costs[last]
+        kept = np.sort(order)
+        notes = self.notes
         places = enumerate(kept.tolist() if notes else [])
         self.take_notes({new: notes[old] for new, old in places if old in notes})
         self.is_partial = True
@@ -104,7 +108,8 @@ def ranking(floats: FloatRows, signs: Floats) -> tuple[Ints, Floats, Floats]:
     Scores of the present fitness come first. Several objectives count by the sum of their ranks.
     """
     costs = signs * floats[:, : len(signs)]
-    usable, violations = (costs < np.inf).all(axis=1), floats[:, VIOLATION]
+    usable = (costs < np.inf).all(axis=1)
+    violations = floats[:, VIOLATION]
     violations = np.where(usable & (violations >= 0), violations, np.inf)
     costs = costs.argsort(axis=0).argsort(axis=0).sum(axis=1) if len(signs) > 1 else costs[:, 0]
     return np.lexsort((costs, violations, -floats[:, CHANGES])), violations, costs

@@ -30,10 +30,14 @@ class Loop(Struct):
     reports_evaluations: bool
 
     def __init__(self, search: Search, evaluator: Evaluator, limits: Limits, reports: bool) -> None:
-        self.search, self.limits, self.evaluator = search, limits, evaluator
+        self.search = search
+        self.limits = limits
+        self.evaluator = evaluator
         self.team = Team(evaluator, max(evaluator.lanes, 1), _FEWEST_TO_SHARE)
-        self.reports_generations, self.reports_evaluations = reports, reports and search.is_slow
-        self.shortest_stride, self.longest_stride = 1, evaluator.longest_stride
+        self.reports_generations = reports
+        self.reports_evaluations = reports and search.is_slow
+        self.shortest_stride = 1
+        self.longest_stride = evaluator.longest_stride
         self.most_untimed = min(_MOST_UNTIMED, _MOST_UNTIMED_WORDS // search.pool.space.width)
         if evaluator.takes_batches:
             self.shortest_stride = self.longest_stride
@@ -49,7 +53,9 @@ class Loop(Struct):
         """Search until a rule ends the run, there is something to report, or time is up."""
         search, ledger, limits = self.search, self.search.ledger, self.limits
         looked = clock()
-        ledger.deadline, untimed, has_called = looked + seconds, 0, False
+        ledger.deadline = looked + seconds
+        untimed = 0
+        has_called = False
         while True:
             if not ledger.waiting and search.tell() and self.reports_generations:
                 return NEWS
@@ -76,10 +82,8 @@ class Loop(Struct):
     @virtual
     def evaluate(self, start: int, stop: int) -> None:
         ledger = self.search.ledger
-        self.start, self.stop = (
-            start,
-            start + 1 if ledger.ids[start] < ledger.singly_until else stop,
-        )
+        self.start = start
+        self.stop = start + 1 if ledger.ids[start] < ledger.singly_until else stop
         self.team.run(start, self.stop)
         ledger.record(start, self.stop)
 

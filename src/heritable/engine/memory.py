@@ -84,7 +84,8 @@ class Memory(Journal):
             self._widen()
         cell = self._find(key)
         if not self.cells[cell, _PLACE]:
-            self.cells[cell, _KEY], self.cells[cell, _PLACE] = key, 3
+            self.cells[cell, _KEY] = key
+            self.cells[cell, _PLACE] = 3
             self.point_count += 1
         return cell
 
@@ -99,7 +100,8 @@ class Memory(Journal):
         for i in range(len(old)):
             if old[i, _PLACE]:
                 cell = self._find(old[i, _KEY])
-                self.cells[cell, _KEY], self.cells[cell, _PLACE] = old[i, _KEY], old[i, _PLACE]
+                self.cells[cell, _KEY] = old[i, _KEY]
+                self.cells[cell, _PLACE] = old[i, _PLACE]
 
     def expect(self, key: int, is_awaited: bool = True) -> None:
         cell = self.cell_for(key)
@@ -119,7 +121,8 @@ class Memory(Journal):
         """The row of a point's scores, or AWAITED; or NEW, and from now on it is awaited."""
         row = self.look_up(key)
         if self.remembers and self.chances > 0 and self._is_failure(row):
-            row, self.chances = NEW, self.chances - 1
+            row = NEW
+            self.chances = self.chances - 1
         if self.remembers and row == NEW:
             cell = self.cell_for(key)
             self.cells[cell, _PLACE] |= uint64(1)
@@ -128,7 +131,8 @@ class Memory(Journal):
     @virtual(only_if="remembers")
     def store(self, key: Word, scores: Floats) -> None:
         row = self.new_row()
-        self.table[row, _KEY], own = key, self.scores_at(row)
+        self.table[row, _KEY] = key
+        own = self.scores_at(row)
         for column in range(len(scores)):
             own[column] = scores[column]
         own[TIMES_EVALUATED] = 0  # by which a strategy can tell that a score was free
@@ -140,7 +144,8 @@ class Memory(Journal):
         """Returns whether the point had failed before."""
         cell = self.cell_for(self.table[row, _KEY])
         before = self._row_of(cell)
-        self.cells[cell, _PLACE], had_failed = 2 * (row + 2), self._is_failure(before)
+        self.cells[cell, _PLACE] = 2 * (row + 2)
+        had_failed = self._is_failure(before)
         self.scored_count += before < 0
         self.failed_count += int(self._is_failure(row)) - int(had_failed)
         return had_failed

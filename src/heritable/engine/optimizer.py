@@ -170,9 +170,12 @@ class Optimizer:
             search = self._between_steps("ask") if self._run or self._keeper else self._search
             if search.algorithm.calls_the_fitness:
                 raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
-            space, count, ids = search.pool.space, len(search.last_ids) or 1, _NO_IDS
+            space = search.pool.space
+            count = len(search.last_ids) or 1
+            ids = _NO_IDS
             while len(ids) != count:  # as a rule, there are as many as last time
-                ids, flats = np.empty(count, np.int64), np.empty(count, space.dtype)
+                ids = np.empty(count, np.int64)
+                flats = np.empty(count, space.dtype)
                 count = entry_points()[0](search, ids, id(flats))
             search.last_ids = self._own.ids = ids
         return flats if search.gives_arrays else [space.present(flat) for flat in flats]
@@ -207,7 +210,9 @@ class Optimizer:
                 return
             width = len(search.signs)
             if width == 1 and are_floats(scores, count):
-                values, are_integers, outputs = np.array(scores)[:, None], False, None
+                values = np.array(scores)[:, None]
+                are_integers = False
+                outputs = None
             else:
                 values, are_integers, outputs = read(scores, count, width, width, "tell was given")
             if violations is not None:
@@ -250,8 +255,10 @@ class Optimizer:
         progress = one_of("progress", options.get("progress"), (None, True, False))
         with notices(progress is not False):
             with self._lock:
-                search, constraints = self._between_runs("run"), options.get("constraints")
-                bands, vectorized = read_constraints(constraints), bool(options.get("vectorized"))
+                search = self._between_runs("run")
+                constraints = options.get("constraints")
+                bands = read_constraints(constraints)
+                vectorized = bool(options.get("vectorized"))
                 for known in () if totals else search.unchecked:
                     require_violations(known, self.space, bands, vectorized, search.signs)
                 search.unchecked = []

@@ -54,33 +54,44 @@ class Result:
 
     def __init__(self, search: Search, message: str, success: bool) -> None:
         pool, history, ledger, watch = search.pool, search.history, search.ledger, search.watch
-        self.space, self._signs, self._sign = pool.space, search.signs, float(search.signs[0])
-        self.direction, self.seed, self.problem = search.directions[0], search.seed, search.problem
-        self.nfev, self.nit, self.invalid = ledger.nfev, search.strategy.generation, ledger.invalid
+        self.space = pool.space
+        self._signs = search.signs
+        self._sign = float(search.signs[0])
+        self.direction = search.directions[0]
+        self.seed = search.seed
+        self.problem = search.problem
+        self.nfev = ledger.nfev
+        self.nit = search.strategy.generation
+        self.invalid = ledger.invalid
         self.violation, cost = watch.reported_scores().tolist()
         if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
             self.violation /= GUARD_WEIGHT
         self.feasible = self.violation == 0
         success &= not (watch.is_refuted and ledger.has_known and not watch.is_corrected)
-        self.success, self.restarted = success and self.feasible, search.restarted
+        self.success = success and self.feasible
+        self.restarted = search.restarted
         self.message = message + "; no point met the constraints" * (0 < self.violation < math.inf)
         self.message += findings(search) + _RESTARTED * self.restarted
         self.fun: Any = self._sign * cost + 0.0 if cost < math.inf else math.nan
-        self.noisy, self.fun_error, self.changes = watch.noisy, watch.error, ledger.changes
+        self.noisy = watch.noisy
+        self.fun_error = watch.error
+        self.changes = ledger.changes
         self.repeatable = repeatable(search)
 
         # Genomes stay packed until asked for: unpacked bits take eight times the memory.
         self._best = pool.words[[pool.best]] if search.has_best else None
-        self._answer, (self._genomes, self._scores) = search.answer(), search.members()
+        self._answer = search.answer()
+        (self._genomes, self._scores) = search.members()
         self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
-        self._failures, self._failure_count = ledger.failures, len(ledger.failures)
+        self._failures = ledger.failures
+        self._failure_count = len(ledger.failures)
         log = ledger.log
-        self._log, self._notes, self._is_partial = (
-            log.rows,
-            log.notes,
-            log.is_partial or log.lacks_files,
-        )
-        self._names, self._rows, self._latest = history.names, history.rows, history.latest[:0]
+        self._log = log.rows
+        self._notes = log.notes
+        self._is_partial = log.is_partial or log.lacks_files
+        self._names = history.names
+        self._rows = history.rows
+        self._latest = history.latest[:0]
         self._is_slow = search.is_slow and self.repeatable is not False and not self._is_partial
         if cost < math.inf:
             history.measure(ledger.nfev)
@@ -150,7 +161,8 @@ class Result:
 
     def _answer_table(self) -> Evaluations:
         """The best point, or the front, with the outputs that the fitness gave there."""
-        rows, notes = self._as_log(*self._answer), []
+        rows = self._as_log(*self._answer)
+        notes = []
         if self._notes:
             # A run that goes on adds to the notes.
             noted = {row: note for row, note in self._notes.copy().items() if row < len(self._log)}

@@ -37,11 +37,17 @@ class Run:
     def __init__(
         self, driver: Driver, keeper: Keeper | None, lock: AbstractContextManager[Any], options: Any
     ) -> None:
-        self.driver, self.keeper, self._lock = driver, keeper, lock
-        self.search, self.ledger, self.limits = driver.search, driver.ledger, driver.limits
+        self.driver = driver
+        self.keeper = keeper
+        self._lock = lock
+        self.search = driver.search
+        self.ledger = driver.ledger
+        self.limits = driver.limits
         self._callback: Callable[[Result], Any] | None = options.get("callback")
-        self._progress, self._reported = Progress(options.get("progress")), -1
-        self.ledger.first_error, self.is_in_step = None, False
+        self._progress = Progress(options.get("progress"))
+        self._reported = -1
+        self.ledger.first_error = None
+        self.is_in_step = False
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:
@@ -122,7 +128,8 @@ class Run:
         while True:
             wants_check = search.expected.wants_checks(search.task)
             limits.keep_back(CALLS_KEPT_BACK if wants_check else 0)
-            reason, changes = self._search(), self.ledger.changes
+            reason = self._search()
+            changes = self.ledger.changes
             with self._exclusively():
                 if self.driver.come_to_rest():
                     check_answer(search, limits, reason, self._evaluate)

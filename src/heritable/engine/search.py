@@ -45,8 +45,11 @@ class Search(Struct):
         expected: Expectations | None = None,
     ) -> None:
         told.check(algorithm, task)
-        self.algorithm, self.directions, self.seed = algorithm, directions, task.seed
-        self.told, self.expected = told, expected or told  # the second includes what was noticed
+        self.algorithm = algorithm
+        self.directions = directions
+        self.seed = task.seed
+        self.told = told
+        self.expected = expected or told  # the second includes what was noticed
         self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
         self.ledger = Ledger(self.signs, task.seed)
         self._begin_space(task.space)
@@ -82,7 +85,10 @@ class Search(Struct):
         # A strategy that works from a problem's structure knows better than to repeat itself.
         if expected.varies or expected.changing or task.structure:
             ledger.memory.recalls = ledger.memory.remembers = False
-        self.pool, self.strategy, self.watch, self.settled = pool, strategy, watch, False
+        self.pool = pool
+        self.strategy = strategy
+        self.watch = watch
+        self.settled = False
         self.history = History(strategy, ledger)
 
     @property
@@ -108,7 +114,8 @@ class Search(Struct):
         """The population; or if the search is within its first batch, what that has scored."""
         if not self.settled and self.stored_members:
             return self.stored_members
-        rows, ledger = self.member_rows(), self.ledger
+        rows = self.member_rows()
+        ledger = self.ledger
         if not (self.settled or rows.size):
             rows = ledger.rows[ledger.slots_in(RECORDED)]
         return Individuals.of(self.pool, rows)
@@ -124,7 +131,8 @@ class Search(Struct):
     def ask(self) -> None:
         """Open entries: the watch's re-evaluations if any are due, or else candidates."""
         ledger, watch, batch = self.ledger, self.watch, self.ledger.batch
-        watch.clock, waiting = max(watch.clock, ledger.nfev - ledger.final_checks), ledger.waiting
+        watch.clock = max(watch.clock, ledger.nfev - ledger.final_checks)
+        waiting = ledger.waiting
         if watch.clock >= watch.due and watch.attend():
             return
         if ledger.twins:
@@ -167,8 +175,10 @@ class Search(Struct):
     def note_told(self, count: int) -> None:
         ledger = self.ledger
         if ledger.improved or self.watch.gaining:
-            self.last_gain, ledger.improved = self.strategy.generation, False
-        self.settled, ledger.batch.count = True, 0
+            self.last_gain = self.strategy.generation
+            ledger.improved = False
+        self.settled = True
+        ledger.batch.count = 0
         if self.pool.objectives > 1:
             ledger.archive.note_told(ledger.nfev)
         self.history.note(count)
@@ -190,9 +200,11 @@ class Search(Struct):
         self.strategy.forget_scores()
         self.ledger.forget()
         self.watch.forget()
-        self.watch.saw_change, self.last_gain = False, self.strategy.generation
+        self.watch.saw_change = False
+        self.last_gain = self.strategy.generation
         self.settled = self.unverified = self.is_stale = False
-        self.stored_members, self.unchecked = None, []
+        self.stored_members = None
+        self.unchecked = []
         self.history.due_generation = self.history.due_nfev = 0
 
     def refuse_rounding(self, is_final: bool) -> None:
@@ -227,7 +239,8 @@ class Search(Struct):
         old = self.watch
         if not old.noticed:
             return False
-        self.expected, rows = self.expected.after(old.noticed), [old.anchor]
+        self.expected = self.expected.after(old.noticed)
+        rows = [old.anchor]
         best = Individuals(self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows])
         if old.noticed == CHANGE:
             self.ledger.forget()
@@ -266,7 +279,8 @@ class Search(Struct):
         genomes = self._best_first(np.vstack([earlier[:, :width], known.genomes[order]]))
         most = self.algorithm.most_initial
         self.restart(replace(self.task, initial=genomes[:most]), self.answer())
-        ledger.memory.recalls, ledger.credit = True, ledger.credit + most
+        ledger.memory.recalls = True
+        ledger.credit = ledger.credit + most
 
     def _best_first(self, genomes: WordRows) -> WordRows:
         """The distinct ones: those with no score in their order, and then the rest by score."""

@@ -58,11 +58,13 @@ class Slots(Entries):
         earlier = (self.ids[out], self.kinds[out], self.genomes(out)) if len(out) else None
         spare = pool.claim_rows(_SPARE_ROWS)
         pool.allocate()
-        self.pool, self.batch = pool, batch
+        self.pool = pool
+        self.batch = batch
         self.used = self.open_count = self.waiting = self.away = self.borrowed = 0
         self.arrived = self.answered = self.twins = self.spare_count = 0
         self.resize(len(batch.rows) + _SPARE_ROWS, pool.row_count)
-        self.spare[:_SPARE_ROWS], self.spare_count = spare, _SPARE_ROWS
+        self.spare[:_SPARE_ROWS] = spare
+        self.spare_count = _SPARE_ROWS
         if earlier:
             self.reopen(*earlier)
 
@@ -71,9 +73,12 @@ class Slots(Entries):
         next_id, width = self.next_id, self.pool.space.width
         fitting = genomes if genomes.shape[1] == width else np.zeros((len(ids), width), np.uint64)
         slots = self.open_points(fitting, EXTRA)
-        self.ids[slots], self.next_id = ids, next_id
+        self.ids[slots] = ids
+        self.next_id = next_id
         self.kinds[slots] = np.where(kinds == STALE, STALE, EXTRA)
-        self.states[slots], self.waiting, self.away = OUT, 0, len(slots)
+        self.states[slots] = OUT
+        self.waiting = 0
+        self.away = len(slots)
 
     def resize(self, slot_count: int, row_count: int) -> None:
         """New arrays without the closed slots, and a pool of so many rows."""
@@ -81,17 +86,22 @@ class Slots(Entries):
         old = [getattr(self, name)[kept] for name in _PER_SLOT] if len(kept) else []
         self.ids, self.rows, self.numbers = np.zeros((3, slot_count), np.int64)
         self.states, self.kinds = np.zeros((2, slot_count), np.uint8)
-        self.labels, self.seconds = np.zeros(slot_count, np.uint64), np.zeros(slot_count)
+        self.labels = np.zeros(slot_count, np.uint64)
+        self.seconds = np.zeros(slot_count)
         self.values = np.zeros((slot_count, self.pool.objectives + 1))
         for name, items in zip(_PER_SLOT, old, strict=False):
             getattr(self, name)[: len(kept)] = items
-        self.used, self.first_waiting, self.first_arrived, self.first_twin = len(kept), 0, 0, 0
+        self.used = len(kept)
+        self.first_waiting = 0
+        self.first_arrived = 0
+        self.first_twin = 0
         self._add_rows(row_count - self.pool.row_count)
 
     def _add_rows(self, count: int) -> None:
         spare = self.spare[: self.spare_count] if self.spare_count else np.zeros(0, np.int64)
         spare = np.append(spare, self.pool.extend(count)) if count > 0 else spare
-        self.spare, self.spare_count = np.zeros(self.pool.row_count, np.int64), len(spare)
+        self.spare = np.zeros(self.pool.row_count, np.int64)
+        self.spare_count = len(spare)
         self.spare[: len(spare)] = spare
 
     @python
@@ -111,7 +121,8 @@ class Slots(Entries):
 
     @compiled(inline=True)
     def _give_row(self, row: int) -> None:
-        self.spare[self.spare_count], self.spare_count = row, self.spare_count + 1
+        self.spare[self.spare_count] = row
+        self.spare_count = self.spare_count + 1
 
     @compiled(inline=True)
     def repay_batch(self, first: int) -> None:
@@ -142,9 +153,12 @@ class Slots(Entries):
         for slot in range(uint64(first), uint64(first + count)):
             ids[slot], id = id, id + 1
         for slot in range(uint64(first), uint64(first + count)):  # apart, so that both vectorise
-            states[slot], kinds[slot] = WAITING, kind
-        self.used, self.next_id = first + count, id
-        self.open_count, self.waiting = self.open_count + count, self.waiting + count
+            states[slot] = WAITING
+            kinds[slot] = kind
+        self.used = first + count
+        self.next_id = id
+        self.open_count = self.open_count + count
+        self.waiting = self.waiting + count
         return first
 
     @virtual
@@ -156,7 +170,8 @@ class Slots(Entries):
     def open_points(self, genomes: WordRows, kind: int) -> Ints:
         for _ in genomes:
             self.open_entry(self.take_row(), kind)
-        slots, space = np.arange(self.used - len(genomes), self.used), self.pool.space
+        slots = np.arange(self.used - len(genomes), self.used)
+        space = self.pool.space
         self.pool.words[self.rows[slots], : space.width] = genomes
         if kind == EXTRA:
             self.labels[slots] = keys_of(space, genomes)
@@ -170,18 +185,22 @@ class Slots(Entries):
         rows, given = self.rows, batch.rows
         for i in range(uint64(count)):
             rows[uint64(first) + i] = given[i]
-        self.borrowed, self.first_twin, batch.count = count, first, 0
+        self.borrowed = count
+        self.first_twin = first
+        batch.count = 0
         return first
 
     @virtual
     def close(self, slot: int) -> None:
         self._give_row(self.rows[slot])
-        self.states[slot], self.open_count = CLOSED, self.open_count - 1
+        self.states[slot] = CLOSED
+        self.open_count = self.open_count - 1
 
     @compiled(inline=True)
     def collect(self, count: int) -> None:
         """Close the oldest scored candidates, and put them in the batch for the strategy."""
-        self.batch.count, self.arrived = count, self.arrived - count
+        self.batch.count = count
+        self.arrived = self.arrived - count
         if self.used == self.open_count == self.borrowed == count:  # they are there already
             self.used = self.open_count = self.borrowed = 0
         else:
@@ -190,14 +209,17 @@ class Slots(Entries):
     @virtual
     def gather(self, count: int) -> None:
         given, rows, states, kinds = self.batch.rows, self.rows, self.states, self.kinds
-        slot, borrowed = uint64(self.first_arrived), uint64(self.borrowed)
+        slot = uint64(self.first_arrived)
+        borrowed = uint64(self.borrowed)
         for i in range(uint64(count)):
             while (states[slot] != RECORDED) | (kinds[slot] != CANDIDATE):
                 slot += uint64(1)
             if i >= borrowed:
                 self._give_row(given[i])
-            given[i], states[slot] = rows[slot], CLOSED
-        self.first_arrived, self.open_count = slot, self.open_count - count
+            given[i] = rows[slot]
+            states[slot] = CLOSED
+        self.first_arrived = slot
+        self.open_count = self.open_count - count
         self.repay_batch(count)
 
     def discard(self, slots: Ints) -> None:
@@ -216,12 +238,16 @@ class Slots(Entries):
     def take_back(self, slots: Any) -> None:
         """They wait again, as their calls were never made or did not end."""
         away = int(np.isin(self.states[slots], (SENT, OUT)).sum())
-        self.away, self.waiting = self.away - away, self.waiting + away
-        self.states[slots], self.numbers[slots], self.first_waiting = WAITING, 0, 0
+        self.away = self.away - away
+        self.waiting = self.waiting + away
+        self.states[slots] = WAITING
+        self.numbers[slots] = 0
+        self.first_waiting = 0
 
     @compiled(inline=True)
     def _slot_of(self, id: int) -> int:
-        low, high = min(max(self.used - (self.next_id - id), 0), self.used), self.used - 1
+        low = min(max(self.used - (self.next_id - id), 0), self.used)
+        high = self.used - 1
         while low < high and self.ids[low] != id:  # the first guess is right for a recent id
             middle = (low + high) // 2
             low, high = (middle + 1, high) if self.ids[middle] < id else (low, middle)

@@ -59,7 +59,8 @@ class Limits(Struct):
         for name in ("target", "patience"):
             if search.pool.objectives > 1 and getattr(rules, name) is not None:
                 raise ValueError(f"{name} takes one objective; stop a front by budget or callback")
-        self.rules, self._origin = rules, (0, 0, 0.0) if totals else self._counts(search)
+        self.rules = rules
+        self._origin = (0, 0, 0.0) if totals else self._counts(search)
         self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
         self.nfev = self.most_calls = self._origin[0] + (self.budget or _NEVER)
         generations = _NEVER if rules.max_generations is None else rules.max_generations

@@ -24,7 +24,8 @@ class Objective:
         if is_shared and needs_turns(fitness):
             fitness = InTurn(fitness)
         self.function = Constrained(fitness, bands, objectives, vectorized) if bands else fitness
-        self.objectives, self.vectorized = objectives, vectorized
+        self.objectives = objectives
+        self.vectorized = vectorized
         self.outputs = objectives + bool(bands)
 
     def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:

@@ -51,7 +51,8 @@ class Evaluator(Job):
     needs_gil = False
 
     def __init__(self, entries: Entries, outputs: int) -> None:
-        self.entries, self.outputs = entries, outputs
+        self.entries = entries
+        self.outputs = outputs
 
     def explain(self, error: Exception, genome: Words) -> Exception:
         """What a call's exception stands for."""
@@ -64,17 +65,21 @@ class Evaluator(Job):
     def run(self, start: int, stop: int, lane: int) -> None:
         entries = self.entries
         pool, rows, states, values = entries.pool, entries.rows, entries.states, entries.values
-        width, outputs = np.uint64(values.shape[1]), self.outputs
+        width = np.uint64(values.shape[1])
+        outputs = self.outputs
         timed = entries.are_timed | self.is_python  # the next call may be far slower than the last
         began = entries.call_began = clock() if timed else 0.0
         for i in range(np.uint64(start), np.uint64(stop)):
             if states[i] == WAITING:
-                states[i], values[i, width - np.uint64(1)] = RUNNING, 0.0
+                states[i] = RUNNING
+                values[i, width - np.uint64(1)] = 0.0
                 own = view(values, i * width, outputs, np.float64)
                 self.score(i, pool.genome(rows[i]), own, lane)
                 states[i] = SCORED
                 if timed:
                     now = clock()
-                    entries.seconds[i], began, entries.call_began = now - began, now, now
+                    entries.seconds[i] = now - began
+                    began = now
+                    entries.call_began = now
                     if now > entries.deadline:
                         return

@@ -27,7 +27,8 @@ class ProblemEvaluator(Evaluator):
 
     def __init__(self, problem: Problem, entries: Entries, threads: int) -> None:
         super().__init__(entries, 1)
-        self.problem, self.lanes = problem, 1 if problem.changing else threads
+        self.problem = problem
+        self.lanes = 1 if problem.changing else threads
 
     @compiled(inline=True)
     def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
@@ -48,7 +49,9 @@ def can_call_natively(fitness: Any, space: Space, outputs: int) -> bool:
 @lru_cache(maxsize=256)
 def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> Adapter:
     """Several outputs are written just before the point."""
-    item, length, shape = dtype.base.type, math.prod(dtype.shape), dtype.shape
+    item = dtype.base.type
+    length = math.prod(dtype.shape)
+    shape = dtype.shape
     as_point = _whole if shape else _first
     if len(shape) > 1:
         as_point = numba.njit(lambda items: items.reshape(shape), inline="always")
@@ -81,7 +84,8 @@ class CompiledEvaluator(Evaluator):
     ) -> None:
         """`given` is the function before compiling; `threads` is None if the user named none."""
         super().__init__(entries, outputs)
-        space, self._given = entries.pool.space, given
+        space = entries.pool.space
+        self._given = given
         self._adapter = _adapt(fitness, space.dtype, outputs)
         self.function = self._adapter.address
         returned = result_type(getattr(given, "fitness", fitness), point_type(space.dtype))

@@ -109,7 +109,8 @@ def _band(constraint: Any) -> _Band:
         return _Band(constraint, -np.inf, 0.0)
     if isinstance(constraint, Mapping) and callable(constraint.get("fun")):
         kind = one_of("a constraint's type", constraint.get("type"), ("ineq", "eq"))
-        low, high = 0.0, np.inf if kind == "ineq" else 0.0  # SciPy's inequalities hold at >= 0
+        low = 0.0
+        high = np.inf if kind == "ineq" else 0.0  # SciPy's inequalities hold at >= 0
 
         def function(x: Any) -> Any:
             return constraint["fun"](x, *constraint.get("args", ()))
@@ -164,7 +165,9 @@ class Constrained:
     def __init__(
         self, fitness: Any, bands: tuple[_Band, ...], objectives: int, vectorized: bool
     ) -> None:
-        self.fitness, self.objectives, self.vectorized = fitness, objectives, vectorized
+        self.fitness = fitness
+        self.objectives = objectives
+        self.vectorized = vectorized
         self.guards = [band for band in bands if band.guards]
         self.bands = [band for band in bands if not band.guards]
 
@@ -181,7 +184,8 @@ class Constrained:
         if excess.all():
             return Reading(values, False)
         inner = self._inside_guards(_selected(x, excess == 0), int((excess == 0).sum()))
-        values[excess == 0], outputs = inner.values, iter(inner.outputs or [])
+        values[excess == 0] = inner.values
+        outputs = iter(inner.outputs or [])
         spread: Any = (
             [{} if outside else next(outputs) for outside in excess] if inner.outputs else None
         )
@@ -231,12 +235,10 @@ class Constrained:
 def _compile(fitness: Any, bands: tuple[_Band, ...]) -> Function:
     if not bands:
         return numba.njit(lambda x: (float(fitness(x)), 0.0))
-    rest, function, low, high = (
-        _compile(fitness, bands[:-1]),
-        bands[-1].function,
-        bands[-1].low,
-        bands[-1].high,
-    )
+    rest = _compile(fitness, bands[:-1])
+    function = bands[-1].function
+    low = bands[-1].low
+    high = bands[-1].high
 
     def with_one_more(x: Any) -> tuple[float, float]:
         score, violation = rest(x.copy())

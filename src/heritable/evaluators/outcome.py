@@ -27,7 +27,8 @@ class Outcome:
     def __init__(self, fun: Any, constraints: Any = None, **outputs: Any) -> None:
         if taken := [name for name in outputs if name in COLUMNS]:
             raise ScoreError(f"an output cannot be named {taken[0]!r}, as a column already is")
-        self.fun, self.constraints = _kept(fun), _kept(constraints)
+        self.fun = _kept(fun)
+        self.constraints = _kept(constraints)
         self.outputs = {name: _kept(value) for name, value in outputs.items()}
 
     def __repr__(self) -> str:

@@ -41,7 +41,9 @@ class PlainEvaluator(Evaluator):
         super().__init__(entries, outputs)
         present = entries.pool.space.present
         self._function = fitness if entries.pool.space.is_array else lambda x: fitness(present(x))
-        self.function, self.point, self.is_python = id(self._function), Loan(), True
+        self.function = id(self._function)
+        self.point = Loan()
+        self.is_python = True
         self.item_types = np.zeros(outputs, np.int64)
 
     @compiled(inline=True)
@@ -132,15 +134,20 @@ class BatchEvaluator(Evaluator):
         for i in range(start, stop):
             if states[i] == WAITING:
                 pool.space.unpack(pool.genome(entries.rows[i]), flat)
-                states[i], flat = RUNNING, flat + pool.space.point_bytes
+                states[i] = RUNNING
+                flat = flat + pool.space.point_bytes
         began = entries.call_began = clock()
         self._call(start, stop)
-        seconds, returned, place = (clock() - began) / count, self.returned, 0
+        seconds = (clock() - began) / count
+        returned = self.returned
+        place = 0
         for i in range(start, stop):
             if states[i] == RUNNING:
                 for k in range(values.shape[1]):
                     values[i, k] = returned[place, k]
-                states[i], entries.seconds[i], place = SCORED, seconds, place + 1
+                states[i] = SCORED
+                entries.seconds[i] = seconds
+                place = place + 1
 
     @python
     def _renew(self, count: int) -> None:
@@ -159,13 +166,15 @@ class BatchEvaluator(Evaluator):
 
     @python
     def _call(self, start: int, stop: int) -> None:
-        returned, entries = self._function(self.points.array), self.entries
+        returned = self._function(self.points.array)
+        entries = self.entries
         form = type(returned) is np.ndarray and (returned.shape, returned.dtype)
         if form == self._passed_form:
             self._place[...] = returned
             return
         reading = read(returned, self.count, entries.pool.objectives, self.outputs)
-        self.returned[:, -1], self._passed_form = 0, ()
+        self.returned[:, -1] = 0
+        self._passed_form = ()
         self.returned[:, : reading.values.shape[1]] = reading.values
         entries.take_note(entries.ids[start:stop][entries.states[start:stop] == RUNNING], reading)
         if form and returned.shape == self._place.shape and not returned.dtype.hasobject:

@@ -51,7 +51,8 @@ def as_score_rows(
     Needless wrapping, such as a tuple of one number, is accepted. A lone NaN or infinity in place
     of a row marks a point that has no score.
     """
-    values, shape = as_numbers(returned), (count or 1, width)
+    values = as_numbers(returned)
+    shape = (count or 1, width)
     if values is not None and values.size == shape[0] * width:
         if count and isinstance(returned, tuple) and len(returned) == width > 1:
             values = values.T  # `return f1, f2` gives a column each

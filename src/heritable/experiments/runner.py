@@ -88,7 +88,8 @@ def _measure_all(
 ) -> dict[Setup, Runs]:
     placed = []
     for setup, count in counts.items():
-        seeds, size = _seeds(setup, seed, count), setup.runs // _JOBS_PER_SETUP
+        seeds = _seeds(setup, seed, count)
+        size = setup.runs // _JOBS_PER_SETUP
         placed += [(at / count, setup, seeds[at : at + size]) for at in range(0, count, size)]
     # All setups advance together, so progress is even and a failure comes early.
     jobs = [(setup, seeds) for _, setup, seeds in sorted(placed, key=lambda job: job[0])]

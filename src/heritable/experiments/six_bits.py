@@ -70,7 +70,8 @@ class SixBits:
 
         With a jump, column LEAD is its generation; a run that never triggers it measures nothing.
         """
-        optimizer, counts = self.optimizer(seed), {}
+        optimizer = self.optimizer(seed)
+        counts = {}
         jumper = None if self.jump_from is None else Jumper(not_before=self.jump_from)
 
         def count(result: hb.Result) -> None:

@@ -124,7 +124,8 @@ class Passage:
 
     def rows(self, count: int, columns: tuple[str, ...]) -> Floats:
         """A table of `count` lines, each with one number per column."""
-        width, names = len(columns), ", ".join(columns)
+        width = len(columns)
+        names = ", ".join(columns)
         parts = [np.empty((0, width))]
         for piece in self._pieces(_LINE_END):
             table = to_numbers(piece.text.split("\n"))
@@ -147,7 +148,8 @@ class Passage:
             text = self.text[start:end]
             if not text.isspace():
                 yield Passage(self.path, text, line)
-            start, line = end, line + text.count("\n")
+            start = end
+            line = line + text.count("\n")
 
 
 def load(path: FilePath) -> Passage:

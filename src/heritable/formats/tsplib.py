@@ -50,13 +50,15 @@ def parse(file: Passage) -> Cities:
 
     if explicit:
         outline.allow_sections("EDGE_WEIGHT_SECTION", *_SECTIONS)
-        coordinates, matrix = None, _matrix(outline, size)
+        coordinates = None
+        matrix = _matrix(outline, size)
         labels = tuple(range(1, size + 1))
     else:
         outline.allow_sections(*_SECTIONS)
         labels, coordinates = _points(outline["NODE_COORD_SECTION"], size, _AXES[metric])
         matrix = None
-    display, fixed = _display(outline, labels, explicit), _fixed_edges(outline, labels)
+    display = _display(outline, labels, explicit)
+    fixed = _fixed_edges(outline, labels)
     return Cities(name, metric, coordinates, matrix, display, labels, fixed)
 
 
@@ -139,7 +141,8 @@ def _display(outline: Outline, labels: tuple[int, ...], explicit: bool) -> Float
 def _fixed_edges(outline: Outline, labels: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
     if "FIXED_EDGES_SECTION" not in outline:
         return ()
-    section, places = outline["FIXED_EDGES_SECTION"], {c: i for i, c in enumerate(labels)}
+    section = outline["FIXED_EDGES_SECTION"]
+    places = {c: i for i, c in enumerate(labels)}
     numbers = section.numbers().tolist()
     numbers = numbers[:-1] if numbers[-1:] == [-1] else numbers
     for index, number in enumerate(numbers):

@@ -37,7 +37,8 @@ def _sum_of(tree: Tree) -> Sum:
         return {(): tree} if tree else {}
     if isinstance(tree, int):
         return _atom(tree)
-    name, (x, *rest) = tree[0], map(_sum_of, tree[1:])
+    name = tree[0]
+    (x, *rest) = map(_sum_of, tree[1:])
     if not any(product for terms in (x, *rest) for product in terms):
         return _sum_of(float(FUNCTIONS[name](*(terms.get((), 0.0) for terms in (x, *rest)))))
     match name:
@@ -76,7 +77,8 @@ def _times(x: Sum, y: Sum) -> Sum:
         plain = sum(abs(c) == 1 for product, c in terms.items() if product)
         if factor.keys() == {()} and (plain < 2 or abs(factor[()]) == 1):
             return {product: c * factor[()] for product, c in terms.items()}
-    (one, a), (other, b) = _as_term(x), _as_term(y)
+    (one, a) = _as_term(x)
+    (other, b) = _as_term(y)
     exponents = dict(one)
     for base, exponent in other:
         exponents[base] = exponents.get(base, 0) + exponent
@@ -100,9 +102,12 @@ def _power(x: Sum, exponent: float) -> Sum:
 
 def _wave(name: str, x: Sum) -> Sum:
     """Whole quarter turns leave the argument, and so does a minus sign."""
-    phase, sign = x.get((), 0.0), 1.0
+    phase = x.get((), 0.0)
+    sign = 1.0
     if max(c for product, c in x.items() if product) < 0:
-        x, phase, sign = _times({(): -1.0}, x), -phase, -1.0 if name == "sin" else 1.0
+        x = _times({(): -1.0}, x)
+        phase = -phase
+        sign = -1.0 if name == "sin" else 1.0
     turns = round(phase / (math.pi / 2)) if 1 < abs(phase) < math.inf else 0
     x = {p: c for p, c in (x | {(): phase - turns * math.pi / 2}).items() if c}
     turns += name == "cos"
@@ -128,7 +133,8 @@ def _tree_of(terms: Sum) -> Tree:
 
 
 def _term(product: Product, coefficient: float) -> Tree:
-    above, below = list[Tree](), list[Tree]()
+    above = list[Tree]()
+    below = list[Tree]()
     for base, exponent in product:
         powers = {1: base, 2: ("square", base)}
         factor = powers.get(abs(exponent), ("pow", base, float(abs(exponent))))

@@ -33,8 +33,11 @@ class Brood(Struct):
     max_size: int
 
     def __init__(self, space: Tree, data: Data, functions: Collection[str], rng: Rng) -> None:
-        self.space, self.rng, self.moves = space, rng, Moves(space, data, functions, rng)
-        self.fitter, self.folder = Fitter(space, data), Folder(space)
+        self.space = space
+        self.rng = rng
+        self.moves = Moves(space, data, functions, rng)
+        self.fitter = Fitter(space, data)
+        self.folder = Folder(space)
         self.raw, self.folded = np.zeros((2, space.width), np.uint64)
 
     @virtual
@@ -43,7 +46,8 @@ class Brood(Struct):
         fitter, blocks = self.fitter, self.fitter.data.searched
         if not self._choose(parent, mate, child, slack, count):
             return False
-        fitter.first, allowance = 0, math.exp(slack) * self._allowance(parent, child)
+        fitter.first = 0
+        allowance = math.exp(slack) * self._allowance(parent, child)
         while True:  # a race against the parent, on ever more rows
             fitter.count = 4 * fitter.count if 8 * fitter.count <= blocks else blocks
             bar = fitter.loss(parent, False) * allowance
@@ -56,7 +60,9 @@ class Brood(Struct):
         """The best of `count` children on one block. Each must beat the best before it."""
         space, fitter, raw, folded = self.space, self.fitter, self.raw, self.folded
         full_blocks = min(fitter.data.searched, len(fitter.data.blocks) - 1)
-        fitter.first, fitter.count, has_found = self.rng.below(max(full_blocks, 1)), 1, False
+        fitter.first = self.rng.below(max(full_blocks, 1))
+        fitter.count = 1
+        has_found = False
         least = self.moves.study(parent, mate, fitter.first) * math.exp(slack)
         if self.moves.fitter.interpreter.has_pole(parent, CORE):
             least *= _POLE
@@ -79,7 +85,9 @@ class Brood(Struct):
         space, folded = self.space, self.folded
         if not self.folder.fold(self.raw, folded) or space.size(folded) > self.max_size:
             return False
-        node, own, inherited = 0, space.symbols(folded), space.symbols(parent)
+        node = 0
+        own = space.symbols(folded)
+        inherited = space.symbols(parent)
         while node < space.size(folded) and own[node] == inherited[node]:
             node += 1
         return node < space.size(folded)

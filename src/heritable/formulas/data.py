@@ -31,13 +31,17 @@ class Data(Struct):
     def __init__(self, X: FloatRows, y: Floats, weights: Floats, rng: np.random.Generator) -> None:
         table = _distinct(X, y, weights)
         table = table[_shuffled(table[:, :-2], rng)]
-        self.rows, self.columns, blocks = len(table), X.shape[1], -(-len(table) // BLOCK)
+        self.rows = len(table)
+        self.columns = X.shape[1]
+        blocks = -(-len(table) // BLOCK)
         self.searched = min(blocks, _MOST_SEARCHED)
         # A node must lower chi-squared by this much to be more than a search finds by chance.
         by_chance = 1 + math.log(self.rows) / 4
         self.node_cost = max(by_chance, 8 / self.rows**0.3)  # Few rows are far easier to fit.
         self.function_cost = _FUNCTION_NODES * by_chance / max(self.rows, _FEW_ROWS)
-        self.X, self.y, self.shares = table[:, :-2], table[:, -2], table[:, -1] / table[:, -1].sum()
+        self.X = table[:, :-2]
+        self.y = table[:, -2]
+        self.shares = table[:, -1] / table[:, -1].sum()
         self.steps = np.array([_steps(values) for values in self.X.T])
         self.mean = float(np.clip(self.shares @ self.y, self.y.min(), self.y.max()))
         self.spread = math.sqrt(self.shares @ (self.y - self.mean) ** 2) or abs(self.mean) or 1.0
@@ -59,7 +63,8 @@ def _distinct(X: FloatRows, y: Floats, weights: Floats) -> FloatRows:
     """Repeated rows are merged, so that a weight of 2 and a row given twice are the same."""
     counts = weights > 0
     table = np.zeros((np.count_nonzero(counts), X.shape[1] + 2))
-    table[:, :-2], table[:, -2] = X[counts], y[counts]
+    table[:, :-2] = X[counts]
+    table[:, -2] = y[counts]
     whole_rows = table.view(np.dtype((np.void, table[0].nbytes))).ravel()
     _, firsts, places = np.unique(whole_rows, return_index=True, return_inverse=True)
     table = table[firsts]
@@ -74,7 +79,8 @@ def _steps(values: Floats) -> float:
 
 def _shuffled(X: FloatRows, rng: np.random.Generator) -> Ints:
     """The search's sample includes each column's extremes, where a formula may have no value."""
-    keys, sample = rng.random(len(X)), _MOST_SEARCHED * BLOCK
+    keys = rng.random(len(X))
+    sample = _MOST_SEARCHED * BLOCK
     if len(X) > sample:
         extremes = np.concatenate([X.argmin(axis=0), X.argmax(axis=0)])
         keys[extremes] *= 0.9 * sample / len(X)

@@ -24,7 +24,8 @@ def exp(x: float) -> float:
     held = x if x > -_LARGEST_EXPONENT else -_LARGEST_EXPONENT
     held = held if held < _LARGEST_EXPONENT else _LARGEST_EXPONENT
     doublings = np.rint(held * (1 / _LOG_2))
-    rest, total = held - doublings * _LOG_2, _EXP[12]
+    rest = held - doublings * _LOG_2
+    total = _EXP[12]
     for n in range(11, -1, -1):
         total = total * rest + _EXP[n]
     power = np.int64((np.int64(np.int32(doublings)) + 1023) << 52).view(np.float64)
@@ -37,7 +38,8 @@ def log(x: float) -> float:
     bits = np.float64(x).view(np.int64)
     doublings = (bits - _ROOT_HALF_BITS) >> 52
     rest = np.int64(bits - (doublings << 52)).view(np.float64)
-    ratio, total = (rest - 1) / (rest + 1), _ATANH[9]
+    ratio = (rest - 1) / (rest + 1)
+    total = _ATANH[9]
     for n in range(8, -1, -1):
         total = total * (ratio * ratio) + _ATANH[n]
     value = total * ratio + np.float64(np.int32(doublings)) * _LOG_2
@@ -47,7 +49,8 @@ def log(x: float) -> float:
 @compiled(inline=True, reorder=True)
 def sin(x: float) -> float:
     half_turns = np.rint(x * (1 / math.pi))
-    rest, total = x - half_turns * math.pi, _SIN[9]
+    rest = x - half_turns * math.pi
+    total = _SIN[9]
     for n in range(8, -1, -1):
         total = total * (rest * rest) + _SIN[n]
     sign = 1 - 2 * (half_turns - 2 * np.floor(half_turns * 0.5))

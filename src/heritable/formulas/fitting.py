@@ -36,8 +36,11 @@ class Fitter(Struct):
     step: Floats
 
     def __init__(self, space: Tree, data: Data) -> None:
-        self.space, self.data, self.interpreter = space, data, Interpreter(space)
-        self.count, most = len(data.blocks), space.max_size
+        self.space = space
+        self.data = data
+        self.interpreter = Interpreter(space)
+        self.count = len(data.blocks)
+        most = space.max_size
         self.is_fixed, self.free = np.zeros((2, most), int)
         self.normal, self.factor = np.zeros((2, most // 2 + 2, most // 2 + 2))
         self.before, self.step = np.zeros((2, most))
@@ -46,7 +49,8 @@ class Fitter(Struct):
     @compiled
     def surcharge(self, genome: Words) -> float:
         """What its functions add to the logarithm of its loss."""
-        symbols, functions = self.space.symbols(genome), 0
+        symbols = self.space.symbols(genome)
+        functions = 0
         for node in range(self.space.size(genome)):
             functions += (symbols[node] > MUL) & (symbols[node] < CONSTANT)
         return functions * self.data.function_cost
@@ -57,10 +61,13 @@ class Fitter(Struct):
 
         By Nyquist's limit, its angle may move by half a turn for each step of the columns in it.
         """
-        symbols, ends = self.space.symbols(genome), self.interpreter.ends
+        symbols = self.space.symbols(genome)
+        ends = self.interpreter.ends
         for node in range(CORE, ends[CORE]):
             if SIN <= symbols[node] <= COS:
-                angle, limit, beyond = self.interpreter.value(node + 1), 0.0, 0
+                angle = self.interpreter.value(node + 1)
+                limit = 0.0
+                beyond = 0
                 for part in range(node + 1, ends[node]):
                     if symbols[part] >= VARIABLE:
                         limit += math.pi * self.data.steps[symbols[part] - VARIABLE]
@@ -72,21 +79,30 @@ class Fitter(Struct):
 
     @compiled(reorder=True)
     def _loss(self, genome: Words, rescales: bool) -> float:
-        numbers, data = self.space.values(genome), self.data
+        numbers = self.space.values(genome)
+        data = self.data
         offset, scale = numbers[OFFSET], numbers[SCALE]
         self.is_blurred = False
         ww = wf = ff = wr = fr = rr = origin = 0.0
         for block in range(self.first, self.first + self.count):
             self.interpreter.evaluate(genome, CORE, data.blocks, block)
-            core, y, w = self.interpreter.value(CORE), data.target(block), data.weight(block)
+            core = self.interpreter.value(CORE)
+            y = data.target(block)
+            w = data.weight(block)
             if block == self.first:
                 origin = core[0]  # sums of distances from it keep their precision
             for i in range(BLOCK):
-                f, r = w[i] * (core[i] - origin), w[i] * (y[i] - offset - scale * core[i])
-                ww, wf, ff = ww + w[i] * w[i], wf + w[i] * f, ff + f * f
-                wr, fr, rr = wr + w[i] * r, fr + f * r, rr + r * r
+                f = w[i] * (core[i] - origin)
+                r = w[i] * (y[i] - offset - scale * core[i])
+                ww = ww + w[i] * w[i]
+                wf = wf + w[i] * f
+                ff = ff + f * f
+                wr = wr + w[i] * r
+                fr = fr + f * r
+                rr = rr + r * r
         if rescales:
-            variance, covariance = ff - wf * wf / ww, fr - wf * wr / ww
+            variance = ff - wf * wf / ww
+            covariance = fr - wf * wr / ww
             if not variance > 1e-24 * origin * origin * ww:  # it would be fitting rounding errors
                 return math.inf
             self.is_blurred = rr > 1e8
@@ -102,16 +118,21 @@ class Fitter(Struct):
         loss = self._loss(genome, rescales)
         if rescales and self.is_blurred:
             numbers = self.space.values(genome)
-            numbers[OFFSET], numbers[SCALE] = self.data.target(0)[0], 0.0
+            numbers[OFFSET] = self.data.target(0)[0]
+            numbers[SCALE] = 0.0
             loss = self._loss(genome, True)
         return loss
 
     @virtual
     def linearise(self, genome: Words, everywhere: bool) -> None:
         """Follows `loss`. The adjoint of each free constant is its column of the Jacobian."""
-        symbols, numbers = self.space.symbols(genome), self.space.values(genome)
+        symbols = self.space.symbols(genome)
+        numbers = self.space.values(genome)
         interpreter, data, free, normal = self.interpreter, self.data, self.free, self.normal
-        count, residual, offset, scale = 0, self.residual, numbers[OFFSET], numbers[SCALE]
+        count = 0
+        residual = self.residual
+        offset = numbers[OFFSET]
+        scale = numbers[SCALE]
         for node in range(self.space.size(genome)):
             free[count] = node
             count += (symbols[node] == CONSTANT) & (self.is_fixed[node] == 0)
@@ -124,11 +145,14 @@ class Fitter(Struct):
         for block in range(self.first, self.first + self.count):
             if self.count > 1:
                 interpreter.evaluate(genome, CORE, data.blocks, block)
-            core, y, w = interpreter.value(CORE), data.target(block), data.weight(block)
+            core = interpreter.value(CORE)
+            y = data.target(block)
+            w = data.weight(block)
             for i in range(BLOCK):
                 residual[i] = w[i] * (y[i] - offset - scale * core[i])
             for i in range(BLOCK):
-                by_scale[i], by_core[i] = w[i] * core[i], w[i] * scale
+                by_scale[i] = w[i] * core[i]
+                by_core[i] = w[i] * scale
             interpreter.adjoint_at[OFFSET] = address_of(w)
             interpreter.adjoint_at[SCALE] = address_of(by_scale)
             interpreter.differentiate(genome, CORE, everywhere)
@@ -172,9 +196,14 @@ class Fitter(Struct):
     @virtual
     def fit(self, genome: Words, steps: int, tolerance: float, bar: float) -> float:
         """Returns the loss. It gives up once there is little hope of getting below `bar`."""
-        numbers, free, before = self.space.values(genome), self.free, self.before
+        numbers = self.space.values(genome)
+        free = self.free
+        before = self.before
         rescales = not (self.is_fixed[OFFSET] or self.is_fixed[SCALE])
-        loss, damping, hope, has_moved = self.loss(genome, rescales), _FIRST_DAMPING, _HOPE, True
+        loss = self.loss(genome, rescales)
+        damping = _FIRST_DAMPING
+        hope = _HOPE
+        has_moved = True
         for _ in range(steps):
             if not self.data.exact < loss < math.inf:
                 break
@@ -194,7 +223,9 @@ class Fitter(Struct):
             trial = self.loss(genome, rescales)
             has_moved = trial < loss
             if has_moved:
-                loss, damping, hope = trial, damping / 10, math.sqrt(hope)
+                loss = trial
+                damping = damping / 10
+                hope = math.sqrt(hope)
             else:
                 damping = max(30 * damping, 1e-3)
                 for j in range(self.free_count):

@@ -44,7 +44,8 @@ class Folder(Struct):
     has_offset: Ints
 
     def __init__(self, space: Tree) -> None:
-        self.space, most = space, 8 * space.max_size
+        self.space = space
+        most = 8 * space.max_size
         self.symbols, self.firsts, self.seconds = np.zeros((3, most), int)
         self.cores, self.has_scale, self.has_offset = np.zeros((3, most), int)
         self.numbers, self.scales, self.offsets = np.zeros((3, most))
@@ -52,15 +53,18 @@ class Folder(Struct):
     @virtual
     def fold(self, genome: Words, folded: Words) -> bool:
         """Returns False if nothing but a constant is left, or if the result does not fit."""
-        symbols, numbers = self.space.symbols(genome), self.space.values(genome)
-        top, self.used = -1, 0
+        symbols = self.space.symbols(genome)
+        numbers = self.space.values(genome)
+        top = -1
+        self.used = 0
         for node in range(self.space.size(genome) - 1, -1, -1):
             symbol = symbols[node]
             if symbol >= CONSTANT:
                 top += 1
                 self._set(top, self._node(symbol, _NONE, _NONE), 1.0, False)
                 if symbol < VARIABLE:
-                    self.cores[top], self.offsets[top] = _NONE, numbers[node]
+                    self.cores[top] = _NONE
+                    self.offsets[top] = numbers[node]
                     self.has_offset[top] = True
                 continue
             if symbol > POW:
@@ -84,7 +88,9 @@ class Folder(Struct):
     @compiled
     def _node(self, symbol: int, first: int, second: int) -> int:
         node, self.used = self.used, self.used + 1
-        self.symbols[node], self.firsts[node], self.seconds[node] = symbol, first, second
+        self.symbols[node] = symbol
+        self.firsts[node] = first
+        self.seconds[node] = second
         return node
 
     @compiled
@@ -94,14 +100,18 @@ class Folder(Struct):
 
     @compiled
     def _set(self, term: int, core: int, scale: float, has_scale: bool) -> None:
-        self.cores[term], self.scales[term], self.has_scale[term] = core, scale, has_scale
-        self.offsets[term], self.has_offset[term] = 0.0, False
+        self.cores[term] = core
+        self.scales[term] = scale
+        self.has_scale[term] = has_scale
+        self.offsets[term] = 0.0
+        self.has_offset[term] = False
 
     @compiled
     def _move(self, term: int, target: int) -> None:
         offset, has_offset = self.offsets[term], self.has_offset[term]
         self._set(target, self.cores[term], self.scales[term], self.has_scale[term] != 0)
-        self.offsets[target], self.has_offset[target] = offset, has_offset
+        self.offsets[target] = offset
+        self.has_offset[target] = has_offset
 
     @compiled
     def _rescale(self, term: int, factor: float) -> None:
@@ -121,10 +131,13 @@ class Folder(Struct):
     @compiled
     def _whole(self, term: int) -> int:
         """The term as one subtree."""
-        core, scale, has_scale = self.cores[term], self.scales[term], self.has_scale[term] != 0
+        core = self.cores[term]
+        scale = self.scales[term]
+        has_scale = self.has_scale[term] != 0
         if not self.has_offset[term]:
             return self._scaled(core, scale, has_scale)
-        offset, scaled = self._number(self.offsets[term]), self._scaled(core, abs(scale), has_scale)
+        offset = self._number(self.offsets[term])
+        scaled = self._scaled(core, abs(scale), has_scale)
         return self._node(SUB if scale < 0 else ADD, offset, scaled)
 
     @compiled
@@ -156,7 +169,8 @@ class Folder(Struct):
             first = self._scaled(cores[lead], scales[lead] / scale, False)
             second = self._scaled(cores[rest], abs(ratio), has_scale[rest] != 0)
             self._set(term, self._node(SUB if ratio < 0 else ADD, first, second), scale, rises)
-        self.offsets[term], self.has_offset[term] = offset, has_offset
+        self.offsets[term] = offset
+        self.has_offset[term] = has_offset
 
     @compiled
     def _fraction(self, core: int) -> tuple[int, int]:
@@ -192,7 +206,8 @@ class Folder(Struct):
         scale, has_scale = 1.0, False
         if symbol == EXP:
             if self.has_offset[term] and abs(self.offsets[term]) < _LARGEST_RISING_EXPONENT:
-                scale, has_scale = math.exp(self.offsets[term]), True
+                scale = math.exp(self.offsets[term])
+                has_scale = True
                 self.has_offset[term] = False
         elif symbol < SIN:
             self._as_factor(term)
@@ -206,19 +221,22 @@ class Folder(Struct):
         )
         if symbol == LOG:
             self._set(term, core, 1.0, False)
-            self.offsets[term], self.has_offset[term] = math.log(scale), has_scale
+            self.offsets[term] = math.log(scale)
+            self.has_offset[term] = has_scale
         else:
             self._set(term, core, scale if symbol == EXP else scale**power, has_scale)
 
     @compiled
     def _write(self, root: int, genome: Words) -> bool:
-        symbols, numbers = self.space.symbols(genome), self.space.values(genome)
+        symbols = self.space.symbols(genome)
+        numbers = self.space.values(genome)
         pending, count, size = self.cores, 1, 0
         pending[0] = root
         while count and size < len(symbols):
             count -= 1
             node = pending[count]
-            symbols[size], numbers[size] = self.symbols[node], self.numbers[node]
+            symbols[size] = self.symbols[node]
+            numbers[size] = self.numbers[node]
             size += 1
             for argument in (self.seconds[node], self.firsts[node]):
                 pending[count] = argument

@@ -71,7 +71,8 @@ class Formula:
         name, *arguments = ("pow", tree[1], 2.0) if tree[0] == "square" else tree
         if name not in _SIGNS:
             return f"{name}({self._text(arguments[0], _SUM)})"
-        (x, y), (sign, own) = arguments, _SIGNS[name]
+        (x, y) = arguments
+        (sign, own) = _SIGNS[name]
         left = self._text(x, _ATOM if name == "pow" else own) + sign
         text = ("-" if left == "-1*" else left) + self._text(y, own + 1)
         return text if own >= binding else f"({text})"

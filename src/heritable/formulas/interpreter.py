@@ -79,8 +79,10 @@ class Interpreter(Struct):
     constants_from: Ints  # how many constants lie at or after each node
 
     def __init__(self, space: Tree) -> None:
-        self.space, nodes = space, space.max_size + 1
-        self.own_values, self.own_adjoints = aligned_rows(nodes), aligned_rows(nodes)
+        self.space = space
+        nodes = space.max_size + 1
+        self.own_values = aligned_rows(nodes)
+        self.own_adjoints = aligned_rows(nodes)
         self.value_at, self.adjoint_at, self.ends, self.constants_from = np.zeros((4, nodes), int)
 
     @compiled(inline=True)
@@ -94,14 +96,17 @@ class Interpreter(Struct):
     @virtual
     def evaluate(self, genome: Words, root: int, blocks: FloatRows, block: int) -> None:
         """Find the values of the nodes from `root` on, which must be the last subtree."""
-        symbols, numbers = self.space.symbols(genome), self.space.values(genome)
+        symbols = self.space.symbols(genome)
+        numbers = self.space.values(genome)
         ends, value_at, constants_from = self.ends, self.value_at, self.constants_from
         size = self.space.size(genome)
         constants_from[size] = 0
         for node in range(size - 1, root - 1, -1):
-            symbol, out = symbols[node], column(self.own_values, node, 0)
+            symbol = symbols[node]
+            out = column(self.own_values, node, 0)
             constants_from[node] = constants_from[node + 1] + (symbol == CONSTANT)
-            value_at[node], ends[node] = address_of(out), node + 1
+            value_at[node] = address_of(out)
+            ends[node] = node + 1
             if symbol >= VARIABLE:
                 value_at[node] = address_of(column(blocks, block, symbol - VARIABLE))
                 continue
@@ -113,7 +118,8 @@ class Interpreter(Struct):
             x = y = self.value(node + 1)
             second = ends[node] = ends[node + 1]
             if symbol <= POW:
-                y, ends[node] = self.value(second), ends[second]
+                y = self.value(second)
+                ends[node] = ends[second]
             if symbol in (MUL, SQUARE):
                 multiply(x, y, out)
             elif symbol <= SUB:
@@ -140,10 +146,13 @@ class Interpreter(Struct):
     def differentiate(self, genome: Words, root: int, everywhere: bool) -> None:
         """Pass the root's own adjoint down to the constants, or to every node."""
         self.adjoint_at[root] = address_of(column(self.own_adjoints, root, 0))
-        symbols, ends, adjoint_at = self.space.symbols(genome), self.ends, self.adjoint_at
+        symbols = self.space.symbols(genome)
+        ends = self.ends
+        adjoint_at = self.adjoint_at
         constants_from = self.constants_from
         for node in range(root, ends[root]):
-            symbol, first = symbols[node], node + 1
+            symbol = symbols[node]
+            first = node + 1
             if symbol >= CONSTANT:
                 continue
             second = ends[first]
@@ -151,7 +160,9 @@ class Interpreter(Struct):
             wants_y = symbol <= POW and (
                 everywhere or constants_from[second] > constants_from[ends[node]]
             )
-            d, out, x = self.adjoint(node), self.value(node), self.value(first)
+            d = self.adjoint(node)
+            out = self.value(node)
+            x = self.value(first)
             if wants_y:
                 dy = column(self.own_adjoints, second, 0)
                 adjoint_at[second] = adjoint_at[node] if symbol == ADD else address_of(dy)
@@ -193,7 +204,8 @@ class Interpreter(Struct):
         symbols = self.space.symbols(genome)
         for node in range(root, self.ends[root]):
             if symbols[node] == DIV:
-                divisor, negatives = self.value(self.ends[node + 1]), 0
+                divisor = self.value(self.ends[node + 1])
+                negatives = 0
                 for i in range(BLOCK):
                     negatives += divisor[i] < 0
                 if 0 < negatives < BLOCK:

@@ -139,30 +139,40 @@ class Moves(Struct):
     change: Floats
 
     def __init__(self, space: Tree, data: Data, functions: Collection[str], rng: Rng) -> None:
-        self.space, self.data, self.rng = space, data, rng
-        self.growths, self.forms = _table(_GROWTHS, functions), _table(_FORMS, functions)
-        self.fitter, self.interpreter = Fitter(space, data), Interpreter(space)
+        self.space = space
+        self.data = data
+        self.rng = rng
+        self.growths = _table(_GROWTHS, functions)
+        self.forms = _table(_FORMS, functions)
+        self.fitter = Fitter(space, data)
+        self.interpreter = Interpreter(space)
         self.variables = min(data.columns, _MOST_VARIABLES)
         donors = self.variables + _OTHER_DONORS
         self.donors = np.zeros((donors, space.width), np.uint64)
-        self.basis, self.donor_values = aligned_rows(space.max_size), aligned_rows(donors)
+        self.basis = aligned_rows(space.max_size)
+        self.donor_values = aligned_rows(donors)
         self.missed, self.effect, self.change = aligned_rows(3)
-        self.sites, self.draft = np.zeros(space.max_size, int), np.zeros(space.width, np.uint64)
+        self.sites = np.zeros(space.max_size, int)
+        self.draft = np.zeros(space.width, np.uint64)
         self.rewrites = np.repeat(list(_REWRITES), list(_REWRITES.values()), axis=0)
 
     @virtual
     def study(self, parent: Words, mate: Words, block: int) -> float:
         """Returns the loss that the parent would have if it were refitted to the block."""
-        fitter, symbols = self.fitter, self.space.symbols(parent)
-        fitter.first, fitter.count = block, 1
+        fitter = self.fitter
+        symbols = self.space.symbols(parent)
+        fitter.first = block
+        fitter.count = 1
         fitter.loss(parent, False)
         fitter.linearise(parent, True)
         self.rank = self.site_count = 0
         for j in range(fitter.free_count):
-            vector, whole = column(self.basis, self.rank, 0), fitter.normal[j, j]
+            vector = column(self.basis, self.rank, 0)
+            whole = fitter.normal[j, j]
             left = self._project(fitter.interpreter.adjoint(fitter.free[j]), vector)
             if left > 1e-20 * whole:
-                inverse, self.rank = 1 / math.sqrt(left), self.rank + 1
+                inverse = 1 / math.sqrt(left)
+                self.rank = self.rank + 1
                 for i in range(BLOCK):
                     vector[i] *= inverse
         for node in range(CORE, self.space.size(parent)):
@@ -200,7 +210,8 @@ class Moves(Struct):
         rng, space, donors, columns = self.rng, self.space, self.donors, self.data.columns
         count = 0
         while count < len(donors):
-            donor, draw = donors[count], rng.uniform()
+            donor = donors[count]
+            draw = rng.uniform()
             donor[0] = 0
             if count < self.variables:
                 variable = count if columns == self.variables else rng.below(columns)
@@ -211,13 +222,15 @@ class Moves(Struct):
                 if rng.uniform() < _EXCHANGED_DONORS:
                     self._exchange_variables(donor)
             else:
-                x, y = self._any_donor(count), self._any_donor(count)
+                x = self._any_donor(count)
+                y = self._any_donor(count)
                 form = self.forms[rng.below(len(self.forms))]
                 self._write(donor, form, donors[x], 0, self.donor_values[x], donors[y])
             if space.size(donor) > space.max_size:
                 continue
             self.interpreter.evaluate(donor, 0, self.data.blocks, self.fitter.first)
-            values, kept = self.interpreter.value(0), column(self.donor_values, count, 0)
+            values = self.interpreter.value(0)
+            kept = column(self.donor_values, count, 0)
             for i in range(BLOCK):
                 kept[i] = values[i]
             # One that has no value is drawn again, but not for ever.
@@ -226,8 +239,10 @@ class Moves(Struct):
     @compiled
     def _exchange_variables(self, donor: Words) -> None:
         """Many formulas treat several variables alike."""
-        symbols, size = self.space.symbols(donor), self.space.size(donor)
-        one, other = symbols[self.rng.below(size)], VARIABLE + self.rng.below(self.data.columns)
+        symbols = self.space.symbols(donor)
+        size = self.space.size(donor)
+        one = symbols[self.rng.below(size)]
+        other = VARIABLE + self.rng.below(self.data.columns)
         while one < VARIABLE:
             one = symbols[self.rng.below(size)]
         for node in range(size):
@@ -240,7 +255,8 @@ class Moves(Struct):
         size = self.space.size(draft)
         draft[0] = size + 1
         if size < self.space.max_size:
-            self.space.symbols(draft)[size], self.space.values(draft)[size] = symbol, number
+            self.space.symbols(draft)[size] = symbol
+            self.space.values(draft)[size] = number
 
     @compiled
     def _append(self, draft: Words, source: Words, root: int) -> None:
@@ -273,7 +289,8 @@ class Moves(Struct):
             return values[self.rng.below(BLOCK)]
         low = high = values[0]
         for value in values:
-            low, high = min(low, value), max(high, value)
+            low = min(low, value)
+            high = max(high, value)
         if slot >= _FREQUENCY:
             most = 30.0 if slot == _RATE else 500.0
             return (2 * self.rng.below(2) - 1) * most**draw / (high - low)
@@ -284,12 +301,14 @@ class Moves(Struct):
     def propose(self, parent: Words, child: Words, parsimony: float) -> bool:
         """Returns False if the move came to nothing."""
         rng, draft = self.rng, self.draft
-        draft[0], site = 0, 0
+        draft[0] = 0
+        site = 0
         if rng.uniform() < _GROWING:
             site = self._grow(parent, parsimony)
         else:
             kind = self.rewrites[rng.below(len(self.rewrites))]
-            self.scales, self.shifts = rng.uniform() < _SCALING, rng.uniform() < _SHIFTING
+            self.scales = rng.uniform() < _SCALING
+            self.shifts = rng.uniform() < _SHIFTING
             least, chosen = math.inf, rng.state
             for _ in range(kind[2] and rng.below(kind[2]) + 1):
                 state, cost = rng.state, self._rewrite(parent, kind, parsimony, False)[1]
@@ -307,9 +326,12 @@ class Moves(Struct):
     def _grow(self, parent: Words, parsimony: float) -> int:
         """Draft the growth that promises most, and return its site, or 0 if none does."""
         rng, nodes, effect, change = self.rng, self.fitter.interpreter, self.effect, self.change
-        loss, least, chosen = dot(self.missed, self.missed), math.inf, (0, 0, 0)
+        loss = dot(self.missed, self.missed)
+        least = math.inf
+        chosen = (0, 0, 0)
         for _ in range(_SITES_PER_GROWTH):
-            site, growth = self.sites[rng.below(self.site_count)], rng.below(len(self.growths))
+            site = self.sites[rng.below(self.site_count)]
+            growth = rng.below(len(self.growths))
             adjoint = nodes.adjoint(site)
             if self.growths[growth, 0] != ADD:
                 multiply(adjoint, nodes.value(site), effect)
@@ -323,7 +345,8 @@ class Moves(Struct):
                     left = max(loss - dot(change, self.missed) ** 2 / new, 1e-6 * loss)
                     cost = math.log(left) + parsimony * self.space.size(self.donors[donor])
                     if cost < least:
-                        least, chosen = cost, (site, growth, donor)
+                        least = cost
+                        chosen = (site, growth, donor)
         site, growth, donor = chosen
         if site:
             self._write(self.draft, self.growths[growth], parent, site, effect, self.donors[donor])
@@ -350,24 +373,31 @@ class Moves(Struct):
         root = site = self.sites[rng.below(self.site_count)]
         if place == _PART:
             root = self._any_part(parent, site)
-        source, values, size = parent, nodes.value(root), nodes.ends[root] - root
+        source = parent
+        values = nodes.value(root)
+        size = nodes.ends[root] - root
         if place == _DONOR:
             donor = self._any_donor(len(self.donors))
-            source, root, values = self.donors[donor], 0, column(self.donor_values, donor, 0)
+            source = self.donors[donor]
+            root = 0
+            values = column(self.donor_values, donor, 0)
             size = self.space.size(source)
-        draft[0], old_size = 0, nodes.ends[site] - site
+        draft[0] = 0
+        old_size = nodes.ends[site] - site
         for is_wanted, symbol in ((self.shifts, ADD), (self.scales, MUL)):
             if is_wanted:
                 self._put(draft, symbol, 0.0)
                 self._put(draft, CONSTANT, 0.0)
         start = self.space.size(draft)
         if takes_form:
-            form, y = self.forms[rng.below(len(self.forms))], self._any_donor(len(self.donors))
+            form = self.forms[rng.below(len(self.forms))]
+            y = self._any_donor(len(self.donors))
             self._write(draft, form, source, root, values, self.donors[y])
             if self.space.size(draft) > self.space.max_size:
                 return 0, math.inf
             self.interpreter.evaluate(draft, start, self.data.blocks, self.fitter.first)
-            values, size = self.interpreter.value(start), self.space.size(draft) - start
+            values = self.interpreter.value(start)
+            size = self.space.size(draft) - start
         elif place != _SITE and size == old_size and values[0] == nodes.value(site)[0]:
             return 0, math.inf  # it is the same subtree
         elif is_chosen:
@@ -377,14 +407,23 @@ class Moves(Struct):
     @compiled(reorder=True)
     def _align(self, site: int, values: Floats) -> float:
         """Fit the draft's scale and offset with the parent linearised, and return that loss."""
-        nodes, numbers = self.fitter.interpreter, self.space.values(self.draft)
-        adjoint, old, residual = nodes.adjoint(site), nodes.value(site), self.fitter.residual
+        nodes = self.fitter.interpreter
+        numbers = self.space.values(self.draft)
+        adjoint = nodes.adjoint(site)
+        old = nodes.value(site)
+        residual = self.fitter.residual
         aa = af = ff = at = ft = loss = offset = 0.0
-        scale, origin = 1.0, values[0] * self.shifts
+        scale = 1.0
+        origin = values[0] * self.shifts
         for i in range(BLOCK):
             a = adjoint[i]
-            f, t = a * (values[i] - origin), a * old[i] + residual[i]
-            aa, af, ff, at, ft = aa + a * a, af + a * f, ff + f * f, at + a * t, ft + f * t
+            f = a * (values[i] - origin)
+            t = a * old[i] + residual[i]
+            aa = aa + a * a
+            af = af + a * f
+            ff = ff + f * f
+            at = at + a * t
+            ft = ft + f * t
         if self.scales:
             scale = (ft - self.shifts * af * at / aa) / (ff - self.shifts * af * af / aa)
             numbers[1 + 2 * self.shifts] = scale

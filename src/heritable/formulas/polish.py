@@ -43,10 +43,13 @@ class Polisher:
     """Holds one formula at a time, as a genome."""
 
     def __init__(self, data: Data, max_size: int) -> None:
-        self.data, self.space = data, formula_space(data.columns, 2 * max_size)
-        self.fitter, self.flat = Fitter(self.space, data), np.zeros((), self.space.dtype)
+        self.data = data
+        self.space = formula_space(data.columns, 2 * max_size)
+        self.fitter = Fitter(self.space, data)
+        self.flat = np.zeros((), self.space.dtype)
         self.genome: Words = self.flat.reshape(1).view(np.uint64)
-        self.symbols, self.numbers = self.flat["f1"], self.flat["f2"]
+        self.symbols = self.flat["f1"]
+        self.numbers = self.flat["f2"]
 
     def polish(self, found: Tree) -> Iterator[Tree]:
         """The forms of a tree that may belong on the front.
@@ -54,7 +57,9 @@ class Polisher:
         `found` begins with an offset and a scale, as the search leaves it.
         """
         self._write(found)
-        loss, found, chance = self._fit(), tree_of(self.flat), 2 * self.data.node_cost
+        loss = self._fit()
+        found = tree_of(self.flat)
+        chance = 2 * self.data.node_cost
         tree = tidy(found)
         while (pruned := self._pruned(tree, chance)) is not None:
             tree = pruned
@@ -71,17 +76,20 @@ class Polisher:
     def load(self, tree: Tree) -> Ints:
         """Returns the places of the constants to fit: ones and whole exponents are not."""
         self._write(("add", 0.0, ("mul", 1.0, tree)))
-        is_fixed, places = self.fitter.is_fixed, np.arange(len(self.symbols))
+        is_fixed = self.fitter.is_fixed
+        places = np.arange(len(self.symbols))
         is_fixed[:] = np.where(self.is_exponent, self.numbers % 1 == 0, abs(self.numbers) == 1)
         is_fixed[[OFFSET, SCALE]] = True
         return places[(self.symbols == CONSTANT) & (is_fixed == 0) & (places < self.flat["f0"])]
 
     def _write(self, tree: Tree) -> None:
-        self.flat["f0"], self.fitter.is_fixed[:] = size_of(tree), False
+        self.flat["f0"] = size_of(tree)
+        self.fitter.is_fixed[:] = False
         self.is_exponent = np.zeros(len(self.symbols), bool)
         for place, node in enumerate(nodes(tree)):
             if isinstance(node, float):
-                self.symbols[place], self.numbers[place] = CONSTANT, node
+                self.symbols[place] = CONSTANT
+                self.numbers[place] = node
             elif isinstance(node, int):
                 self.symbols[place] = VARIABLE + node
             else:
@@ -106,8 +114,12 @@ class Polisher:
 
     def _pruned(self, tree: Tree, chi_squared: float) -> Tree | None:
         """The tree without a constant that can be 0 or 1 at no greater cost, if it has one."""
-        free, loss, curvature = self.load(tree), self._fit(), self._curvature()
-        slack, values, trials = self._slack(loss, chi_squared), self.numbers[free], []
+        free = self.load(tree)
+        loss = self._fit()
+        curvature = self._curvature()
+        slack = self._slack(loss, chi_squared)
+        values = self.numbers[free]
+        trials = []
         for j, value in enumerate(values):
             direction, stiffness = _valley(curvature, j, np.arange(len(free)) != j)
             plains = [np.rint(2 * value) / 2] if self.is_exponent[free[j]] else [0, np.sign(value)]
@@ -119,7 +131,8 @@ class Polisher:
             for start in along_valley, values:  # the valley may bend
                 self.load(tree)
                 self.numbers[free] = start
-                self.numbers[place], self.fitter.is_fixed[place] = plain, True
+                self.numbers[place] = plain
+                self.fitter.is_fixed[place] = True
                 if (rise := self._fit() - loss) <= slack:
                     pruned = tidy(tree_of(self.flat))
                     saved = size_of(tree) - size_of(pruned), len(free) - len(self.load(pruned))
@@ -130,7 +143,9 @@ class Polisher:
 
     def _rounded(self, tree: Tree) -> Tree:
         """Each constant keeps the digits that matter, and those after it make up for the rest."""
-        free, loss, curvature = self.load(tree), self._fit(), self._curvature()
+        free = self.load(tree)
+        loss = self._fit()
+        curvature = self._curvature()
         slack = self._slack(loss, _ROUNDING)
         for j, place in enumerate(free):
             values = self.numbers[free]
@@ -149,7 +164,8 @@ class Polisher:
 
 def _valley(curvature: FloatRows, j: int, follow: Any) -> tuple[Floats, float]:
     """How the constants that `follow` should move as constant j does, and the curvature then."""
-    norms, direction = np.sqrt(curvature.diagonal()[follow]).clip(1e-150), np.zeros(len(follow))
+    norms = np.sqrt(curvature.diagonal()[follow]).clip(1e-150)
+    direction = np.zeros(len(follow))
     scaled = curvature[follow][:, follow] / norms / norms[:, None] + 1e-14 * np.eye(len(norms))
     direction[follow] = -np.linalg.solve(scaled, curvature[j, follow] / norms) / norms
     return direction, max(curvature[j, j] * (1 - 1e-12) + curvature[j] @ direction, 0.0)

@@ -126,7 +126,8 @@ def _judged(
 ) -> tuple[Formulas, Formula]:
     """The front of the polished formulas, and its member with the least description length."""
     polisher = Polisher(data, max_size + CORE)
-    risk, judged = Risk(polisher.space, data, len(data.blocks), _LAST_UNSEEN_BLOCKS, rng), []
+    risk = Risk(polisher.space, data, len(data.blocks), _LAST_UNSEEN_BLOCKS, rng)
+    judged = []
     constant = "add", data.mean, ("mul", 0.0, 0.0)
     with np.errstate(all="ignore"):
         forms = map(polisher.polish, dict.fromkeys([constant, *found]))
@@ -138,7 +139,9 @@ def _judged(
                 polisher.load(tree)
                 loss = max(risk.score(polisher.genome), missed, 100 * data.exact)
                 judged.append((formula.size, loss, formula))
-    front, lengths, least = list[Formula](), [], math.inf
+    front = list[Formula]()
+    lengths = []
+    least = math.inf
     for _, loss, formula in sorted(judged, key=lambda entry: entry[:2]):
         if not front or (loss < least and formula.rmse < front[-1].rmse):
             front.append(formula)

@@ -35,20 +35,29 @@ class Risk(Problem):
     def __init__(
         self, space: Tree, data: Data, blocks: int, unseen_blocks: int, rng: np.random.Generator
     ) -> None:
-        self.space, self.fitter, X, y = space, Fitter(space, data), data.X, data.y
-        self.fitter.count, self.low, self.high = blocks, y.min() - np.ptp(y), y.max() + np.ptp(y)
+        self.space = space
+        self.fitter = Fitter(space, data)
+        X = data.X
+        y = data.y
+        self.fitter.count = blocks
+        self.low = y.min() - np.ptp(y)
+        self.high = y.max() + np.ptp(y)
         one, other = X[rng.integers(len(X), size=(2, unseen_blocks * BLOCK))]
         along = rng.uniform(-_STRETCH, 0.5, (len(one), 1))
         self.unseen = in_blocks(np.clip(one + along * (other - one), X.min(0), X.max(0)))
 
     @compiled
     def score(self, genome: Words) -> float:
-        loss, interpreter = self.fitter.loss(genome, False), self.fitter.interpreter
+        loss = self.fitter.loss(genome, False)
+        interpreter = self.fitter.interpreter
         if self.fitter.is_aliased(genome):
             return math.inf
         if loss <= self.fitter.data.exact:
             return loss
-        numbers, low, high, strays = self.space.values(genome), self.low, self.high, 0
+        numbers = self.space.values(genome)
+        low = self.low
+        high = self.high
+        strays = 0
         for block in range(len(self.unseen)):
             interpreter.evaluate(genome, CORE, self.unseen, block)
             strays += interpreter.has_pole(genome, CORE)

@@ -40,7 +40,9 @@ class _Front(Struct):
     margin: float
 
     def __init__(self, pool: Pool, space: Tree, margin: float) -> None:
-        self.pool, self.space, self.margin = pool, space, margin
+        self.pool = pool
+        self.space = space
+        self.margin = margin
         self.rows = pool.claim_rows(space.max_size)
 
     @compiled
@@ -92,8 +94,11 @@ class _Lineages(Job):
     is_shortening: bool
 
     def __init__(self, settings: "FormulaSearch", task: Task) -> None:
-        self.pool, self.space, self.max_size = task.pool, settings.space, settings.max_size
-        data, lanes = settings.data, range(min(settings.threads, _LINEAGES))
+        self.pool = task.pool
+        self.space = settings.space
+        self.max_size = settings.max_size
+        data = settings.data
+        lanes = range(min(settings.threads, _LINEAGES))
         self.broods = [Brood(self.space, data, settings.functions, task.rng(0)) for _ in lanes]
         self.least_parsimony = data.node_cost / min(data.rows, data.searched * BLOCK)
         self.front = _Front(self.pool, self.space, min(self.least_parsimony / 2, _MOST_PARSIMONY))
@@ -106,12 +111,15 @@ class _Lineages(Job):
         brood, pool = self.broods[lane], self.pool
         for lineage in range(start, stop):
             brood.rng.jump(self.generation, lineage)
-            parent, child = pool.genome(self.rows[lineage]), pool.genome(self.children[lineage])
+            parent = pool.genome(self.rows[lineage])
+            child = pool.genome(self.children[lineage])
             if not self.patience[lineage]:
                 self._start(lineage, brood)
             mate = self.front.any_member(brood.rng) if self.front.count else parent
-            brood.parsimony, brood.max_size = self.parsimonies[lineage], self.caps[lineage]
-            slack, size = _TEMPERATURE * brood.parsimony * brood.rng.exponential(), _BROOD
+            brood.parsimony = self.parsimonies[lineage]
+            brood.max_size = self.caps[lineage]
+            slack = _TEMPERATURE * brood.parsimony * brood.rng.exponential()
+            size = _BROOD
             if self.kicks[lineage]:
                 slack, size = 50.0, 1
             self.slacks[lineage] = slack
@@ -121,28 +129,32 @@ class _Lineages(Job):
     @compiled
     def _start(self, lineage: int, brood: Brood) -> None:
         """From a member of the front, or from one variable."""
-        rng, genome, front = brood.rng, self.pool.genome(self.rows[lineage]), self.front
+        rng = brood.rng
+        genome = self.pool.genome(self.rows[lineage])
+        front = self.front
         if self.is_shortening and rng.below(4):
             self.space.copy(self.pool.genome(front.rows[0]), genome)
         elif front.count and rng.uniform() < _FROM_FRONT + self.is_shortening:
             self.space.copy(front.any_member(rng), genome)
         else:
-            symbols, numbers, fitter = (
-                self.space.symbols(genome),
-                self.space.values(genome),
-                brood.fitter,
-            )
-            genome[0], symbols[0], symbols[2] = CORE + 1, ADD, MUL
+            symbols = self.space.symbols(genome)
+            numbers = self.space.values(genome)
+            fitter = brood.fitter
+            genome[0] = CORE + 1
+            symbols[0] = ADD
+            symbols[2] = MUL
             symbols[OFFSET] = symbols[SCALE] = CONSTANT
             numbers[OFFSET] = numbers[SCALE] = 0.0
             symbols[CORE] = VARIABLE + rng.below(fitter.data.columns)
-            fitter.first, fitter.count = 0, fitter.data.searched
+            fitter.first = 0
+            fitter.count = fitter.data.searched
             fitter.loss(genome, True)
         self.parsimonies[lineage] = _log_uniform(self.least_parsimony, _MOST_PARSIMONY, rng)
         least = max(_LEAST_CAP, self.space.size(genome) + _LEAST_ROOM)
         self.caps[lineage] = min(int(_log_uniform(least, 1.1 * self.max_size, rng)), self.max_size)
         self.costs[lineage] = self.records[lineage] = math.inf
-        self.patience[lineage], self.kicks[lineage] = _PATIENCE, rng.below(_MOST_KICKS + 1)
+        self.patience[lineage] = _PATIENCE
+        self.kicks[lineage] = rng.below(_MOST_KICKS + 1)
 
     @virtual
     def admit(self, lineage: int, row: int) -> None:
@@ -155,7 +167,8 @@ class _Lineages(Job):
         if self.kicks[lineage]:
             self.kicks[lineage] -= 1
         elif cost < self.records[lineage] - parsimony / 2:
-            self.records[lineage], self.patience[lineage] = cost, _PATIENCE
+            self.records[lineage] = cost
+            self.patience[lineage] = _PATIENCE
         if cost < math.inf:
             self.front.offer(row)
 
@@ -170,12 +183,15 @@ class _Search(Strategy):
     team: Team
 
     def __init__(self, lineages: _Lineages) -> None:
-        self.lineages, self.largest_batch, self.rates = lineages, _LINEAGES, {}
+        self.lineages = lineages
+        self.largest_batch = _LINEAGES
+        self.rates = {}
         self.team = Team(lineages, len(lineages.broods), 1)
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        lineages, batch.count = self.lineages, _LINEAGES
+        lineages = self.lineages
+        batch.count = _LINEAGES
         for lineage in range(_LINEAGES):
             lineages.children[lineage] = batch.rows[lineage]
         lineages.generation = self.generation
@@ -201,8 +217,11 @@ class FormulaSearch(Algorithm):
     def __init__(
         self, space: Tree, data: Data, functions: Collection[str], max_size: int, threads: int
     ) -> None:
-        self.space, self.data, self.functions = space, data, functions
-        self.max_size, self.threads = max_size, threads
+        self.space = space
+        self.data = data
+        self.functions = functions
+        self.max_size = max_size
+        self.threads = threads
 
     def start(self, task: Task) -> Strategy:
         self._lineages = _Lineages(self, task)
@@ -210,7 +229,8 @@ class FormulaSearch(Algorithm):
 
     def shorten(self) -> None:
         """An exact formula has been found, so every lineage starts again to look for a shorter."""
-        self._lineages.is_shortening, self._lineages.patience[:] = True, 0
+        self._lineages.is_shortening = True
+        self._lineages.patience[:] = 0
 
     def front(self) -> WordRows:
         """With the best that was scored, which a run that ends within a batch has not told."""

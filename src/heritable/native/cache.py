@@ -71,7 +71,8 @@ class KernelFile:
     """
 
     def __init__(self, name: str, source: object) -> None:
-        self._name, self._source = name, source
+        self._name = name
+        self._source = source
 
     def _path(self, folder: Path, processor: Processor) -> Path:
         hint = self._name.rpartition(":")[2][-_NAME_LETTERS:].replace("<", "").replace(">", "")
@@ -94,7 +95,8 @@ class KernelFile:
     def write(self, code: bytes) -> None:
         """Neither a full disk may end a run, nor a reader that holds the old file on Windows."""
         if folder := writable_folder():
-            partial, processor = _partial_in(folder), processors.target()
+            partial = _partial_in(folder)
+            processor = processors.target()
             with contextlib.suppress(OSError):
                 try:
                     partial.write_bytes(self._seal(code, processor) + code)

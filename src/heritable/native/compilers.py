@@ -60,7 +60,8 @@ class _InlineExtremes(AnalysisPass):
                 if isinstance(callee, ir.Global) and len(call.args) == 2:
                     for builtin, ours in _EXTREMES:
                         if callee.value is builtin:
-                            callee.name, callee.value = "extreme", ours
+                            callee.name = "extreme"
+                            callee.value = ours
         return False
 
 

@@ -65,7 +65,8 @@ def fingerprint(modules: frozenset[str]) -> str | None:
 
     It is None if one of them has changed, or lies outside the package.
     """
-    pending, digests = list(modules), {}
+    pending = list(modules)
+    digests = {}
     while pending:
         if (module := pending.pop()) not in digests:
             if (found := _read(module)) is None:

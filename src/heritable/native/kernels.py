@@ -84,7 +84,8 @@ class Kernel:
     """A `Compiled` function, or its version for the struct class `owner`."""
 
     def __init__(self, source: Any, owner: Any) -> None:
-        self.source, self.owner = source, owner
+        self.source = source
+        self.owner = owner
         parts = [source.function] if owner is None else [owner, source.function]
         self.name = " ".join(f"{part.__module__}:{part.__qualname__}" for part in parts)
         self._modules = frozenset(part.__module__ for part in parts)

@@ -24,12 +24,16 @@ def _cell(builder: Any, struct: Any, index: int, kind: Any = _CELL) -> Any:
 
 def build_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any]) -> Any:
     """A contiguous array over memory that someone else owns."""
-    item, model = context.get_data_type(kind.dtype), context.data_model_manager[kind]
-    strides, count = [_CELL(context.get_abi_sizeof(item))], shape[0]
+    item = context.get_data_type(kind.dtype)
+    model = context.data_model_manager[kind]
+    strides = [_CELL(context.get_abi_sizeof(item))]
+    count = shape[0]
     for length in reversed(shape[1:]):
-        strides, count = [builder.mul(strides[0], length), *strides], builder.mul(count, length)
+        strides = [builder.mul(strides[0], length), *strides]
+        count = builder.mul(count, length)
     # Numba's `populate_array` goes through memory, in five times as many instructions to compile.
-    array, place = ir.Constant(model.get_value_type(), None), model.get_field_position
+    array = ir.Constant(model.get_value_type(), None)
+    place = model.get_field_position
     data = builder.bitcast(data, item.as_pointer())
     for name, value in ("nitems", count), ("itemsize", strides[-1]), ("data", data):
         array = builder.insert_value(array, value, place(name))

@@ -158,7 +158,8 @@ class Loan(Struct):
     def is_untouched(self) -> bool:
         if not self.address:
             return False
-        cells, differences = array_at(self.address, _ARRAY_CELLS, np.int64), 0
+        cells = array_at(self.address, _ARRAY_CELLS, np.int64)
+        differences = 0
         for i in range(_ARRAY_CELLS):
             differences |= self.header[i] ^ cells[i]
         return differences == 0

@@ -25,7 +25,9 @@ class _Field:
     """A field of 8-byte cells: a number, a struct's address, or an array's address and shape."""
 
     def __init__(self, owner: type, name: str, annotation: Any, cell: int) -> None:
-        self.name, self.kind, self.cell = name, numba_type(annotation), cell
+        self.name = name
+        self.kind = numba_type(annotation)
+        self.cell = cell
         self.cells = 1 + getattr(self.kind, "ndim", 0)
         self.is_address = annotation is Address
         self.never_set = f"the field {owner.__name__}.{name} was never set"
@@ -111,13 +113,15 @@ def _link(structs: Iterable["Struct"]) -> None:
 
     This waits until compiled code can reach them, so that many classes are compiled at once.
     """
-    pending, found = list(structs), {}
+    pending = list(structs)
+    found = {}
     while pending:
         struct = pending.pop()
         if id(struct) not in found and "_address" not in vars(struct):
             if not is_ours(type(struct).__module__):
                 _require_fields(struct)
-            found[id(struct)], struct._is_reached = struct, True
+            found[id(struct)] = struct
+            struct._is_reached = True
             pending += [child for field in list(struct._children.values()) for child in field]
     _fill([gap for struct in found.values() for gap in _table(type(struct)).gaps(struct)])
     for struct in found.values():
@@ -152,7 +156,8 @@ class Struct:
     _size: ClassVar[int] = _HEADER_CELLS
 
     def __init_subclass__(cls) -> None:
-        cls._fields, cls._slots = dict(cls._fields), dict(cls._slots)
+        cls._fields = dict(cls._fields)
+        cls._slots = dict(cls._slots)
         for base in (base for base in cls.__bases__ if issubclass(base, Struct)):
             is_prefix = list(base._slots) == list(cls._slots)[: len(base._slots)]
             if base._fields.keys() - cls._fields or not is_prefix:
@@ -238,7 +243,8 @@ def _fill(gaps: list[tuple[_Table, int]]) -> None:
 
 def _override(cls: Any, name: str) -> Compiled:
     """Callers reach the method by its address, and trust that its types are the base class's."""
-    method, first = getattr(cls, name), cls._slots[name]
+    method = getattr(cls, name)
+    first = cls._slots[name]
     if not isinstance(method, Compiled) or method.declared != first.declared:
         raise TypeError(
             f"{cls.__name__}.{name} must be decorated with heritable.native.compiled, "

@@ -35,7 +35,9 @@ class Team(Struct):
     _process = 0  # the one that started the threads, which a fork leaves behind
 
     def __init__(self, job: Job, lanes: int, fewest: int) -> None:
-        self.job, self.lanes, self.fewest = job, lanes, fewest
+        self.job = job
+        self.lanes = lanes
+        self.fewest = fewest
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Team, (self.job, self.lanes, self.fewest)

@@ -24,13 +24,15 @@ def swap_masked(a: Words, b: Words, c: Words, d: Words, word: int, mask: Word) -
     i = uint64(word)
     first, second = a[i], b[i]
     differing = (first ^ second) & mask
-    c[i], d[i] = first ^ differing, second ^ differing
+    c[i] = first ^ differing
+    d[i] = second ^ differing
 
 
 @compiled(inline=True)
 def swap_tails(a: Words, b: Words, c: Words, d: Words, bit: int) -> None:
     """Make `c` and `d` as `a` and `b` exchanged from `bit` on. They may be `a` and `b`."""
-    word, partial = bit >> 6, ALL_ONES << uint64(bit & 63)
+    word = bit >> 6
+    partial = ALL_ONES << uint64(bit & 63)
     for i in range(len(a)):
         swap_masked(a, b, c, d, i, choose(i == word, partial, ALL_ONES * uint64(i > word)))
 
@@ -90,7 +92,8 @@ class TwoPoint(StringCrossover):
 
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
-        cut_count, bits = self.space.length - 1, self.space.gene_bits
+        cut_count = self.space.length - 1
+        bits = self.space.gene_bits
         one = block.rng.below(cut_count)
         two = block.rng.other_than(one, cut_count) if cut_count > 1 else one
         if cut_count == 0 or not self.accepts(one, two, block.rng):
@@ -151,16 +154,23 @@ class _Between(GeneCrossover):
 
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
-        space, rng, mask = self.space, block.rng, uint64(0)
-        x, y, u, v = space.genes(a), space.genes(b), space.genes(c), space.genes(d)
+        space = self.space
+        rng = block.rng
+        mask = uint64(0)
+        x = space.genes(a)
+        y = space.genes(b)
+        u = space.genes(c)
+        v = space.genes(d)
         for i in range(len(x)):
             mask = self.taking_part(i, rng) if i & 63 == 0 else mask >> uint64(1)
             if mask & uint64(1):
-                middle, spread = (x[i] + y[i]) / 2, 2 * self.reach * (x[i] - y[i])
+                middle = (x[i] + y[i]) / 2
+                spread = 2 * self.reach * (x[i] - y[i])
                 u[i] = space.settle(i, middle + self._stray(spread, rng), rng)
                 v[i] = space.settle(i, middle + self._stray(spread, rng), rng)
             else:
-                u[i], v[i] = x[i], y[i]
+                u[i] = x[i]
+                v[i] = y[i]
         return True
 
     @compiled(inline=True)

@@ -79,7 +79,10 @@ class _Call(Struct):
     def __init__(
         self, function: Callable[..., Any], space: Space, parents: int, rate: bool
     ) -> None:
-        self.function, self.space, self.parents, self.takes_rate = function, space, parents, rate
+        self.function = function
+        self.space = space
+        self.parents = parents
+        self.takes_rate = rate
         self.generator = _Generator()
         self._points = np.zeros(parents, space.dtype)
         first = self._points.ctypes.data
@@ -112,7 +115,8 @@ class _Call(Struct):
 
     @python
     def _run_plain(self, rate: float) -> None:
-        space, flats = self.space, self._points.copy()  # the function may keep what it gets
+        space = self.space
+        flats = self._points.copy()  # the function may keep what it gets
         points = [space.present(flats[i]) for i in range(self.parents)]
         returned = self.function(*points, *[rate] * self.takes_rate, self.generator.numpy)
         if returned is None and space.is_array:  # the points are rows of `flats`
@@ -211,7 +215,8 @@ class CustomMutation(Mutation):
     def __init__(self, function: Callable[..., Any], rate: RateSetting | None = None) -> None:
         super().__init__(one_rate("the rate of your own operator", rate))
         forms = {2: "(x, rng)", 3: "(x, rate, rng)"}
-        self.function, self.takes_rate = function, _argument_count("mutation", function, forms) == 3
+        self.function = function
+        self.takes_rate = _argument_count("mutation", function, forms) == 3
         self.kind = PER_GENE if self.takes_rate else CHANCE
 
     def suits(self, space: Space) -> bool:
@@ -227,7 +232,8 @@ class CustomMutation(Mutation):
     def apply(self, block: Block) -> None:
         for i in range(block.count):
             row = block.children[i]
-            genome, rate = self.genome(block, row), self.chance.varied(block.pool, row, block.rng)
+            genome = self.genome(block, row)
+            rate = self.chance.varied(block.pool, row, block.rng)
             used = self.takes_rate or block.rng.uniform() < rate
             self.chance.note(block.pool, row, used)
             if used:
@@ -284,7 +290,8 @@ class CustomSelection(Selection):
 
     @compiled
     def prepare(self, count: int) -> None:
-        self.wanted, self.taken = count, 0
+        self.wanted = count
+        self.taken = 0
 
     @compiled
     def apply(self, block: Block) -> None:
@@ -342,7 +349,9 @@ class _Chosen(Replacement):
     def __init__(
         self, function: Callable[..., Any], population: Population, offspring: int
     ) -> None:
-        self.function, self.population, self.offspring = function, population, offspring
+        self.function = function
+        self.population = population
+        self.offspring = offspring
         self.generator = _Generator()
         self.children = np.zeros(max(offspring, len(population.rows)), np.int64)
 
@@ -366,7 +375,8 @@ class _Chosen(Replacement):
         rows = rows[
             _ask_for_indices("survival", self.function, costs, len(members), self.generator)
         ]
-        pool.words[members], pool.scores[members] = pool.words[rows], pool.scores[rows]
+        pool.words[members] = pool.words[rows]
+        pool.scores[members] = pool.scores[rows]
         population.keys[:] = pool.scores[members, : COST + 1]
         population.changed_count += len(members)
 

@@ -30,7 +30,8 @@ class Sampling(Stage):
     offset: int
 
     def __init__(self, space: Space, offset: int) -> None:
-        self.space, self.offset = space, offset
+        self.space = space
+        self.offset = offset
 
     @compiled
     def apply(self, block: Block) -> None:
@@ -41,7 +42,9 @@ class Sampling(Stage):
 
 class ScheduledRate(OperatorRate):
     def __init__(self, name: str, schedule: Schedule, most: float) -> None:
-        self.name, self.schedule, self.most = name, schedule, most
+        self.name = name
+        self.schedule = schedule
+        self.most = most
         self.generation = -1
         self.update(0)
 
@@ -51,7 +54,8 @@ class ScheduledRate(OperatorRate):
             value = self.schedule(generation)
             if type(value) is not float or not 0 <= value < self.most:
                 value = number(f"{self.name} at generation {generation}", value, 0, self.most)
-            self.value, self.generation = value, generation
+            self.value = value
+            self.generation = generation
 
 
 class _CodedStage(Stage):
@@ -62,7 +66,8 @@ class _CodedStage(Stage):
     width: int
 
     def __init__(self, string: Part) -> None:
-        self.offset, self.length = string.offset, string.space.length
+        self.offset = string.offset
+        self.length = string.space.length
         self.width = string.space.width
 
     @compiled(inline=True)
@@ -109,7 +114,9 @@ class _Decoding(_CodedStage):
     def apply(self, block: Block) -> None:
         start = 0
         for gene in range(len(self.bits)):
-            bits, low, high = self.bits[gene], self.low[gene], self.high[gene]
+            bits = self.bits[gene]
+            low = self.low[gene]
+            high = self.high[gene]
             for i in range(block.count):
                 row = block.children[i]
                 rate = interpolate(
@@ -125,7 +132,9 @@ class Heredity:
     def __init__(
         self, genes: RateGenes, part: Part, crossover: Variation, mutation: Variation
     ) -> None:
-        self._genes, self.elitist, pool = genes, genes.elitist, genes.pool
+        self._genes = genes
+        self.elitist = genes.elitist
+        pool = genes.pool
         self.part_count = genes.part_count
         self.rates: dict[str, Rate] = {}  # a rate per gene stands here as its mean
         self.founding: list[Stage] = [Sampling(part.space, part.offset)]
@@ -145,7 +154,8 @@ class Heredity:
         changes: list[Variation] = [mutation]
         if not isinstance(crossover, Crossover):
             pairing = Cloning()
-            pairing.space, pairing.offset = part.space, part.offset
+            pairing.space = part.space
+            pairing.offset = part.offset
             pairing.chance = crossover.chance
             changes.insert(0, crossover)
         self.breeding += (
@@ -167,13 +177,15 @@ class Heredity:
 
     def _with_coded_genes(self, pairing: Variation, changes: list[Variation]) -> list[Stage]:
         """The 1997 order: cross, read the child's rates, mutate, and flip the rate bits too."""
-        string, genes = self._string, list(self._coded.values())
+        string = self._string
+        genes = list(self._coded.values())
         decoding = _Decoding(string, genes)
         self.founding += [Sampling(string.space, string.offset), decoding]
         inheritance = _CodedInheritance(string)
         inheritance.width += len(genes)
         flips = BitFlip()
-        flips.space, flips.offset = string.space, string.offset
+        flips.space = string.space
+        flips.offset = string.offset
         flips.chance = self._flip_rate
         if not all(gene.mutates for gene in genes):
             flips.weights = np.concatenate([np.full(g.bits, float(g.mutates)) for g in genes])

@@ -55,8 +55,10 @@ class _ItemRates:
     coded_bits = 0
 
     def __init__(self, rates: RateSource, name: str | None, part_count: int) -> None:
-        self.rates, self.prefix = rates, "item." if name is None else f"item.{name}."
-        self.elitist, self.part_count = rates.elitist, part_count
+        self.rates = rates
+        self.prefix = "item." if name is None else f"item.{name}."
+        self.elitist = rates.elitist
+        self.part_count = part_count
 
     def bind(self, name: str, rate: Any, limits: Limits, kind: Kind = CHANCE) -> OperatorRate:
         return self.rates.bind(self.prefix + name, _uncoded(name, rate), limits, kind)
@@ -136,4 +138,5 @@ class Edit(Mutation):
                 space.delete(genome, rng)
             if self.insertion_rate.happens(pool, row, rng):
                 space.insert(genome, rng)
-        block.children[0], block.count = first, count
+        block.children[0] = first
+        block.count = count

@@ -29,7 +29,8 @@ def reverse(order: Int32s, start: int, stop: int) -> None:
     """Reverse `order[start:stop]`: 134520 from 2 to 5 becomes 132540."""
     half = (stop - start) >> 1
     # As separate views, the halves can be seen not to overlap, and are swapped many at a time.
-    left, right = view(order, start, half, np.int32), view(order, stop - half, half, np.int32)
+    left = view(order, start, half, np.int32)
+    right = view(order, stop - half, half, np.int32)
     for i in range(half):
         mirror = uint64(half - 1 - i)
         left[i], right[mirror] = right[mirror], left[i]
@@ -104,10 +105,12 @@ class PartiallyMatched(Order):
     ) -> None:
         places = scratch
         for i in range(len(child)):
-            child[i], places[other[i]] = other[i], i
+            child[i] = other[i]
+            places[other[i]] = i
         for i in range(start, stop):
             vacated, displaced = places[kept[i]], child[i]
-            child[vacated], places[displaced] = displaced, vacated
+            child[vacated] = displaced
+            places[displaced] = vacated
             child[i] = kept[i]
 
 
@@ -129,7 +132,10 @@ class Cycle(Crossover):
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
         space, places, exchanges = self.space, block.marks, False
-        x, y, u, v = space.order(a), space.order(b), space.order(c), space.order(d)
+        x = space.order(a)
+        y = space.order(b)
+        u = space.order(c)
+        v = space.order(d)
         copy_words(a, c)
         copy_words(b, d)
         for i in range(len(x)):
@@ -139,7 +145,8 @@ class Cycle(Crossover):
             exchanges, is_exchanged = exchanges ^ (i >= 0), exchanges
             while i >= 0:
                 if is_exchanged:
-                    u[i], v[i] = y[i], x[i]
+                    u[i] = y[i]
+                    v[i] = x[i]
                 places[x[i]] = -1
                 i = places[y[i]]
         return True
@@ -150,7 +157,8 @@ def _keep_slice(
     kept: Int32s, other: Int32s, child: Int32s, start: int, stop: int, scratch: Int32s
 ) -> None:
     n = len(child)
-    is_free, rest = view(scratch, 0, n, np.uint8), view(scratch, n, n + 1, np.int32)
+    is_free = view(scratch, 0, n, np.uint8)
+    rest = view(scratch, n, n + 1, np.int32)
     for i in range(n):
         is_free[i] = 1
     for i in range(uint64(start), uint64(stop)):
@@ -162,11 +170,16 @@ def _keep_slice(
         # read may have to wait until the place of every earlier write is known.
         for i in range(begin, fours, 4):
             four = view(other, i, 4, np.uint32)
-            w, x, y, z = four[0], four[1], four[2], four[3]
+            w = four[0]
+            x = four[1]
+            y = four[2]
+            z = four[3]
             for item, free in ((w, is_free[w]), (x, is_free[x]), (y, is_free[y]), (z, is_free[z])):
-                rest[count], count = item, count + free
+                rest[count] = item
+                count = count + free
         for i in range(uint64(fours), uint64(end)):
-            rest[count], count = other[i], count + is_free[np.uint32(other[i])]
+            rest[count] = other[i]
+            count = count + is_free[np.uint32(other[i])]
     for i in range(uint64(start), uint64(stop)):
         child[i] = kept[i]
     for i in range(n - stop):

@@ -41,22 +41,29 @@ class SimulatedBinary(GeneCrossover):
 
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
-        space, rng, power = self.space, block.rng, 1 / (self.eta + 1)
-        x, y, u, v = space.genes(a), space.genes(b), space.genes(c), space.genes(d)
+        space = self.space
+        rng = block.rng
+        power = 1 / (self.eta + 1)
+        x = space.genes(a)
+        y = space.genes(b)
+        u = space.genes(c)
+        v = space.genes(d)
         by_coin = self.per_gene == 0.5 and len(self.weights) == 0
         copy_words(a, c)
         copy_words(b, d)
         for first in range(0, len(x), 64):
             mask = rng.word() if by_coin else self.taking_part(first, rng)
             mask &= ALL_ONES >> uint64(max(first + 64 - len(x), 0))
-            widens, swaps = rng.word(), rng.word()
+            widens = rng.word()
+            swaps = rng.word()
             while mask:
                 bit = trailing_zeros(mask)
                 mask &= mask - uint64(1)
                 i = uint64(first + bit)
                 if x[i] != y[i]:
                     spread = math.exp(_sign(widens, bit) * power * rng.exponential())
-                    middle, reach = (x[i] + y[i]) / 2, _sign(swaps, bit) * (x[i] - y[i]) / 2
+                    middle = (x[i] + y[i]) / 2
+                    reach = _sign(swaps, bit) * (x[i] - y[i]) / 2
                     u[i] = space.settle(i, middle + spread * reach, rng)
                     v[i] = space.settle(i, middle - spread * reach, rng)
         return True

@@ -17,13 +17,16 @@ class Population(Struct):
     changed_count: int
 
     def __init__(self, pool: Pool, size: int) -> None:
-        self.pool, self.rows = pool, pool.claim_rows(size)
+        self.pool = pool
+        self.rows = pool.claim_rows(size)
         self.keys = np.full((size, 2), np.inf)
         self.changed = np.zeros(size // 16, np.int64)
 
     @compiled(inline=True)
     def better(self, place: int, other: int) -> bool:
-        keys, a, b = self.keys, uint64(place), uint64(other)
+        keys = self.keys
+        a = uint64(place)
+        b = uint64(other)
         return ahead(keys[a, VIOLATION], keys[a, COST], keys[b, VIOLATION], keys[b, COST])
 
     @compiled(inline=True)

@@ -101,11 +101,14 @@ class RateGenes(Stage):
     lineage: int  # the column that holds the rows of a child's two parents, if any gene is credited
 
     def __init__(self, pool: Pool, elitist: bool) -> None:
-        self.pool, self.elitist, self.genes = pool, elitist, []
+        self.pool = pool
+        self.elitist = elitist
+        self.genes = []
         self.part_count = len(pool.space.parts)  # here, since each reading lists them all anew
 
     def add(self, setting: Evolving, limits: Limits, kind: Kind) -> OperatorRate:
-        gene, step = OperatorRate(column=self.pool.claim_columns(1)), setting.step
+        gene = OperatorRate(column=self.pool.claim_columns(1))
+        step = setting.step
         gene.low, gene.initial, gene.high = setting.limits(*limits)
         gene.leaps = round(_DRAWS * min(step, _MOST_LEAPS)) * (kind.leaps and self.elitist)
         fresh = gene.initial * np.exp(step * _LEAP_SPREAD * _normal_quantiles(gene.leaps))
@@ -113,7 +116,8 @@ class RateGenes(Stage):
         gene.fading = math.exp(-step * kind.fading)  # every child gets it, and a use undoes it
         gene.draws = np.concatenate([fresh, np.exp(step * logs) / gene.fading])
         if kind is CHANCE:
-            gene.outcome, gene.shift = self.pool.claim_columns(1), -math.expm1(-step)
+            gene.outcome = self.pool.claim_columns(1)
+            gene.shift = -math.expm1(-step)
             self.lineage = self.lineage or self.pool.claim_columns(1)
         self.genes.append(gene)
         return gene
@@ -131,7 +135,10 @@ class RateGenes(Stage):
     def apply(self, block: Block) -> None:
         pool, parents, children = self.pool, block.parents, block.children
         for gene in self.genes:
-            column, outcome, fading, low = uint64(gene.column), gene.outcome, gene.fading, gene.low
+            column = uint64(gene.column)
+            outcome = gene.outcome
+            fading = gene.fading
+            low = gene.low
             for i in range(block.parent_count()):
                 own = pool.floats(children[i])
                 own[column] = max(pool.floats(parents[i])[column] * fading, low)
@@ -152,7 +159,8 @@ class RateGenes(Stage):
         for i in range(batch.count if self.lineage else 0):
             row = batch.rows[i]
             parents = pool.columns(row, self.lineage, 1)[0]
-            one, two = parents >> uint64(32), parents & uint64(2**32 - 1)
+            one = parents >> uint64(32)
+            two = parents & uint64(2**32 - 1)
             if self._improves(row, one) & self._improves(row, two):
                 own = pool.floats(row)
                 for gene in self.genes:
@@ -162,7 +170,8 @@ class RateGenes(Stage):
     @compiled(inline=True)
     def _improves(self, row: int, parent: int) -> bool:
         """With several objectives, being better in one is enough."""
-        scores, better = self.pool.scores, self.pool.better(row, parent)
+        scores = self.pool.scores
+        better = self.pool.better(row, parent)
         for k in range(OBJECTIVES, scores.shape[1]):
             violation, cost = scores[row, VIOLATION], scores[row, k]
             better |= ahead(violation, cost, scores[parent, VIOLATION], scores[parent, k])

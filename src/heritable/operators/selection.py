@@ -123,21 +123,27 @@ class Roulette(Selection):
 
     @compiled(inline=True)
     def _weight(self, node: int, base: float) -> float:
-        tree, k = self.tree, uint64(node)
+        tree = self.tree
+        k = uint64(node)
         weight = tree[k, _SUM] + tree[k, _COUNT] * (base - tree[k, _WORST])
         return choose(tree[k, _COUNT] > 0, weight, 0.0)
 
     @compiled(inline=True)
     def _set_leaf(self, place: int) -> None:
-        keys, node = self.population.keys, uint64(len(self.population.rows) + place)
-        scored, cost = keys[place, VIOLATION] == 0, keys[place, COST]
+        keys = self.population.keys
+        node = uint64(len(self.population.rows) + place)
+        scored = keys[place, VIOLATION] == 0
+        cost = keys[place, COST]
         self.tree[node, _COUNT] = scored
         self.tree[node, _WORST] = (-1 / cost if self.inverse else cost) if scored else -math.inf
         self.tree[node, _BEST] = self.tree[node, _WORST] if scored else math.inf
 
     @compiled(inline=True)
     def _merge(self, node: int) -> None:
-        tree, k, left, right = self.tree, uint64(node), uint64(2 * node), uint64(2 * node + 1)
+        tree = self.tree
+        k = uint64(node)
+        left = uint64(2 * node)
+        right = uint64(2 * node + 1)
         tree[k, _WORST] = worst = max(tree[left, _WORST], tree[right, _WORST])
         tree[k, _BEST] = min(tree[left, _BEST], tree[right, _BEST])
         tree[k, _COUNT] = tree[left, _COUNT] + tree[right, _COUNT]
@@ -167,7 +173,9 @@ class Roulette(Selection):
 
     @compiled
     def apply(self, block: Block) -> None:
-        rows, base, count = self.population.rows, self.base, block.parent_count()
+        rows = self.population.rows
+        base = self.base
+        count = block.parent_count()
         total = self._weight(1, base)
         if not 0 < total < math.inf:  # nothing has scored, or a weight is infinite
             _hold_tournaments(self.population, 2, block)
@@ -182,9 +190,11 @@ class Roulette(Selection):
                 accepted += rng.uniform() * heaviest < self._weight(len(rows) + place, base)
             return
         # The children's cuts are not drawn yet, so their memory holds the spins.
-        nodes, spins = block.parents, view(block.cuts, 0, count, np.float64)
+        nodes = block.parents
+        spins = view(block.cuts, 0, count, np.float64)
         for i in range(count):
-            nodes[i], spins[i] = 1, block.rng.uniform() * total
+            nodes[i] = 1
+            spins[i] = block.rng.uniform() * total
         reach = 1
         while reach < len(rows):  # level by level, so that the descents overlap
             reach *= 2

@@ -64,7 +64,8 @@ class Line(Crossover):
     @compiled(inline=True)
     def cross(self, a: Words, b: Words, c: Words, d: Words, block: Block) -> bool:
         space = self.space
-        x, y = space.genes(a), space.genes(b)
+        x = space.genes(a)
+        y = space.genes(b)
         for child in space.genes(c), space.genes(d):
             along = (1 + 2 * self.alpha) * block.rng.uniform() - self.alpha
             for i in range(len(x)):

@@ -30,7 +30,8 @@ class Block(Struct):
     marks: Int32s  # scratch: two per gene of the longest permutation, and two more
 
     def __init__(self, pool: Pool, rng: Rng, marks: int = 0) -> None:
-        self.pool, self.rng = pool, rng
+        self.pool = pool
+        self.rng = rng
         self.parents, self.children, self.cuts = np.zeros((3, BLOCK_SIZE), np.int64)
         self.marks = np.zeros(2 * marks + 2, np.int32)
 
@@ -52,7 +53,8 @@ class Rate(Struct):
     column: int  # 0, which is always part of the genome, stands for none
 
     def __init__(self, value: float = 0.0, column: int = 0) -> None:
-        self.value, self.column = value, column
+        self.value = value
+        self.column = column
 
     @compiled(inline=True)
     def of(self, pool: Pool, row: int) -> float:

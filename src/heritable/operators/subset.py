@@ -31,7 +31,8 @@ class Exchange(Mutation):
     @compiled(inline=True)
     def mutate(self, genome: Words, block: Block) -> None:
         space, rng = self.space, block.rng
-        count, kind = space.count(genome), rng.below(3)
+        count = space.count(genome)
+        kind = rng.below(3)
         if count == (space.most if kind == _ADD else space.least):
             kind = _BOTH
         if count in (0, space.length):  # there is nothing to exchange with
@@ -71,12 +72,17 @@ class Deal(Crossover):
         left = only_a + only_b
         owed = min(only_a, only_b) + block.rng.below(abs(only_a - only_b) + 1)  # to the first child
         for i in range(len(a)):
-            shared, disputed, won = a[i] & b[i], a[i] ^ b[i], uint64(0)
+            shared = a[i] & b[i]
+            disputed = a[i] ^ b[i]
+            won = uint64(0)
             rest = disputed
             while rest:
                 later = rest & (rest - uint64(1))
                 if block.rng.below(left) < owed:
-                    won, owed = won | (rest ^ later), owed - 1
-                rest, left = later, left - 1
-            c[i], d[i] = shared | won, shared | (disputed ^ won)
+                    won = won | (rest ^ later)
+                    owed = owed - 1
+                rest = later
+                left = left - 1
+            c[i] = shared | won
+            d[i] = shared | (disputed ^ won)
         return True

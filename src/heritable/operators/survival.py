@@ -65,19 +65,27 @@ class _Elitist(Replacement):
     forgets_parents: bool
 
     def __init__(self, population: Population, offspring: int, elite: int) -> None:
-        self.population, self.offspring = population, offspring
-        self.tree, self.elite = np.zeros((2 * elite, 3), np.int64), np.zeros(elite, np.int64)
+        self.population = population
+        self.offspring = offspring
+        self.tree = np.zeros((2 * elite, 3), np.int64)
+        self.elite = np.zeros(elite, np.int64)
         self.others = np.zeros(len(population.rows) - elite, np.int64)
         self.elitist = 2 * elite >= len(population.rows)
 
     @compiled
     def _seat(self, leaf: int, place: int) -> None:
         """Put a member on a leaf and update the nodes above it. Of two that tie, it stays."""
-        tree, keys, node = self.tree, self.population.keys, uint64(len(self.elite) + leaf)
-        violation, cost, source = _key(keys, place, VIOLATION), _key(keys, place, COST), leaf
+        tree = self.tree
+        keys = self.population.keys
+        node = uint64(len(self.elite) + leaf)
+        violation = _key(keys, place, VIOLATION)
+        cost = _key(keys, place, COST)
+        source = leaf
         self.elite[leaf] = place
         while True:
-            tree[node, VIOLATION], tree[node, COST], tree[node, _LEAF] = violation, cost, source
+            tree[node, VIOLATION] = violation
+            tree[node, COST] = cost
+            tree[node, _LEAF] = source
             if node == uint64(1):
                 return
             rival = node ^ uint64(1)
@@ -89,7 +97,8 @@ class _Elitist(Replacement):
 
     @compiled(inline=True)
     def _is_elite(self, scores: FloatRows, row: int) -> bool:
-        violation, cost = _key(scores, row, VIOLATION), _key(scores, row, COST)
+        violation = _key(scores, row, VIOLATION)
+        cost = _key(scores, row, COST)
         return not ahead(self.tree[1, VIOLATION], self.tree[1, COST], violation, cost)
 
     @compiled(inline=True)
@@ -114,7 +123,8 @@ class _Elitist(Replacement):
 
     @compiled
     def found(self, batch: Batch) -> None:
-        size, elite = len(self.population.rows), len(self.elite)
+        size = len(self.population.rows)
+        elite = len(self.elite)
         for place in range(size):
             self.population.admit(place, batch, place)
             if place < elite:  # each node is right once the last leaf below it is seated
@@ -157,7 +167,8 @@ class Generational(Survival):
             raise ValueError("gap must be above 0")
 
     def bind(self, population: Population) -> Replacement:
-        size, elite = len(population.rows), self.elitism
+        size = len(population.rows)
+        elite = self.elitism
         if isinstance(elite, float):
             elite = math.ceil(round(elite * size, 6))  # 0.07 * 100 is a hair above 7
         if elite > size:
@@ -204,5 +215,6 @@ class Comma(Plus):
         if offspring < size:
             raise ValueError(f"offspring ({offspring}) must be at least the population ({size})")
         replacement = _Elitist(population, offspring, size)
-        replacement.forgets_parents, replacement.elitist = True, False
+        replacement.forgets_parents = True
+        replacement.elitist = False
         return replacement

@@ -97,10 +97,12 @@ def join_subtrees(space: Tree, genome: Words, donor: Words, rng: Rng) -> None:
     """As `insert_node`, but the other arguments come from `donor`, if there is one and they fit."""
     for _ in range(_MOST_TRIES):
         node = rng.below(space.size(genome))
-        symbol, kind = _random_like(space, genome, node, True, rng), space.type_at(genome, node)
+        symbol = _random_like(space, genome, node, True, rng)
+        kind = space.type_at(genome, node)
         if symbol < 0:
             continue
-        kept, added = rng.below(space.arities[symbol]), space.least_sizes[symbol]
+        kept = rng.below(space.arities[symbol])
+        added = space.least_sizes[symbol]
         spare = space.max_size - space.size(genome) - (added - space.least_size(kind))
         if spare < 0 or space.arguments[symbol, kept] != kind:
             continue
@@ -111,7 +113,8 @@ def join_subtrees(space: Tree, genome: Words, donor: Words, rng: Rng) -> None:
             if i == kept:
                 node = space.end(genome, node)
             else:
-                kind, extra = space.arguments[symbol, i], min(_small_size(rng) >> 1, spare)
+                kind = space.arguments[symbol, i]
+                extra = min(_small_size(rng) >> 1, spare)
                 node = space.sprout(genome, node, kind, space.least_size(kind) + extra, rng)
                 spare -= extra
         for i in range(space.arities[symbol] if len(donor) else 0):
@@ -124,13 +127,16 @@ def join_subtrees(space: Tree, genome: Words, donor: Words, rng: Rng) -> None:
 @compiled
 def mutate_constant(space: Tree, genome: Words, rng: Rng) -> None:
     """Move one evolving constant by a Gaussian step, whose size is log-uniform."""
-    symbols, node, count = space.symbols(genome), 0, 0
+    symbols = space.symbols(genome)
+    node = 0
+    count = 0
     for i in range(space.size(genome)):
         if space.constant_of[symbols[i]] != NOT_EVOLVING:
             count += 1
             node = node if rng.below(count) else i
     if count:
-        box, values = space.constants[space.constant_of[symbols[node]]], space.values(genome)
+        box = space.constants[space.constant_of[symbols[node]]]
+        values = space.values(genome)
         step = (box.high[0] - box.low[0]) * _FINEST_STEP ** rng.uniform() * rng.normal()
         step = math.copysign(max(abs(step), box.whole), step)
         values[node] = box.value_of(0, box.settle(0, box.gene_of(0, values[node])[0] + step, rng))

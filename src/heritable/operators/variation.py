@@ -76,7 +76,9 @@ class Variation(Settings, Stage):
                 text += f", the space of {part.name!r}; {slot} may be a dict of operators by name"
             raise ValueError(text)
         bound = copy.copy(self)
-        bound.space, bound.offset, bound.elitist = part.space, part.offset, rates.elitist
+        bound.space = part.space
+        bound.offset = part.offset
+        bound.elitist = rates.elitist
         bound.prepare(rates)
         setting = self.rate
         if isinstance(setting, np.ndarray):
@@ -88,7 +90,8 @@ class Variation(Settings, Stage):
             bound.weights = setting / (setting.max() or 1)
         low, initial, high = bound.limits()
         if slot == "mutation":  # Parts share it: a child that changed in all could refine none.
-            low, initial = low / rates.part_count, initial / rates.part_count
+            low = low / rates.part_count
+            initial = initial / rates.part_count
         bound.chance = rates.bind(f"{slot}_rate", setting, (low, initial, high), bound.kind)
         return bound
 
@@ -115,9 +118,12 @@ class Crossover(Variation):
         pool, parents, children = block.pool, block.parents, block.children
         chance, rng = self.chance, block.rng
         for pair in range(block.parent_count() >> 1):
-            one, two = uint64(2 * pair), uint64(2 * pair + 1)
-            a, b = self.genome(block, parents[one]), self.genome(block, parents[two])
-            c, d = self.genome(block, children[one]), self.genome(block, children[two])
+            one = uint64(2 * pair)
+            two = uint64(2 * pair + 1)
+            a = self.genome(block, parents[one])
+            b = self.genome(block, parents[two])
+            c = self.genome(block, children[one])
+            d = self.genome(block, children[two])
             rate = chance.varied(pool, children[one], rng) + chance.varied(pool, children[two], rng)
             crossing = rng.uniform() < rate / 2
             chance.note(pool, children[one], crossing)
@@ -186,7 +192,8 @@ class GeneMutation(Mutation):
         # passes an exponential draw. That takes one draw per change, not one per gene or child.
         rng, length, begun = block.rng, self.space.length, -1
         run = 1 if self.chance.column else block.count  # children that are sure to share a rate
-        distance, genes = rng.exponential(), run * length
+        distance = rng.exponential()
+        genes = run * length
         for first in range(0, block.count, run):
             row, taken = block.children[first], -1
             rate = self.chance.varied(block.pool, row, rng)
@@ -195,13 +202,15 @@ class GeneMutation(Mutation):
                 changes = rate * length
                 rate = max(changes - 1, 0) / max(length - 1, 1)
                 if changes >= 1 or rng.uniform() < changes:
-                    begun, taken = row, rng.below(length)
+                    begun = row
+                    taken = rng.below(length)
                     self.begin(row, block)
                     self.change(self.genome(block, row), taken, row, block)
                 if rate == 0:
                     continue
             if rate != block.rate:
-                block.rate, block.hazard = rate, min(-math.log1p(-rate), _CERTAIN_HAZARD)
+                block.rate = rate
+                block.hazard = min(-math.log1p(-rate), _CERTAIN_HAZARD)
             hazard, spacing, passed = block.hazard, 1 / block.hazard, 0
             while distance < (genes - passed) * hazard:
                 passed = min(passed + int(distance * spacing) + 1, genes)

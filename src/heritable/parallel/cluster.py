@@ -61,12 +61,15 @@ class Cluster(Crew):
         self._timeout = timeout
         self._unsent: dict[Future[Any], bytes] = {}
         self._tasks: dict[Future[Any], Any] = {}
-        self._manned, self._had_workers, self._has_told = time.perf_counter(), False, False
+        self._manned = time.perf_counter()
+        self._had_workers = False
+        self._has_told = False
         self._count()
 
     def _count(self) -> None:
         """The size includes workers that are still to come, so that there are points for them."""
-        cluster, threads = self._client.cluster, list(self._client.nthreads().values())
+        cluster = self._client.cluster
+        threads = list(self._client.nthreads().values())
         adaptive = getattr(cluster, "_adaptive", None)
         # Of a cluster that is managed elsewhere, we cannot know whether it adapts.
         self._may_grow = adaptive is not None or not hasattr(cluster, "worker_spec")
@@ -74,9 +77,12 @@ class Cluster(Crew):
         if adaptive is not None and adaptive.maximum < math.inf:
             self._planned = int(adaptive.maximum)
         to_come = max(self._planned - len(threads), 0) * min(threads, default=1)
-        self.size, self._counted = max(sum(threads) + to_come, 1), time.perf_counter()
+        self.size = max(sum(threads) + to_come, 1)
+        self._counted = time.perf_counter()
         if threads:
-            self._manned, self._had_workers, self._has_told = self._counted, True, False
+            self._manned = self._counted
+            self._had_workers = True
+            self._has_told = False
 
     @property
     def has_room(self) -> bool:

@@ -40,7 +40,9 @@ class Dispatcher:
     def __init__(
         self, crew: Crew, objective: Objective, space: Space, timeout: float | None
     ) -> None:
-        self.crew, self._objective, self._space = crew, objective, space
+        self.crew = crew
+        self._objective = objective
+        self._space = space
         self.vectorized = vectorized = objective.vectorized
         present = None if space.is_array else space.present_batch if vectorized else space.present
         self.job = Scorer(objective.function, present, crew.is_remote)
@@ -110,7 +112,8 @@ class Dispatcher:
         returns, errors, ends = reply
         if self.vectorized:
             return [self._answer(keys, returns[0], errors.get(0), ends[0] / len(keys))]
-        count, seconds = len(returns), np.subtract(ends, [0.0, *ends[:-1]])
+        count = len(returns)
+        seconds = np.subtract(ends, [0.0, *ends[:-1]])
         latest = max(ends[-1] / count, 1e-9)
         earlier = self._seconds_each if self._seconds_each < math.inf else latest
         self._seconds_each = 0.9 * earlier + 0.1 * latest
@@ -125,7 +128,8 @@ class Dispatcher:
     def _answer(
         self, keys: list[int], returned: Any, error: Exception | None, seconds: float
     ) -> Answer:
-        count, objective = len(keys) if self.vectorized else None, self._objective
+        count = len(keys) if self.vectorized else None
+        objective = self._objective
         try:
             reading = error or read(returned, count, objective.objectives, objective.outputs)
         except ScoreError as complaint:

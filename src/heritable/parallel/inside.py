@@ -21,7 +21,9 @@ class Scorer:
     """The job of calling a fitness on each of several points, or of several batches."""
 
     def __init__(self, fitness: Callable[[Any], Any], present: Any, is_remote: bool) -> None:
-        self.fitness, self.present, self.is_remote = fitness, present, is_remote
+        self.fitness = fitness
+        self.present = present
+        self.is_remote = is_remote
 
     def __call__(self, flats: Any, patience: float) -> tuple[list[Any], dict[int, Any], Any]:
         """What the calls returned, their errors by place, and when each of them ended.
@@ -29,7 +31,9 @@ class Scorer:
         After `patience` seconds the rest is left, for other workers to share.
         """
         returns: list[Any] = []
-        errors, ends, began = {}, [], time.perf_counter()
+        errors = {}
+        ends = []
+        began = time.perf_counter()
         for flat in flats:
             try:
                 returned = self.fitness(self.present(flat) if self.present else flat)
@@ -85,7 +89,8 @@ def serve(pipe: Any, parent: int, is_only_copy: bool) -> None:
             try:
                 given = cloudpickle.loads(message)
                 if job is None:
-                    job, answer = given if is_only_copy else Diverging(given), None
+                    job = given if is_only_copy else Diverging(given)
+                    answer = None
                 else:
                     answer = job(*given)
                 reply = cloudpickle.dumps((answer, None))

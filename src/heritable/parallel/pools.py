@@ -23,7 +23,8 @@ class OwnPool(Processes):
         super().__init__(count, timeout, threads=max(cpu_count() // count, 1))
 
     def start(self, job: Job) -> None:
-        self.payload, self.is_only_copy = pack(job), self.size == 1
+        self.payload = pack(job)
+        self.is_only_copy = self.size == 1
 
 
 class UsersPool(Threads):
@@ -33,10 +34,12 @@ class UsersPool(Threads):
 
     def __init__(self, executor: Executor, timeout: float | None) -> None:
         super().__init__(executor)
-        self._timeout, self._lacking = timeout, 0
+        self._timeout = timeout
+        self._lacking = 0
 
     def start(self, job: Job) -> None:
-        self._parcel, self._lacking = Parcel(job, self._timeout), self.size
+        self._parcel = Parcel(job, self._timeout)
+        self._lacking = self.size
 
     def _submit(self, arguments: tuple[Any, ...]) -> Future[Any]:
         parcel = self._parcel if self._lacking else None

@@ -44,11 +44,13 @@ class _Child:
                 target=inside.serve, args=(theirs, os.getpid(), is_only_copy), env=environment
             )
             self.process.start()
-        self.stage, self.since = _STARTING, time.monotonic()
+        self.stage = _STARTING
+        self.since = time.monotonic()
         self.call: Future[Any] = Future()
 
     def tell(self, message: bytes, stage: int) -> None:
-        self.stage, self.since = stage, time.monotonic()
+        self.stage = stage
+        self.since = time.monotonic()
         with contextlib.suppress(OSError):  # a death shows when the answer is read
             self.pipe.send_bytes(message)
 
@@ -73,7 +75,8 @@ class Processes(Crew):
 
     def __init__(self, size: int, timeout: float | None, threads: int) -> None:
         super().__init__()
-        self.size, self._timeout = size, timeout or math.inf
+        self.size = size
+        self._timeout = timeout or math.inf
         names = [f"{name}_NUM_THREADS" for name in _THREADED_LIBRARIES] + ["VECLIB_MAXIMUM_THREADS"]
         self._environment = {name: os.environ.get(name, str(threads)) for name in names}
         self._children: dict[Any, _Child] = {}  # by pipe
@@ -97,12 +100,14 @@ class Processes(Crew):
             coming += child.stage < _IDLE
         for _ in range(min(len(unsent) - coming, self.size - len(self._children))):
             child = _Child(self._environment, self.is_only_copy)
-            self._children[child.pipe], self.is_only_copy = child, False
+            self._children[child.pipe] = child
+            self.is_only_copy = False
 
     def receive(self, seconds: float) -> Iterator[tuple[Any, Any]]:
         working = [pipe for pipe, child in self._children.items() if child.stage != _IDLE]
         if working:
-            ready, now = _ready(working, max(seconds, 0)), time.monotonic()
+            ready = _ready(working, max(seconds, 0))
+            now = time.monotonic()
             for pipe in working:
                 if pipe in ready:
                     self._hear(self._children[pipe])
@@ -125,7 +130,8 @@ class Processes(Crew):
             return
         if child.stage == _BUSY:
             child.call.set_result(answer)
-        child.stage, self._failed_starts = _IDLE, 0
+        child.stage = _IDLE
+        self._failed_starts = 0
 
     def _look_in_on(self, child: _Child, now: float) -> None:
         if child.stage == _BUSY and now - child.since > self._timeout:
@@ -148,7 +154,8 @@ class Processes(Crew):
 
     def close(self) -> None:
         """Idle processes get a moment to leave by themselves, and so to close their files."""
-        children, self._children = sorted(self._children.values(), key=_is_idle), {}
+        children = sorted(self._children.values(), key=_is_idle)
+        self._children = {}
         for child in filter(_is_idle, children):
             child.tell(b"", _IDLE)
         deadline = time.monotonic() + _GRACE_SECONDS

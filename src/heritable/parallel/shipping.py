@@ -35,9 +35,11 @@ class _Timed:
     """Calls a job in a child process, of which there is one for each thread that calls at once."""
 
     def __init__(self, payload: bytes, timeout: float) -> None:
-        self._payload, self._timeout = payload, timeout
+        self._payload = payload
+        self._timeout = timeout
         self._idle: list[Processes] = []
-        self._lock, self._closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._closed = False
 
     def __call__(self, *arguments: Any) -> Any:
         with self._lock:
@@ -69,7 +71,9 @@ class Parcel:
     """A job for workers that belong to the user. With a timeout it runs in their children."""
 
     def __init__(self, job: Callable[..., Any], timeout: float | None) -> None:
-        self.name, self.payload, self.timeout = f"heritable-{uuid.uuid4().hex}", pack(job), timeout
+        self.name = f"heritable-{uuid.uuid4().hex}"
+        self.payload = pack(job)
+        self.timeout = timeout
         self._job: Any = None
 
     def __call__(self, *arguments: Any) -> bytes:

@@ -27,7 +27,9 @@ class Diverging:
     """
 
     def __init__(self, job: Callable[..., Any]) -> None:
-        self._job, self._calls, self._lock = job, 0, threading.Lock()
+        self._job = job
+        self._calls = 0
+        self._lock = threading.Lock()
         self._unmoved = [(generator, _state(generator)) for generator in _generators(job)]
 
     def __call__(self, *arguments: Any) -> Any:
@@ -70,7 +72,9 @@ def _used_by(thing: Any) -> list[Any]:
     """Of a module, only what a function names counts, or the search would cover the process."""
     kind = type(thing)
     if kind is FunctionType:
-        names, scopes, used = _names(thing.__code__), [thing.__globals__], []
+        names = _names(thing.__code__)
+        scopes = [thing.__globals__]
+        used = []
         for scope in scopes:
             used += (values := [scope[name] for name in names if name in scope])
             inner = (vars(value) for value in values if type(value) is ModuleType)

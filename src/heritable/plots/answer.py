@@ -33,10 +33,12 @@ class Answer:
     """
 
     def __init__(self, result: Result, most_rows: int = 30, room: int = 400) -> None:
-        self._spell, self._most_rows = Speller(room), most_rows
+        self._spell = Speller(room)
+        self._most_rows = most_rows
         self.header: Row = ("variable", "value", "range")
         self.rows: list[Row] = []
-        self.is_front, table = isinstance(result, Front), result._answer_table()
+        self.is_front = isinstance(result, Front)
+        table = result._answer_table()
         if result.x is None:
             self.verdict = {"best score": "none"}
         elif isinstance(result, Front):
@@ -53,7 +55,8 @@ class Answer:
 
     def __str__(self) -> str:
         """A value that would stretch the table is set below it."""
-        cells, below = [self.header], []
+        cells = [self.header]
+        below = []
         for row in self.rows:
             if not self.is_front and (len(row[1]) > WIDEST_CELL or "\n" in row[1]):
                 below.append((f"{row[0]} ({row[2]})", row[1]))
@@ -111,9 +114,11 @@ class Answer:
 
     def _numbers(self, name: str, space: Space, values: Any) -> Iterator[Row]:
         lows, highs = (ends.reshape(values.shape) for ends in space.bounds[:2])  # not the step
-        shown, scale = np.ones(values.shape, bool), ", log scale" * getattr(space, "log", False)
+        shown = np.ones(values.shape, bool)
+        scale = ", log scale" * getattr(space, "log", False)
         if isinstance(space, Shares):
-            shown, highs = values != 0, space.high
+            shown = values != 0
+            highs = space.high
         # A narrow range far from zero needs more digits.
         ratio = np.max(np.abs(values) / np.where(lows < highs, highs - lows, np.inf), initial=1)
         spell = Speller(self._spell.room, min(DIGITS + int(math.log10(ratio)), 17))
@@ -123,7 +128,10 @@ class Answer:
             yield name, text, f"{spell(lows.min())} to {spell(highs.max())}{scale}"
             return
         for index in map(tuple, np.argwhere(shown).tolist()):
-            value, low, high, note = values[index], lows[index], highs[index], ""
+            value = values[index]
+            low = lows[index]
+            high = highs[index]
+            note = ""
             if value in (low, high) and high - low > (1 if isinstance(space, Integers) else 0):
                 note = f" (at the {'lower' if value == low else 'upper'} bound)"
             span = f"{spell(low)} to {spell(high)}{scale}{note}"
@@ -132,10 +140,12 @@ class Answer:
             yield f"the rest of {name}", "0", ""
 
     def _front(self, front: Front, table: Evaluations) -> dict[str, str]:
-        count, verdict = len(table), counted(len(table), "point")
+        count = len(table)
+        verdict = counted(len(table), "point")
         if count > self._most_rows // 3:
             places = np.linspace(0, count - 1, self._most_rows // 3).round().astype(int)
-            table, self._spell.has_shortened = table.take(places), True
+            table = table.take(places)
+            self._spell.has_shortened = True
             verdict += f", of which {len(table)} follow"
         columns = {name: table["fun"][:, k] for k, name in enumerate(objective_names(front))}
         cell = Speller(self._spell.room // 6)
@@ -150,7 +160,8 @@ def facts_of(result: Result) -> dict[str, str]:
     for keywords, plain in _PLAIN_WORDS.items():
         status = status.replace(keywords, plain)
     failed = f", of which {result.invalid:,} gave no score" * (result.invalid > 0)
-    evaluations, status = f"{result.nfev:,}{failed}", Speller(_LONGEST_STATUS)(status)
+    evaluations = f"{result.nfev:,}{failed}"
+    status = Speller(_LONGEST_STATUS)(status)
     return {"evaluations": evaluations, "status": status, "seed": str(result.seed)}
 
 

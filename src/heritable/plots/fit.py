@@ -16,10 +16,14 @@ _MOST_DOTS = 2000  # of each colour
 def plot_fit(answer: Any, formula: Any, X: FloatRows, y: Floats, is_held: Any) -> Figure:
     """`answer` is what `heritable fit --json` prints, and `formula` the one that was chosen."""
     figure, (fit, residuals, front) = new_figure(1, 3)
-    target, predicted, columns = literal(answer["target"]), formula(X), formula.columns
-    across, name = predicted, f"predicted {target}"
+    target = literal(answer["target"])
+    predicted = formula(X)
+    columns = formula.columns
+    across = predicted
+    name = f"predicted {target}"
     if len(columns) == 1:
-        across, name = X[:, columns[0]], literal(formula.names[columns[0]])
+        across = X[:, columns[0]]
+        name = literal(formula.names[columns[0]])
     line = np.linspace(min(known := across[np.isfinite(across)]), max(known), 500)
     curve = formula(np.tile(line[:, None], X.shape[1])) if len(columns) == 1 else line
     for rows, label, marker in (~is_held, "fitted rows", "o"), (is_held, "held-out rows", "^"):

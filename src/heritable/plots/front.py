@@ -54,7 +54,8 @@ def _spans(scores: Any) -> Any:
 
 def _draw_progress(axes: Any, front: Front, scores: Any) -> None:
     """By IGD+, which unlike the hypervolume stays cheap with many objectives."""
-    maximise, spans = [direction == "max" for direction in front.directions], _spans(scores)
+    maximise = [direction == "max" for direction in front.directions]
+    spans = _spans(scores)
     snapshots = {nfev: members for nfev, members in front.snapshots.items() if len(members)}
     gaps = [
         moocore.igd_plus(m / spans, scores / spans, maximise=maximise) for m in snapshots.values()

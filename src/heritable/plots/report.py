@@ -45,7 +45,8 @@ def page(result: Result, title: str) -> str:
         figures[" and ".join(titles).capitalize()] = _embedded(
             " ".join(_HEALTH[title] for title in titles), health
         )
-    spell, failures = Speller(_LONGEST_POINT), result.failures[:_MOST_FAILURES]
+    spell = Speller(_LONGEST_POINT)
+    failures = result.failures[:_MOST_FAILURES]
     errors = counted(len(result.failures), "evaluation")
     if len(failures) < len(result.failures):
         errors = f"These are the first {len(failures)} of at least {errors} that"

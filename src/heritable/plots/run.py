@@ -33,7 +33,8 @@ def figure_of(panels: list[Panel]) -> Figure:
 
 def plot_run(result: Result) -> Figure:
     """The route if the problem is a `TSP` whose cities have places, progress, and the rates."""
-    problem, panels = result.problem, []
+    problem = result.problem
+    panels = []
     if isinstance(problem, TSP) and problem.display is not None and result.x is not None:
         panels.append(partial(draw_route, problem=problem, tour=result.x))
     if varies(result.history["best"][_drawn_rows(result)]) or not panels:
@@ -83,14 +84,16 @@ def over_evaluations(axes: Any, result: Result, title: str) -> None:
 
 def _drawn_rows(result: Result) -> Any:
     """Those with a feasible point. One random point, long before the next row, would dwarf them."""
-    nfev, rows = result.history["nfev"], result.history["violation"] == 0
+    nfev = result.history["nfev"]
+    rows = result.history["violation"] == 0
     if len(nfev) > 3 and nfev[0] == 1 and nfev[1] > 10:
         rows[0] = False
     return rows
 
 
 def draw_progress(axes: Any, result: Result) -> None:
-    history, rows = result.history, _drawn_rows(result)
+    history = result.history
+    rows = _drawn_rows(result)
     if len(rows) and not rows.any():
         draw_violation(axes, result)
         return
@@ -113,7 +116,8 @@ def _draw_evaluations(axes: Any, result: Result, best: Floats) -> None:
     places = np.flatnonzero(np.isfinite(table["fun"]))
     if len(table) != result.nfev or not len(places):  # known scores have no place on the axis
         return
-    scores, is_feasible = table["fun"][places].clip(-_LARGEST, _LARGEST), table["violation"] == 0
+    scores = table["fun"][places].clip(-_LARGEST, _LARGEST)
+    is_feasible = table["violation"] == 0
     heights = scores.clip(*_make_room(axes, best, scores))
     kinds = [(is_feasible, COLOURS[1], "an evaluation"), (~is_feasible, "0.7", "not feasible")]
     for is_kind, colour, label in kinds:
@@ -147,8 +151,10 @@ def _make_room(axes: Any, best: Floats, values: Floats) -> Any:
     if not varies(best):
         return -np.inf, np.inf
     scale = axes.yaxis.get_transform()
-    (low, high), heights = scale.transform(axes.get_ylim()), scale.transform(values)
-    margin, most = (high - low) / 20, (high - low) / 2
+    (low, high) = scale.transform(axes.get_ylim())
+    heights = scale.transform(values)
+    margin = (high - low) / 20
+    most = (high - low) / 2
     low = np.clip(heights.min() - margin, low - most, low)
     high = np.clip(heights.max() + margin, high, high + most)
     return axes.set_ylim(*scale.inverted().transform([low, high]))
@@ -167,7 +173,8 @@ def rate_panels(result: Result) -> list[Panel]:
     stretches = [rows for rows in stretches if len(rows)]
 
     def draw(axes: Any) -> None:
-        nfev, lines = [history["nfev"][rows].mean() for rows in stretches], []
+        nfev = [history["nfev"][rows].mean() for rows in stretches]
+        lines = []
         for name in (name for name in means if name in liveliest[:_MOST_RATES]):
             lines.append(line := [means[name][rows].mean() for rows in stretches])
             axes.plot(nfev, line, label=literal(name.replace("_", " ")))

@@ -22,7 +22,8 @@ def point_columns(table: Evaluations, spell: Speller) -> dict[str, Any]:
     if (variables := table.named_variables(idle="")) is not None:
         columns = dict(islice(variables.items(), _MOST_VARIABLES))
         if left := len(variables) - len(columns):
-            columns[f"and {left:,} more"], spell.has_shortened = ["..."] * len(points), True
+            columns[f"and {left:,} more"] = ["..."] * len(points)
+            spell.has_shortened = True
     elif space.is_numeric and space.length <= _MOST_VARIABLES:
         columns = dict(islice(table.flat_columns().items(), space.length))
     outputs = [name for name in table if name not in COLUMNS]
@@ -49,7 +50,8 @@ def evaluations_text(table: Evaluations) -> str:
     if len(table) > _MOST_ROWS:
         places = np.r_[places[:_ENDS], places[-_ENDS:]]
         title += f", of which the first and last {_ENDS} follow; to_pandas() has them all"
-    shown, spell = table.take(places), Speller(_CELL_ROOM)
+    shown = table.take(places)
+    spell = Speller(_CELL_ROOM)
     fun = shown["fun"]
     columns: dict[str, Any] = {"": places}
     columns |= {f"fun[{k}]": own for k, own in enumerate(fun.T)} if fun.ndim > 1 else {"fun": fun}

@@ -33,7 +33,8 @@ def plot_variables(result: Result) -> dict[str, Picture]:
     table = table.take(rows)
     found = dict(_variables(table.space, table.genomes))
     names = sorted(found, key=lambda name: -shares.get(name, 0))[:_MOST_PANELS]
-    objectives, figures = np.column_stack([table["fun"]]).T, {}
+    objectives = np.column_stack([table["fun"]]).T
+    figures = {}
     for k, scores in enumerate(objectives[: _MOST_OBJECTIVES * bool(names)]):
         label = f"objective {k + 1}" if len(objectives) > 1 else "score"
         columns = min(len(names), _COLUMNS)
@@ -75,7 +76,8 @@ def _draw(
     elif getattr(space, "log", False):
         axes.set_xscale("log")
     # Matplotlib cannot lay out an axis that spans all floats.
-    scores, values = scores.clip(-1e250, 1e250), values.clip(-1e250, 1e250)
+    scores = scores.clip(-1e250, 1e250)
+    values = values.clip(-1e250, 1e250)
     colours = np.where(feasible[seen], COLOURS[0], "0.7")
     axes.scatter(values, scores[seen], 8, colours, alpha=0.5, linewidths=0)
     axes.scatter(values[is_best[seen]], scores[seen & is_best], 70, "none", edgecolors=COLOURS[1])

@@ -30,7 +30,9 @@ class Speller:
     """Spells values in up to `room` characters each, and notes whether any had to be shortened."""
 
     def __init__(self, room: int, digits: int = DIGITS) -> None:
-        self.room, self.digits, self.has_shortened = room, digits, False
+        self.room = room
+        self.digits = digits
+        self.has_shortened = False
 
     def __call__(self, value: Any) -> str:
         if isinstance(value, np.ndarray) and value.ndim > 1:

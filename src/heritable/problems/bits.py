@@ -74,7 +74,8 @@ class NK(BitProblem):
         rng = np.random.default_rng(whole("seed", seed))
         steps = np.array([[0, *1 + rng.choice(n - 1, k, replace=False)] for _ in range(n)])
         self.neighbours = (np.arange(n)[:, None] + steps) % n
-        self.tables, self.optimum = rng.random((n, 2 ** (k + 1))), None
+        self.tables = rng.random((n, 2 ** (k + 1)))
+        self.optimum = None
 
     @compiled
     def score(self, genome: Words) -> float:
@@ -102,7 +103,8 @@ class Knapsack(BitProblem):
                 f"there are {len(self.profits)} profits but {len(self.weights)} weights"
             )
         super().__init__(len(self.profits))
-        self.capacity, self.optimum = number("capacity", capacity, 0), None
+        self.capacity = number("capacity", capacity, 0)
+        self.optimum = None
 
     @classmethod
     def read(cls, path: FilePath) -> Self:
@@ -115,10 +117,12 @@ class Knapsack(BitProblem):
 
     def first_guess(self) -> Any:
         """Take items in order of profit per weight, skipping those that no longer fit."""
-        chosen, room = np.zeros(len(self.weights), bool), self.capacity
+        chosen = np.zeros(len(self.weights), bool)
+        room = self.capacity
         for item in np.argsort(-self.profits / np.maximum(self.weights, 1e-100), kind="stable"):
             if self.weights[item] <= room:
-                chosen[item], room = True, room - self.weights[item]
+                chosen[item] = True
+                room = room - self.weights[item]
         return chosen
 
     def best_profit(self) -> float:
@@ -142,6 +146,7 @@ class Knapsack(BitProblem):
             chosen = genome[i]
             while chosen:
                 item = uint64(64 * i + trailing_zeros(chosen))
-                profit, weight = profit + self.profits[item], weight + self.weights[item]
+                profit = profit + self.profits[item]
+                weight = weight + self.weights[item]
                 chosen &= chosen - uint64(1)
         return profit if weight <= self.capacity else self.capacity - weight

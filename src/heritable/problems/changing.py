@@ -38,11 +38,13 @@ class ChangingProblem(Problem):
     changing: ClassVar[bool] = True
 
     def __init__(self, period: int, optimum: float | None) -> None:
-        self.period, self.sign = whole("period", period, 1), -1 if self.direction == "max" else 1
+        self.period = whole("period", period, 1)
+        self.sign = -1 if self.direction == "max" else 1
         self._begin_landscape(optimum)
 
     def _begin_landscape(self, optimum: float | None) -> None:
-        self.optimum, self.best_cost = optimum, math.inf
+        self.optimum = optimum
+        self.best_cost = math.inf
         self.least_cost = math.nan if optimum is None else self.sign * optimum
 
     @virtual
@@ -103,7 +105,8 @@ class XorMask(ChangingProblem):
         self, problem: BitProblem, flipped: float = 0.5, period: int = 5000, seed: int = 0
     ) -> None:
         self.problem = instance("problem", problem, BitProblem, "a problem on bits, like OneMax")
-        self.space, self.rng = problem.space, np.random.default_rng(whole("seed", seed))
+        self.space = problem.space
+        self.rng = np.random.default_rng(whole("seed", seed))
         self.flips = round(number("flipped", flipped, 0, 1) * self.space.length)
         self.mask, self.masked = np.zeros((2, self.space.width), np.uint64)
         super().__init__(period, problem.optimum)
@@ -149,7 +152,9 @@ class Jumper(ChangingProblem):
     def __init__(self, period: int = 1000) -> None:
         from heritable.theory import landscapes  # the theory takes a while to import
 
-        self.space, self.table, self.jumped = Bits(6), landscapes.BIMODAL.copy(), landscapes.JUMPED
+        self.space = Bits(6)
+        self.table = landscapes.BIMODAL.copy()
+        self.jumped = landscapes.JUMPED
         super().__init__(period, self.table.max())
 
     @compiled
@@ -157,7 +162,8 @@ class Jumper(ChangingProblem):
         return self.table[read_number(genome, 0, 6)]  # type: ignore[return-value]
 
     def change(self) -> float:
-        self.table[:], self.changes = self.jumped, 1
+        self.table[:] = self.jumped
+        self.changes = 1
         return float(self.table.max())
 
 
@@ -178,14 +184,17 @@ class MovingPeaks(ChangingProblem):
     ) -> None:
         self.space = Reals(0, 100, size=whole("n", n, 1))
         peaks = whole("peaks", peaks, 1, _MOST_PEAK_NUMBERS // self.space.length)
-        self.shift, self.rng = number("shift", shift, 0), np.random.default_rng(whole("seed", seed))
+        self.shift = number("shift", shift, 0)
+        self.rng = np.random.default_rng(whole("seed", seed))
         self.centres = self.rng.uniform(0, 100, (peaks, self.space.length))
-        self.heights, self.slopes = np.full(peaks, 50.0), self.rng.uniform(1, 12, peaks)
+        self.heights = np.full(peaks, 50.0)
+        self.slopes = self.rng.uniform(1, 12, peaks)
         super().__init__(period, 50.0)
 
     @compiled(reorder=True)
     def value(self, genome: Words) -> float:
-        x, highest = self.space.genes(genome), -math.inf
+        x = self.space.genes(genome)
+        highest = -math.inf
         for peak in range(len(self.heights)):
             squares = 0.0
             for i in range(len(x)):
@@ -227,8 +236,10 @@ class GrowingTSP(ChangingProblem):
         instance("tsp", tsp, TSP, "a TSP")
         if isinstance(tsp.space, Route):
             raise ValueError("tsp must be a round trip with no start and no fixed edges")
-        self.space, self.distances = tsp.space, tsp.structure
-        self.cities, self.step = whole("first", first, 1, tsp.space.length), whole("step", step, 1)
+        self.space = tsp.space
+        self.distances = tsp.structure
+        self.cities = whole("first", first, 1, tsp.space.length)
+        self.step = whole("step", step, 1)
         self.visited = np.zeros(self.space.length, np.int32)
         stages = 1 - (self.cities - self.space.length) // self.step
         given = None if optima is None else np.atleast_1d(numbers("optima", optima)).tolist()
@@ -242,7 +253,8 @@ class GrowingTSP(ChangingProblem):
         count = 0
         for city in self.space.order(genome):
             if city < self.cities:
-                self.visited[count], count = city, count + 1
+                self.visited[count] = city
+                count = count + 1
         return self.distances.tour_length(self.visited[:count])
 
     def change(self) -> float | None:

@@ -88,28 +88,37 @@ class TSP(OrderProblem):
             )
         self.coordinates = None
         if distances is not None:
-            self.metric, values = "EXPLICIT", _table("distances", distances, of_roads=True)
+            self.metric = "EXPLICIT"
+            values = _table("distances", distances, of_roads=True)
         else:
             self.metric = one_of("metric", metric or "EUCLIDEAN", list(METRICS)[1:])
             self.coordinates = values = _table("coordinates", coordinates, (2, 3))
-        self.structure, self.space = Distances(values, self.metric), Permutation(len(values))
+        self.structure = Distances(values, self.metric)
+        self.space = Permutation(len(values))
         self.labels = range(len(values)) if labels is None else labels
         if len(self.labels) != len(values):
             raise ValueError(f"there are {len(self.labels)} labels for {len(values)} cities")
-        self.name, self.display, self.closed, self.routes = name, self.coordinates, True, []
+        self.name = name
+        self.display = self.coordinates
+        self.closed = True
+        self.routes = []
         if any(given is not None for given in (start, end, closed, fixed)):
             route = Route(len(values), start, end, closed, fixed, self.structure.symmetric)
-            self.space, self.routes, self.closed = route, [route], route.closed
+            self.space = route
+            self.routes = [route]
+            self.closed = route.closed
         if self.structure.has_gaps:
             self._require_roads(values < np.inf)
 
     def _require_roads(self, roads: NDArray[np.bool_]) -> None:
         """Refuse what plainly has no trip. To tell in general is as hard as finding one."""
-        names, ways = self.labels, 1 + (self.closed and self.structure.symmetric and len(roads) > 2)
+        names = self.labels
+        ways = 1 + (self.closed and self.structure.symmetric and len(roads) > 2)
         for start, end in (edge for route in self.routes for edge in route.fixed):
             if not roads[start, end]:
                 raise ValueError(f"the fixed edge from {names[start]} to {names[end]} has no road")
-        leaving, entering = roads.sum(axis=1) - 1, roads.sum(axis=0) - 1
+        leaving = roads.sum(axis=1) - 1
+        entering = roads.sum(axis=0) - 1
         usable = np.minimum(leaving, entering) if self.closed else leaving + entering
         if usable.min() < ways:
             raise ValueError(f"city {names[usable.argmin()]} has too few roads to be on the trip")
@@ -169,7 +178,8 @@ class QAP(OrderProblem):
     distances: FloatRows
 
     def __init__(self, flows: Any, distances: Any) -> None:
-        self.flows, self.distances = _table("flows", flows), _table("distances", distances)
+        self.flows = _table("flows", flows)
+        self.distances = _table("distances", distances)
         if len(self.flows) != len(self.distances):
             raise ValueError(f"flows has {len(self.flows)} rows, distances {len(self.distances)}")
         self.space = Permutation(len(self.flows))
@@ -185,7 +195,10 @@ class QAP(OrderProblem):
 
     @compiled(reorder=True)
     def score(self, genome: Words) -> float:
-        order, flows, distances, total = self.space.order(genome), self.flows, self.distances, 0.0
+        order = self.space.order(genome)
+        flows = self.flows
+        distances = self.distances
+        total = 0.0
         for i in range(len(order)):
             for j in range(len(order)):
                 total += flows[i, j] * distances[uint64(order[i]), uint64(order[j])]

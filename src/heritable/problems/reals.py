@@ -22,7 +22,8 @@ class RealProblem(Problem):
     bounds: ClassVar[tuple[float, float]] = (-5.12, 5.12)
 
     def __init__(self, n: int) -> None:
-        self.space, self.optimum = Reals(*self.bounds, size=whole("n", n, 1)), 0.0
+        self.space = Reals(*self.bounds, size=whole("n", n, 1))
+        self.optimum = 0.0
 
     def _genomes(self, points: Any) -> Any:
         return self.space.flatten(points).view(np.uint64)  # the formulas hold outside the bounds
@@ -33,7 +34,8 @@ class Sphere(RealProblem):
 
     @compiled(reorder=True)
     def score(self, genome: Words) -> float:
-        x, total = self.space.genes(genome), 0.0
+        x = self.space.genes(genome)
+        total = 0.0
         for i in range(len(x)):
             total += x[i] * x[i]
         return total
@@ -44,7 +46,8 @@ class Rastrigin(RealProblem):
 
     @compiled(reorder=True)
     def score(self, genome: Words) -> float:
-        x, total = self.space.genes(genome), 0.0
+        x = self.space.genes(genome)
+        total = 0.0
         for i in range(len(x)):
             r = x[i] - np.rint(x[i])
             series = 0.0
@@ -61,7 +64,8 @@ class Rosenbrock(RealProblem):
 
     @compiled(reorder=True)
     def score(self, genome: Words) -> float:
-        x, total = self.space.genes(genome), 0.0
+        x = self.space.genes(genome)
+        total = 0.0
         for i in range(len(x) - 1):
             total += 100 * (x[i + 1] - x[i] * x[i]) ** 2 + (1 - x[i]) ** 2
         return total

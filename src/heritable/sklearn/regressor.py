@@ -39,8 +39,12 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.max_time, self.max_evals, self.functions = max_time, max_evals, functions
-        self.max_size, self.n_jobs, self.random_state = max_size, n_jobs, random_state
+        self.max_time = max_time
+        self.max_evals = max_evals
+        self.functions = functions
+        self.max_size = max_size
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """A weight multiplies its row's squared error. After Ctrl-C, it is fitted so far."""
@@ -68,7 +72,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         return self._keep(regression)
 
     def _keep(self, regression: Regression) -> Self:
-        self.front_, self.formula_ = regression.front, regression.chosen
+        self.front_ = regression.front
+        self.formula_ = regression.chosen
         self.n_evals_ = regression.nfev
         return self
 

@@ -59,11 +59,15 @@ class GeneticSearchCV(BaseSearchCV):
             error_score=error_score,
             return_train_score=return_train_score,
         )
-        self.space, self.max_evals, self.initial = space, max_evals, initial
-        self.batch_size, self.random_state = batch_size, random_state
+        self.space = space
+        self.max_evals = max_evals
+        self.initial = initial
+        self.batch_size = batch_size
+        self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
         tags.target_tags.multi_output = inner.target_tags.multi_output
         tags.input_tags.allow_nan = inner.input_tags.allow_nan
         tags.array_api_support = False
@@ -86,7 +90,8 @@ class GeneticSearchCV(BaseSearchCV):
         # Listed folds are fixed already, and `fit` has used up an iterator of them.
         listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
         folds = None if listed else _FixedFolds(self.cv, is_classifier(self.estimator))
-        failures, results = [], {}
+        failures = []
+        results = {}
 
         def score(candidates: list[Any]) -> Sequence[float]:
             try:
@@ -127,7 +132,8 @@ class _FixedFolds:
     """Repeats a splitter's first answer, so that a shuffling one is fair to every batch."""
 
     def __init__(self, cv: Any, classifier: bool) -> None:
-        self._cv, self._classifier = cv, classifier
+        self._cv = cv
+        self._classifier = classifier
         self._folds: list[Any] = []
 
     def split(self, X: Any, y: Any, **params: Any) -> list[Any]:

@@ -46,9 +46,14 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
-        self.estimator, self.size, self.max_evals = estimator, size, max_evals
-        self.batch_size, self.scoring, self.cv = batch_size, scoring, cv
-        self.n_jobs, self.random_state = n_jobs, random_state
+        self.estimator = estimator
+        self.size = size
+        self.max_evals = max_evals
+        self.batch_size = batch_size
+        self.scoring = scoring
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
         """`groups` goes to the splitter `cv`, and `params` to the estimator's `fit`.
@@ -80,7 +85,8 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         results = search.fit(X, y, **params).cv_results_
         masks = np.array([candidate[_MASK] for candidate in results["params"]])
         best = np.lexsort((masks.sum(axis=1), results["rank_test_score"]))[0]
-        self.support_, self.best_score_ = masks[best], results["mean_test_score"][best]
+        self.support_ = masks[best]
+        self.best_score_ = results["mean_test_score"][best]
         self.cv_results_ = {"support": list(masks)} | {
             name: column for name, column in results.items() if not name.startswith("param")
         }
@@ -102,7 +108,8 @@ class GeneticSelector(SelectorMixin, MetaEstimatorMixin, BaseEstimator):
         return self.support_
 
     def __sklearn_tags__(self) -> Tags:
-        tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
+        tags = super().__sklearn_tags__()
+        inner = get_tags(self.estimator)
         tags.input_tags.allow_nan = inner.input_tags.allow_nan
         tags.input_tags.sparse = inner.input_tags.sparse
         tags.target_tags.required = inner.target_tags.required

@@ -57,7 +57,9 @@ class Space(Struct):
     dtype: np.dtype[Any]
 
     def _lay_out(self, length: int, gene_bits: int, dtype: np.dtype[Any]) -> None:
-        self.length, self.gene_bits, self.dtype = length, gene_bits, dtype
+        self.length = length
+        self.gene_bits = gene_bits
+        self.dtype = dtype
         self.width = -(-length * gene_bits // 64)
         self.point_bytes = dtype.itemsize
 
@@ -84,7 +86,8 @@ class Space(Struct):
     @compiled(inline=True)
     def _hash_words(self, genome: Words) -> Word:
         """Each pair of words costs one 128-bit product, folded to 64 bits, as in XXH3."""
-        total, width = uint64(0), self.width
+        total = uint64(0)
+        width = self.width
         for first in range(0, width, _BLOCK):
             for pair in range(min(_BLOCK, width - first) >> 1):
                 i = first + 2 * pair
@@ -111,7 +114,8 @@ class Space(Struct):
 
     def active(self, genomes: WordRows) -> NDArray[np.bool_]:
         """Whether the fitness sees each variable (a column) of each genome (a row)."""
-        variables, genes = self.variables, genomes.view(np.float64)
+        variables = self.variables
+        genes = genomes.view(np.float64)
         active = np.ones((len(genomes), len(variables)), bool)
         for i, (*_, gate, least, most) in enumerate(variables):
             if gate is not None:

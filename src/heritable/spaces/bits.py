@@ -29,7 +29,9 @@ def flip_bit(words: Words, index: int) -> None:
 @compiled(inline=True)
 def _window(words: Words, start: int, count: int) -> Word:
     """`count` bits from `start` on in the low bits of a word; the higher bits are arbitrary."""
-    first, last, shift = uint64(start >> 6), uint64((start + count - 1) >> 6), uint64(start & 63)
+    first = uint64(start >> 6)
+    last = uint64((start + count - 1) >> 6)
+    shift = uint64(start & 63)
     return (words[first] >> shift) | (words[last] << (uint64(63) - shift) << uint64(1))
 
 
@@ -114,7 +116,8 @@ class BinaryCoded(Bits):
         self, low: Any, high: Any, bits: int, size: Size | None = None, gray: bool = False
     ) -> None:
         self.low, self.high, shape = read_bounds(low, high, size)
-        self.bits, self.gray = whole("bits", bits, 1, 64), bool(gray)
+        self.bits = whole("bits", bits, 1, 64)
+        self.gray = bool(gray)
         self._lay_out(self.bits * len(self.low), 1, np.dtype((np.float64, shape)))
         free = np.packbits(np.repeat(self.low < self.high, self.bits), bitorder="little")
         self.free_bits = np.pad(free, (0, -len(free) % 8)).view(np.uint64)
@@ -148,12 +151,16 @@ class BinaryCoded(Bits):
 
     @compiled
     def pack(self, flat: int, genome: Words) -> int:
-        values, bits, found = array_at(flat, len(self.low), np.float64), self.bits, INSIDE
+        values = array_at(flat, len(self.low), np.float64)
+        bits = self.bits
+        found = INSIDE
         top = ALL_ONES >> uint64(64 - bits)
         for i in range(self.width):
             genome[i] = 0
         for i in range(len(values)):
-            value, low, high = values[i], self.low[i], self.high[i]
+            value = values[i]
+            low = self.low[i]
+            high = self.high[i]
             if not low <= value <= high:
                 found = max(found, INVALID if value != value else CLIPPED)
             number = top if value >= high else uint64(0)

@@ -54,7 +54,8 @@ def read_bounds(low: Any, high: Any, size: Size | None) -> tuple[Floats, Floats,
     shape = (
         max(np.shape(low), np.shape(high), key=len) if size is None else read_shape("size", size)
     )
-    lows, highs = spread("low", low, shape), spread("high", high, shape)
+    lows = spread("low", low, shape)
+    highs = spread("high", high, shape)
     if (lows > highs).any():
         i = int(np.argmax(lows > highs))
         place = f" for variable {i}" if shape else ""

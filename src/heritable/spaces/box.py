@@ -85,23 +85,27 @@ class Numbers(Box):
     def _code(self, log: bool, step: Any, dtype: np.dtype[Any]) -> None:
         """Choose the genes for values from `lowest` to `highest`."""
         wanted = "True or False (a dict of spaces can mix scales)"
-        self.log, self.stepped = instance("log", log, bool | np.bool_, wanted), step is not None
+        self.log = instance("log", log, bool | np.bool_, wanted)
+        self.stepped = step is not None
         low, high = self.lowest, self.highest
         if log and (low <= 0).any():
             raise ValueError(f"low must be above 0 with log=True, not {low.min():g}")
         if self.stepped:
             self.step = step = spread("step", step, dtype.shape)
             self._place_steps()
-            low, high = np.zeros_like(low), self.last
+            low = np.zeros_like(low)
+            high = self.last
             if log:  # the ends get half a step more, so that they are as likely as their neighbours
                 margin = np.minimum(step, self.lowest) / 2 * (self.last > 0)
-                low, high = self.lowest - margin, self.lowest + self.last * step + margin
+                low = self.lowest - margin
+                high = self.lowest + self.last * step + margin
         self.low, self.high = (np.log(low), np.log(high)) if log else (low, high)
         self.whole = not log and (self.stepped or dtype.base.kind == "i")
         self._lay_out(len(low), 64, dtype)
 
     def _place_steps(self) -> None:
-        step, most = self.step, _MOST_LOG_STEPS if self.log else _MOST_STEPS
+        step = self.step
+        most = _MOST_LOG_STEPS if self.log else _MOST_STEPS
         if (step <= 0).any():
             raise ValueError(f"step must be above 0, not {step.min():g}")
         largest = np.maximum(-self.lowest, self.highest)
@@ -161,7 +165,8 @@ class Numbers(Box):
     def key(self, genome: Words) -> Word:
         if not self.log:
             return self._hash_words(genome)
-        genes, total = self.genes(genome), HASH_WEIGHTS[0]
+        genes = self.genes(genome)
+        total = HASH_WEIGHTS[0]
         for i in range(len(genes)):
             total = mix(total + _bits_of(self.value_of(i, genes[i])))
         return total
@@ -195,7 +200,8 @@ class Numbers(Box):
 
     @compiled(inline=True)
     def _read(self, values: Any, genome: Words) -> int:
-        genes, found = self.genes(genome), INSIDE
+        genes = self.genes(genome)
+        found = INSIDE
         for i in range(len(genes)):
             genes[i], own = self.gene_of(i, values[i])
             found = max(found, own)

@@ -59,7 +59,8 @@ class Choice(FromTable, Integers):
     @compiled
     def key(self, genome: Words) -> Word:
         """Labels are small, so a sum of them with random weights will do, and it vectorises."""
-        genes, total = self.genes(genome), uint64(0)
+        genes = self.genes(genome)
+        total = uint64(0)
         if len(genes) == 1:
             return mix(uint64(self.labels[_place(genes[0])]) + HASH_WEIGHTS[0])
         for first in range(0, len(genes), len(HASH_WEIGHTS)):
@@ -70,7 +71,8 @@ class Choice(FromTable, Integers):
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
-        genes, values = self.genes(genome), array_at(flat, self.length, np.uint64)
+        genes = self.genes(genome)
+        values = array_at(flat, self.length, np.uint64)
         words, last = self.words, uint64(len(self.words) - 1)
         if self.is_direct:
             for i in range(len(genes)):
@@ -81,7 +83,8 @@ class Choice(FromTable, Integers):
 
     @compiled
     def pack(self, flat: int, genome: Words) -> int:
-        genes, values = self.genes(genome), array_at(flat, self.length, np.uint64)
+        genes = self.genes(genome)
+        values = array_at(flat, self.length, np.uint64)
         for i in range(len(genes)):
             label = self.table.find(values[i])
             if label < 0:

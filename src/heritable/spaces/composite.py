@@ -27,12 +27,14 @@ class Composite(Space):
     ranges: IntRows
 
     def _join(self, spaces: list[Space], ranges: Sequence[tuple[int, int]] = ()) -> None:
-        self.spaces, self.ranges = spaces, np.array(ranges, np.int64).reshape(-1, 2)
+        self.spaces = spaces
+        self.ranges = np.array(ranges, np.int64).reshape(-1, 2)
         self.dtype = np.dtype([(f"f{i}", s.dtype) for i, s in enumerate(spaces)], align=True)
         self.word_offsets = np.array([0, *accumulate(space.width for space in spaces)])
         self.byte_offsets = np.array([field[1] for field in (self.dtype.fields or {}).values()])
         self.length = sum(space.length for space in spaces)
-        self.width, self.point_bytes = int(self.word_offsets[-1]), self.dtype.itemsize
+        self.width = int(self.word_offsets[-1])
+        self.point_bytes = self.dtype.itemsize
 
     @compiled(inline=True)
     def _part(self, genome: Words, i: int) -> Words:
@@ -58,7 +60,9 @@ class Composite(Space):
 
     @compiled
     def key(self, genome: Words) -> Word:
-        total, ranges, gene = np.uint64(0), self.ranges, view(genome, 0, 1, np.float64)[0]
+        total = np.uint64(0)
+        ranges = self.ranges
+        gene = view(genome, 0, 1, np.float64)[0]
         for i in range(len(self.spaces)):
             if not 0 < i <= len(ranges) or ranges[i - 1, 0] <= gene <= ranges[i - 1, 1]:
                 total = mix(total + HASH_WEIGHTS[1]) + self.spaces[i].key(self._part(genome, i))
@@ -80,7 +84,8 @@ class Composite(Space):
     def variables(self) -> list[Variable]:
         variables: list[Variable] = []
         for i, space in enumerate(self.spaces):
-            first, start = len(variables), int(self.word_offsets[i])
+            first = len(variables)
+            start = int(self.word_offsets[i])
             own = (0, *self.ranges[i - 1].tolist()) if 0 < i <= len(self.ranges) else (None, 0, 0)
             for name, leaf, offset, gate, least, most in space.variables:
                 condition = own if gate is None else (first + gate, least, most)

@@ -22,7 +22,9 @@ class Expression:
 
     def __init__(self, grammar: Grammar, symbols: Sequence[int], values: Sequence[float]) -> None:
         """The nodes come in prefix order. Only those of evolving constants use their values."""
-        self._grammar, self._symbols, self._values = grammar, symbols, values
+        self._grammar = grammar
+        self._symbols = symbols
+        self._values = values
         self._calls = 0
         self._compiled: Callable[..., Any] | None = None
 
@@ -62,7 +64,8 @@ class Expression:
 
     def _compile(self) -> Callable[..., Any]:
         """A Python function that does what the interpreter does, for a fitness that loops."""
-        grammar, trace = self._grammar, Trace(len(self._grammar.variables))
+        grammar = self._grammar
+        trace = Trace(len(self._grammar.variables))
 
         def stand_in(kind: int, item: Any) -> Any:
             if kind == EVOLVING:
@@ -95,7 +98,8 @@ class Expression:
     @property
     def depth(self) -> int:
         """The most steps from the root to a leaf: 0 for a lone terminal."""
-        kinds, depths = self._grammar.kinds, list[int]()
+        kinds = self._grammar.kinds
+        depths = list[int]()
         for symbol in reversed(self._symbols):
             depths.append(1 + max([depths.pop() for _ in range(kinds[symbol])], default=-1))
         return depths[0]
@@ -116,7 +120,8 @@ class Expression:
     @property
     def children(self) -> tuple["Expression", ...]:
         """The root's arguments."""
-        children, node = [], 1
+        children = []
+        node = 1
         while node < self.size:
             children.append(self._subtree(node))
             node += children[-1].size
@@ -129,7 +134,8 @@ class Expression:
     def replace(self, node: int, subtree: "Expression") -> "Expression":
         """A copy with `subtree` in the place of the one that `walk` gives at this count."""
         node = whole("node", node, 0, self.size - 1)
-        end, grammar = node + self._subtree(node).size, self._grammar
+        end = node + self._subtree(node).size
+        grammar = self._grammar
         tokens = self.tokens()
         tokens[node:end] = instance("subtree", subtree, Expression, "an Expression").tokens()
         return Expression(

@@ -25,7 +25,8 @@ class Gates(Struct):
     @compiled
     def is_active(self, genome: Words, word: int) -> bool:
         """Whether the fitness sees the variable, or the part, that starts at this word."""
-        conditions, genes = self.conditions, view(genome, 0, len(genome), np.float64)
+        conditions = self.conditions
+        genes = view(genome, 0, len(genome), np.float64)
         while word < len(conditions) and conditions[word, _WORD] != _ALWAYS:
             gene = genes[conditions[word, _WORD]]
             if not conditions[word, _LEAST] <= gene <= conditions[word, _MOST]:

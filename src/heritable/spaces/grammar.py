@@ -160,7 +160,9 @@ class Grammar:
 
     def resolve(self, tokens: Sequence[Token], root: str | None) -> tuple[list[int], list[float]]:
         """Each node's symbol and value in a tree of type `root`, or ValueError with the cause."""
-        numbers, values, wanted = [], [], [root]
+        numbers = []
+        values = []
+        wanted = [root]
         for token in tokens:
             kind = wanted.pop()
             number = self._numbers.get((token, kind))

@@ -63,7 +63,8 @@ class List(Composite):
 
     @property
     def point_count(self) -> float:
-        each, lengths = self.item.point_count, range(self.least, self.most + 1)
+        each = self.item.point_count
+        lengths = range(self.least, self.most + 1)
         return sum(product(np.broadcast_to(each, length)) for length in lengths)
 
     @compiled(inline=True)
@@ -80,7 +81,8 @@ class List(Composite):
 
     @compiled
     def swap(self, genome: Words, one: int, other: int) -> None:
-        a, b = self.slots(genome, one, 1), self.slots(genome, other, 1)
+        a = self.slots(genome, one, 1)
+        b = self.slots(genome, other, 1)
         for i in range(len(a)):
             a[i], b[i] = b[i], a[i]
 
@@ -96,7 +98,8 @@ class List(Composite):
         """If there is room, add a random item at a random place, or else duplicate one."""
         count = self.count(genome)
         if count < self.most:
-            place, new = rng.below(count + 1), self.slots(genome, count, 1)
+            place = rng.below(count + 1)
+            new = self.slots(genome, count, 1)
             if count and rng.below(2):
                 original = self.slots(genome, min(place, count - 1), 1)
                 for i in range(len(new)):

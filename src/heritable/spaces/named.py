@@ -66,7 +66,8 @@ class Named(Composite):
 
     def flatten(self, points: Sequence[Any]) -> NDArray[Any]:
         """Values for idle variables are ignored, so a point may be the row of a table."""
-        needed, allowed = set(self.names), set(self.keys)
+        needed = set(self.names)
+        allowed = set(self.keys)
         if not all(isinstance(p, Mapping) and needed <= set(p) <= allowed for p in points):
             raise ValueError(f"it is not a dict with the keys {self.names}")
         flats = np.zeros(len(points), self.dtype)

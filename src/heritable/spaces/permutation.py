@@ -52,13 +52,15 @@ class Permutation(Space):
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
-        order, items = self.order(genome), array_at(flat, self.length, np.int64)
+        order = self.order(genome)
+        items = array_at(flat, self.length, np.int64)
         for i in range(len(order)):
             items[i] = order[i]
 
     @compiled
     def pack(self, flat: int, genome: Words) -> int:
-        order, items = self.order(genome), array_at(flat, self.length, np.int64)
+        order = self.order(genome)
+        items = array_at(flat, self.length, np.int64)
         for i in range(len(order)):  # first use the genome to mark the items seen
             order[i] = 0
         for item in items:
@@ -107,14 +109,18 @@ class Arrangement(FromTable, Permutation):
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
-        order, items = self.order(genome), array_at(flat, self.length, np.uint64)
-        words, labels, last = self.table.words, self.labels, np.uint32(self.length - 1)
+        order = self.order(genome)
+        items = array_at(flat, self.length, np.uint64)
+        words = self.table.words
+        labels = self.labels
+        last = np.uint32(self.length - 1)
         for i in range(len(order)):
             items[i] = words[np.uint32(labels[min(np.uint32(order[i]), last)])]
 
     @compiled(allocates=True)
     def pack(self, flat: int, genome: Words) -> int:
-        order, items = self.order(genome), array_at(flat, self.length, np.uint64)
+        order = self.order(genome)
+        items = array_at(flat, self.length, np.uint64)
         unused = self.starts.copy()
         for i in range(len(order)):
             label = self.table.find(items[i])
@@ -129,7 +135,8 @@ class Arrangement(FromTable, Permutation):
         adopted = np.zeros(len(flats), self.dtype)
         before = self.table.labels_of(old.present_batch(flats))
         for row, labels in zip(adopted, before, strict=True):
-            room, kept = np.diff(self.starts), []
+            room = np.diff(self.starts)
+            kept = []
             for label in labels[labels >= 0]:
                 kept += [label] * bool(room[label])
                 room[label] -= bool(room[label])

@@ -38,8 +38,10 @@ class Shares(Box):
     def __init__(
         self, n: int, total: float = 1, low: Any = 0, high: Any = None, most: int | None = None
     ) -> None:
-        n, self.total = whole("n", n, 1, MOST_SHARES), number("total", total, -1e100, 1e100)
-        self.is_sparse, self.most = most is not None, n if most is None else whole("most", most, 1)
+        n = whole("n", n, 1, MOST_SHARES)
+        self.total = number("total", total, -1e100, 1e100)
+        self.is_sparse = most is not None
+        self.most = n if most is None else whole("most", most, 1)
         self.most = min(self.most, n)
         self.lowest = spread("low", low, (n,))
         self.highest = np.full(n, np.inf) if high is None else spread("high", high, (n,))
@@ -64,7 +66,8 @@ class Shares(Box):
     def _workable_counts(self) -> Any:
         """The numbers k for which any k of the weights can make up the total."""
         slack = _ROUNDING * self.scale
-        floors, ceilings = np.sort(self.lowest)[::-1].cumsum(), np.sort(self.highest).cumsum()
+        floors = np.sort(self.lowest)[::-1].cumsum()
+        ceilings = np.sort(self.highest).cumsum()
         counts = 1 + np.flatnonzero(
             (floors <= self.total + slack) & (ceilings >= self.total - slack)
         )
@@ -90,7 +93,10 @@ class Shares(Box):
     @property
     def point_count(self) -> float:
         """It is finite where the bounds leave the chosen weights no freedom."""
-        n, low, high, slack = self.length, self.lowest, self.high, _ROUNDING * self.scale
+        n = self.length
+        low = self.lowest
+        high = self.high
+        slack = _ROUNDING * self.scale
         if not self.is_sparse:
             room = min(self.total - low.sum(), high.sum() - self.total)
             return 1.0 if room <= slack or np.count_nonzero(low < high) < 2 else math.inf
@@ -108,7 +114,8 @@ class Shares(Box):
         total, count, is_inside = 0.0, 0, True
         for i in range(len(weights)):
             weights[i] = weight = weights[i] if self.low[i] < weights[i] < 1e200 else self.low[i]
-            total, count = total + weight, count + (weight != 0)
+            total = total + weight
+            count = count + (weight != 0)
             is_inside &= weight == self.low[i] or self.lowest[i] <= weight <= self.high[i]
         if not (is_inside and count <= self.most and self._is_total(total)):
             self._rescale(weights)
@@ -129,14 +136,20 @@ class Shares(Box):
             fits = floor + self.lowest[i] < self.total or self._is_total(floor + self.lowest[i])
             held[i] = (is_wanted or is_needed) and fits and count < self.most
             if held[i]:
-                floor, ceiling, count = floor + self.lowest[i], ceiling + self.high[i], count + 1
+                floor = floor + self.lowest[i]
+                ceiling = ceiling + self.high[i]
+                count = count + 1
 
     @compiled(allocates=True)
     def _rescale(self, weights: Floats) -> None:
         """Share out the total in proportion to each weight's excess over its low. What a weight
         cannot take goes to the others, and at last to those that had no excess."""
-        low, high, n = self.lowest, self.high, len(weights)
-        is_open, excess, left = np.ones(n, np.bool_), np.zeros(n), self.total
+        low = self.lowest
+        high = self.high
+        n = len(weights)
+        is_open = np.ones(n, np.bool_)
+        excess = np.zeros(n)
+        left = self.total
         if self.is_sparse:
             self._choose_held(weights, is_open)
         for i in range(n):
@@ -155,7 +168,9 @@ class Shares(Box):
             for i in range(n):
                 weight = low[i] + excess[i] / whole_excess * offered
                 if excess[i] and weight >= high[i] - _ROUNDING * self.scale / n:
-                    weights[i], excess[i], is_open[i] = high[i], 0.0, False
+                    weights[i] = high[i]
+                    excess[i] = 0.0
+                    is_open[i] = False
                     left -= high[i] - low[i]
             if left == offered:  # none has reached its high
                 for i in range(n):
@@ -171,19 +186,22 @@ class Shares(Box):
         for i in range(len(genes)):
             genes[i] = 0.0
             if rng.below(len(genes) - i) < wanted:
-                genes[i], wanted = self.lowest[i] + self.scale * rng.exponential(), wanted - 1
+                genes[i] = self.lowest[i] + self.scale * rng.exponential()
+                wanted = wanted - 1
         self.repair(genes)
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
-        genes, weights = self.genes(genome), array_at(flat, self.length, np.float64)
+        genes = self.genes(genome)
+        weights = array_at(flat, self.length, np.float64)
         for i in range(len(genes)):
             weights[i] = genes[i]
         self.repair(weights)
 
     @compiled
     def pack(self, flat: int, genome: Words) -> int:
-        genes, weights = self.genes(genome), array_at(flat, self.length, np.float64)
+        genes = self.genes(genome)
+        weights = array_at(flat, self.length, np.float64)
         for i in range(len(genes)):
             genes[i] = weights[i]
         self.repair(genes)
@@ -206,7 +224,8 @@ class Shares(Box):
         Half the time the other is one of those at their low. If it then needs a place among the
         `most`, it takes the place and the whole weight of the first.
         """
-        genes, held = self.genes(genome), 0
+        genes = self.genes(genome)
+        held = 0
         self.repair(genes)
         for i in range(len(genes)):
             held += genes[i] > self.low[i]

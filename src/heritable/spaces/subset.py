@@ -38,7 +38,8 @@ class Subset(Space):
 
     @property
     def point_count(self) -> float:
-        n, sizes = self.length, range(self.least, self.most + 1)
+        n = self.length
+        sizes = range(self.least, self.most + 1)
         commonest = min(max(n // 2, self.least), self.most)
         if min(commonest, n - commonest) > 32:  # that size alone has over 2**53 sets
             return math.inf
@@ -58,10 +59,12 @@ class Subset(Space):
             item = rng.below(self.length)
             if (get_bit(genome, item) != 0) == inside:
                 return item
-        rank, i = rng.below(count if inside else self.length - count), 0
+        rank = rng.below(count if inside else self.length - count)
+        i = 0
         other_side = uint64(0) if inside else ALL_ONES
         while rank >= count_ones(genome[i] ^ other_side):
-            rank, i = rank - count_ones(genome[i] ^ other_side), i + 1
+            rank = rank - count_ones(genome[i] ^ other_side)
+            i = i + 1
         word = genome[i] ^ other_side
         for _ in range(rank):
             word &= word - uint64(1)
@@ -70,7 +73,8 @@ class Subset(Space):
     @compiled
     def sample(self, genome: Words, rng: Rng) -> None:
         """Every size is as likely as any other, though some have far more sets."""
-        n, size = self.length, self.least + rng.below(self.most - self.least + 1)
+        n = self.length
+        size = self.least + rng.below(self.most - self.least + 1)
         for i in range(self.width):
             genome[i] = 0
         for last in range(n - size, n):  # Floyd's method

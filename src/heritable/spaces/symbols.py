@@ -96,7 +96,8 @@ def _listed(name: str, given: Any) -> Iterable[Any]:
 def read_functions(given: Any) -> list[Symbol]:
     """Functions that could not be told apart in print get numbers after their names."""
     named = given.items() if isinstance(given, Mapping) else _named(_listed("functions", given))
-    symbols, taken = [], set()
+    symbols = []
+    taken = set()
     for name, entry in named:
         symbol = _function(instance("a function's name", name, str, "text"), entry)
         stem = name if name.isidentifier() else getattr(symbol.value, "__name__", name)
@@ -134,7 +135,8 @@ def _function(name: str, entry: Any) -> Symbol:
     if has_types:
         if not all(map(_is_type, [*rest[0], rest[1]])):
             raise TypeError(f"the types of {name} must be classes or names, not {tuple(rest)!r}")
-        arguments, result = list(rest[0]), rest[1]
+        arguments = list(rest[0])
+        result = rest[1]
     else:
         arguments, result = _annotations(name, function, *rest)
     arity = whole(f"the arity of {name}", len(arguments), 0, _MOST_ARGUMENTS)
@@ -210,9 +212,12 @@ def _terminals(place: int, entry: Any) -> list[Symbol]:
         return [symbol for pair in entry.items() for symbol in _terminals(place, pair)]
     name, value, kind = None, entry, None
     if isinstance(entry, tuple) and len(entry) == 2 and _is_type(entry[1]):
-        value, kind = entry[0], type_name(entry[1])
+        value = entry[0]
+        kind = type_name(entry[1])
     elif isinstance(entry, tuple) and len(entry) in (2, 3) and isinstance(entry[0], str):
-        name, value, kind = str(entry[0]), entry[1], type_name(entry[2] if entry[2:] else None)
+        name = str(entry[0])
+        value = entry[1]
+        kind = type_name(entry[2] if entry[2:] else None)
     if isinstance(value, Choice) and not value.dtype.shape:
         return [s for own in value.values for s in _terminals(place, (own, kind) if kind else own)]
     if isinstance(value, Space):

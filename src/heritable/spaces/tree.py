@@ -68,7 +68,8 @@ class Tree(Space):
         self.value_count = most * bool(self.constants)
         fields = [("f0", np.int64), ("f1", np.int16, (most,)), ("f2", float, (self.value_count,))]
         self.dtype = np.dtype(fields, align=True)
-        self.length, self.point_bytes = most, self.dtype.itemsize
+        self.length = most
+        self.point_bytes = self.dtype.itemsize
         self.width = self.point_bytes // 8
         counts = grammar.counts(most)
         self._point_count = math.inf if counts is None else float(counts.sum())
@@ -78,7 +79,8 @@ class Tree(Space):
 
     def _tabulate_types(self) -> None:
         grammar, symbols, number = self.grammar, self.grammar.symbols, self.grammar.types.index
-        self.root, self.arities = number(grammar.root), np.maximum(grammar.kinds, 0)
+        self.root = number(grammar.root)
+        self.arities = np.maximum(grammar.kinds, 0)
         self.results = np.array([number(str(symbol.result)) for symbol in symbols])
         self.arguments = np.zeros((len(symbols), self.arities.max()), np.int64)
         for row, symbol in zip(self.arguments, symbols, strict=True):
@@ -92,18 +94,21 @@ class Tree(Space):
         )
 
     def _tabulate_constants(self) -> None:
-        grammar, count = self.grammar, len(self.arities)
+        grammar = self.grammar
+        count = len(self.arities)
         self.constants = [grammar.symbols[i].value for i in grammar.evolving]
         self.constant_of = np.full(count, NOT_EVOLVING)
         self.constant_of[grammar.evolving] = range(len(self.constants))
-        self.fixed_values, labels = np.zeros(count), list[Any](grammar.tokens)
+        self.fixed_values = np.zeros(count)
+        labels = list[Any](grammar.tokens)
         for i, (symbol, item) in enumerate(zip(grammar.symbols, grammar.items, strict=True)):
             if symbol.kind == EVOLVING:
                 labels[i] = item
             elif symbol.kind == FIXED and symbol.name is None:
                 with contextlib.suppress(OverflowError):
                     if float(item) == item:
-                        labels[i], self.fixed_values[i] = type(item), item
+                        labels[i] = type(item)
+                        self.fixed_values[i] = item
         places = {label: place for place, label in enumerate(labels)}
         words = np.random.SeedSequence(0).generate_state(count, np.uint64).astype(np.uint64)
         self.tags = words[[places[label] for label in labels]]
@@ -146,7 +151,8 @@ class Tree(Space):
             if (size := len(tokens)) > self.max_size:
                 raise ValueError(f"it has {size} nodes")
             symbols, values = self.grammar.resolve(tokens, self.grammar.root)
-            flat["f0"], flat["f1"][:size] = size, symbols
+            flat["f0"] = size
+            flat["f1"][:size] = symbols
             flat["f2"][:size] = values[: self.value_count]
         return flats
 
@@ -182,7 +188,9 @@ class Tree(Space):
     @compiled
     def end(self, genome: Words, node: int) -> int:
         """One past the last node of the subtree at `node`."""
-        symbols, arities, missing = self.symbols(genome), self.arities, 1
+        symbols = self.symbols(genome)
+        arities = self.arities
+        missing = 1
         while missing:
             missing += arities[uint64(symbols[uint64(node)])] - 1
             node += 1
@@ -191,8 +199,10 @@ class Tree(Space):
     @compiled
     def move(self, source: Words, first: int, count: int, target: Words, place: int) -> None:
         """Copy `count` nodes from `first` on to `place` on. The two stretches may overlap."""
-        old, new = self.symbols(source), self.symbols(target)
-        old_values, new_values = self.values(source), self.values(target)
+        old = self.symbols(source)
+        new = self.symbols(target)
+        old_values = self.values(source)
+        new_values = self.values(target)
         for step in range(count):
             i = count - 1 - step if place > first else step
             new[uint64(place + i)] = old[uint64(first + i)]
@@ -225,7 +235,8 @@ class Tree(Space):
     @compiled
     def grow(self, genome: Words, node: int, most: int, rng: Rng) -> None:
         """Replace a subtree by a random one of nearly `most` nodes, or of what its type needs."""
-        end, kind = self.end(genome, node), self.type_at(genome, node)
+        end = self.end(genome, node)
+        kind = self.type_at(genome, node)
         most = min(max(most, self.least_size(kind)), self.max_size - self.size(genome) + end - node)
         self.resize(genome, node, end, 0)
         self.sprout(genome, node, kind, most, rng)
@@ -237,25 +248,31 @@ class Tree(Space):
         Each subtree that is still to grow has a stretch of slots. The first slot holds its type, as
         a negative number, and the others hold zero. Its root shares the rest among its arguments.
         """
-        symbols, node, stop = self.symbols(genome), start, start + most
+        symbols = self.symbols(genome)
+        node = start
+        stop = start + most
         self.resize(genome, start, start, most)
         for i in range(start, stop):
             symbols[i] = 0
         symbols[start] = -1 - kind
         while start < stop:
-            kind, room = -1 - symbols[start], 1
+            kind = -1 - symbols[start]
+            room = 1
             while start + room < stop and symbols[start + room] == 0:
                 room += 1
             symbol = self._fitting_symbol(kind, room, rng)
             self.put(genome, node, symbol, rng)
-            arity, spare = self.arities[symbol], room - self.least_sizes[symbol]
-            node, start = node + 1, start + (1 if arity else room)
+            arity = self.arities[symbol]
+            spare = room - self.least_sizes[symbol]
+            node = node + 1
+            start = start + (1 if arity else room)
             place = start
             for i in range(arity):
                 share = spare
                 for _ in range(arity - 1 - i):
                     share = min(share, rng.below(spare + 1))
-                symbols[place], spare = -1 - self.arguments[symbol, i], spare - share
+                symbols[place] = -1 - self.arguments[symbol, i]
+                spare = spare - share
                 place += self.least_size(self.arguments[symbol, i]) + share
         self.resize(genome, node, stop, 0)
         return node
@@ -263,7 +280,9 @@ class Tree(Space):
     @compiled(inline=True)
     def _fitting_symbol(self, kind: int, room: int, rng: Rng) -> int:
         """A random function of this type that has room for its arguments, or else a terminal."""
-        first, functions, stop = self.starts[kind, 0], self.starts[kind, 1], self.starts[kind, 2]
+        first = self.starts[kind, 0]
+        functions = self.starts[kind, 1]
+        stop = self.starts[kind, 2]
         while self.least_sizes[self.by_type[stop - 1]] > room:
             stop -= 1
         first = functions if stop > functions else first
@@ -280,7 +299,8 @@ class Tree(Space):
     @compiled
     def sample(self, genome: Words, rng: Rng) -> None:
         """Nearly all trees are as large as allowed, so small sizes are given better odds."""
-        most, drawn = 1, rng.uniform()
+        most = 1
+        drawn = rng.uniform()
         while self.size_odds[most] <= drawn:
             most += 1
         genome[0] = 0
@@ -305,8 +325,10 @@ class Tree(Space):
         """Copy a tree, with zeros for all that is ignored. Returns False if it is no tree."""
         for i in range(self.width):
             target[i] = 0
-        size, missing = self.size(source), 1
-        old, new = self.symbols(source), self.symbols(target)
+        size = self.size(source)
+        missing = 1
+        old = self.symbols(source)
+        new = self.symbols(target)
         for node in range(size if size <= self.max_size else 0):
             if not (missing and 0 <= old[node] < len(self.arities)):
                 return False
@@ -326,9 +348,12 @@ class Tree(Space):
         is_tree = self._tidy(array_at(flat, self.width, np.uint64), genome)
         if not is_tree or self.type_at(genome, 0) != self.root:
             return INVALID
-        symbols, values, found = self.symbols(genome), self.values(genome), INSIDE
+        symbols = self.symbols(genome)
+        values = self.values(genome)
+        found = INSIDE
         for node in range(self.size(genome)):
-            symbol, child = symbols[node], node + 1
+            symbol = symbols[node]
+            child = node + 1
             for i in range(self.arities[symbol] if len(self.starts) > 1 else 0):
                 if self.type_at(genome, child) != self.arguments[symbol, i]:
                     return INVALID

@@ -45,7 +45,8 @@ class Values(Struct):
     @compiled
     def find(self, word: Word) -> int:
         """The label of a flat form, or -1."""
-        low, high = 0, len(self.words) - 1
+        low = 0
+        high = len(self.words) - 1
         while low < high:
             middle = (low + high) >> 1
             if self.words[self.ascending[middle]] < word:

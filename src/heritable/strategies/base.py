@@ -83,7 +83,8 @@ class Streaming(Strategy):
     def count_told(self, count: int) -> None:
         self.told += count
         if self.told >= EVALUATIONS_PER_GENERATION:
-            self.generation, self.told = self.generation + 1, 0
+            self.generation = self.generation + 1
+            self.told = 0
 
 
 class Algorithm(Settings):

@@ -27,7 +27,8 @@ class _Blocks(Job):
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
-        block, rows = self.blocks[lane], array_at(self.rows, self.count, np.int64)
+        block = self.blocks[lane]
+        rows = array_at(self.rows, self.count, np.int64)
         for index in range(start, stop):
             first = index * BLOCK_SIZE
             block.count = min(BLOCK_SIZE, len(rows) - first)
@@ -52,14 +53,16 @@ class Breeder(Struct):
         lanes = max(1, min(threads, most // (BLOCK_SIZE * _FEWEST_BLOCKS)))
         orders = [v.space.length for v in pool.space.variables if isinstance(v.space, Permutation)]
         self.job = job = _Blocks()
-        job.stages, job.spare = stages, pool.claim_rows(1)
+        job.stages = stages
+        job.spare = pool.claim_rows(1)
         job.blocks = [Block(pool, copy.copy(rng), max(orders, default=0)) for _ in range(lanes)]
         self.team = Team(job, lanes, _FEWEST_BLOCKS)
 
     @compiled
     def fill(self, batch: Batch, count: int) -> None:
         job = self.job
-        job.rows, job.count = address_of(batch.rows), count
+        job.rows = address_of(batch.rows)
+        job.count = count
         self.team.run(0, (count + BLOCK_SIZE - 1) // BLOCK_SIZE)
         job.step += 1
         batch.count = count

@@ -38,7 +38,8 @@ class Default(Algorithm):
     reuse_scores = True
 
     def __init__(self, noisy: bool | None = None, changing: bool | None = None) -> None:
-        self.noisy, self.changing = noisy, changing
+        self.noisy = noisy
+        self.changing = changing
 
     def start(self, task: Task) -> Strategy:
         is_for_bits = is_binary(task.space) and not task.expensive

@@ -44,17 +44,23 @@ class Equalities(Struct):
     secants: FloatRows  # the last number is NaN until the slope is known
 
     def __init__(self, population: Population, rng: Rng) -> None:
-        self.population, self.pool, self.rng = population, population.pool, rng
+        self.population = population
+        self.pool = population.pool
+        self.rng = rng
         low, high = np.zeros((2, self.pool.space.width))
         for _, space, offset in self.pool.space.parts:
             if isinstance(space, Box) and not space.whole:
                 words = slice(offset, offset + space.width)
-                low[words], high[words] = space.low, space.high
+                low[words] = space.low
+                high[words] = space.high
         self.genes = np.flatnonzero(low < high)
-        self.low, self.high = low[self.genes], high[self.genes]
-        self.origin, self.rows = self.pool.claim_columns(1), self.pool.claim_rows(_REPAIRS)
+        self.low = low[self.genes]
+        self.high = high[self.genes]
+        self.origin = self.pool.claim_columns(1)
+        self.rows = self.pool.claim_rows(_REPAIRS)
         self.stages, self.targets, self.tries = np.zeros((3, _REPAIRS), np.int64)
-        self.steps, self.secants = np.zeros(_REPAIRS), np.zeros((_REPAIRS, SECANT_SIZE))
+        self.steps = np.zeros(_REPAIRS)
+        self.secants = np.zeros((_REPAIRS, SECANT_SIZE))
         self.feasible_share = self.repaired_share = 1.0
 
     @compiled
@@ -70,7 +76,8 @@ class Equalities(Struct):
                 pool.copy(self.rows[repair], row)
                 pool.floats(row)[self.genes[self.targets[repair]]] += self.steps[repair]
                 self._clip(row)
-                origin, self.stages[repair] = repair, _SENT
+                origin = repair
+                self.stages[repair] = _SENT
             elif is_needed and self.rng.uniform() > max(0.7 * self.repaired_share, 0.1):
                 self._add_difference(row)
                 origin = _DIFFERENCE
@@ -99,8 +106,10 @@ class Equalities(Struct):
                 other, least = rival, distance
         if rng.uniform() < 0.5:  # otherwise it keeps the other genes that it was bred with
             pool.copy(members[place], row)
-        parent, child = pool.floats(members[place]), pool.floats(row)
-        plus, minus = pool.floats(members[one]), pool.floats(members[other])
+        parent = pool.floats(members[place])
+        child = pool.floats(row)
+        plus = pool.floats(members[one])
+        minus = pool.floats(members[other])
         factor = 2 * 8 ** -rng.uniform()
         for k in range(len(genes)):
             i = genes[k]
@@ -117,10 +126,8 @@ class Equalities(Struct):
         """Take note of scored children."""
         for i in range(batch.count):
             row = batch.rows[i]
-            origin, violation = (
-                int(self.pool.floats(row)[self.origin]),
-                self.pool.scores[row, VIOLATION],
-            )
+            origin = int(self.pool.floats(row)[self.origin])
+            violation = self.pool.scores[row, VIOLATION]
             if origin == _BRED:
                 self.feasible_share += ((violation == 0) - self.feasible_share) / _MEMORY
             if 0 <= origin < _REPAIRS:
@@ -149,21 +156,26 @@ class Equalities(Struct):
     @compiled
     def _choose_gene(self, repair: int, row: int) -> None:
         """Of a few at random, the largest off its bounds: it weighs most in a sum or a norm."""
-        values, most = self.pool.floats(row), -1.0
+        values = self.pool.floats(row)
+        most = -1.0
         for _ in range(_RIVALS):
             k = self.rng.below(len(self.genes))
             span = self.high[k] - self.low[k]
             at = (values[self.genes[k]] - self.low[k]) / span
             size = abs(values[self.genes[k]]) / span if 0 < at < 1 else 0.0
             if size > most:
-                most, self.targets[repair] = size, k
+                most = size
+                self.targets[repair] = k
                 self.steps[repair] = math.copysign(_NUDGE * span, 0.5 - at)
         self.pool.copy(row, self.rows[repair])
-        self.stages[repair], self.secants[repair, -1] = _DUE, math.nan
+        self.stages[repair] = _DUE
+        self.secants[repair, -1] = math.nan
 
     @compiled
     def _continue(self, repair: int, row: int) -> None:
-        pool, state, k = self.pool, self.secants[repair], self.targets[repair]
+        pool = self.pool
+        state = self.secants[repair]
+        k = self.targets[repair]
         violation, first = pool.scores[row, VIOLATION], pool.scores[self.rows[repair], VIOLATION]
         start, step = pool.floats(self.rows[repair])[self.genes[k]], self.steps[repair]
         self.tries[repair] += 1
@@ -179,6 +191,7 @@ class Equalities(Struct):
             self.repaired_share += ((violation == 0) - self.repaired_share) / _MEMORY
             self.stages[repair] = _FREE
         elif abs(step) < math.inf:
-            self.steps[repair], self.stages[repair] = step, _DUE
+            self.steps[repair] = step
+            self.stages[repair] = _DUE
         else:
             self._choose_gene(repair, row if violation < first else self.rows[repair])

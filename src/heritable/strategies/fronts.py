@@ -32,14 +32,13 @@ class FreshGenerations(Generations):
     def __init__(self, ga: GA, task: Task) -> None:
         super().__init__(ga, task)
         self.equalities = Equalities(self.population, task.rng(3))
-        self.seen, self.spare = (
-            Seen(task.pool, self.largest_batch),
-            Batch(task.pool, self.replacement.offspring),
-        )
+        self.seen = Seen(task.pool, self.largest_batch)
+        self.spare = Batch(task.pool, self.replacement.offspring)
 
     @compiled
     def breed(self, batch: Batch, count: int) -> None:
-        spare, batch.count = self.spare, 0
+        spare = self.spare
+        batch.count = 0
         for tries_left in range(_MOST_TRIES - 1, -1, -1):
             self.breeder.fill(spare, count - batch.count)
             for i in range(spare.count):

@@ -104,7 +104,8 @@ class GA(Algorithm):
         for slot, given in slots.items():
             if isinstance(given, Mapping) and (unknown := [n for n in given if n not in names]):
                 raise ValueError(f"{slot} names {unknown[0]!r}, which is not a part of the space")
-        pairs, table = [], _FOR_FRONTS * (objectives > 1) + _USUAL_OPERATORS
+        pairs = []
+        table = _FOR_FRONTS * (objectives > 1) + _USUAL_OPERATORS
         for part in space.parts:
             usual = next(kinds for kind, *kinds in table if isinstance(part.space, kind))
             chosen = (s.get(part.name) if isinstance(s, Mapping) else s for s in slots.values())
@@ -166,7 +167,8 @@ class Generations(Strategy):
         if self.thinning and not isinstance(ga.selection, Tournament | LinearRank):
             raise ValueError(f"selection={ga.selection!r} needs one objective; use a Tournament")
         self.largest_batch = max(ga.population, self.replacement.offspring)
-        self.initial, self.rng = InitialPoints(task, with_genes=True), task.rng(0)
+        self.initial = InitialPoints(task, with_genes=True)
+        self.rng = task.rng(0)
 
         founding: list[Stage] = []
         self.genes = RateGenes(pool, self.replacement.elitist)
@@ -243,7 +245,8 @@ class Generations(Strategy):
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         """They replace the worst members, though never more than half."""
-        pool, size = self.pool, len(self.population.rows)
+        pool = self.pool
+        size = len(self.population.rows)
         staying = size - min(len(migrants.words), size // 2)
         Individuals.of(pool, ranked(pool, self.population.rows)).put(pool, batch.rows[:staying])
         migrants.put(pool, batch.rows[staying:size])

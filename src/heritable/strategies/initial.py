@@ -19,7 +19,8 @@ class InitialPoints(Struct):
 
     def __init__(self, task: Task, with_genes: bool = False) -> None:
         """If `with_genes`, points keep the columns that they had in an earlier pool."""
-        self.pool, self.again = task.pool, NO_ROW
+        self.pool = task.pool
+        self.again = NO_ROW
         width = None if with_genes else task.space.width
         self.points = np.ascontiguousarray(task.initial[:, :width])
 

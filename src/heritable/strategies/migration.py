@@ -20,7 +20,8 @@ class Individuals(NamedTuple):
 
     def put(self, pool: Pool, rows: Ints) -> None:
         """As many as there are rows."""
-        pool.words[rows], pool.scores[rows] = self.words[: len(rows)], self.scores[: len(rows)]
+        pool.words[rows] = self.words[: len(rows)]
+        pool.scores[rows] = self.scores[: len(rows)]
 
 
 @runtime_checkable

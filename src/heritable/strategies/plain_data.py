@@ -19,7 +19,8 @@ _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 def dumps(owner: Any, fixed: Sequence[Any]) -> bytes:
     """`fixed` are objects that never change and that `loads` will be given again."""
-    writer, stream = _Writer([owner, *fixed]), io.BytesIO()
+    writer = _Writer([owner, *fixed])
+    stream = io.BytesIO()
     tree = writer.attributes(owner, type(owner).__name__)
     stream.write(json.dumps([len(writer.arrays), tree]).encode() + b"\n")
     for array in writer.arrays:
@@ -108,7 +109,8 @@ class _Writer:
 
 class _Reader:
     def __init__(self, given: list[Any], arrays: list[Any]) -> None:
-        self.met, self.arrays = dict(enumerate(given)), arrays
+        self.met = dict(enumerate(given))
+        self.arrays = arrays
 
     def attributes(self, tree: dict[str, Any]) -> dict[str, Any]:
         return {name: self.value(node) for name, node in tree.items()}

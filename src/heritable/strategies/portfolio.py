@@ -26,7 +26,9 @@ class Searcher(Struct):
     spent: int  # scores received in this run
 
     def __init__(self, pool: Pool, rng: Rng) -> None:
-        self.pool, self.rng, self.share = pool, rng, 1.0
+        self.pool = pool
+        self.rng = rng
+        self.share = 1.0
 
     @virtual
     def propose(self, row: int) -> int:
@@ -57,7 +59,9 @@ class Portfolio(Struct):
     batch_size: int
 
     def __init__(self, pool: Pool, searchers: Sequence[Searcher], batch_size: int) -> None:
-        self.pool, self.searchers, self.batch_size = pool, list(searchers), batch_size
+        self.pool = pool
+        self.searchers = list(searchers)
+        self.batch_size = batch_size
         self.label = pool.claim_columns(3)
 
     @compiled
@@ -74,12 +78,15 @@ class Portfolio(Struct):
                 searcher.credit + searcher.share - (slot != PASS), float(self.batch_size)
             )
             if slot != PASS:
-                columns, label = self.pool.floats(row), self.label
-                columns[label + _OWNER], columns[label + _SLOT] = owner, slot
+                columns = self.pool.floats(row)
+                label = self.label
+                columns[label + _OWNER] = owner
+                columns[label + _SLOT] = slot
                 columns[label + _STAMP] = searcher.stamp
                 return owner
             if searcher.passes > _MOST_PASSES + 10 * self.batch_size:  # its scores must be lost
-                searcher.running, searcher.passes = False, 0
+                searcher.running = False
+                searcher.passes = 0
         self.disown(row)
         return NOBODY
 
@@ -95,7 +102,8 @@ class Portfolio(Struct):
     @compiled
     def deliver(self, row: int) -> None:
         """Give a scored candidate to its searcher, unless the run that made it has ended."""
-        columns, owner = self.pool.floats(row), self.owner_of(row)
+        columns = self.pool.floats(row)
+        owner = self.owner_of(row)
         if owner != NOBODY:
             searcher = self.searchers[owner]
             if searcher.running and searcher.stamp == columns[self.label + _STAMP]:

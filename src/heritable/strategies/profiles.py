@@ -47,8 +47,11 @@ class OrderTest(Streaming):
     passed: Batch  # lists the candidates that are told to the search
 
     def __init__(self, task: Task, box: Box, numbers: Strategy, labels: Strategy) -> None:
-        self.pool, self.rng, self.largest_batch = task.pool, task.rng(200), task.batch_size or 1
-        self.searches, self.chosen = [numbers, labels], _UNDECIDED
+        self.pool = task.pool
+        self.rng = task.rng(200)
+        self.largest_batch = task.batch_size or 1
+        self.searches = [numbers, labels]
+        self.chosen = _UNDECIDED
         self.rates = numbers.rates | labels.rates
         draws = np.random.default_rng(self.rng.key)
         probes = []
@@ -64,7 +67,8 @@ class OrderTest(Streaming):
         points = np.vstack([task.initial[:, : box.width], np.vstack(probes).view(np.uint64)])
         self.points = InitialPoints(replace(task, initial=points))
         self.profiles = np.full((len(points), 2), math.inf)
-        self.best, self.ticket = int(self.pool.claim_rows(1)[0]), self.pool.claim_columns(1)
+        self.best = int(self.pool.claim_rows(1)[0])
+        self.ticket = self.pool.claim_columns(1)
         self.passed = Batch(self.pool, self.largest_batch)
 
     @compiled
@@ -82,7 +86,8 @@ class OrderTest(Streaming):
             row, ticket = batch.rows[i], points.sent
             if not points.write(row):
                 pool.space.sample(pool.genome(row), self.rng)
-                ticket, self.waited = _FILLER, self.waited + 1
+                ticket = _FILLER
+                self.waited = self.waited + 1
             pool.floats(row)[self.ticket] = ticket
 
     @compiled
@@ -93,12 +98,14 @@ class OrderTest(Streaming):
             row = batch.rows[i]
             ticket = int(pool.floats(row)[self.ticket])
             if ticket <= _SEARCH:
-                passed.rows[passed.count], passed.count = row, passed.count + 1
+                passed.rows[passed.count] = row
+                passed.count = passed.count + 1
             elif pool.better(row, self.best):
                 pool.copy(row, self.best)
             if ticket >= 0:
                 self.profiles[ticket, VIOLATION] = pool.scores[row, VIOLATION]
-                self.profiles[ticket, COST], self.heard = pool.cost(row), self.heard + 1
+                self.profiles[ticket, COST] = pool.cost(row)
+                self.heard = self.heard + 1
         if passed.count:
             self.searches[self.chosen].tell(passed)
         elif self.chosen == _UNDECIDED and self.heard >= len(self.profiles):
@@ -124,7 +131,8 @@ class OrderTest(Streaming):
     def members(self, rows: Ints) -> int:
         count = 0 if self.chosen == _UNDECIDED else self.searches[self.chosen].members(rows)
         if count == 0 and self.pool.scores[self.best, VIOLATION] < math.inf:
-            rows[0], count = self.best, 1
+            rows[0] = self.best
+            count = 1
         return count
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:

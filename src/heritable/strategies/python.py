@@ -104,7 +104,8 @@ class Adapter(Streaming):
 
     def __init__(self, settings: Strategy, task: Task) -> None:
         self.pool = pool = task.pool
-        self.state_version, self.rates = settings.state_version, {}
+        self.state_version = settings.state_version
+        self.rates = {}
         self.largest_batch = self._wanted = task.batch_size or 1
         if pool.objectives > 1:
             self.thinning = usual_survival(pool.objectives).thinning
@@ -158,7 +159,8 @@ class Adapter(Streaming):
             self._tell_gathered()
             progress.unsent = self.encode(self.strategy.ask(self._wanted))
         count = min(len(progress.unsent), self._wanted)
-        self.genomes[:count], progress.unsent = progress.unsent[:count], progress.unsent[count:]
+        self.genomes[:count] = progress.unsent[:count]
+        progress.unsent = progress.unsent[count:]
         return count
 
     @compiled
@@ -190,8 +192,10 @@ class Adapter(Streaming):
         progress = self._progress
         if not progress.genomes:
             return
-        genomes, scores = np.concatenate(progress.genomes), np.concatenate(progress.scores)
-        progress.genomes, progress.scores = [], []
+        genomes = np.concatenate(progress.genomes)
+        scores = np.concatenate(progress.scores)
+        progress.genomes = []
+        progress.scores = []
         costs = scores[:, COST]
         if self.pool.objectives > 1:
             costs = np.where(costs[:, None] < np.inf, scores[:, OBJECTIVES:], np.inf)
@@ -200,7 +204,8 @@ class Adapter(Streaming):
     def _admit(self, genomes: WordRows, scores: FloatRows) -> None:
         """Keep the best points as members: by violation, and then by cost or by front."""
         pool, rows, width = self.pool, self.population.rows, self.pool.space.width
-        old, usable = rows[: self.member_count], scores[:, COST] < np.inf
+        old = rows[: self.member_count]
+        usable = scores[:, COST] < np.inf
         genomes = np.concatenate([genomes[usable], pool.words[old, :width]])
         scores = np.concatenate([scores[usable], pool.scores[old]])
         merit = scores[:, COST]
@@ -210,7 +215,8 @@ class Adapter(Streaming):
             merit = moocore.pareto_rank(scores[:, OBJECTIVES:])
         kept = np.lexsort((merit, scores[:, VIOLATION]))[: len(rows)]
         self.member_count = count = len(kept)
-        pool.words[rows[:count], :width], pool.scores[rows[:count]] = genomes[kept], scores[kept]
+        pool.words[rows[:count], :width] = genomes[kept]
+        pool.scores[rows[:count]] = scores[kept]
         if pool.objectives > 1:
             self.population.keys[:, FRONT] = np.inf
             self.population.keys[:count, FRONT] = merit[kept] - merit[kept[:1]]

@@ -82,8 +82,11 @@ class TreeStrategy(Streaming):
 
     def __init__(self, search: TreeSearch, task: Task) -> None:
         self.pool = pool = task.pool
-        self.rng, self.largest_batch, parts = task.rng(0), task.batch_size or 1, task.space.parts
-        self.seen, self.initial = Seen(pool, task.batch_size), InitialPoints(task)
+        self.rng = task.rng(0)
+        self.largest_batch = task.batch_size or 1
+        parts = task.space.parts
+        self.seen = Seen(pool, task.batch_size)
+        self.initial = InitialPoints(task)
         self.grafts = [Grafts(pool, self.rng, part, search.evolving, True) for part in parts]
         self.rates = {
             f"{part.name}.{name}" if part.name else name: rate
@@ -92,15 +95,18 @@ class TreeStrategy(Streaming):
             if search.evolving
         }
         most = sum(cast(Tree, part.space).max_size for part in parts)
-        self.champion, self.heir_column = int(pool.claim_rows(1)[0]), pool.claim_columns(1)
+        self.champion = int(pool.claim_rows(1)[0])
+        self.heir_column = pool.claim_columns(1)
         self.elites = pool.claim_rows(_size_class(most) + 1)
-        self.front, self.founders_left = np.zeros_like(self.elites), _FOUNDERS
+        self.front = np.zeros_like(self.elites)
+        self.founders_left = _FOUNDERS
         self.least_share = _LEAST_SHARE * search.lineage if search.front else 1.0
         self.most_share = _MOST_SHARE * search.lineage if search.front else 1.0
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        pool, batch.count = self.pool, self.largest_batch
+        pool = self.pool
+        batch.count = self.largest_batch
         for i in range(batch.count):
             row = batch.rows[i]
             is_given = self.initial.write(row)
@@ -109,7 +115,8 @@ class TreeStrategy(Streaming):
                     pool.space.sample(pool.genome(row), self.rng)
                 for grafts in self.grafts:
                     grafts.reset(row)
-                pool.words[row, self.heir_column], self.founders_left = 0, self.founders_left - 1
+                pool.words[row, self.heir_column] = 0
+                self.founders_left = self.founders_left - 1
                 self.seen.recall(row)
             else:
                 self._breed(row)
@@ -124,7 +131,8 @@ class TreeStrategy(Streaming):
             if attempt < _MOST_ATTEMPTS:
                 pool.copy(self.champion if is_heir else self._from_front(), row)
             grafts = self.grafts[rng.below(len(self.grafts))]
-            grafts.donor, pool.words[row, self.heir_column] = self._from_front(), is_heir
+            grafts.donor = self._from_front()
+            pool.words[row, self.heir_column] = is_heir
             grafts.mutate(row, 0)
             state = self.seen.recall(row)
             if state == NEW:
@@ -138,7 +146,8 @@ class TreeStrategy(Streaming):
 
     @compiled
     def tell(self, batch: Batch) -> None:
-        pool, is_first = self.pool, not self.front_count
+        pool = self.pool
+        is_first = not self.front_count
         for i in range(batch.count):
             row = batch.rows[i]
             if pool.words[row, self.heir_column]:
@@ -161,7 +170,9 @@ class TreeStrategy(Streaming):
 
     @compiled
     def _take_in(self, row: int) -> None:
-        pool, size, champion = self.pool, self._nodes(row), self.champion
+        pool = self.pool
+        size = self._nodes(row)
+        champion = self.champion
         if pool.scores[row, VIOLATION] == math.inf:
             return
         self.has_champion = True
@@ -172,7 +183,8 @@ class TreeStrategy(Streaming):
             for elite in self.elites:
                 is_held = pool.scores[elite, VIOLATION] < math.inf
                 if is_held and (count == 0 or pool.better(elite, self.front[count - 1])):
-                    self.front[count], count = elite, count + 1
+                    self.front[count] = elite
+                    count = count + 1
             self.front_count = count
 
     @compiled
@@ -193,7 +205,8 @@ class TreeStrategy(Streaming):
         scores[self.champion, VIOLATION] = scores[self.champion, COST] = math.inf
         for elite in self.elites:
             scores[elite, VIOLATION] = scores[elite, COST] = math.inf
-        self.front_count, self.founders_left = 0, _FOUNDERS
+        self.front_count = 0
+        self.founders_left = _FOUNDERS
         self.seen.clear()
 
     @compiled

@@ -68,7 +68,8 @@ class EffectiveFitness:
             return
         self._maximizing = result.direction == "max"
         now = np.zeros((len(self.classes), len(_FIELDS)))
-        now[:, _GENERATION], now[:, _MEAN] = result.nit, scores.mean()
+        now[:, _GENERATION] = result.nit
+        now[:, _MEAN] = scores.mean()
         now[:, _WORST] = scores.min() if self._maximizing else scores.max()
         for row, (name, function) in zip(now, self.classes.items(), strict=True):
             member = np.asarray(function(result))
@@ -79,7 +80,8 @@ class EffectiveFitness:
             row[_FITNESS] = inside.mean() if len(inside) else np.nan
         # A new run, or a population scored again after a change, is not a generation.
         if last is not None and last[0, _GENERATION] < result.nit:
-            last[:, _NEXT_SHARE], last[:, _NEXT_SIZE] = now[:, _SHARE], len(scores)
+            last[:, _NEXT_SHARE] = now[:, _SHARE]
+            last[:, _NEXT_SIZE] = len(scores)
             self._records.frombytes(last.tobytes())
         self._last = now
 
@@ -145,9 +147,11 @@ class EffectiveFitness:
 
         rows = self.table()
         figure, (bars, lines) = new_figure(1, 2, panel=(6.0, 3.8))
-        places, estimates = range(len(rows)), [row["effective fitness"] for row in rows]
+        places = range(len(rows))
+        estimates = [row["effective fitness"] for row in rows]
         bars.plot([row["fitness"] for row in rows], places, "s", fillstyle="none", label="plain")
-        values, margins = [e.value for e in estimates], [e.high - e.value for e in estimates]
+        values = [e.value for e in estimates]
+        margins = [e.high - e.value for e in estimates]
         bars.errorbar(values, places, xerr=margins, fmt="o", capsize=3, label="effective")
         bars.set_yticks(places, [literal(row["class"]) for row in rows])
         bars.set(xlabel="fitness over the run, with 95% intervals")

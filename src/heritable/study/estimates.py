@@ -69,7 +69,8 @@ def median_of(samples: ArrayLike) -> Estimate:
 def share_of(outcomes: ArrayLike) -> Estimate:
     """The share of true outcomes, with Wilson's interval, which stays open at 0 and 1."""
     hits = np.asarray(outcomes, bool)
-    count, found = len(hits), int(hits.sum())
+    count = len(hits)
+    found = int(hits.sum())
     middle = (found + Z**2 / 2) / (count + Z**2)
     spread = math.sqrt(found * (count - found) / max(count, 1) + Z**2 / 4)
     margin = Z * spread / (count + Z**2)

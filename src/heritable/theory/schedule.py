@@ -39,7 +39,8 @@ def best_schedule(bits: int, offspring: int, rates: ArrayLike | None = None) -> 
     if grid.ndim != 1 or not grid.size or grid.min() < 1 / bits:
         raise ValueError(f"rates must list one or more rates of at least 1 / bits = {1 / bits:g}")
     binomials = [_binomials(bits - 1, max(rate * bits - 1, 0) / (bits - 1)) for rate in grid]
-    best, generations = np.full(bits + 1, grid.min()), np.zeros(bits + 1)
+    best = np.full(bits + 1, grid.min())
+    generations = np.zeros(bits + 1)
     for wrong in range(1, bits + 1):
         times = np.full(len(grid), np.inf)
         for i, table in enumerate(binomials):
@@ -50,7 +51,8 @@ def best_schedule(bits: int, offspring: int, rates: ArrayLike | None = None) -> 
                     moves = np.diff(best_nearer, prepend=0)
                     later = moves[moves > 0] @ generations[:wrong][moves > 0]
                     times[i] = (1 + later) / best_nearer[-1]
-        best[wrong], generations[wrong] = grid[times.argmin()], times.min()
+        best[wrong] = grid[times.argmin()]
+        generations[wrong] = times.min()
     return Schedule(best, generations)
 
 
@@ -65,7 +67,8 @@ def _binomials(most: int, chance: float) -> list[Floats]:
 def _child(binomials: list[Floats], wrong: int) -> Floats:
     """The distribution of a child's number of wrong bits."""
     bits = len(binomials)
-    right, child = bits - wrong, np.zeros(bits + 1)
+    right = bits - wrong
+    child = np.zeros(bits + 1)
     child[:-1] = wrong / bits * np.convolve(binomials[wrong - 1][::-1], binomials[right])
     if right:
         child[1:] += right / bits * np.convolve(binomials[wrong][::-1], binomials[right - 1])

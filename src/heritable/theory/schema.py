@@ -141,7 +141,8 @@ class Schema:
 
     def _values_in(self, rows: NDArray[Any]) -> dict[str, Any]:
         """How the rows write each symbol. A pass per symbol is quicker than `np.unique`."""
-        value_of, known = {}, np.zeros(rows.shape, bool)
+        value_of = {}
+        known = np.zeros(rows.shape, bool)
         while not known.all():
             value = rows.flat[known.argmin()]
             if _spell(value) not in self.alphabet or value != value:  # NaN would never be known

@@ -25,7 +25,8 @@ class TwoBitCrossover:
 
 def two_bit_crossover(frequencies: ArrayLike, fitness: ArrayLike) -> TwoBitCrossover:
     """Whether, and by how much, crossover helps a population of 00, 01, 10 and 11."""
-    model, table = Model(2), checks.vector(fitness, "fitness", 4)
+    model = Model(2)
+    table = checks.vector(fitness, "fitness", 4)
     p00, p01, p10, p11 = model.select(frequencies, table).tolist()
     mean = float(model.population(frequencies) @ table)
     epistasis = float(table @ [1, -1, -1, 1])

@@ -54,7 +54,8 @@ def read(path: Path) -> tuple[dict[str, Any], Arrays]:
             with zipfile.ZipFile(file) as archive:
                 arrays = _arrays(archive, os.fstat(file.fileno()).st_size)
             header = json.loads(arrays.pop("header").tobytes())
-            known, version = header["format"] == FORMAT, int(header["version"])
+            known = header["format"] == FORMAT
+            version = int(header["version"])
             edited = "checksum" in header and header["checksum"] != _checksum(header, arrays)
         except Exception as error:  # zipfile, NumPy and json raise a dozen kinds between them
             cause = f"it is cut short, damaged or not a heritable checkpoint ({error!r:.120})"
@@ -91,7 +92,8 @@ def _checksum(header: dict[str, Any], arrays: Arrays) -> int:
 
 
 def _arrays(archive: zipfile.ZipFile, file_size: int) -> Arrays:
-    members, arrays = archive.infolist(), {}
+    members = archive.infolist()
+    arrays = {}
     # Either would let a small file fill the memory.
     compressed = any(member.compress_type != zipfile.ZIP_STORED for member in members)
     if compressed or sum(member.compress_size for member in members) > file_size:

@@ -41,12 +41,10 @@ def _structure(task: Task) -> str | None:
 
 def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arrays]:
     task, ledger, pool, watch = search.task, search.ledger, search.pool, search.watch
-    history, fields, members, width = (
-        search.history,
-        Fields(search),
-        search.members(),
-        task.space.width,
-    )
+    history = search.history
+    fields = Fields(search)
+    members = search.members()
+    width = task.space.width
     scores = np.vstack([pool.scores[pool.best], members.scores])
     scores[0, : COST + 1] = watch.reported_scores()
     out = ledger.slots_in(OUT)
@@ -141,8 +139,10 @@ def rebuild(
         ledger.failures.append(Failed(genome, error, nfev, next(tracebacks, "")))
     search.former_answers = arrays.get("former_answers", search.former_answers)
     search.last_ids = np.array(header["mailbox"]["last"], np.int64)
-    search.seed, search.seconds = header["seed"], header["seconds"]
-    search.unverified, search.signature = search.has_best, header.get("signature")
+    search.seed = header["seed"]
+    search.seconds = header["seconds"]
+    search.unverified = search.has_best
+    search.signature = header.get("signature")
     return search
 
 
@@ -166,7 +166,8 @@ def _restore_state(header: Header, arrays: Arrays, search: Search) -> bool:
 def _load_journals(
     header: Header, arrays: Arrays, segments: dict[str, Segments], search: Search
 ) -> None:
-    ledger, (log, memory) = search.ledger, (header[name] for name in _JOURNAL_NUMBERS)
+    ledger = search.ledger
+    (log, memory) = (header[name] for name in _JOURNAL_NUMBERS)
     notes, is_whole = segments["log"].load(log["files"], arrays, ledger.log)
     segments["memory"].load(memory["files"], arrays, ledger.memory)
     may_remember = ledger.memory.remembers
@@ -185,18 +186,23 @@ def _load_journals(
 def _from_summary(
     header: Header, arrays: Arrays, algorithm: Algorithm, task: Task, *settings: Any
 ) -> Search:
-    genomes, scores, mailbox = arrays["genomes"], arrays["scores"], header["mailbox"]
+    genomes = arrays["genomes"]
+    scores = arrays["scores"]
+    mailbox = header["mailbox"]
     starters = genomes[1:] if len(genomes) > 1 else genomes[np.isfinite(scores[:, 0])]
     search = Search(algorithm, replace(task, initial=starters[: algorithm.most_initial]), *settings)
     ledger, watch = search.ledger, search.watch
     if watch.noisy and (noise := header.get("noise")) and noise["samples"]:
-        watch.owns_best, watch.samples = True, noise["samples"]
+        watch.owns_best = True
+        watch.samples = noise["samples"]
         watch.error = math.nan if noise["error"] is None else noise["error"]
     search.take_answer(Individuals(genomes[:1], scores[:1]))
     ledger.archive.clear()
     ledger.archive.restore(arrays["front"], arrays["front_scores"])
-    ledger.nfev, ledger.invalid = header["nfev"], header["invalid"]
-    ledger.changes, ledger.next_id = header["history"]["changes"], mailbox["next_id"]
+    ledger.nfev = header["nfev"]
+    ledger.invalid = header["invalid"]
+    ledger.changes = header["history"]["changes"]
+    ledger.next_id = mailbox["next_id"]
     ledger.log.is_partial = search.restarted = ledger.nfev > 0
     search.strategy.generation = search.last_gain = header["generation"]
     ids = np.unique(np.array(mailbox["stale"] + mailbox["awaited"], np.int64))
@@ -217,4 +223,5 @@ def _remember(search: Search, genomes: Any, scores: Any) -> None:
     for key, own in zip(keys_of(search.pool.space, genomes), scores, strict=True):
         if own[COST] < math.inf and own[TIMES_EVALUATED] <= 1:
             memory.store(key, own)
-    memory.recalls, search.ledger.credit = True, search.ledger.credit + len(genomes)
+    memory.recalls = True
+    search.ledger.credit = search.ledger.credit + len(genomes)

@@ -34,7 +34,8 @@ def _walk(struct: Struct, path: str, met: dict[int, Any]) -> Iterator[tuple[str,
 class Fields:
     def __init__(self, root: Struct) -> None:
         met: dict[int, Any] = {}
-        self._places, self._structs = list(_walk(root, "", met)), dict(met.values())
+        self._places = list(_walk(root, "", met))
+        self._structs = dict(met.values())
 
     def versions(self) -> dict[str, int]:
         return {p: s.state_version for p, s in self._structs.items() if hasattr(s, "state_version")}

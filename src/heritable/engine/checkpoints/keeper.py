@@ -34,7 +34,8 @@ class Keeper:
         self.path = Path(path).expanduser().resolve()  # a fitness may change the working folder
         self.guard = threading.RLock()  # of the search
         self._segments = {name: Segments(self.path, name) for name in ("log", "memory")}
-        self._due, self._is_in_run = 0.0, False
+        self._due = 0.0
+        self._is_in_run = False
         self._lock: Any = None
         self._unsaved: Search | None = None
         self._seen: Any = None  # the file as this keeper last read or wrote it
@@ -86,7 +87,8 @@ class Keeper:
         if self._stamp() != self._seen:
             lock.release()
             raise CheckpointError(self.path, "another run has saved to it since it was opened")
-        self._lock, _holders[self.path] = lock, self
+        self._lock = lock
+        _holders[self.path] = self
 
     def save(self, search: Search) -> None:
         began = time.perf_counter()
@@ -94,7 +96,8 @@ class Keeper:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             self.claim()
             archive.write(self.path, *contents.describe(search, self._segments))
-            self._unsaved, self._seen = None, self._stamp()
+            self._unsaved = None
+            self._seen = self._stamp()
             for segments in self._segments.values():
                 segments.sweep()
         finally:

@@ -30,21 +30,26 @@ class Segments:
     """The files that hold the earlier rows of the journal called `name`."""
 
     def __init__(self, path: Path, name: str) -> None:
-        self._folder, self._name = folder_of(path), name
+        self._folder = folder_of(path)
+        self._name = name
         self.files: list[str] = []
-        self._count, self._edition = 0, ""
+        self._count = 0
+        self._edition = ""
 
     def save(self, journal: Journal, notes: dict[int, Note]) -> Arrays:
         """Returns the members that the checkpoint itself is to hold."""
         if self._edition != journal.edition:
-            self.files, self._count, self._edition = [], 0, journal.edition
+            self.files = []
+            self._count = 0
+            self._edition = journal.edition
         members = self._members(journal, notes)
         if sum(array.nbytes for array in members.values()) > _MOST_BYTES:
             self._folder.mkdir(exist_ok=True)
             archive.write(
                 self._folder / (file := f"{self._name}-{secrets.token_hex(8)}"), {}, members
             )
-            self.files, self._count = [*self.files, file], journal.count
+            self.files = [*self.files, file]
+            self._count = journal.count
             members = self._members(journal, notes)
         return members
 
@@ -71,7 +76,8 @@ class Segments:
             notes |= {first + int(row): note for row, note in own.items()}
             parts.append(members[self._name])
         journal.rewrite(np.vstack([journal.table[:0], *parts]))
-        self.files, self._edition = files, journal.edition  # a missing one may come back
+        self.files = files
+        self._edition = journal.edition  # a missing one may come back
         return notes, len(found) == len(files)
 
     def sweep(self) -> None:

@@ -24,7 +24,8 @@ def run_signature(fitness: Any, constraints: Any, objectives: int, space: Space)
     """
     trees = [leaf.space for leaf in space.variables if isinstance(leaf.space, Tree)]
     functions = [_code_of(item) for tree in trees for item in tree.grammar.items]
-    code, rest = signature(_code_of(fitness)), signature(fitness if objectives > 1 else None)
+    code = signature(_code_of(fitness))
+    rest = signature(fitness if objectives > 1 else None)
     return f"{code}:{signature(constraints or None, *functions)}:{rest}"
 
 
@@ -34,7 +35,9 @@ def _code_of(function: Any) -> types.CodeType | None:
 
 def signature(*things: Any) -> str:
     """The same in every process for the same code and data. What is read at run time is unseen."""
-    digest, met, pending = hashlib.sha256(), {}, list(things)
+    digest = hashlib.sha256()
+    met = {}
+    pending = list(things)
     for thing in pending:  # which grows as it is walked, so the nearest things come first
         if isinstance(thing, int | float | str | bytes | np.generic | None):
             digest.update(repr(thing).encode(errors="replace"))

@@ -119,7 +119,8 @@ def vetted_arrays(header: dict[str, Any], arrays: Arrays, pool: Pool) -> Arrays:
     vetted = {"scores": scores("scores", len(genomes)), "genomes": genomes.copy()}
     first = int(vetted["scores"][0, COST] == np.inf)  # until something scores, the best is blank
     vetted["genomes"][first:] = _repacked("genomes", genomes[first:], pool.space)
-    vetted["initial"], vetted["front"] = points("initial"), points("front")
+    vetted["initial"] = points("initial")
+    vetted["front"] = points("front")
     vetted["front_scores"] = scores("front_scores", len(vetted["front"]))
     vetted["failed"] = points("failed", len(header["failures"]), len(header["failures"]))
     names = header["history"]["names"]
@@ -132,7 +133,8 @@ def vetted_arrays(header: dict[str, Any], arrays: Arrays, pool: Pool) -> Arrays:
 
 def _repacked(name: str, genomes: WordRows, space: Space) -> WordRows:
     """Packing the points afresh also clears the bits that are no gene's."""
-    flats, packed = space.decode(genomes), np.zeros_like(genomes)
+    flats = space.decode(genomes)
+    packed = np.zeros_like(genomes)
     if pack_rows(space, flats.ctypes.data, packed, INSIDE) < len(flats):
         raise Unsound(f"its member {name} holds a point outside the space")
     return packed

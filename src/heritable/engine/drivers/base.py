@@ -17,7 +17,10 @@ REST_SECONDS = 0.6  # for work that is under way when a rule ends the run
 class Driver:
     def __init__(self, search: Search, limits: Limits, reports: bool) -> None:
         """If it `reports`, a step ends with each generation, or each evaluation of a slow run."""
-        self.search, self.ledger, self.limits, self.reports = search, search.ledger, limits, reports
+        self.search = search
+        self.ledger = search.ledger
+        self.limits = limits
+        self.reports = reports
         self.is_stepping = False
         self.interrupts = Interrupts(lambda: not self.is_stepping or self.is_in_fitness())
 
@@ -60,7 +63,8 @@ class Driver:
         self, slots: Ints, error: Exception, seconds: float, vectorized: bool
     ) -> FitnessError | None:
         """Tell the ledger of a call that raised. Returns the error to end the run with, if any."""
-        space, genomes = self.search.pool.space, self.ledger.genomes(slots)  # before they are freed
+        space = self.search.pool.space
+        genomes = self.ledger.genomes(slots)  # before they are freed
         if not self.ledger.fail(slots, error, seconds):
             return None
         flats = space.decode(genomes)
@@ -75,5 +79,6 @@ def ending(x: Any, error: Exception) -> FitnessError:
         source = "a constraint" if in_constraint else "the fitness"
         failure = FitnessError(f"{source} raised {error!r}")
         failure.__cause__ = error
-    failure.x, failure.result = x, None
+    failure.x = x
+    failure.result = None
     return failure

@@ -24,7 +24,9 @@ _MODELLED_BATCH = 4  # which costs the models little quality, and saves a third 
 
 def usual_batch_size(options: Any, space: Space, budget: int | None, is_front: bool) -> int | None:
     """A single lineage can feed neither workers nor a vectorised fitness."""
-    algorithm, vectorized, workers = options.get("algorithm"), options.get("vectorized"), 0
+    algorithm = options.get("algorithm")
+    vectorized = options.get("vectorized")
+    workers = 0
     if options.get("workers") is not None and not isinstance(algorithm, Islands):
         workers = crew_for(options["workers"], None).size
     may_model = algorithm is None and not options.get("changing")
@@ -42,10 +44,12 @@ def usual_batch_size(options: Any, space: Space, budget: int | None, is_front: b
 def driver_for(
     search: Search, objective: Objective, limits: Limits, threads: int | None, options: RunOptions
 ) -> Driver:
-    ledger, shared = search.ledger, (search, limits, options.get("callback") is not None)
+    ledger = search.ledger
+    shared = (search, limits, options.get("callback") is not None)
     ledger.retries = whole("retries", options.get("retries", 0))
     ledger.skips = one_of("on_error", options.get("on_error", "raise"), ("raise", "skip")) == "skip"
-    workers, timeout = options.get("workers"), options.get("timeout")
+    workers = options.get("workers")
+    timeout = options.get("timeout")
     asynchronous = one_of("asynchronous", options.get("asynchronous", False), (True, False))
     if asynchronous and workers is None:
         raise ValueError("asynchronous=True needs workers")

@@ -30,12 +30,14 @@ class Rounds(Driver):
         self, crew: Crew, objective: Objective, search: Search, limits: Limits, reports: bool
     ) -> None:
         super().__init__(search, limits, reports)
-        self.crew, self.islands = crew, cast(Archipelago, search.strategy)
+        self.crew = crew
+        self.islands = cast(Archipelago, search.strategy)
         self._objective = objective
         self._count = self.islands.plan.count
         self._due = deque(range(self._count))  # one that has done its round comes straight back
         self._losses: Counter[int] = Counter()
-        self._is_visiting, self._budgeted = False, (0, 0)
+        self._is_visiting = False
+        self._budgeted = (0, 0)
 
     def _share_out(self) -> Ints:
         spent = self.islands.nfev
@@ -61,7 +63,8 @@ class Rounds(Driver):
         return not self.crew.under_way
 
     def evaluate(self, slots: Ints) -> None:
-        ledger, ids = self.ledger, np.zeros(1, np.int64)
+        ledger = self.ledger
+        ids = np.zeros(1, np.int64)
         while (waiting := slots[ledger.states[slots] == WAITING][:1]).size:
             ledger.hand_out(waiting[0], SENT, ids, 0)
             self.crew.send(None, "score", ledger.genomes(waiting))
@@ -76,7 +79,8 @@ class Rounds(Driver):
             self.evaluate(self.ledger.slots_in(WAITING))
         if self._budgeted != (self.limits.nfev, self.ledger.final_checks):
             self._budgeted = self.limits.nfev, self.ledger.final_checks
-            self._budgets, self._due = self._share_out(), deque(range(self._count))
+            self._budgets = self._share_out()
+            self._due = deque(range(self._count))
         deadline = time.perf_counter() + WAIT_SECONDS
         if not (self._due or self.crew.under_way):
             self.islands.migrate()
@@ -137,11 +141,14 @@ class Rounds(Driver):
         islands.state_sizes[island] = size = len(report.state)
         islands.states[island, :size] = report.state
         islands.is_stale[island] = islands.arrival_counts[island] = 0
-        made, invalid = report.nfev - islands.nfev[island], report.invalid - islands.invalid[island]
+        made = report.nfev - islands.nfev[island]
+        invalid = report.invalid - islands.invalid[island]
         self.ledger.absorb(report.calls, made, invalid, island, self._count)
-        islands.nfev[island], islands.invalid[island] = report.nfev, report.invalid
+        islands.nfev[island] = report.nfev
+        islands.invalid[island] = report.invalid
         islands.generation = max(islands.generation, report.generation)
-        islands.last_gains[island], islands.rate_values[island] = report.last_gain, report.rates
+        islands.last_gains[island] = report.last_gain
+        islands.rate_values[island] = report.rates
         report.champion.put(islands.pool, islands.champions[island : island + 1])
         islands.resident_counts[island] = count = len(report.members.words)
         report.members.put(islands.pool, islands.residents[island, :count])

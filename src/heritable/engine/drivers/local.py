@@ -43,12 +43,15 @@ class Local(Driver):
 
     def _running(self) -> Ints:
         """The slots of the entries that are, or were last, inside the fitness."""
-        start, stop = self.loop.start, min(self.loop.stop, self.ledger.used)
+        start = self.loop.start
+        stop = min(self.loop.stop, self.ledger.used)
         return start + np.flatnonzero(self.ledger.states[start:stop] == RUNNING)
 
     def _recover(self, error: Exception) -> None:
         """Deal with an exception from the fitness, so that the loop can go on; or raise."""
-        ledger, evaluator, failed = self.ledger, self.loop.evaluator, self._running()
+        ledger = self.ledger
+        evaluator = self.loop.evaluator
+        failed = self._running()
         if not failed.size:
             raise error  # from an operator or a schedule
         seconds = (time.perf_counter() - ledger.call_began) / len(failed)

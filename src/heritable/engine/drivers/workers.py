@@ -29,14 +29,16 @@ class Workers(Driver):
         reports: bool,
     ) -> None:
         super().__init__(search, limits, reports)
-        self.dispatcher, self.is_asynchronous = dispatcher, is_asynchronous
+        self.dispatcher = dispatcher
+        self.is_asynchronous = is_asynchronous
 
     def start(self) -> None:
         self.dispatcher.crew.start(self.dispatcher.job)
 
     def step(self, seconds: float) -> int:
         search, ledger, dispatcher = self.search, self.ledger, self.dispatcher
-        deadline, nfev = time.perf_counter() + WAIT_SECONDS, ledger.nfev
+        deadline = time.perf_counter() + WAIT_SECONDS
+        nfev = ledger.nfev
         while True:
             is_in_batch = not self.is_asynchronous and (ledger.waiting or dispatcher.out)
             is_news = not is_in_batch and search.tell()
@@ -69,7 +71,8 @@ class Workers(Driver):
     def _send(
         self, first: int, count: int, more_follow: bool = False, singly: bool = False
     ) -> None:
-        ledger, ids = self.ledger, np.empty(count, np.int64)
+        ledger = self.ledger
+        ids = np.empty(count, np.int64)
         ledger.hand_out(first, SENT, ids, 0)
         singly |= ids[0] < ledger.singly_until
         self.dispatcher.add(ids.tolist(), ledger.genomes(ledger.slots_of(ids)), singly, more_follow)
@@ -92,11 +95,9 @@ class Workers(Driver):
         return self.enter(np.array(keys), reading, seconds, self.dispatcher.vectorized)
 
     def come_to_rest(self) -> bool:
-        ledger, dispatcher, deadline = (
-            self.ledger,
-            self.dispatcher,
-            time.perf_counter() + REST_SECONDS,
-        )
+        ledger = self.ledger
+        dispatcher = self.dispatcher
+        deadline = time.perf_counter() + REST_SECONDS
         while True:
             ledger.take_back(ledger.slots_of(dispatcher.withdraw()))
             if not dispatcher.out or time.perf_counter() > deadline:

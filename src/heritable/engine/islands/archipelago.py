@@ -71,7 +71,9 @@ class Archipelago(Strategy):
 
     def __init__(self, settings: Islands, task: Task) -> None:
         self.pool = pool = task.pool
-        count, self._period, self.largest_batch = settings.count, settings.period, 1
+        count = settings.count
+        self._period = settings.period
+        self.largest_batch = 1
         bare = replace(task, pool=Pool(task.space), expensive=False)
         self.plan = Plan(settings.algorithm or Default(), bare, count)
         sample = self.plan.build(0)
@@ -84,14 +86,16 @@ class Archipelago(Strategy):
             raise ValueError(
                 f"Islands cannot move {self.plan.algorithm!r}, whose state is Python's"
             )
-        size, most = len(Fields(sample).contents()), sample.pool.row_count
+        size = len(Fields(sample).contents())
+        most = sample.pool.row_count
         if count * size > MOST_BYTES:
             raise ValueError(
                 f"count is too large: the islands need {count * size / 2**30:,.0f} GiB, "
                 f"and the limit is {MOST_BYTES // 2**30} GiB"
             )
         pool.claim_columns(sample.pool.column_count - pool.column_count)
-        self.states, self.champions = np.zeros((count, size), np.uint8), pool.claim_rows(count)
+        self.states = np.zeros((count, size), np.uint8)
+        self.champions = pool.claim_rows(count)
         self.residents = pool.claim_rows(count * most).reshape(count, most)
         migrants = min(settings.migrants, most) if count > 1 else 0
         self.arrivals = pool.claim_rows(count * migrants).reshape(count, migrants)
@@ -141,5 +145,6 @@ class Archipelago(Strategy):
         count = 0
         for island in range(len(self.residents)):
             for place in range(self.resident_counts[island]):
-                rows[count], count = self.residents[island, place], count + 1
+                rows[count] = self.residents[island, place]
+                count = count + 1
         return count

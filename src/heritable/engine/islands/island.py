@@ -86,11 +86,11 @@ class Visit:
     """The job of a worker: its first argument names the method to call."""
 
     def __init__(self, plan: Plan, objective: Objective, ledger: Ledger, is_remote: bool) -> None:
-        self._plan, self._objective, self._is_remote = plan, objective, is_remote
-        self._rules, self._known = (
-            (ledger.retries, ledger.skips, ledger.log.is_on),
-            ledger.memory.rows,
-        )
+        self._plan = plan
+        self._objective = objective
+        self._is_remote = is_remote
+        self._rules = (ledger.retries, ledger.skips, ledger.log.is_on)
+        self._known = ledger.memory.rows
         self._built: list[tuple[int, Search]] = []
 
     def __call__(self, method: str, argument: Any) -> Any:
@@ -104,7 +104,8 @@ class Visit:
     def score(self, genome: WordRows) -> tuple[Reading | Exception, float]:
         """The outcome of one point outside the search, and its seconds."""
         ledger = (search := self._plan.build(0)).ledger
-        ledger.log.is_on, began = True, time.perf_counter()
+        ledger.log.is_on = True
+        began = time.perf_counter()
         (slot,) = slots = ledger.open_points(genome, EXTRA)
         with contextlib.suppress(FitnessError):
             self._driver(search).evaluate(slots)
@@ -114,9 +115,12 @@ class Visit:
 
     def search(self, job: Assignment) -> Report:
         search = self._take_up(job)
-        driver, fatal = self._driver(search), None
+        driver = self._driver(search)
+        fatal = None
         limits, reason = driver.limits, GOING_ON
-        limits.nfev, limits.generation, limits.cost = job.nfev, job.generation, job.cost
+        limits.nfev = job.nfev
+        limits.generation = job.generation
+        limits.cost = job.cost
         deadline = time.perf_counter() + job.seconds
         try:
             while not reason and (left := deadline - time.perf_counter()) > 0:
@@ -147,11 +151,9 @@ class Visit:
             ledger.repay_batch(0)
             cast(Host, search.strategy).welcome(job.migrants, ledger.batch)
         search.history.due_generation = 2**62  # it keeps no history
-        ledger.log, ledger.failures, ledger.first_error = (
-            Log(ledger.log.width, ledger.signs),
-            [],
-            None,
-        )
+        ledger.log = Log(ledger.log.width, ledger.signs)
+        ledger.failures = []
+        ledger.first_error = None
         ledger.retries, ledger.skips, ledger.log.is_on = self._rules
         ledger.are_timed = ledger.log.is_on
         return search

@@ -76,9 +76,13 @@ class Watch(Struct):
     is_refuted: bool  # by any final check since the fitness was last known to change
 
     def __init__(self, task: Task, strategy: Strategy, ledger: Ledger) -> None:
-        self.pool, self.strategy, self.ledger = task.pool, strategy, ledger
+        self.pool = task.pool
+        self.strategy = strategy
+        self.ledger = ledger
         self.due = self.deadline = NEVER
-        self.error, self.wanted, self.checked_at = math.nan, 1, -1
+        self.error = math.nan
+        self.wanted = 1
+        self.checked_at = -1
         self.anchor = int(self.pool.claim_rows(1)[0])
         self.fresh_best = np.full(2, math.inf)
 
@@ -140,8 +144,11 @@ class Watch(Struct):
 
     def forget(self) -> None:
         """Every score so far is stale."""
-        self.ticket, self.samples, self.error = self.ticket + 1, 0, math.nan
-        self.checked_at, self.is_refuted = -1, False
+        self.ticket = self.ticket + 1
+        self.samples = 0
+        self.error = math.nan
+        self.checked_at = -1
+        self.is_refuted = False
         if self.saw_change:
             self.copy(self.anchor, self.pool.best)
 

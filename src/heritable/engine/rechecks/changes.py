@@ -69,7 +69,8 @@ class ChangeWatch(OutlierWatch):
         super().__init__(task, strategy, ledger, adapts, changing)
         rows = self.pool.claim_rows(4).tolist()
         self.detector, self.successor, self.ordinary, self.confirmed = rows
-        self.may_be_noisy, self.trail = may_be_noisy, np.zeros((_SWITCHES + 1, 2))
+        self.may_be_noisy = may_be_noisy
+        self.trail = np.zeros((_SWITCHES + 1, 2))
         first = _FIRST_CHECK + min(len(task.initial), _USUAL_GAP) + 3 * (task.batch_size or 0)
         self.due = _SHORTEST_GAP if changing else first
 
@@ -89,9 +90,14 @@ class ChangeWatch(OutlierWatch):
         if self.saw_change:
             for row in self.detector, self.confirmed, self.record:
                 self.copy(self.anchor, row)
-        self.period, self.last_change = self.clock - self.last_change, self.clock
-        self.is_diagnosing, self.noticed, self.streak = False, 0, self.streak + self.saw_change
-        self.shortfall, self.finding, self.owns_best = 0, 0, self.luck > 0
+        self.period = self.clock - self.last_change
+        self.last_change = self.clock
+        self.is_diagnosing = False
+        self.noticed = 0
+        self.streak = self.streak + self.saw_change
+        self.shortfall = 0
+        self.finding = 0
+        self.owns_best = self.luck > 0
         # Under drift every check fails, and each recovery needs time to get anywhere.
         longest = min(_RESPITE_PER_GENE * self.pool.space.length, _LONGEST_RESPITE)
         respite = min(_SHORTEST_GAP << min(self.streak, 20) >> 2, longest)
@@ -114,10 +120,12 @@ class ChangeWatch(OutlierWatch):
         if self.noticed or not self.is_usable(best):
             self.due = self.clock + _SHORTEST_GAP
             return 0
-        self.ticket, self.due = self.ticket + 1, self.lost_at()
+        self.ticket = self.ticket + 1
+        self.due = self.lost_at()
         if self.is_diagnosing:
             return self.send([self.detector])
-        self.checks, self.scale = self.checks + 1, self.scale or self.pool.scores[best, COST]
+        self.checks = self.checks + 1
+        self.scale = self.scale or self.pool.scores[best, COST]
         if not self.changing or self.checks <= _PASS_FAIL_CHECKS or self.checks % 16 == 0:
             self.set_limits()
             self.graded |= not are_pass_or_fail(self.finite_costs())
@@ -150,7 +158,8 @@ class ChangeWatch(OutlierWatch):
             self._note(scores)
             self._diagnose(scores)
             return
-        self.failures, self.due = self.failures + 1, 0
+        self.failures = self.failures + 1
+        self.due = 0
         if self.failures == _MOST_FAILURES:  # neither is a score, unless it keeps coming
             self._conclude_change(scores)
 
@@ -166,11 +175,14 @@ class ChangeWatch(OutlierWatch):
         if not self.pool.better(self.confirmed, self.detector):
             self.copy(self.detector, self.confirmed)
         self.copy(self.successor, self.detector)
-        self.is_diagnosing, self.passed, self.streak = False, True, 0
+        self.is_diagnosing = False
+        self.passed = True
+        self.streak = 0
         self.due = self.clock + self._gap()
 
     def _begin_diagnosis(self) -> None:
-        self.is_diagnosing, self.trail[0] = True, self.scores_of(self.detector)
+        self.is_diagnosing = True
+        self.trail[0] = self.scores_of(self.detector)
         self.switches = self.run = self.needed = self.failures = self.due = 0
 
     def _suspects_noise(self) -> bool:
@@ -178,11 +190,14 @@ class ChangeWatch(OutlierWatch):
         return self.may_be_noisy or (self.adapts and self.streak >= _DRIFT)
 
     def _note(self, scores: Floats) -> None:
-        before, self.run, self.due = self.trail[self.switches], self.run + 1, 0
+        before = self.trail[self.switches]
+        self.run = self.run + 1
+        self.due = 0
         if repeats(scores, before, self.scale):
             return
         self.distrust_scores()
-        self.switches, self.run = self.switches + 1, 1
+        self.switches = self.switches + 1
+        self.run = 1
         self.trail[self.switches] = scores
         has_returned = repeats(scores, self.trail[0], self.scale)
         jump = abs(float(scores[COST]) - float(before[COST]))
@@ -241,7 +256,8 @@ class ChangeWatch(OutlierWatch):
             runner_up = next(row for row in rows if not self._is_same_point(row, self.record))
             self.copy(self.detector, self.anchor)
             self.copy(runner_up, self.detector)
-            self.luck, self.finding = abs(shortfall), LUCK
+            self.luck = abs(shortfall)
+            self.finding = LUCK
             return
         if shortfall > 0:
             self.note_luck(shortfall)
@@ -274,12 +290,15 @@ class ChangeWatch(OutlierWatch):
     def _conclude_noise(self, costs: list[float]) -> None:
         mean = sum(cost / len(costs) for cost in costs)  # none of this may overflow
         self.deviation = math.dist(costs, [mean] * len(costs)) / math.sqrt(len(costs) - 1)
-        self.samples, self.error = len(costs), self.deviation / math.sqrt(len(costs)) or math.nan
+        self.samples = len(costs)
+        self.error = self.deviation / math.sqrt(len(costs)) or math.nan
         self.has_noisy_constraints = bool(np.ptp(self.trail[: self.switches + 1, VIOLATION]))
         self.copy(self.detector, self.anchor)
         self.pool.scores[self.anchor, COST] = mean
         if self.changing and self.checks == 1:  # a few steps of one climb say little of the space
-            self.spread, self.ceiling, self.starts_afresh = 0, math.inf, True
+            self.spread = 0
+            self.ceiling = math.inf
+            self.starts_afresh = True
         self._conclude(kind_of_noise(self))
 
     def _conclude(self, finding: int) -> None:
@@ -293,7 +312,8 @@ class ChangeWatch(OutlierWatch):
     def _restart_from(self, row: int) -> None:
         if self.pool.better(row, self.anchor) if self.finding == LUCK else self.is_usable(row):
             self.copy(row, self.anchor)
-            self.samples, self.error = min(self.samples, 1), math.nan
+            self.samples = min(self.samples, 1)
+            self.error = math.nan
         self.noticed = self.finding
 
     def _is_same_point(self, row: int, other: int) -> bool:

@@ -45,7 +45,9 @@ def _finds_false_penalty(search: Search, limits: Limits, evaluate: Evaluate) -> 
 
 def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate) -> None:
     """One score that differs may be a glitch. Two refute the stored one."""
-    ledger, watch, (genomes, scores) = search.ledger, search.watch, search.answer()
+    ledger = search.ledger
+    watch = search.watch
+    (genomes, scores) = search.answer()
     is_unmeasured = watch.noisy and not watch.samples
     is_due = search.expected.wants_checks(search.task) or is_unmeasured
     if not (is_due and len(genomes)) or watch.checked_at >= ledger.nfev:
@@ -68,9 +70,12 @@ def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate
         if latest[COST] == math.inf or watch.is_penalty(latest[COST]):  # neither refutes a score
             break
         if repeats(latest, scores[0, : COST + 1], first_cost(search)):
-            needed, fresh, watch.passed = needed - 1, None, True
+            needed = needed - 1
+            fresh = None
+            watch.passed = True
         else:
-            differing, fresh = differing + 1, latest
+            differing = differing + 1
+            fresh = latest
             watch.distrust_scores()
     # A call that is left goes to the search, and this check stands for that too.
     is_last = ledger.nfev + 1 == limits.most_calls

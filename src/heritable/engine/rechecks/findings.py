@@ -11,7 +11,9 @@ def repeatable(search: Search) -> bool | None:
 
 def findings(search: Search) -> str:
     """A clause for the end of the message, if there is anything to say."""
-    watch, changes, clauses = search.watch, search.ledger.changes, []
+    watch = search.watch
+    changes = search.ledger.changes
+    clauses = []
     if changes:
         clauses.append(f"the fitness changed {'once' if changes == 1 else f'{changes:,} times'}")
     if watch.noisy and not search.told.noisy:

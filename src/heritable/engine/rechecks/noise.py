@@ -56,7 +56,8 @@ class NoiseWatch(OutlierWatch):
         averages: bool,
     ) -> None:
         super().__init__(task, strategy, ledger, adapts, bool(changing))
-        self.noisy, self.may_change = True, changing or (adapts and changing is None)
+        self.noisy = True
+        self.may_change = changing or (adapts and changing is None)
         self.explores = self.filters = adapts and not averages
         self.centre = getattr(strategy, "centre", None)
         self.race = Race(self.pool, min(max(self.budget // 10, 200), _MOST_ALLOWANCE))
@@ -66,7 +67,9 @@ class NoiseWatch(OutlierWatch):
 
     def take_over(self, old: Watch) -> None:
         super().take_over(old)
-        self.owns_best, self.samples, self.error = True, old.samples, old.error
+        self.owns_best = True
+        self.samples = old.samples
+        self.error = old.error
         if hasattr(self.strategy, "follow") and self.deviation:
             self.strategy.follow(old.strategy, self._loudness())
         self._plan_phase()
@@ -74,8 +77,12 @@ class NoiseWatch(OutlierWatch):
 
     def forget(self) -> None:
         super().forget()
-        self.changing, self.streak = self.changing or self.saw_change, self.streak + self.saw_change
-        self.lowest_mean, self.surprises, self.moved, self.last_change = math.inf, 0, 0, self.clock
+        self.changing = self.changing or self.saw_change
+        self.streak = self.streak + self.saw_change
+        self.lowest_mean = math.inf
+        self.surprises = 0
+        self.moved = 0
+        self.last_change = self.clock
         self._rest(self._backed_off(_FIRST_RACE))
 
     def _loudness(self) -> float:
@@ -89,7 +96,8 @@ class NoiseWatch(OutlierWatch):
         return max(int(_GAP_SHARE * (self.clock - self.last_change)), _LEAST_GAP, 4 * self.wanted)
 
     def _allowance_for(self, evaluations: int) -> int:
-        share, least = _SHARE_WITH_CENTRE if self.centre else _SHARE, _LEAST_ALLOWANCE
+        share = _SHARE_WITH_CENTRE if self.centre else _SHARE
+        least = _LEAST_ALLOWANCE
         if self.adapts and (self.deviation or self.samples):
             share = min(max(self._loudness(), _LEAST_SHARE), share)
         if self.explores:
@@ -97,7 +105,8 @@ class NoiseWatch(OutlierWatch):
         return min(max(int(share * evaluations), least), len(self.race.log))
 
     def _plan_phase(self) -> None:
-        genes, self.phase_end = self.pool.space.length, NEVER
+        genes = self.pool.space.length
+        self.phase_end = NEVER
         if self.clock < self.budget < NEVER:
             if self.explores and self.budget // 2 >= _LEAST_AVERAGING * genes:
                 self.phase_end = self.budget // 2
@@ -105,7 +114,9 @@ class NoiseWatch(OutlierWatch):
             self.phase_end = max(2 * self.clock, _UNBUDGETED_PHASE * genes)
 
     def _rest(self, gap: int) -> None:
-        self.race.alive, self.next_race, self.is_checked = 0, self.clock + gap, False
+        self.race.alive = 0
+        self.next_race = self.clock + gap
+        self.is_checked = False
         if self.clock < self.phase_end < self.next_race + gap // 2:
             self.next_race = self.phase_end
         if self.clock < self.budget < NEVER:
@@ -128,7 +139,8 @@ class NoiseWatch(OutlierWatch):
             self.may_change and self.samples > 1 and not self.deadline <= self.clock < self.budget
         )
         if not race.alive and (self.clock < self.next_race or (may_check and not self.is_checked)):
-            self.ticket, self.is_checked = self.ticket + 1, self.clock >= self.next_race
+            self.ticket = self.ticket + 1
+            self.is_checked = self.clock >= self.next_race
             self._plan_check()
             return self.send([self.pool.best])
         if not race.alive or race.sent == race.planned:  # in the second case the round is lost
@@ -175,7 +187,9 @@ class NoiseWatch(OutlierWatch):
         if count and (not violation or (is_final and not stands)):
             pool.words[pool.best] = pool.words[winner]
             pool.scores[pool.best] = violation, mean, count
-            self.owns_best, self.samples, self.error = True, count, math.nan
+            self.owns_best = True
+            self.samples = count
+            self.error = math.nan
             # Scores that all agree may do so by chance; the error then allows for one that differs.
             unseen = self.spread if are_pass_or_fail(self.finite_costs()) else self.deviation
             if count > 1:
@@ -191,7 +205,8 @@ class NoiseWatch(OutlierWatch):
         self.gaining = mean < self.lowest_mean
         if self.explores and mean + self.least_leap() < self.lowest_mean:  # it is not done yet
             self.phase_end = max(self.phase_end, min(3 * self.clock // 2, 4 * self.budget // 5))
-        self.lowest_mean, self.surprises = min(mean, self.lowest_mean), 0
+        self.lowest_mean = min(mean, self.lowest_mean)
+        self.surprises = 0
         self.set_limits()
         self._rest(self._gap())
         is_too_late = 0 <= self.budget - self.clock < _LEAST_GAP // 3
@@ -212,7 +227,8 @@ class NoiseWatch(OutlierWatch):
         if (is_over and matters) or kind_of_noise(self) == NOISE:
             self.noticed = NOISE
         elif is_comparable and margin < mean - record < math.inf and not self.changing:
-            self.luck, self.noticed = mean - record, LUCK
+            self.luck = mean - record
+            self.noticed = LUCK
 
     def _check(self, row: int) -> None:
         """Scores far outside the winner's own spread, in a row, mean that the fitness changed."""
@@ -227,9 +243,11 @@ class NoiseWatch(OutlierWatch):
         self.surprises += 1
         is_expected = self.changing and not (self.penalized or self.luck)
         if self.surprises < (6 if not deviation else 2 if is_expected else 4):
-            self.due, self.is_checked = 0, False
+            self.due = 0
+            self.is_checked = False
             return
         # The usual search is not set back for a drift too slow to have misled it yet.
-        self.moved, self.surprises = self.moved + abs(cost - mean), 0
+        self.moved = self.moved + abs(cost - mean)
+        self.surprises = 0
         self.saw_change = self.moved > _NEGLIGIBLE * self.spread or not self.explores
         self.copy(row, self.anchor)

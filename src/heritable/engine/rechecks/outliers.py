@@ -43,19 +43,25 @@ class OutlierWatch(Watch):
     ) -> None:
         """Unless it `adapts`, the algorithm is the user's own, and is told every score as it is."""
         super().__init__(task, strategy, ledger)
-        self.adapts, self.filters, self.changing = adapts, adapts, changing
-        self.budget, self.screens = task.budget or NEVER, True
+        self.adapts = adapts
+        self.filters = adapts
+        self.changing = changing
+        self.budget = task.budget or NEVER
+        self.screens = True
         self.record, self.recent = self.pool.claim_rows(2).tolist()
         self.costs = np.full(_RECENT, math.inf)
         self.leap = self.ceiling = math.inf
 
     def take_over(self, old: Watch) -> None:
         assert isinstance(old, OutlierWatch)
-        self.clock, self.spread, self.deviation = old.clock, old.spread, old.deviation
+        self.clock = old.clock
+        self.spread = old.spread
+        self.deviation = old.deviation
         self.changing |= old.changing
         self.has_noisy_constraints = old.has_noisy_constraints
         if self.filters and old.noticed != CHANGE:
-            self.ceiling, self.penalized = old.ceiling, old.penalized
+            self.ceiling = old.ceiling
+            self.penalized = old.penalized
         if old.luck:
             self.note_luck(old.luck)
 
@@ -63,7 +69,8 @@ class OutlierWatch(Watch):
         super().forget()
         self.pool.scores[[self.record, self.recent]] = math.inf
         self.leap = self.leap if self.luck else math.inf
-        self.ceiling, self.penalized = math.inf, False
+        self.ceiling = math.inf
+        self.penalized = False
 
     def finite_costs(self) -> Floats:
         return self.costs[np.isfinite(self.costs)]
@@ -93,7 +100,8 @@ class OutlierWatch(Watch):
             and costs.size
             and cost > (usual := float(np.median(costs))) + 2 * self.spread
         ):
-            self.penalized, self.ceiling = True, min(self.ceiling, usual / 4 + 3 * (cost / 4))
+            self.penalized = True
+            self.ceiling = min(self.ceiling, usual / 4 + 3 * (cost / 4))
 
     def set_limits(self) -> None:
         """Fit the limits to the recent costs."""
@@ -119,7 +127,8 @@ class OutlierWatch(Watch):
             while ledger.states[slot] != RECORDED or ledger.kinds[slot] != CANDIDATE:
                 slot += 1
             row, record = ledger.rows[slot], self.record
-            cost, times = pool.cost(row), pool.scores[row, TIMES_EVALUATED]
+            cost = pool.cost(row)
+            times = pool.scores[row, TIMES_EVALUATED]
             is_record = pool.better(row, record)
             # A failed call often returns 0.
             leaps = cost + self.leap < pool.cost(record) or (cost == 0 and self.leap < math.inf)
@@ -136,16 +145,20 @@ class OutlierWatch(Watch):
                     ledger.improved = True
             if self.clock >= self.due:
                 pool.copy(row, self.recent)
-            self.costs[self.told % _RECENT], self.told, slot = cost, self.told + 1, slot + 1
+            self.costs[self.told % _RECENT] = cost
+            self.told = self.told + 1
+            slot = slot + 1
         return False
 
     @python
     def _hold(self, slot: int) -> None:
         """The entry keeps its place in the order, but is no candidate until `_release`."""
         ledger, label = self.ledger, NEVER + self.ledger.ids[slot]  # it lies above every ticket
-        ledger.kinds[slot], ledger.arrived = STALE, ledger.arrived - 1
+        ledger.kinds[slot] = STALE
+        ledger.arrived = ledger.arrived - 1
         second = self.open_recheck(ledger.rows[slot])
-        ledger.labels[second], self.clock = label, self.clock + 1
+        ledger.labels[second] = label
+        self.clock = self.clock + 1
 
     @python
     def receive(self, row: int, label: int) -> None:
@@ -157,7 +170,8 @@ class OutlierWatch(Watch):
     def _release(self, slot: int, row: int) -> None:
         ledger, own = self.ledger, self.pool.scores[self.ledger.rows[slot]]
         first, cost, record = self.pool.scores[[ledger.rows[slot], row, self.record], COST].tolist()
-        ledger.kinds[slot], ledger.arrived = CANDIDATE, ledger.arrived + 1
+        ledger.kinds[slot] = CANDIDATE
+        ledger.arrived = ledger.arrived + 1
         ledger.first_arrived = min(ledger.first_arrived, slot)
         own[TIMES_EVALUATED] += 1
         may_be_freak = cost > self.ceiling or 0 < self.luck < (

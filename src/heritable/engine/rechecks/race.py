@@ -33,22 +33,28 @@ class Race(Struct):
     heard: int
 
     def __init__(self, pool: Pool, most_evaluations: int) -> None:
-        self.pool, self.log = pool, np.zeros((most_evaluations, 3))
-        self.entrants, self.column = pool.claim_rows(_MOST_ENTRANTS), pool.claim_columns(1)
+        self.pool = pool
+        self.log = np.zeros((most_evaluations, 3))
+        self.entrants = pool.claim_rows(_MOST_ENTRANTS)
+        self.column = pool.claim_columns(1)
 
     def open(self, favourite: int, rivals: list[int], allowance: int) -> None:
         """Enter the favourite, unless it is -1, and as many distinct rivals as can be afforded."""
-        words, width, has_favourite = self.pool.words, self.pool.space.width, favourite >= 0
+        words = self.pool.words
+        width = self.pool.space.width
+        has_favourite = favourite >= 0
         racing = allowance // 3 if has_favourite else 2 * allowance // 3
         racing = min(racing, allowance - min(_ENOUGH_SAMPLES, 2 * allowance // 3))
         most = 1 + _MOST_BESIDE_FAVOURITE if has_favourite else max(int(racing**0.6), 2)
         most = min(most, max(racing // 2, 1), _MOST_ENTRANTS)
         rows = [favourite] * has_favourite + rivals[: 4 * most]
         distinct = list({words[row, :width].tobytes(): row for row in rows}.values())[:most]
-        self.alive, self.favourite = len(distinct), self.entrants[0] if has_favourite else -1
+        self.alive = len(distinct)
+        self.favourite = self.entrants[0] if has_favourite else -1
         words[self.entrants[: self.alive]] = words[distinct]
         words[self.entrants, self.column] = self.entrants
-        self.allowance, self.logged = allowance, 0
+        self.allowance = allowance
+        self.logged = 0
         self.per_round = racing // max((self.alive - 1).bit_length(), 1)
         if self.alive:
             self._begin_round()
@@ -56,8 +62,12 @@ class Race(Struct):
     def _begin_round(self) -> None:
         self.planned = self.alive * max(self.per_round // self.alive, 1)
         if self.alive == 1 or self.planned >= self.allowance:
-            self.alive, self.planned, self.logged = 1, self.allowance, 0
-        self.allowance, self.sent, self.heard = self.allowance - self.planned, 0, 0
+            self.alive = 1
+            self.planned = self.allowance
+            self.logged = 0
+        self.allowance = self.allowance - self.planned
+        self.sent = 0
+        self.heard = 0
 
     def next_rows(self, most: int) -> Ints:
         turns = np.arange(self.sent, min(self.sent + most, self.planned))

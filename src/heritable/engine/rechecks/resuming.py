@@ -28,7 +28,8 @@ def verify_resumed(
     The answers of former versions of the fitness are then evaluated again, so that a fitness
     which has been mended gets its own back.
     """
-    is_edited, stored = signature != search.signature, search.answer()
+    is_edited = signature != search.signature
+    stored = search.answer()
     if keeper and search.unverified and len(stored.words):
         if search.watch.noisy or search.watch.is_refuted:
             fresh = _noisy_scores_if_stale(search, stored, evaluate, is_edited)
@@ -41,16 +42,15 @@ def verify_resumed(
             _doubt_memory(search, limits, signature)
         if (is_edited or fresh is not None) and not search.told.changing:
             search.former_answers = np.vstack([former, stored.words])[-_MOST_FORMER_ANSWERS:]
-    search.unverified, search.signature = False, signature
+    search.unverified = False
+    search.signature = signature
 
 
 def _doubt_memory(search: Search, limits: Limits, signature: str | None) -> None:
     """The edit has spared the answer, but perhaps not the other points."""
-    memory, old, new = (
-        search.ledger.memory,
-        str(search.signature).split(":"),
-        str(signature).split(":"),
-    )
+    memory = search.ledger.memory
+    old = str(search.signature).split(":")
+    new = str(signature).split(":")
     if len(old) != len(new) or old[:2] == new[:2]:  # an older format has one digest or none
         return
     memory.renew_chances()

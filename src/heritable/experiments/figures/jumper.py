@@ -103,14 +103,16 @@ def _delayed(data: dict[str, Runs]) -> Section:
 
 def _around(runs: Runs, peak: str, series: str) -> Any:
     """A series around a takeover, in the runs where 40 and 41 took over well before 63."""
-    first, second = _takeover(runs, "40, 41"), _takeover(runs, "63")
+    first = _takeover(runs, "40, 41")
+    second = _takeover(runs, "63")
     kept = (second - first >= _APART) & (second + _REACH < runs["63"].shape[1])
     columns = _takeover(runs, peak)[kept, None] + np.arange(-_REACH, _REACH + 1)
     return np.take_along_axis(runs[series][kept], columns, axis=1)
 
 
 def _lag(data: dict[str, Runs]) -> Section:
-    runs, x = data[_UNCROSSED], np.arange(-_REACH, _REACH + 1)
+    runs = data[_UNCROSSED]
+    x = np.arange(-_REACH, _REACH + 1)
     peaks = {f"takeover by {peak}": peak for peak in ("40, 41", "63")}
     rates = {label: _around(runs, peak, "mutation_rate") for label, peak in peaks.items()}
     shares = {label: _around(runs, peak, peak) for label, peak in peaks.items()}

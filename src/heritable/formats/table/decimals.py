@@ -54,7 +54,8 @@ def read_decimals(
     for run, (one, other) in enumerate(zip(complete[0], complete[-1], strict=True)):
         if (differs := np.abs(one - other) > 0).any():
             cell = int(differs.argmax())
-            word, (low, high) = runs[run].split(JOINT)[cell], sorted([one[cell], other[cell]])
+            word = runs[run].split(JOINT)[cell]
+            (low, high) = sorted([one[cell], other[cell]])
             raise sheet.file.error(
                 f"{quoted(word)} could be {low:g} or {high:g}: "
                 "save the numbers without thousands separators, or with four decimals",
@@ -87,7 +88,8 @@ def _until_failure(runs: Sequence[str], mark: str, gaps: bool, small: bool) -> l
 
 def _first_failure(run: str, mark: str, gaps: bool, small: bool) -> int:
     cells = run.split(JOINT)
-    low, high = 0, len(cells)
+    low = 0
+    high = len(cells)
     while high - low > 1:
         middle = (low + high) // 2
         if _convert(JOINT.join(cells[low:middle]), mark, gaps, small) is None:

@@ -77,7 +77,8 @@ def _clear_diagonal(sheet: Sheet, matrix: Floats, lines: list[int]) -> None:
 
 def _mirror_half(sheet: Sheet, matrix: Floats, lines: list[int], labels: tuple[Label, ...]) -> None:
     lower = np.tri(len(matrix), k=-1, dtype=bool)
-    gaps, zeros = ~np.isfinite(matrix), matrix == 0
+    gaps = ~np.isfinite(matrix)
+    zeros = matrix == 0
     for half in lower.T, lower:
         if gaps.all(where=half):
             np.copyto(matrix, matrix.T, where=half)
@@ -87,6 +88,7 @@ def _mirror_half(sheet: Sheet, matrix: Floats, lines: list[int], labels: tuple[L
             raise sheet.file.error(cause, lines[0])
     if (gaps := np.isnan(matrix)).any():
         row, column = divmod(int(gaps.argmax()), len(matrix))
-        start, end = quoted(str(labels[row])), quoted(str(labels[column]))
+        start = quoted(str(labels[row]))
+        end = quoted(str(labels[column]))
         cause = f"the distance from {start} to {end} is missing: write inf if there is no road"
         raise sheet.file.error(cause, lines[row])

@@ -98,7 +98,8 @@ def find_headings(sheet: Sheet) -> Row | None:
 def _coordinate_columns(sheet: Sheet, header: Row) -> dict[str, int]:
     columns = _axes_of(header)
     axes = list(columns.values())
-    plane, globe = set(_PLANE).issubset(axes), set(_GLOBE).issubset(axes)
+    plane = set(_PLANE).issubset(axes)
+    globe = set(_GLOBE).issubset(axes)
     if plane and globe:
         cause = "there are columns for x and y and for latitude and longitude: remove one pair"
         raise sheet.file.error(cause, header.line)

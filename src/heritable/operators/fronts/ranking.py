@@ -31,11 +31,15 @@ class _ByScores(Sorter):
 
     def __init__(self, pool: Pool, rows: Ints, by_genome: bool) -> None:
         super().__init__(len(rows))
-        self.pool, self.rows, self.by_genome = pool, rows, by_genome
+        self.pool = pool
+        self.rows = rows
+        self.by_genome = by_genome
 
     @compiled
     def wins_tie(self, later: int, earlier: int) -> bool:
-        scores, a, b = self.pool.scores, self.rows[later], self.rows[earlier]
+        scores = self.pool.scores
+        a = self.rows[later]
+        b = self.rows[earlier]
         if scores[a, VIOLATION] != scores[b, VIOLATION]:
             return scores[a, VIOLATION] < scores[b, VIOLATION]
         for column in range(OBJECTIVES, scores.shape[1]):
@@ -72,7 +76,8 @@ class Ranking(Struct):
         self.pool = pool
         self.rows, self.candidates, self.ranks = np.zeros((3, capacity), np.int64)
         self.sorter = _ByScores(pool, self.rows, by_genome)
-        self.scratch, self.keys = np.zeros((2, capacity), np.int64), np.zeros(capacity)
+        self.scratch = np.zeros((2, capacity), np.int64)
+        self.keys = np.zeros(capacity)
         self.orders, self.fronts = np.zeros((2, pool.objectives, capacity), np.int64)
         self.costs = np.zeros((pool.objectives, capacity))
         self.starts = np.zeros(capacity + 2, np.int64)
@@ -119,7 +124,9 @@ class Ranking(Struct):
 
     @compiled(inline=True)
     def _list_fronts(self, count: int, fronts: int) -> None:
-        ranks, starts, ends = self.ranks, self.starts, self.scratch[0]
+        ranks = self.ranks
+        starts = self.starts
+        ends = self.scratch[0]
         for front in range(fronts + 1):
             starts[front] = 0
         for place in range(uint64(count)):
@@ -145,14 +152,19 @@ class _OfTwo(Ranking):
     @compiled(inline=True)
     def rank_stretch(self, start: int, stop: int, first: int, needed: int) -> int:
         """Only a front's latest member can dominate a point (Jensen, 2003)."""
-        seconds, lowest, fronts = self.costs[1], self.keys, first
+        seconds = self.costs[1]
+        lowest = self.keys
+        fronts = first
         for i in range(uint64(start), uint64(stop)):
             low, high = first, fronts
             while low < high:
                 middle = (low + high) >> 1
                 dominated = lowest[uint64(middle)] <= seconds[i]
-                low, high = choose(dominated, middle + 1, low), choose(dominated, high, middle)
-            self.ranks[i], lowest[uint64(low)], fronts = low, seconds[i], max(fronts, low + 1)
+                low = choose(dominated, middle + 1, low)
+                high = choose(dominated, high, middle)
+            self.ranks[i] = low
+            lowest[uint64(low)] = seconds[i]
+            fronts = max(fronts, low + 1)
         return fronts
 
 
@@ -165,14 +177,18 @@ class _OfMore(Ranking):
 
     def __init__(self, pool: Pool, capacity: int, by_genome: bool) -> None:
         super().__init__(pool, capacity, by_genome)
-        self.by_cost, self.marked = Sorter(capacity), np.zeros(capacity // 64 + 1, np.uint64)
+        self.by_cost = Sorter(capacity)
+        self.marked = np.zeros(capacity // 64 + 1, np.uint64)
         self.dominators = np.zeros((capacity, len(self.marked)), np.uint64)
 
     @compiled(inline=True)
     def order(self, count: int) -> None:
-        earlier, dominators, words = self.marked, self.dominators, uint64(count // 64 + 1)
+        earlier = self.marked
+        dominators = self.dominators
+        words = uint64(count // 64 + 1)
         for k in range(1, len(self.costs)):
-            order, everyone = self.orders[k], uint64(-1 if k == 1 else 0)
+            order = self.orders[k]
+            everyone = uint64(-1 if k == 1 else 0)
             self.by_cost.sort(self.costs[k][:count], order)
             for i in range(uint64(count)):
                 place = uint64(order[i])
@@ -189,23 +205,28 @@ class _OfMore(Ranking):
         """Take off those with no dominator left, a front at a time."""
         dominators, unranked = self.dominators, self.marked
         waiting, cursors = self.scratch[0], self.scratch[1]  # the word of each one's last dominator
-        left, front = stop - start, first
+        left = stop - start
+        front = first
         for i in range(left):  # latest first, so that one's leaving frees nobody in its own round
-            waiting[i], cursors[i] = stop - 1 - i, (stop - 1 - i) >> 6
+            waiting[i] = stop - 1 - i
+            cursors[i] = (stop - 1 - i) >> 6
             flip_bit(unranked, start + i)
         while left:
-            lumped, staying = stop - left >= needed, 0
+            lumped = stop - left >= needed
+            staying = 0
             for i in range(uint64(left)):
                 place, w = waiting[i], cursors[i]
                 while w >= start >> 6 and not dominators[place, uint64(w)] & unranked[uint64(w)]:
                     w -= 1
                 if w >= start >> 6 and not lumped:
-                    waiting[uint64(staying)], cursors[uint64(staying)] = place, w
+                    waiting[uint64(staying)] = place
+                    cursors[uint64(staying)] = w
                     staying += 1
                 else:
                     self.ranks[uint64(place)] = front
                     flip_bit(unranked, place)
-            left, front = staying, front + 1
+            left = staying
+            front = front + 1
         return front
 
 

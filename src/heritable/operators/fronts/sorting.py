@@ -19,7 +19,8 @@ class Sorter(Struct):
     places: IntRows  # for each digit of the codes, where the next item of each value goes
 
     def __init__(self, capacity: int) -> None:
-        self.spare, self.places = np.zeros(capacity, np.int64), np.zeros((_DIGITS, _BASE), np.int64)
+        self.spare = np.zeros(capacity, np.int64)
+        self.places = np.zeros((_DIGITS, _BASE), np.int64)
 
     @virtual
     def wins_tie(self, later: int, earlier: int) -> bool:
@@ -29,7 +30,8 @@ class Sorter(Struct):
     def sort(self, keys: Floats, items: Ints) -> None:
         """Fill `items` with the positions of the keys, least key first. No key may be NaN."""
         self._deal(keys, items)
-        count, start = len(keys), 0
+        count = len(keys)
+        start = 0
         for stop in range(1, count + 1):
             i = uint64(stop - 1)
             ends_run = stop == count or items[uint64(stop)] >> 32 != items[i] >> 32
@@ -42,7 +44,10 @@ class Sorter(Struct):
     @compiled(inline=True)
     def _deal(self, keys: Floats, items: Ints) -> None:
         """A radix sort by the leading bits of each key's distance from the least."""
-        count, places, source, target = len(keys), self.places, self.spare, items
+        count = len(keys)
+        places = self.places
+        source = self.spare
+        target = items
         least = math.inf
         for i in range(uint64(count)):
             least = min(least, keys[i])
@@ -72,7 +77,9 @@ class Sorter(Struct):
             for middle in range(first + run, last, 2 * run):
                 for i in range(uint64(middle - run), uint64(middle)):
                     spare[i] = items[i]
-                left, right, stop = middle - run, middle, min(middle + run, last)
+                left = middle - run
+                right = middle
+                stop = min(middle + run, last)
                 while left < middle:
                     earlier, later = spare[uint64(left)], items[uint64(min(right, stop - 1))]
                     overtakes = keys[uint64(later)] < keys[uint64(earlier)]
@@ -80,5 +87,6 @@ class Sorter(Struct):
                         overtakes = self.wins_tie(later, earlier)
                     overtakes &= right < stop
                     items[uint64(left + right - middle)] = choose(overtakes, later, earlier)
-                    left, right = left + 1 - overtakes, right + overtakes
+                    left = left + 1 - overtakes
+                    right = right + overtakes
             run *= 2

@@ -34,9 +34,12 @@ class _ByFronts(Replacement):
     transient = ("keys",)
 
     def __init__(self, population: Population, offspring: int, thinning: type[Thinning]) -> None:
-        size, pool = len(population.rows), population.pool
+        size = len(population.rows)
+        pool = population.pool
         capacity = size + max(size, offspring)
-        self.population, self.offspring, self.keys = population, offspring, np.zeros((capacity, 2))
+        self.population = population
+        self.offspring = offspring
+        self.keys = np.zeros((capacity, 2))
         self.ranking = ranking_for(pool, capacity)
         self.thinning = thinning(pool.objectives, capacity)
 
@@ -49,13 +52,16 @@ class _ByFronts(Replacement):
         for i in range(children + len(population.rows)):
             keys[i, MINUS_WORTH] = -DROPPED
         ranking.rank(children + len(parents), len(population.rows))
-        front, room = 0, len(population.rows)
+        front = 0
+        room = len(population.rows)
         while room > 0:
             thinning.thin(ranking, front, room)
             for i in range(thinning.count):
                 candidate = thinning.members[i]
-                keys[candidate, FRONT], keys[candidate, MINUS_WORTH] = front, -thinning.worth[i]
-            front, room = front + 1, room - thinning.count
+                keys[candidate, FRONT] = front
+                keys[candidate, MINUS_WORTH] = -thinning.worth[i]
+            front = front + 1
+            room = room - thinning.count
         child = 0
         for place in range(len(population.rows)):
             candidate = children + place
@@ -87,7 +93,8 @@ class FrontSurvival(Survival):
         )
 
     def bind(self, population: Population) -> Replacement:
-        size, objectives = len(population.rows), population.pool.objectives
+        size = len(population.rows)
+        objectives = population.pool.objectives
         if objectives == 1:
             raise ValueError(f"survival={self!r} takes several objectives; use it with pareto")
         offspring = self.offspring or size

@@ -31,8 +31,10 @@ class Thinning(Struct):
     tree: Ints  # a knock-out tree of the least worth; the members are its last half
 
     def __init__(self, objectives: int, capacity: int) -> None:
-        self.members, self.tree = np.zeros(capacity, np.int64), np.zeros(2 * capacity, np.int64)
-        self.costs, self.worth = np.zeros((objectives, capacity)), np.zeros(capacity)
+        self.members = np.zeros(capacity, np.int64)
+        self.tree = np.zeros(2 * capacity, np.int64)
+        self.costs = np.zeros((objectives, capacity))
+        self.worth = np.zeros(capacity)
 
     @property
     def transient(self) -> tuple[str, ...]:
@@ -83,11 +85,14 @@ class Thinning(Struct):
             least = self.reappraise(member)
             if least <= worth[member]:
                 self.remove(member)
-                least, surplus = DROPPED, surplus - 1
-            worth[member], node = least, uint64(count + member)
+                least = DROPPED
+                surplus = surplus - 1
+            worth[member] = least
+            node = uint64(count + member)
             while node > 1:
                 rival = tree[node ^ uint64(1)]
-                rivals_worth, node = worth[uint64(rival)], node >> uint64(1)
+                rivals_worth = worth[uint64(rival)]
+                node = node >> uint64(1)
                 tree[node] = member = choose(rivals_worth < least, rival, member)
                 least = choose(rivals_worth < least, rivals_worth, least)
 
@@ -102,7 +107,8 @@ class Crowding(Thinning):
 
     def __init__(self, objectives: int, capacity: int) -> None:
         super().__init__(objectives, capacity)
-        self.at_place, self.scales = np.zeros(capacity, np.int64), np.zeros(objectives)
+        self.at_place = np.zeros(capacity, np.int64)
+        self.scales = np.zeros(objectives)
         self.before, self.after = np.zeros((2, objectives, capacity), np.int64)
 
     @compiled(inline=True)
@@ -121,9 +127,12 @@ class Crowding(Thinning):
     def appraise(self, ranking: Ranking, start: int, surplus: int) -> None:
         count, at_place = self.count, self.at_place
         for i in range(count):
-            at_place[uint64(ranking.fronts[0, start + i])], self.worth[i] = i, 0
+            at_place[uint64(ranking.fronts[0, start + i])] = i
+            self.worth[i] = 0
         for k in range(len(self.costs)):
-            places, before, after = ranking.fronts[k], self.before[k], self.after[k]
+            places = ranking.fronts[k]
+            before = self.before[k]
+            after = self.after[k]
             first = last = at_place[places[start]]
             for i in range(uint64(start + 1), uint64(start + count)):
                 member = at_place[uint64(places[i])]
@@ -153,7 +162,8 @@ class Areas(Crowding):
 
     @compiled(inline=True)
     def reappraise(self, member: int) -> float:
-        costs, at = self.costs, uint64(member)
+        costs = self.costs
+        at = uint64(member)
         right, above = self.after[0, at], self.after[1, at]
         if right == _END or above == _END:
             return _INDISPENSABLE
@@ -163,7 +173,9 @@ class Areas(Crowding):
 @compiled(inline=True)
 def _least(values: Singles, count: int) -> int:
     """Where the least is. Floats of one sign order as their bits do, and integers vectorise."""
-    bits, least, where = view(values, 0, count, np.uint32), np.uint32(2**32 - 1), np.uint32(count)
+    bits = view(values, 0, count, np.uint32)
+    least = np.uint32(2**32 - 1)
+    where = np.uint32(count)
     for j in range(uint64(count)):
         least = min(least, bits[j])
     for j in range(uint64(count)):
@@ -194,7 +206,9 @@ class ShiftedDistances(Thinning):
 
     @compiled
     def _measure(self, member: int) -> float:
-        squares, barriers, zero = self.squares, self.barriers, np.float32(0)
+        squares = self.squares
+        barriers = self.barriers
+        zero = np.float32(0)
         count = uint64((self.count + 31) & -32)  # whole vectors
         for j in range(count):
             squares[j] = barriers[j]
@@ -211,7 +225,9 @@ class ShiftedDistances(Thinning):
     @compiled
     def _keep_corners(self) -> None:
         """A front would shrink, as its rim is nearly dominated, but for those nearest the axes."""
-        count, lengths, squares = uint64(self.count), self.lengths, self.squares
+        count = uint64(self.count)
+        lengths = self.lengths
+        squares = self.squares
         for j in range(count):
             lengths[j] = 0
         for k in range(len(self.places)):
@@ -227,12 +243,15 @@ class ShiftedDistances(Thinning):
     @compiled
     def _scale(self, k: int) -> int:
         """Put objective `k` on a scale that a few outliers cannot set; returns its best member."""
-        costs, count, best = self.costs[k], self.count, 0
+        costs = self.costs[k]
+        count = self.count
+        best = 0
         highest = self.highest[: min(len(self.highest), 1 + count // 8)]
         for i in range(len(highest)):
             highest[i] = -math.inf
         for i in range(count):
-            best, cost = i if costs[i] < costs[best] else best, costs[i]
+            best = i if costs[i] < costs[best] else best
+            cost = costs[i]
             if cost > highest[-1]:
                 for j in range(len(highest)):
                     highest[j], cost = max(highest[j], cost), min(highest[j], cost)
@@ -247,7 +266,8 @@ class ShiftedDistances(Thinning):
         for i in range(count + 32):
             self.barriers[i] = 0 if i < count else math.inf
         for i in range(count):
-            self.worth[i], self.nearest[i] = 0, i
+            self.worth[i] = 0
+            self.nearest[i] = i
         for k in range(len(self.costs)):
             best = self._scale(k)
             if self.keeps_ends:

@@ -25,9 +25,11 @@ class Peaks(Struct):
     shift: float  # how far such a climb usually moves a peak
 
     def __init__(self, genes: Genes) -> None:
-        self.genes, self.pool = genes, genes.pool
+        self.genes = genes
+        self.pool = genes.pool
         self.rows = self.pool.claim_rows(max(min(_MOST_PEAKS, _MOST_WORDS // genes.count), 2))
-        self.stale, self.gains = np.zeros(len(self.rows), np.int64), np.zeros(len(self.rows))
+        self.stale = np.zeros(len(self.rows), np.int64)
+        self.gains = np.zeros(len(self.rows))
         self.reach = _SAME * math.sqrt(genes.count)
         self.shift = self.reach / 2
 
@@ -56,7 +58,9 @@ class Peaks(Struct):
 
     def note_climb(self, peak: int, row: int) -> None:
         """Learn from the climb that took a stale peak to `row`, and move the peak there."""
-        old, positions, scores = self.rows[peak], self.genes.positions(), self.pool.scores
+        old = self.rows[peak]
+        positions = self.genes.positions()
+        scores = self.pool.scores
         gain = float(scores[old, COST]) - float(scores[row, COST])
         if 0 < gain < math.inf:
             distance = min(float(np.linalg.norm(positions[old] - positions[row])), 4 * self.shift)
@@ -66,11 +70,13 @@ class Peaks(Struct):
 
     def offer(self, row: int, peak: int = -1) -> None:
         """Keep a point as a new peak, or in the place of the worse one that it is near."""
-        pool, other = self.pool, self.near(row, peak)
+        pool = self.pool
+        other = self.near(row, peak)
         if not pool.scores[row, COST] < math.inf:
             return
         if other >= 0 and peak >= 0:  # two have run together; the spare one is left to be replaced
-            pool.scores[self.rows[peak]], self.stale[peak] = math.inf, 0
+            pool.scores[self.rows[peak]] = math.inf
+            self.stale[peak] = 0
         place = other if other >= 0 else peak
         if place < 0:
             place = int(self.ranking()[-1]) if self.count else 0

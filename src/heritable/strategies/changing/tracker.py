@@ -31,7 +31,9 @@ class _GlobalSearch(Searcher):
     def __init__(self, task: Task, genes: Genes) -> None:
         super().__init__(task.pool, task.rng(8))
         self.strategy = NumericSearch().start(replace(task, batch_size=1, budget=None))
-        self.genes, self.single, self.running = genes, Batch(task.pool, 1), True
+        self.genes = genes
+        self.single = Batch(task.pool, 1)
+        self.running = True
         self.best = int(task.pool.claim_rows(1)[0])
 
     @compiled
@@ -45,7 +47,8 @@ class _GlobalSearch(Searcher):
     def receive(self, row: int, slot: int) -> None:
         if self.pool.better(row, self.best):
             self.pool.copy(row, self.best)
-        self.single.rows[0], self.single.count = row, 1
+        self.single.rows[0] = row
+        self.single.count = 1
         self.strategy.tell(self.single)
 
 
@@ -96,17 +99,21 @@ class Tracker(Streaming):
     key: Word
 
     def __init__(self, task: Task) -> None:
-        self.pool, self.largest_batch = task.pool, task.batch_size or 1
+        self.pool = task.pool
+        self.largest_batch = task.batch_size or 1
         self.genes = genes = Genes(task.pool)
-        self.global_search, self.peaks = _GlobalSearch(task, genes), Peaks(genes)
-        self.rescoring, self.rates = _Rescoring(task, self.peaks), self.global_search.strategy.rates
+        self.global_search = _GlobalSearch(task, genes)
+        self.peaks = Peaks(genes)
+        self.rescoring = _Rescoring(task, self.peaks)
+        self.rates = self.global_search.strategy.rates
         count = min(1 + self.largest_batch // (genes.count + 1), _MOST_CLIMBERS)
         starts = task.pool.claim_rows(count).tolist()
         self.climbers = [Lbfgs(genes, row, task.rng(9), self.largest_batch) for row in starts]
         searchers = [self.global_search, *self.climbers, self.rescoring]
         self.portfolio = Portfolio(task.pool, searchers, self.largest_batch)
         self.kinds, self.targets, self.lines = np.zeros((3, count), np.int64)
-        self.given, self.key = len(task.initial), task.rng(10).key
+        self.given = len(task.initial)
+        self.key = task.rng(10).key
 
     @compiled
     def ask(self, batch: Batch) -> None:
@@ -137,12 +144,17 @@ class Tracker(Streaming):
 
     @python
     def _begin_climb(self, k: int) -> None:
-        peaks, climber, pool = self.peaks, self.climbers[k], self.pool
+        peaks = self.peaks
+        climber = self.climbers[k]
+        pool = self.pool
         self.climbs += 1
         peak, may_lead = peaks.most_promising()
         kind, urgent = _RECOVERING, may_lead
         if not may_lead and not self.polished and peaks.count:
-            peak, kind, urgent, self.polished = int(peaks.ranking()[0]), _POLISHING, True, True
+            peak = int(peaks.ranking()[0])
+            kind = _POLISHING
+            urgent = True
+            self.polished = True
         elif not may_lead and self.climbs % 2:
             peak = -1
         if peak >= 0:
@@ -152,11 +164,15 @@ class Tracker(Streaming):
             climber.begin()
             climber.first_step = peaks.shift if kind == _RECOVERING else peaks.shift / 10
         else:
-            peak, kind, pool.scores[climber.champion] = -1, _FROM_RANDOM, math.inf
+            peak = -1
+            kind = _FROM_RANDOM
+            pool.scores[climber.champion] = math.inf
             start = np.random.default_rng([self.key, self.climbs]).random(self.genes.count)
             climber.begin_at(self.genes.floor + start)
             climber.first_step = 3 * FIRST_STEP
-        self.kinds[k], self.targets[k], self.lines[k] = kind, peak, 0
+        self.kinds[k] = kind
+        self.targets[k] = peak
+        self.lines[k] = 0
         # Each climber takes its share of what the later ones leave.
         climber.share = 1 if urgent else 1 - self._global_share() ** (1 / len(self.climbers))
         climber.credit = max(climber.credit, 0) if urgent else climber.credit
@@ -169,7 +185,10 @@ class Tracker(Streaming):
     @python
     def _review(self, k: int) -> None:
         """A climber has finished a line search. End its climb if that has gone far enough."""
-        peaks, climber, kind, peak = self.peaks, self.climbers[k], self.kinds[k], self.targets[k]
+        peaks = self.peaks
+        climber = self.climbers[k]
+        kind = self.kinds[k]
+        peak = self.targets[k]
         self.lines[k] += 1
         known = kind == _FROM_RANDOM and peaks.near(climber.best) >= 0
         if climber.running and self.lines[k] < _MOST_LINES[kind] and not known:
@@ -198,8 +217,10 @@ class Tracker(Streaming):
         for climber in self.climbers:
             climber.running = False
         scores[peaks.rows] = scores[self.global_search.best] = math.inf
-        peaks.stale[:], self.polished = 1, False
-        rescoring.running, rescoring.stamp = peaks.count > 0, rescoring.stamp + 1
+        peaks.stale[:] = 1
+        self.polished = False
+        rescoring.running = peaks.count > 0
+        rescoring.stamp = rescoring.stamp + 1
         rescoring.sent = rescoring.spent = rescoring.passes = 0
 
     @compiled
@@ -207,5 +228,6 @@ class Tracker(Streaming):
         count = self.global_search.strategy.members(rows)
         for i in range(self.peaks.count):
             if self.pool.cost(self.peaks.rows[i]) < math.inf:
-                rows[count], count = self.peaks.rows[i], count + 1
+                rows[count] = self.peaks.rows[i]
+                count = count + 1
         return count

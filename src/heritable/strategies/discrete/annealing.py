@@ -57,7 +57,8 @@ class Annealing(Phase):
         super().__init__(moves.pool, moves.rng)
         self.walker = Lineage(moves, patience=0)
         self.hot, self.cold, self.warm, self.first_length, self.budgeted_length = cooling[:5]
-        self.plateau, self.inherits = cooling.plateau, cooling.inherits
+        self.plateau = cooling.plateau
+        self.inherits = cooling.inherits
 
     @compiled
     def begin(self, champion: int, lap: int, budget_left: int) -> None:
@@ -74,7 +75,8 @@ class Annealing(Phase):
         self.walker.temperature = self.expected = 0.0
         if lap == 0:
             self.neutral = self.cost_step = self.violation_step = 0.0
-            self.strictness, self.walker.price = 1.0, math.inf
+            self.strictness = 1.0
+            self.walker.price = math.inf
 
     @compiled
     def breed(self, row: int) -> bool:

@@ -36,7 +36,8 @@ class OnBits(Streaming):
     own_members: Ints
 
     def __init__(self, algorithm: Algorithm, task: Task) -> None:
-        self.pool, self.space = task.pool, cast(Integers, task.space)
+        self.pool = task.pool
+        self.space = cast(Integers, task.space)
         self.bits = bits = Pool(Bits(self.space.length))
         given = task.initial.view(np.float64)[:, : self.space.length] > self.space.low
         initial = bits.space.encode(cast(list[Ints], given), "initial")
@@ -57,7 +58,8 @@ class OnBits(Streaming):
     def _expand(self, inner: int, row: int) -> None:
         bits, width, low = self.bits, self.bits.words.shape[1], self.space.low
         copy_words(bits.columns(inner, 0, width), self.pool.columns(row, self.column, width))
-        genes, string = self.space.genes(self.pool.genome(row)), bits.genome(inner)
+        genes = self.space.genes(self.pool.genome(row))
+        string = bits.genome(inner)
         for i in range(len(genes)):
             genes[i] = low[i] + get_bit(string, i)
 
@@ -88,7 +90,8 @@ class OnBits(Streaming):
     def members(self, rows: Ints) -> int:
         count = min(self.search.members(self.inner_members), len(self.own_members))
         for i in range(count):
-            inner, rows[i] = self.inner_members[i], self.own_members[i]
+            inner = self.inner_members[i]
+            rows[i] = self.own_members[i]
             self._expand(inner, rows[i])
             for k in range(self.bits.scores.shape[1]):
                 self.pool.scores[rows[i], k] = self.bits.scores[inner, k]

@@ -41,7 +41,8 @@ class _Receiver(Struct):
     key: Word  # the hash of that move and of the bits that it interacts with
 
     def __init__(self, pool: Pool) -> None:
-        self.row, self.pending = int(pool.claim_rows(1)[0]), np.zeros(pool.space.width, np.uint64)
+        self.row = int(pool.claim_rows(1)[0])
+        self.pending = np.zeros(pool.space.width, np.uint64)
         self.flips = np.zeros(min(pool.space.length, _MOST_FLIPS), np.int64)
 
 
@@ -65,19 +66,24 @@ class Crossing(Parallel):
 
     def __init__(self, pool: Pool, rng: Rng, links: Links, batch_size: int, length: int) -> None:
         super().__init__(pool, rng, batch_size)
-        self.links, self.first_length, self.crosses = links, length, True
-        self.receivers, width = [_Receiver(pool) for _ in self.due], pool.space.width
+        self.links = links
+        self.first_length = length
+        self.crosses = True
+        self.receivers = [_Receiver(pool) for _ in self.due]
+        width = pool.space.width
         self.capacity = min(max(_MOST_WORDS // (_LEVELS * width), 1), _MOST_MEMBERS)
         self.pyramid = np.zeros((_LEVELS * self.capacity, width), np.uint64)
         self.admitted = np.zeros(_LEVELS, np.int64)
-        self.losers, self.mask = np.zeros(_LOSERS, np.uint64), np.zeros(width, np.uint64)
+        self.losers = np.zeros(_LOSERS, np.uint64)
+        self.mask = np.zeros(width, np.uint64)
 
     @compiled
     def begin(self, champion: int, lap: int, budget_left: int) -> None:
         self.champion = champion
         self.left = self.length = self.first_length << min(lap, MOST_DOUBLINGS)
         if lap == 0:
-            self.admitted[:], self.losers[:] = 0, 0
+            self.admitted[:] = 0
+            self.losers[:] = 0
             for i in range(len(self.receivers)):
                 self.receivers[i].state = _FINISHED
 
@@ -86,13 +92,15 @@ class Crossing(Parallel):
         if not self.take_lane():
             return False
         pool, receiver = self.pool, self.receivers[self.lane]
-        point, child = pool.genome(receiver.row), pool.genome(row)
+        point = pool.genome(receiver.row)
+        child = pool.genome(row)
         if not self._find_move(receiver, point):
             pool.space.sample(point, self.rng)
             pool.scores[receiver.row, VIOLATION] = pool.scores[receiver.row, COST] = math.inf
             receiver.pending[:] = ALL_ONES
             receiver.pending[-1] >>= uint64(-pool.space.length & 63)
-            receiver.state, receiver.size = _CLIMBING, 0
+            receiver.state = _CLIMBING
+            receiver.size = 0
         copy_words(point, child)
         for i in range(receiver.size):
             flip_bit(child, receiver.flips[i])
@@ -101,7 +109,8 @@ class Crossing(Parallel):
     @compiled
     def receive(self, row: int, slot: int) -> None:
         pool, receiver = self.pool, self.receivers[slot]
-        self.due[slot], has_lost = 0, pool.better(receiver.row, row)
+        self.due[slot] = 0
+        has_lost = pool.better(receiver.row, row)
         # The graph is that of the cost, and says nothing of how a violation arises.
         is_loser = has_lost and pool.scores[row, VIOLATION] == pool.scores[receiver.row, VIOLATION]
         self.losers[receiver.key % _LOSERS] = receiver.key if is_loser else uint64(0)
@@ -136,12 +145,15 @@ class Crossing(Parallel):
     @compiled(inline=True)
     def _promote(self, receiver: _Receiver, point: Words) -> None:
         """Move on to the next level, and join it if the last one brought a gain."""
-        level, joins = receiver.state - _CLIMBING, receiver.has_gained
-        receiver.state, receiver.has_gained = receiver.state + 1, False
+        level = receiver.state - _CLIMBING
+        joins = receiver.has_gained
+        receiver.state = receiver.state + 1
+        receiver.has_gained = False
         if level == _LEVELS or not (joins or self.admitted[level]):
             receiver.state = _FINISHED
             return
-        first, pending = level * self.capacity, receiver.pending
+        first = level * self.capacity
+        pending = receiver.pending
         for k in range(min(self.admitted[level], self.capacity)):
             member, differs = self.pyramid[first + k], False
             for i in range(len(point)):
@@ -155,19 +167,20 @@ class Crossing(Parallel):
     @compiled(inline=True)
     def _mix(self, receiver: _Receiver, point: Words) -> int:
         """Extend the move's first bit to a mask, and return its size: 0 if no donor has the bit."""
-        rng, mask, flips, level = (
-            self.rng,
-            self.mask,
-            receiver.flips,
-            receiver.state - _CLIMBING - 1,
-        )
-        count, donors = min(self.admitted[level], self.capacity), 0
-        wanted, start = 1 + rng.below(_MOST_DONORS), rng.below(count)
+        rng = self.rng
+        mask = self.mask
+        flips = receiver.flips
+        level = receiver.state - _CLIMBING - 1
+        count = min(self.admitted[level], self.capacity)
+        donors = 0
+        wanted = 1 + rng.below(_MOST_DONORS)
+        start = rng.below(count)
         mask[:] = ALL_ONES
         for k in range(start, start + count):
             donor = self.pyramid[level * self.capacity + k - count * (k >= count)]
             if donors < wanted and get_bit(donor, flips[0]) != get_bit(point, flips[0]):
-                shared, donors = 0, donors + 1
+                shared = 0
+                donors = donors + 1
                 for i in range(len(mask)):
                     shared += count_ones(mask[i] & (donor[i] ^ point[i]))
                 if shared > 1 or donors == 1:  # single flips are the hill climb's job

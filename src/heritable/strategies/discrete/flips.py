@@ -51,7 +51,8 @@ class Flips(Moves):
         super().__init__(pool, rng, ALL_FLIPS, shares, (part or pool).space.length, part)
         self.shift = _SHIFT * evolving
         self.sweep = np.random.default_rng(rng.key).permutation(self.length).astype(np.int32)
-        self.links, self.group = links, np.zeros(_LARGEST_GROUP, np.int64)
+        self.links = links
+        self.group = np.zeros(_LARGEST_GROUP, np.int64)
         self.tried_from = np.zeros(self.length, np.int32)
         self.losses_back = np.full(self.length, math.inf)
         self.simple_run = self.length // 4 if "trade" in kinds else self.length
@@ -85,7 +86,8 @@ class Flips(Moves):
     def _flip_one(self, genome: Words, bit: int) -> int:
         if self.tried_from[bit] != get_bit(genome, bit):
             self.losses_back[bit] = self.losses[bit] if self.losses[bit] >= 0 else math.inf
-        self.slot, self.tried_from[bit] = bit, get_bit(genome, bit)
+        self.slot = bit
+        self.tried_from[bit] = get_bit(genome, bit)
         flip_bit(genome, bit)
         return bit
 
@@ -95,7 +97,8 @@ class Flips(Moves):
 
         Against a limit, such as a knapsack's, the first makes room for the second.
         """
-        cheap, dear = self._extreme(2 + self.rng.below(5), -1), self._extreme(4, 1)
+        cheap = self._extreme(2 + self.rng.below(5), -1)
+        dear = self._extreme(4, 1)
         for _ in range(self.rng.below(3)):  # the less dear of the dear ones are likelier to fit
             other = self._extreme(4, 1)
             dear = other if self.losses[other] < self.losses[dear] else dear
@@ -124,7 +127,8 @@ class Flips(Moves):
     def _flip_cheap(self, genome: Words) -> None:
         """Flip half of the bits that were neutral, or that lost no more than the least loss."""
         n, rng, sweep, losses = self.length, self.rng, self.sweep, self.losses
-        count, limit = min(n, _MOST_FLIPS), math.inf
+        count = min(n, _MOST_FLIPS)
+        limit = math.inf
         first = rng.below(n) - n  # negative indices wrap around
         # The least of a part is sometimes higher, which lets dearer bits in.
         for i in range(count if rng.below(2) else 1 + rng.below(count)):

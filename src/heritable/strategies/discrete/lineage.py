@@ -41,14 +41,19 @@ class Lineage(Phase):
 
     def __init__(self, moves: Moves, patience: int) -> None:
         super().__init__(pool := moves.pool, moves.rng)
-        self.moves, self.patience, self.price = moves, patience, math.inf
-        self.parent, self.column = int(pool.claim_rows(1)[0]), pool.claim_columns(_NOTE_COUNT)
+        self.moves = moves
+        self.patience = patience
+        self.price = math.inf
+        self.parent = int(pool.claim_rows(1)[0])
+        self.column = pool.claim_columns(_NOTE_COUNT)
         self.spare_gains = np.zeros(_MOST_SPARE_GAINS, np.int64)
 
     @compiled
     def begin(self, champion: int, lap: int, budget_left: int) -> None:
         self.pool.copy(champion, self.parent)
-        self.left, self.evaluated, self.spare_count = self.patience, 0, 0
+        self.left = self.patience
+        self.evaluated = 0
+        self.spare_count = 0
 
     @compiled
     def breed(self, row: int) -> bool:
@@ -61,14 +66,17 @@ class Lineage(Phase):
         else:
             move = moves.mutate(row, self.idle)
         notes = self._notes(row)
-        notes[_PARENT_VIOLATION], notes[_PARENT_COST] = pool.scores[row, VIOLATION], pool.cost(row)
-        notes[_MOVE], notes[_SLOT] = move, moves.slot
+        notes[_PARENT_VIOLATION] = pool.scores[row, VIOLATION]
+        notes[_PARENT_COST] = pool.cost(row)
+        notes[_MOVE] = move
+        notes[_SLOT] = moves.slot
         return True
 
     @compiled
     def receive(self, row: int, slot: int) -> None:
         pool, parent = self.pool, self.parent
-        notes, held = self._notes(row), self._notes(parent)
+        notes = self._notes(row)
+        held = self._notes(parent)
         effect = self._loss(row, notes[_PARENT_VIOLATION], notes[_PARENT_COST])
         self.loss = loss = self._loss(row, pool.scores[parent, VIOLATION], pool.cost(parent))
         if loss > 0:
@@ -128,7 +136,8 @@ class Lineage(Phase):
     @compiled
     def _loss(self, row: int, violation: float, cost: float) -> float:
         """How much worse a row is than these scores. Between infinite costs, violations decide."""
-        own_violation, own_cost = self.pool.scores[row, VIOLATION], self.pool.cost(row)
+        own_violation = self.pool.scores[row, VIOLATION]
+        own_cost = self.pool.cost(row)
         loss = 0.0 if own_cost == cost else own_cost - cost
         if own_violation == violation:
             return loss

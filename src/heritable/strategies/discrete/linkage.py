@@ -60,7 +60,8 @@ class Links(Struct):
             for partner in self.of(group[done]):
                 if size < len(group) and get_bit(mask, partner):
                     flip_bit(mask, partner)
-                    group[size], size = partner, size + 1
+                    group[size] = partner
+                    size = size + 1
             done += 1
         return size
 

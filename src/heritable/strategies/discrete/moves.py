@@ -50,7 +50,10 @@ class Moves(Struct):
         With no `part`, the moves are on the whole genome.
         """
         space, self.offset = (part.space, part.offset) if part else (pool.space, 0)
-        self.pool, self.rng, self.length, self.width = pool, rng, space.length, space.width
+        self.pool = pool
+        self.rng = rng
+        self.length = space.length
+        self.width = space.width
         self.kinds = np.array([names.index(name) for name in shares], np.int64)
         self.first_genes = np.array(list(shares.values()), float) / sum(shares.values())
         self.column = pool.claim_columns(len(shares))
@@ -79,7 +82,8 @@ class Moves(Struct):
     @compiled(inline=True)
     def forget(self, row: int) -> None:
         """Forget every loss, and give the row a founder's genes."""
-        genes, losses = self.pool.floats(row), self.losses
+        genes = self.pool.floats(row)
+        losses = self.losses
         for i in range(len(self.first_genes)):
             genes[self.column + i] = self.first_genes[i]
         for i in range(len(losses)):
@@ -92,8 +96,12 @@ class Moves(Struct):
     @compiled(inline=True)
     def choose_kind(self, row: int, evenly: float) -> int:
         """Draw a kind by the row's genes, or with chance `evenly` by lot, and shift the genes."""
-        genes, first, count = self.pool.floats(row), self.column, len(self.kinds)
-        chosen, rest, offered = 0, self.rng.uniform(), count - self.withheld
+        genes = self.pool.floats(row)
+        first = self.column
+        count = len(self.kinds)
+        chosen = 0
+        rest = self.rng.uniform()
+        offered = count - self.withheld
         for i in range(count - 1):
             rest -= (1 - evenly) * genes[first + i] + (i < offered) * evenly / offered
             chosen += rest >= 0

@@ -50,12 +50,15 @@ class Probing(Parallel):
 
     def __init__(self, pool: Pool, rng: Rng, links: Links, batch_size: int, length: int) -> None:
         super().__init__(pool, rng, batch_size)
-        self.links, self.length = links, length
+        self.links = links
+        self.length = length
         self.inquiries = [_Inquiry(pool.space.width) for _ in self.due]
 
     @compiled
     def begin(self, champion: int, lap: int, budget_left: int) -> None:
-        self.champion, self.left, self.last_found = champion, self.length, self.started
+        self.champion = champion
+        self.left = self.length
+        self.last_found = self.started
         for i in range(len(self.inquiries)):
             self.inquiries[i].is_under_way = False
 
@@ -63,7 +66,8 @@ class Probing(Parallel):
     def breed(self, row: int) -> bool:
         if not self.take_lane():
             return False
-        inquiry, genome = self.inquiries[self.lane], self.pool.genome(row)
+        inquiry = self.inquiries[self.lane]
+        genome = self.pool.genome(row)
         if not inquiry.is_under_way:
             self._open(inquiry)
         for i in range(len(genome)):
@@ -75,9 +79,12 @@ class Probing(Parallel):
 
     @compiled
     def receive(self, row: int, slot: int) -> None:
-        inquiry, cost = self.inquiries[slot], self.pool.cost(row)
-        self.due[slot], inquiry.size = 0, max(inquiry.size, abs(cost))
-        effect, is_first = cost - inquiry.first_cost, math.isnan(inquiry.first_cost)
+        inquiry = self.inquiries[slot]
+        cost = self.pool.cost(row)
+        self.due[slot] = 0
+        inquiry.size = max(inquiry.size, abs(cost))
+        effect = cost - inquiry.first_cost
+        is_first = math.isnan(inquiry.first_cost)
         inquiry.first_cost = cost if is_first else math.nan
         if inquiry.size < math.inf:
             inquiry.is_under_way = is_first or self._advance(inquiry, effect)
@@ -86,18 +93,22 @@ class Probing(Parallel):
     def _open(self, inquiry: _Inquiry) -> None:
         """Begin with the next bit, between the champion and its opposite or a random string."""
         n, suspects = self.pool.space.length, inquiry.suspects
-        inquiry.bit, self.started = self.started % n, self.started + 1
+        inquiry.bit = self.started % n
+        self.started = self.started + 1
         if self.started - self.last_found > n + _INQUIRIES_PER_BISECTION * len(self.due):
             self.left = 0
         copy_words(self.pool.genome(self.champion), inquiry.near)
         opposite = len(self.links.of(inquiry.bit)) == 0 or self.rng.below(2) == 0
         for i in range(len(suspects)):
-            suspects[i], inquiry.trial[i] = ALL_ONES if opposite else self.rng.word(), 0
+            suspects[i] = ALL_ONES if opposite else self.rng.word()
+            inquiry.trial[i] = 0
         suspects[-1] &= ALL_ONES >> uint64(-n & 63)
         put_bit(suspects, inquiry.bit, 0)
         for known in self.links.of(inquiry.bit):
             put_bit(suspects, known, 0)
-        inquiry.effect, inquiry.first_cost, inquiry.size = math.nan, math.nan, 0.0
+        inquiry.effect = math.nan
+        inquiry.first_cost = math.nan
+        inquiry.size = 0.0
 
     @compiled(inline=True)
     def _advance(self, inquiry: _Inquiry, effect: float) -> bool:
@@ -107,7 +118,9 @@ class Probing(Parallel):
             inquiry.effect = effect
             copy_words(suspects, trial)
             return True
-        changed, count, partner = abs(effect - inquiry.effect) > _ROUNDING * inquiry.size, 0, 0
+        changed = abs(effect - inquiry.effect) > _ROUNDING * inquiry.size
+        count = 0
+        partner = 0
         for i in range(len(near)):
             if not changed:
                 near[i] ^= trial[i]

@@ -65,7 +65,8 @@ class Relabellings(Moves):
         self, pool: Pool, rng: Rng, part: Part, kinds: Sequence[str], memory: bool, evolving: bool
     ) -> None:
         self.space = space = cast(Box, part.space)
-        self.counts, n = (space.high - space.low + 1).astype(np.int64), space.length
+        self.counts = (space.high - space.low + 1).astype(np.int64)
+        n = space.length
         self.most_labels = int(self.counts.max())
         changes = n * self.most_labels
         self.change_slots, self.swap_slots = (
@@ -74,7 +75,8 @@ class Relabellings(Moves):
         shares = {kind: float(kind == "change" or not evolving) for kind in kinds}
         shares = shares if n > 1 else {"change": 1.0}
         super().__init__(pool, rng, RELABELLINGS, shares, self.change_slots + self.swap_slots, part)
-        self.memory, self.shift = memory, _SHIFT * evolving
+        self.memory = memory
+        self.shift = _SHIFT * evolving
         self.shape = np.array([side for side in space.dtype.shape if side > 1], np.int64)
         draws = np.random.default_rng(rng.key)
         self.strides = draws.integers(1, max(n, 2), _STRIDES)
@@ -90,8 +92,10 @@ class Relabellings(Moves):
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        genome, kind = self.genome(row), self.choose_kind(row, _EVENLY)
-        labels, rivals = self.space.genes(genome), self.memory and self.rng.uniform() > _BLINDLY
+        genome = self.genome(row)
+        kind = self.choose_kind(row, _EVENLY)
+        labels = self.space.genes(genome)
+        rivals = self.memory and self.rng.uniform() > _BLINDLY
         move = COMPOUND
         if kind != _CHANGE:
             move = self._draw_swap(labels, kind, _SWAP_RIVALS if rivals else 1)
@@ -102,11 +106,9 @@ class Relabellings(Moves):
 
     @compiled
     def apply(self, genome: Words, move: int) -> None:
-        labels, item, rest = (
-            self.space.genes(genome),
-            move >> 2 & _ITEM_MASK,
-            move >> 2 + _ITEM_BITS,
-        )
+        labels = self.space.genes(genome)
+        item = move >> 2 & _ITEM_MASK
+        rest = move >> 2 + _ITEM_BITS
         if move & 3 == _CHANGE:
             labels[item] = self.space.low[item] + rest
         elif self._can_swap(labels, item, rest):
@@ -123,11 +125,9 @@ class Relabellings(Moves):
     @compiled(inline=True)
     def _draw_change(self, labels: Floats, rivals: int) -> int:
         rng, losses, low, counts = self.rng, self.losses, self.space.low, self.counts
-        most, mask, changes = (
-            self.most_labels,
-            self.change_slots - 1,
-            len(labels) * self.most_labels,
-        )
+        most = self.most_labels
+        mask = self.change_slots - 1
+        changes = len(labels) * self.most_labels
         chosen, new, least = -1, 0, math.inf
         while chosen < 0 and self.swept < changes:
             self.position = (self.position + self.sweep_step) % changes
@@ -151,7 +151,10 @@ class Relabellings(Moves):
     @compiled(inline=True)
     def _draw_swap(self, labels: Floats, kind: int, rivals: int) -> int:
         """Returns COMPOUND if it finds no two labels to swap."""
-        losses, n, move, least = self.losses, len(labels), COMPOUND, math.inf
+        losses = self.losses
+        n = len(labels)
+        move = COMPOUND
+        least = math.inf
         for _ in range(_SPARE_DRAWS + rivals):
             item = self.rng.below(n)
             other = self._partner(item) if kind == _SWAP else self._stride_from(item)
@@ -161,7 +164,9 @@ class Relabellings(Moves):
                 loss = losses[uint64(slot)]
                 losses[uint64(slot)] = loss * _SWAP_FADING
                 if loss < least or move == COMPOUND:
-                    move, least, self.slot = (other << _ITEM_BITS | item) << 2 | kind, loss, slot
+                    move = (other << _ITEM_BITS | item) << 2 | kind
+                    least = loss
+                    self.slot = slot
                 rivals -= 1
                 if rivals == 0:
                     break
@@ -173,7 +178,8 @@ class Relabellings(Moves):
         rng, shape = self.rng, self.shape
         if len(shape) < 2 or rng.below(8) == 0:
             return rng.below(self.length)
-        axis, stride = rng.below(len(shape)), 1
+        axis = rng.below(len(shape))
+        stride = 1
         for later in range(axis + 1, len(shape)):
             stride *= shape[later]
         return item + (rng.below(shape[axis]) - item // stride % shape[axis]) * stride
@@ -185,6 +191,9 @@ class Relabellings(Moves):
 
     @compiled(inline=True)
     def _can_swap(self, labels: Floats, item: int, other: int) -> bool:
-        low, high, a, b = self.space.low, self.space.high, uint64(item), uint64(other)
+        low = self.space.low
+        high = self.space.high
+        a = uint64(item)
+        b = uint64(other)
         fits = (low[a] <= labels[b] <= high[a]) & (low[b] <= labels[a] <= high[b])
         return fits & (labels[a] != labels[b])

@@ -42,7 +42,8 @@ def has_repeats(space: Space) -> bool:
 
 def evenly_spread(space: Arrangement, rng: Rng) -> WordRows:
     """A random order in which the k-th of an item's m copies lies in the k-th of m stretches."""
-    labels, draws = space.labels, np.random.default_rng(rng.key).random(space.length)
+    labels = space.labels
+    draws = np.random.default_rng(rng.key).random(space.length)
     places = (np.arange(space.length) - space.starts[labels] + draws) / np.diff(space.starts)[
         labels
     ]
@@ -86,8 +87,12 @@ class Reorderings(Moves):
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        n, rng, losses, genome = self.length, self.rng, self.losses, self.genome(row)
-        kind, order = self.choose_kind(row, _EVENLY), self.space.order(genome)
+        n = self.length
+        rng = self.rng
+        losses = self.losses
+        genome = self.genome(row)
+        kind = self.choose_kind(row, _EVENLY)
+        order = self.space.order(genome)
         if kind == _SHIFTING:
             self._shift(order)
             return COMPOUND
@@ -103,7 +108,8 @@ class Reorderings(Moves):
             losses[uint64(slot)] = loss * _FADING
             if loss < least or i == 0:
                 move = (kind << _POSITION_BITS | source) << _POSITION_BITS | target
-                self.slot, least = slot, loss
+                self.slot = slot
+                least = loss
         self.apply(genome, move)
         return move
 
@@ -121,7 +127,8 @@ class Reorderings(Moves):
     def _shift(self, order: Int32s) -> None:
         """Move a few successive copies of an item by one distance, as if to delay part of a job."""
         n, rng, labels = self.length, self.rng, self.labels
-        place, way = rng.below(n), 2 * rng.below(2) - 1
+        place = rng.below(n)
+        way = 2 * rng.below(2) - 1
         label = labels[order[place]]
         left = 1 + rng.below(min(1 + self.copies[label] // 3, _MOST_SHIFTED))
         distance = 1 + int(_SHIFT_REACH * n / self.copies[label] * rng.exponential())
@@ -135,9 +142,12 @@ class Reorderings(Moves):
 
     @compiled
     def apply(self, genome: Words, move: int) -> None:
-        order, kind = self.space.order(genome), move >> 2 * _POSITION_BITS
-        source, target = move >> _POSITION_BITS & _POSITION_MASK, move & _POSITION_MASK
-        low, high = min(source, target), max(source, target)
+        order = self.space.order(genome)
+        kind = move >> 2 * _POSITION_BITS
+        source = move >> _POSITION_BITS & _POSITION_MASK
+        target = move & _POSITION_MASK
+        low = min(source, target)
+        high = max(source, target)
         if kind == _SWAP or high - low <= 1:
             order[low], order[high] = order[high], order[low]
         elif kind == _INVERSION:  # brings the source's item next to the target's

@@ -52,7 +52,9 @@ class BitSearch(Algorithm):
 
     def start(self, task: Task) -> Strategy:
         instance("the space of a BitSearch", task.space, Bits, "Bits or BinaryCoded")
-        pool, rng, n = task.pool, task.rng(0), task.space.length
+        pool = task.pool
+        rng = task.rng(0)
+        n = task.space.length
         links = Links(n)
         moves = Flips(pool, rng, self.moves, links, self.evolving)
         # The champion's genes favour the wide moves that left its local optima, while annealing
@@ -93,7 +95,8 @@ class OrderSearch(Algorithm):
 
     def start(self, task: Task) -> Strategy:
         instance("the space of an OrderSearch", task.space, Permutation, "a Permutation")
-        pairs, repeats = task.space.length**2, has_repeats(task.space)
+        pairs = task.space.length**2
+        repeats = has_repeats(task.space)
         if "shift" in self.moves and not repeats:
             raise ValueError(f"the shift move needs items that repeat, not {task.space!r}")
         moves = Reorderings(task.pool, task.rng(0), self.moves, self.memory, self.evolving)

@@ -29,9 +29,12 @@ class Seen(Struct):
     column: int  # where a row carries its hash from `recall` to `store`
 
     def __init__(self, pool: Pool, batch_size: int | None) -> None:
-        self.pool, self.salt, self.wait = pool, 1, _LEAST_WAIT + 4 * (batch_size or 1)
+        self.pool = pool
+        self.salt = 1
+        self.wait = _LEAST_WAIT + 4 * (batch_size or 1)
         self.column = pool.claim_columns(1)
-        self.hashes, self.scores = np.zeros(CAPACITY, np.uint64), np.zeros((CAPACITY, 2))
+        self.hashes = np.zeros(CAPACITY, np.uint64)
+        self.scores = np.zeros((CAPACITY, 2))
 
     @compiled
     def holds(self, row: int) -> bool:
@@ -43,16 +46,21 @@ class Seen(Struct):
     @virtual
     def recall(self, row: int) -> int:
         """NEW, and from now on ASKED; or SCORED, and the row gets the scores, unevaluated."""
-        held, key = self.holds(row), self.pool.words[row, self.column]
-        place, scores = key & _MASK, self.scores
+        held = self.holds(row)
+        key = self.pool.words[row, self.column]
+        place = key & _MASK
+        scores = self.scores
         if not held or math.isnan(scores[place, COST]):
             if held and self.asked < scores[place, _EXPIRY]:
                 return ASKED
-            self.hashes[place], self.asked = key, self.asked + 1
-            scores[place, _EXPIRY], scores[place, COST] = self.asked + self.wait, math.nan
+            self.hashes[place] = key
+            self.asked = self.asked + 1
+            scores[place, _EXPIRY] = self.asked + self.wait
+            scores[place, COST] = math.nan
             return NEW
         own = self.pool.scores
-        own[row, VIOLATION], own[row, COST] = scores[place, VIOLATION], scores[place, COST]
+        own[row, VIOLATION] = scores[place, VIOLATION]
+        own[row, COST] = scores[place, COST]
         own[row, TIMES_EVALUATED] = 0
         return SCORED
 
@@ -63,7 +71,8 @@ class Seen(Struct):
         if violation < math.inf:  # a failure is not a score
             place = key & _MASK
             self.hashes[place] = key
-            self.scores[place, VIOLATION], self.scores[place, COST] = violation, self.pool.cost(row)
+            self.scores[place, VIOLATION] = violation
+            self.scores[place, COST] = self.pool.cost(row)
 
     @compiled(inline=True)
     def clear(self) -> None:

@@ -36,13 +36,17 @@ class DiscreteStrategy(Streaming):
         self, task: Task, climb: Lineage, later: Sequence[Phase], climb_share: float
     ) -> None:
         """`climb_share` is the climb's share of the evaluations in the turns of later phases."""
-        self.pool, self.largest_batch = task.pool, task.batch_size or 1
-        self.climb, self.phases = climb, [climb, *later]
+        self.pool = task.pool
+        self.largest_batch = task.batch_size or 1
+        self.climb = climb
+        self.phases = [climb, *later]
         self.seen = climb.seen = Seen(task.pool, task.batch_size)
         for phase in later:
-            phase.seen, phase.share = self.seen, 1 - climb_share
+            phase.seen = self.seen
+            phase.share = 1 - climb_share
         self.portfolio = Portfolio(task.pool, self.phases, self.largest_batch)
-        self.initial, self.budget_left = InitialPoints(task), task.budget or 0
+        self.initial = InitialPoints(task)
+        self.budget_left = task.budget or 0
         self.crossover = Rate()
         self.rates = climb.moves.rates | {"crossover_rate": self.crossover}
 
@@ -69,7 +73,8 @@ class DiscreteStrategy(Streaming):
     def _next_turn(self) -> None:
         self.phases[self.place].running = False
         lap, self.place = divmod(self.turns, len(self.phases))
-        phase, self.turns = self.phases[self.place], self.turns + 1
+        phase = self.phases[self.place]
+        self.turns = self.turns + 1
         phase.stamp += self.place > 0  # the climb goes on through every turn
         phase.running = self.climb.running = True
         self.crossover.value = phase.crosses

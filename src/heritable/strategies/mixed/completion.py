@@ -37,7 +37,10 @@ class Completion(Struct):
     reset_rate: float
 
     def __init__(self, pool: Pool, rng: Rng, moves: PartMoves) -> None:
-        self.pool, self.rng, self.gates, parts = pool, rng, moves.gates, pool.space.parts
+        self.pool = pool
+        self.rng = rng
+        self.gates = moves.gates
+        parts = pool.space.parts
         reals = {part.offset for part in parts if isinstance(part.space, Reals)}
         self.kicks = [
             own
@@ -74,7 +77,8 @@ class Completion(Struct):
 
     @compiled
     def breed(self, population: PopulationSearcher, row: int) -> None:
-        rng, parent = self.rng, self._select(population)
+        rng = self.rng
+        parent = self._select(population)
         for i in self.small:
             donor = self._select(population) if rng.uniform() < _MIXING else parent
             if rng.uniform() < self.reset_rate:
@@ -104,7 +108,9 @@ class Completion(Struct):
 
     @compiled
     def _copy_part(self, i: int, source: int, row: int) -> None:
-        pool, offset, width = self.pool, self.offsets[i], self.spaces[i].width
+        pool = self.pool
+        offset = self.offsets[i]
+        width = self.spaces[i].width
         copy_words(pool.columns(source, offset, width), pool.columns(row, offset, width))
 
     @compiled

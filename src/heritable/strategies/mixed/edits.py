@@ -22,14 +22,18 @@ class Edits(Moves):
 
     def __init__(self, pool: Pool, rng: Rng, part: Part, item_moves: Moves, evolving: bool) -> None:
         super().__init__(pool, rng, list(_SHARES), _SHARES, 1, part)
-        self.space, self.item_moves = cast(List, part.space), item_moves
+        self.space = cast(List, part.space)
+        self.item_moves = item_moves
         self.shift = _SHIFT * evolving
         self.rates |= {f"item.{name}": rate for name, rate in item_moves.rates.items()}
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        space, rng, genome = self.space, self.rng, self.genome(row)
-        count, kind = space.count(genome), self.choose_kind(row, _EVENLY)
+        space = self.space
+        rng = self.rng
+        genome = self.genome(row)
+        count = space.count(genome)
+        kind = self.choose_kind(row, _EVENLY)
         slot = rng.below(count)
         if count == 0 or (kind == _INSERTION and count < space.most):
             space.insert(genome, rng)

@@ -35,13 +35,17 @@ class Exchanges(Moves):
         self.space = space = cast(Subset, part.space)
         kinds = _KINDS if space.least < space.most else _KINDS[:1]
         super().__init__(pool, rng, _KINDS, dict.fromkeys(kinds, 1.0), space.length, part)
-        self.rivals, self.shift = _MOST_RIVALS if memory else 1, _SHIFT * evolving
+        self.rivals = _MOST_RIVALS if memory else 1
+        self.shift = _SHIFT * evolving
         self.rates["mutation_rate"] = Rate(1.0)
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        space, genome, n = self.space, self.genome(row), self.length
-        count, inside = space.count(genome), self.rng.below(2) == 0
+        space = self.space
+        genome = self.genome(row)
+        n = self.length
+        count = space.count(genome)
+        inside = self.rng.below(2) == 0
         kind = self.choose_kind(row, _EVENLY)
         resizes = kind != _EXCHANGE or count in (0, n)
         if resizes and count == (space.least if inside else space.most):

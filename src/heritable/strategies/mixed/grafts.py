@@ -39,7 +39,8 @@ class Grafts(Moves):
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        kind, genome = self.choose_kind(row, _EVENLY), self.genome(row)
+        kind = self.choose_kind(row, _EVENLY)
+        genome = self.genome(row)
         if kind == _CROSSOVER:
             cross_subtrees(self.space, genome, self.genome(self.donor), self.rng)
         elif kind == _JOINING:

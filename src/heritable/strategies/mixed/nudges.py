@@ -23,12 +23,14 @@ class Nudges(Moves):
 
     def __init__(self, pool: Pool, rng: Rng, part: Part) -> None:
         super().__init__(pool, rng, ["nudge"], {"nudge": 1.0}, 1, part)
-        self.space, self.rates = cast(Box, part.space), {}
+        self.space = cast(Box, part.space)
+        self.rates = {}
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
         space, rng = self.space, self.rng
-        genes, i = space.genes(self.genome(row)), rng.below(self.length)
+        genes = space.genes(self.genome(row))
+        i = rng.below(self.length)
         if rng.uniform() < _REDRAWS:
             genes[i] = space.draw(i, rng)
             return COMPOUND

@@ -54,7 +54,8 @@ class PartMoves(Moves):
         self.first_slots = np.cumsum([0, *(len(moves.losses) for moves in parts)])
         shares = dict(zip(prefixes, weights, strict=True))
         super().__init__(pool, rng, prefixes, shares, self.first_slots[-1])
-        self.parts, self.rates = parts, {}
+        self.parts = parts
+        self.rates = {}
         for i, (prefix, moves) in enumerate(zip(prefixes, parts, strict=True)):
             moves.losses = self.losses[self.first_slots[i] : self.first_slots[i + 1]]
             self.rates[f"{prefix}share"] = Rate(0, self.column + i)
@@ -63,7 +64,8 @@ class PartMoves(Moves):
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
-        rng, rate = self.rng, _STALLED_RATE if idle > self.size else _RATE
+        rng = self.rng
+        rate = _STALLED_RATE if idle > self.size else _RATE
         move = self._change_one(row, idle)
         while self.length > 1 and rng.uniform() < rate:
             self._change_one(row, idle)
@@ -72,7 +74,8 @@ class PartMoves(Moves):
 
     @compiled
     def _change_one(self, row: int, idle: int) -> int:
-        i, count = self.choose_kind(row, _EVENLY), len(self.parts)
+        i = self.choose_kind(row, _EVENLY)
+        count = len(self.parts)
         while not self.gates.is_active(self.pool.genome(row), self.parts[i].offset):
             i = self.choose_kind(row, _EVENLY)
         part = self.parts[i]

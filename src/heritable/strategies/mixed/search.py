@@ -67,7 +67,9 @@ class MixedSearch(Algorithm):
         return PartMoves(task.pool, task.rng(*stream, 0), parts, own)
 
     def _moves(self, task: Task, part: Part, stream: tuple[int, ...]) -> Moves:
-        pool, space, rng = task.pool, part.space, task.rng(*stream)
+        pool = task.pool
+        space = part.space
+        rng = task.rng(*stream)
         if isinstance(space, List):
             item_moves = self._part_moves(task, space.first_item(part.offset), stream)
             return Edits(pool, rng, part, item_moves, self.evolving)

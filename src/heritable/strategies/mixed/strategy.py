@@ -33,9 +33,13 @@ class _Numbers(Searcher):
 
     def __init__(self, numeric: NumericStrategy, lineage: Lineage, completion: Completion) -> None:
         super().__init__(numeric.pool, completion.rng)
-        self.numeric, self.lineage, self.completion = numeric, lineage, completion
+        self.numeric = numeric
+        self.lineage = lineage
+        self.completion = completion
         self.local_searchers = numeric.restarts.local_restarts.local_searchers
-        self.single, self.running, numeric.largest_batch = Batch(self.pool, 1), True, 1
+        self.single = Batch(self.pool, 1)
+        self.running = True
+        numeric.largest_batch = 1
 
     @compiled
     def propose(self, row: int) -> int:
@@ -111,8 +115,11 @@ class MixedStrategy(Streaming):
         size: int,
     ) -> None:
         """`size` is that of a point's neighbourhood."""
-        self.largest_batch, self.patience = task.batch_size or 1, size
-        self.lineage, self.numeric, self.completion = lineage, numeric, completion
+        self.largest_batch = task.batch_size or 1
+        self.patience = size
+        self.lineage = lineage
+        self.numeric = numeric
+        self.completion = completion
         lineage.seen = Seen(task.pool, task.batch_size)
         searchers = _Numbers(numeric, lineage, completion), lineage
         self.portfolio = Portfolio(task.pool, searchers, 1)
@@ -120,7 +127,8 @@ class MixedStrategy(Streaming):
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        lineage, batch.count = self.lineage, self.largest_batch
+        lineage = self.lineage
+        batch.count = self.largest_batch
         lineage.running = lineage.has_parent() and not self.numeric.restarts.opening
         for i in range(batch.count):
             row = batch.rows[i]

@@ -50,14 +50,17 @@ class NoisyCmaes(Streaming):
     step: Rate
 
     def __init__(self, task: Task, changing: bool) -> None:
-        self.pool, self.largest_batch, self.changing = task.pool, task.batch_size or 1, changing
+        self.pool = task.pool
+        self.largest_batch = task.batch_size or 1
+        self.changing = changing
         self.genes = genes = Genes(task.pool)
         most = min(max(_LARGEST_POPULATION, 2 * self.largest_batch), _LARGEST_FOR_BATCHES)
         self.cma = CmaesSearcher(genes, int(task.pool.claim_rows(1)[0]), task.rng(0), most)
         self.first_offspring = 2 * usual_offspring(genes.count)
         generations = _GENERATIONS_PER_GENE * genes.count
         self.affordable = 0 if changing else min((task.budget or 0) // generations, 50)
-        self.initial, self.previous = InitialPoints(task), np.zeros(genes.count)
+        self.initial = InitialPoints(task)
+        self.previous = np.zeros(genes.count)
         self.average = genes.floor + 0.5
         if len(task.initial):
             first = self.initial.points[0].view(np.float64)[genes.free]
@@ -73,7 +76,8 @@ class NoisyCmaes(Streaming):
         step = max(_FIRST_STEP * math.sqrt(min(noise, 1)), 1e-9)
         for searcher in getattr(earlier, "searchers", ()):
             if isinstance(searcher, CmaesSearcher) and searcher.generations:
-                self.cma.covariance, self.has_covariance = searcher.covariance, True
+                self.cma.covariance = searcher.covariance
+                self.has_covariance = True
                 self.cma.scales[:] = searcher.scales
                 white = np.ones(self.genes.count)
                 self.cma.covariance.whiten(white)
@@ -93,7 +97,10 @@ class NoisyCmaes(Streaming):
         cma, keeps = self.cma, self.has_covariance
         scales = cma.scales if keeps else 1.0
         cma.begin_at(self.average, self.step.value, self.first_offspring, keeps, scales)
-        self.started, self.has_covariance, self.weight, self.uncertainty = True, False, 0, 0
+        self.started = True
+        self.has_covariance = False
+        self.weight = 0
+        self.uncertainty = 0
 
     @compiled
     def ask(self, batch: Batch) -> None:
@@ -105,7 +112,8 @@ class NoisyCmaes(Streaming):
             if self.initial.write(row):
                 self.genes.locate(row)
                 continue
-            position, turn = self.genes.position(row), self.proposed % (2 * _PAIRS_PER_DUPLICATE)
+            position = self.genes.position(row)
+            turn = self.proposed % (2 * _PAIRS_PER_DUPLICATE)
             if turn == 1:
                 assign(position, self.previous, 1.0)
             elif turn % 2 and self.uncertainty > _NOTICEABLE:
@@ -135,7 +143,8 @@ class NoisyCmaes(Streaming):
         for gap in np.diff(ranks)[np.diff(firsts[ranks]) == 0].tolist():
             self.uncertainty += _SMOOTHING * (3 * (gap - 1) / (size - 2) - self.uncertainty)
         cma.mean.clip(genes.floor - _OVERHANG, genes.ceiling + _OVERHANG, out=cma.mean)
-        step, rate = cma.sigma * float(cma.covariance.deviations.mean()), 1.0
+        step = cma.sigma * float(cma.covariance.deviations.mean())
+        rate = 1.0
         if self.uncertainty > _NOTICEABLE:
             self.weight += size
             if self.changing:
@@ -143,7 +152,8 @@ class NoisyCmaes(Streaming):
             rate = 3 * size / (self.weight + 2 * size)  # weights grow with the square of time
             if not cma.constrained:  # wide steps would hold the mean far from the boundary
                 held = max(self._least_step(), step)
-                cma.sigma, step = cma.sigma * held / step, held
+                cma.sigma = cma.sigma * held / step
+                step = held
         else:
             self.weight = self.weight / 2 + size
         self.average += rate * (cma.mean - self.average)

@@ -37,14 +37,19 @@ class CompactGA(Streaming):
     spread: Rate
 
     def __init__(self, task: Task, changing: bool) -> None:
-        self.pool, self.rng, n = task.pool, task.rng(0), task.space.length
-        self.largest_batch, self.budget = task.batch_size or 1, task.budget or 0
+        self.pool = task.pool
+        self.rng = task.rng(0)
+        n = task.space.length
+        self.largest_batch = task.batch_size or 1
+        self.budget = task.budget or 0
         self.initial = InitialPoints(task)
         first = self.initial.points[:_MEMBERS]
         bits = np.unpackbits(first.view(np.uint8), axis=1, count=n, bitorder="little")
         self.ones = 0.5 + 0.3 * (bits.mean(axis=0) - 0.5) if len(bits) else np.full(n, 0.5)
-        self.averaged, self.margin = self.ones.copy(), min(0.3 / n, 0.1)
-        self.rows, self.changing = self.pool.claim_rows(_MEMBERS), changing
+        self.averaged = self.ones.copy()
+        self.margin = min(0.3 / n, 0.1)
+        self.rows = self.pool.claim_rows(_MEMBERS)
+        self.changing = changing
         self.spread = Rate(0.5)
         self.rates = {"mutation_rate": self.spread}
 
@@ -57,7 +62,9 @@ class CompactGA(Streaming):
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        ones, rng, batch.count = self.ones, self.rng, self.largest_batch
+        ones = self.ones
+        rng = self.rng
+        batch.count = self.largest_batch
         for i in range(batch.count):
             if self.initial.write(batch.rows[i]):
                 continue
@@ -81,7 +88,8 @@ class CompactGA(Streaming):
             row, wins = batch.rows[i], 0
             for rival in self.rows[: min(self.heard, _MEMBERS)]:
                 wins += int(pool.better(row, rival)) - int(pool.better(rival, row))
-            genome, rate = pool.genome(row), step * wins / _MEMBERS
+            genome = pool.genome(row)
+            rate = step * wins / _MEMBERS
             for bit in range(len(ones)):
                 moved = ones[bit] + rate * (get_bit(genome, bit) - ones[bit])
                 ones[bit] = min(max(moved, self.margin), 1 - self.margin)
@@ -89,7 +97,8 @@ class CompactGA(Streaming):
             self.heard += 1
         self.count_told(batch.count)
         if self.generation > generation:
-            weight, rarer = min(5 * max(batch.count, 50) / min(self.heard, horizon), 1.0), 0.0
+            weight = min(5 * max(batch.count, 50) / min(self.heard, horizon), 1.0)
+            rarer = 0.0
             for bit in range(len(ones)):
                 self.averaged[bit] += weight * (ones[bit] - self.averaged[bit])
                 rarer += min(ones[bit], 1 - ones[bit])

@@ -52,7 +52,8 @@ class NumericSearch(Algorithm):
     def portfolio(self, task: Task) -> NumericStrategy:
         """The search over a space's numbers. It leaves a row's other parts as it finds them."""
         batch_size = task.batch_size or 1
-        genes, champion = Genes(task.pool), int(task.pool.claim_rows(1)[0])
+        genes = Genes(task.pool)
+        champion = int(task.pool.claim_rows(1)[0])
         most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
         populations = self._populations(task, genes, champion, most)
         descent = sweep = projection = lattice = None

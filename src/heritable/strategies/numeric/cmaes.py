@@ -56,7 +56,8 @@ class CmaesSearcher(PopulationSearcher):
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
         self.covariance = Triangular(count) if count <= MOST_CORRELATED else Diagonal(count)
-        self.rows, self.weights = self.pool.claim_rows(self.capacity), np.zeros(self.capacity)
+        self.rows = self.pool.claim_rows(self.capacity)
+        self.weights = np.zeros(self.capacity)
         self.mean, self.sigma_path, self.covariance_path = np.zeros((3, count))
         self.shift, self.scratch, self.least_deviation, self.scales = np.zeros((4, count))
 
@@ -73,9 +74,12 @@ class CmaesSearcher(PopulationSearcher):
             sigma /= self.covariance.deviations.max()
         else:
             self.covariance.reset()
-        self.mean[:], self.sigma_path[:], self.covariance_path[:] = mean, 0, 0
+        self.mean[:] = mean
+        self.sigma_path[:] = 0
+        self.covariance_path[:] = 0
         self.scales[:] = scales
-        self.sigma, self.offspring = sigma, min(offspring, self.capacity)
+        self.sigma = sigma
+        self.offspring = min(offspring, self.capacity)
         self.arrived = self.unlearnt = self.forgotten = 0
         self.step = sigma * (self.covariance.deviations * scales).max()
         self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.integer_share))
@@ -91,8 +95,12 @@ class CmaesSearcher(PopulationSearcher):
         many = min((mass + 1 / mass - 2 + size / (2 * size + 10)) * one, 1 - one)
         against = min(1 + one / many, 1 + 2 * bad_mass / (mass + 2))
         self.weights[:size] = np.concatenate([good / good.sum(), -against * bad / bad.sum()])
-        self.weighed, self.mass, self.rank_one_rate, self.rank_mu_rate = size, mass, one, many
-        self.sigma_rate, self.path_rate = (mass + 2) / (n + mass + 5), math.sqrt(mass * one) / 2
+        self.weighed = size
+        self.mass = mass
+        self.rank_one_rate = one
+        self.rank_mu_rate = many
+        self.sigma_rate = (mass + 2) / (n + mass + 5)
+        self.path_rate = math.sqrt(mass * one) / 2
         self.damping = 1 + self.sigma_rate + 2 * max(0, math.sqrt((mass - 1) / (n + 1)) - 1)
 
     @compiled
@@ -124,13 +132,15 @@ class CmaesSearcher(PopulationSearcher):
             self.patience += int(60 * len(self.mean) / self.constrained_offspring)
             self.offspring = self.constrained_offspring
         covariance, mean, shift, white = self.covariance, self.mean, self.shift, self.scratch
-        n, scales = len(mean), self.scales
+        n = len(mean)
+        scales = self.scales
 
         longest = math.sqrt(n) + 2 * n / (n + 2)  # only a late candidate is much longer
         for i in range(n):
             shift[i] = 0.0
         for rank in range(self.size):
-            position, weight = self.genes.position(self.rows[rank]), self.weights[rank]
+            position = self.genes.position(self.rows[rank])
+            weight = self.weights[rank]
             for i in range(n):
                 white[i] = (position[i] - mean[i]) / scales[i] / self.sigma
             covariance.whiten(white)
@@ -150,7 +160,8 @@ class CmaesSearcher(PopulationSearcher):
         self.sigma *= math.exp(min(rate / self.damping * (travelled / expected - 1), 1.0))
 
         # While sigma is far too small, the path would lengthen the covariance in its place.
-        rate, steady = self.path_rate, travelled * travelled < 2 + 4 / (n + 1)
+        rate = self.path_rate
+        steady = travelled * travelled < 2 + 4 / (n + 1)
         blend(
             self.covariance_path,
             1 - rate,
@@ -167,7 +178,8 @@ class CmaesSearcher(PopulationSearcher):
         if self.unlearnt * n >= covariance.freedom:  # so the update costs no more than the sampling
             assign(white, self.least_deviation, 1 / self.sigma)
             covariance.update(self.forgotten, white)
-            self.unlearnt, self.forgotten = 0, 0.0
+            self.unlearnt = 0
+            self.forgotten = 0.0
         widest = widest_share = 0.0
         for i in range(n):
             widest = max(widest, covariance.deviations[i])

@@ -40,14 +40,16 @@ class CoordinateSearch(LocalSearcher):
 
     def begin(self) -> None:
         super().begin()
-        self.leaps, self.scans_left = 0, min(self.genes.count, _FIRST_SCANS)
+        self.leaps = 0
+        self.scans_left = min(self.genes.count, _FIRST_SCANS)
         self.unchecked = self.has_integers * self.genes.count
 
     @compiled
     def propose(self, row: int) -> int:
         if self.planned == 0:
             self._open()
-        slot, position = next_slot(self), self.genes.position(row)
+        slot = next_slot(self)
+        position = self.genes.position(row)
         if slot >= 0:
             assign(position, self.genes.position(self.base), 1.0)
             position[self.gene] += self.steps[slot]
@@ -77,7 +79,8 @@ class CoordinateSearch(LocalSearcher):
     def digest(self) -> None:
         if self.heard < self.planned or not self.planned:
             return
-        lowest, rises = sort_line(self), self.rises
+        lowest = sort_line(self)
+        rises = self.rises
         below = -np.inf  # dips are taken in order of the depth that their parabolas promise
         for _ in range(max(_DIPS + 1 - self.rounds, 1) if self.rounds <= _DEPTH else 0):
             deepest, aim = np.inf, 0.0
@@ -92,8 +95,11 @@ class CoordinateSearch(LocalSearcher):
         if self.heard == self.planned:
             count = self.genes.count
             if abs(self.steps[lowest]) > _LEAP * self.unit and rises[lowest] < 0:
-                self.leaps, self.unchecked = self.leaps + 1, self.has_integers * count
+                self.leaps = self.leaps + 1
+                self.unchecked = self.has_integers * count
                 self.scans_left = min(self.scans_left + _REWARD, _REWARD * count)
             else:
-                self.scans_left, self.unchecked = max(self.scans_left - 1, 0), self.unchecked - 1
-            self.running, self.planned = self.scans_left > 0 or self.unchecked > 0, 0
+                self.scans_left = max(self.scans_left - 1, 0)
+                self.unchecked = self.unchecked - 1
+            self.running = self.scans_left > 0 or self.unchecked > 0
+            self.planned = 0

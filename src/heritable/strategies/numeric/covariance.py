@@ -46,10 +46,13 @@ class Diagonal(Covariance):
     noted: Floats
 
     def __init__(self, count: int) -> None:
-        self.freedom, self.deviations, self.noted = count, np.ones(count), np.zeros(count)
+        self.freedom = count
+        self.deviations = np.ones(count)
+        self.noted = np.zeros(count)
 
     def reset(self) -> None:
-        self.deviations[:], self.noted[:] = 1, 0
+        self.deviations[:] = 1
+        self.noted[:] = 0
 
     @compiled
     def stretch(self, vector: Floats) -> None:
@@ -73,7 +76,8 @@ class Diagonal(Covariance):
     def update(self, forgotten: float, least: Floats) -> None:
         for i in range(len(least)):
             factor = math.sqrt(max(1 + self.noted[i] - forgotten, _LEAST_KEPT))
-            self.deviations[i], self.noted[i] = max(self.deviations[i] * factor, least[i]), 0.0
+            self.deviations[i] = max(self.deviations[i] * factor, least[i])
+            self.noted[i] = 0.0
 
 
 class Triangular(Covariance):
@@ -84,11 +88,14 @@ class Triangular(Covariance):
     root: FloatRows
 
     def __init__(self, count: int) -> None:
-        self.freedom, self.deviations = count * (count + 1) // 2, np.ones(count)
+        self.freedom = count * (count + 1) // 2
+        self.deviations = np.ones(count)
         self.factor, self.noted, self.root = np.zeros((3, count, count))
 
     def reset(self) -> None:
-        self.deviations[:], self.factor[:], self.noted[:] = 1, np.eye(len(self.deviations)), 0
+        self.deviations[:] = 1
+        self.factor[:] = np.eye(len(self.deviations))
+        self.noted[:] = 0
 
     @compiled
     def stretch(self, vector: Floats) -> None:
@@ -109,16 +116,19 @@ class Triangular(Covariance):
     @compiled
     def update(self, forgotten: float, least: Floats) -> None:
         """A becomes A R, where R R' = I + noted - forgotten I, found by Cholesky's method."""
-        root, count = self.root, len(least)
+        root = self.root
+        count = len(least)
         trust, i = 1.0, 0
         while i < count:
             row, noted = root[i], self.noted[i]
             for j in range(i):
                 row[j] = (trust * noted[j] - dot(row, root[j], j)) / root[j, j]
             square = 1 + trust * (noted[i] - forgotten) - dot(row, row, i)
-            row[i], i = math.sqrt(square), i + 1
+            row[i] = math.sqrt(square)
+            i = i + 1
             if square < _LEAST_KEPT:
-                trust, i = trust / 2, 0
+                trust = trust / 2
+                i = 0
         for i in range(count):
             row, noted = self.factor[i], self.noted[i]
             for j in range(i + 1):

@@ -45,7 +45,8 @@ class Cuts(Struct):
 
     def keep(self, kept: np.ndarray | slice) -> None:
         rows = self.table[: self.count][kept]
-        self.table[: len(rows)], self.count = rows, len(rows)
+        self.table[: len(rows)] = rows
+        self.count = len(rows)
 
     def add(
         self, point: Floats, violation: float, slope: Floats, base: Floats | None, is_close: bool
@@ -56,13 +57,15 @@ class Cuts(Struct):
         an equality's tangent gets a second side, so that the next step stays on it.
         """
         steepness = np.linalg.norm(slope)
-        normal, depth = slope / steepness, violation / steepness
+        normal = slope / steepness
+        depth = violation / steepness
         if not 0 < depth < math.inf:
             return False
         limit = normal @ point - depth - _CLEARANCE
         cosines = self.normals @ normal
         self.has_equality |= bool((cosines < _OPPOSED).any())
-        touching, margin = base if is_close else None, 0.0
+        touching = base if is_close else None
+        margin = 0.0
         if base is not None and not (is_close or self.has_equality):
             margin = _CURVING * float(depth)
         if self.has_equality:  # a margin would step over it
@@ -81,7 +84,8 @@ class Cuts(Struct):
 
     def centre_on(self, feasible: Floats) -> None:
         """Drop the margins, the cuts that a feasible point refutes, and stale tangents."""
-        gaps, self.table[:, -2] = self.gaps(feasible), 0
+        gaps = self.gaps(feasible)
+        self.table[:, -2] = 0
         self.keep((gaps > -_TOUCHING) & (gaps < (_NEAR if self.has_equality else math.inf)))
 
     def way_back(self, point: Floats, is_free: np.ndarray) -> tuple[Floats, float] | None:
@@ -120,7 +124,11 @@ def nearest_within(planes: FloatRows, aim: Floats) -> Floats | None:
 def begin_secant(state: Floats, violation: float, slope: float) -> float:
     """Start a search for a feasible point along a line. Returns the first step to try."""
     far = 1e6 * violation / slope  # a point that far off stands for the slope, on either side
-    state[0], state[1], state[2], state[3], state[4] = far, far * slope, 0.0, violation, 0.0
+    state[0] = far
+    state[1] = far * slope
+    state[2] = 0.0
+    state[3] = violation
+    state[4] = 0.0
     return -_OVERSHOOT * violation / slope
 
 
@@ -133,10 +141,14 @@ def secant(state: Floats, step: float, violation: float) -> float:
     the one before must have been on the other side.
     """
     if violation < 0.7 * abs(state[3]):
-        state[0], state[1], state[4] = state[2], state[3], 0.0
-        state[2], state[3] = step, math.copysign(violation, state[3])
+        state[0] = state[2]
+        state[1] = state[3]
+        state[2] = step
+        state[3] = math.copysign(violation, state[3])
+        state[4] = 0.0
     elif state[4] or not violation > 1.3 * abs(state[3]):
         return math.nan
     else:
-        state[3], state[4] = -state[3], 1.0
+        state[3] = -state[3]
+        state[4] = 1.0
     return state[2] - _OVERSHOOT * state[3] * (state[2] - state[0]) / (state[3] - state[1])

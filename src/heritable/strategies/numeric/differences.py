@@ -44,8 +44,13 @@ class Differences(Struct):
         self.is_exact = np.zeros(count, np.int64)
 
     def reset(self, units: Floats) -> None:
-        self.units[:], self.nudges[:], self.bends[:], self.is_exact[:] = units, NUDGE, 0, 0
-        self.sides, self.sharpened, self.flat = 1, 0, 0
+        self.units[:] = units
+        self.nudges[:] = NUDGE
+        self.bends[:] = 0
+        self.is_exact[:] = 0
+        self.sides = 1
+        self.sharpened = 0
+        self.flat = 0
         self.has_bends = self.has_coarsened = False
 
     @compiled
@@ -69,7 +74,8 @@ class Differences(Struct):
     @compiled
     def _coarsen(self, k: int) -> None:
         if self.nudges[k] < COARSEST and self.sharpened < 2:
-            self.nudges[k], self.has_coarsened = coarser(self.nudges[k], self.units[k]), True
+            self.nudges[k] = coarser(self.nudges[k], self.units[k])
+            self.has_coarsened = True
 
     @compiled
     def finest(self) -> float:
@@ -98,6 +104,8 @@ class Differences(Struct):
         self.sides = 2 if self.sharpened else 1
         for k in range(0 if self.has_bends or self.has_coarsened else len(gradient)):
             if self.nudges[k] > _BIASED and gradient[k]:
-                self.sides, self.has_bends = 2, True
-        self.has_coarsened, self.flat = False, 0
+                self.sides = 2
+                self.has_bends = True
+        self.has_coarsened = False
+        self.flat = 0
         return self.sides * len(gradient)

@@ -48,11 +48,13 @@ class DifferentialSearcher(PopulationSearcher):
     def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int, evolving: bool) -> None:
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
-        self.rate_column, self.rate_step = self.pool.claim_columns(len(_RATES)), 0.1 * evolving
+        self.rate_column = self.pool.claim_columns(len(_RATES))
+        self.rate_step = 0.1 * evolving
         self.rates = {name: Rate(column=self.rate_column + k) for k, name in enumerate(_RATES)}
         self.first_rates = np.array([first for _, first, _ in _LIMITS])
         self.rows = self.pool.claim_rows(self.capacity)
-        self.archive, self.move = np.zeros((self.capacity, count)), np.zeros(count)
+        self.archive = np.zeros((self.capacity, count))
+        self.move = np.zeros(count)
         self.axes = np.eye(count if count <= MOST_CORRELATED else 0)
 
     def begin_with(self, founders: int, fewest: int, allowance: int, warm: bool) -> None:
@@ -62,9 +64,11 @@ class DifferentialSearcher(PopulationSearcher):
             self.copy_champion(self.rows[0])
             self.size = 1
         self.founders = min(max(founders, fewest), self.capacity)
-        self.fewest, self.allowance = min(fewest, self.founders), allowance
+        self.fewest = min(fewest, self.founders)
+        self.allowance = allowance
         self.archived = self.target = self.arrived = self.axes_due = 0
-        self.epsilon_quantile, self.tightening = _EPSILON_QUANTILE, _TIGHTENING
+        self.epsilon_quantile = _EPSILON_QUANTILE
+        self.tightening = _TIGHTENING
         self.patience = 40 + 2 * self.genes.count
 
     @python
@@ -79,7 +83,9 @@ class DifferentialSearcher(PopulationSearcher):
     @compiled
     def propose(self, row: int) -> int:
         genes, rng, rows, size, move = self.genes, self.rng, self.rows, self.size, self.move
-        trial, rates, column = genes.position(row), self.pool.floats(row), self.rate_column
+        trial = genes.position(row)
+        rates = self.pool.floats(row)
+        column = self.rate_column
         n = len(trial)
         if not self.generations:
             for i in range(n):
@@ -101,8 +107,10 @@ class DifferentialSearcher(PopulationSearcher):
         plus = genes.position(rows[one])
         minus = genes.position(rows[other]) if other < size else self.archive[other - size]
         for i in range(n):
-            trial[i], move[i] = parent[i], factor * (elite[i] - parent[i] + plus[i] - minus[i])
-        rotated, certain = rng.uniform() < rates[column + 2] and len(self.axes) > 0, rng.below(n)
+            trial[i] = parent[i]
+            move[i] = factor * (elite[i] - parent[i] + plus[i] - minus[i])
+        rotated = rng.uniform() < rates[column + 2] and len(self.axes) > 0
+        certain = rng.below(n)
         for i in range(n):
             if rng.uniform() < crossing or i == certain:
                 if rotated:

@@ -50,25 +50,33 @@ class Genes(Struct):
     grain: Floats  # the distance between the positions of integer values; 0 for a real gene
 
     def __init__(self, pool: Pool) -> None:
-        self.pool, (self.lowest, highest) = pool, np.full((2, pool.space.width), np.nan)
+        self.pool = pool
+        (self.lowest, highest) = np.full((2, pool.space.width), np.nan)
         integer = np.zeros(pool.space.width, bool)
         for _, space, offset, *_ in pool.space.variables:
             if is_ordered(space):
-                box, words = cast(Box, space), slice(offset, offset + space.width)
-                self.lowest[words], highest[words], integer[words] = box.low, box.high, box.whole
+                box = cast(Box, space)
+                words = slice(offset, offset + space.width)
+                self.lowest[words] = box.low
+                highest[words] = box.high
+                integer[words] = box.whole
         varies = self.lowest < highest
         # The searchers need one dimension, even an idle one.
         varies[np.argmin(np.isnan(highest))] |= not varies.any()
         self.free = free = np.flatnonzero(varies)
-        low, self.highest = self.lowest[free], highest[free]
+        low = self.lowest[free]
+        self.highest = highest[free]
         integer = integer[free] | (low == self.highest)
-        self.origin, self.span = np.clip(0.0, low, self.highest), self.highest - low + integer
+        self.origin = np.clip(0.0, low, self.highest)
+        self.span = self.highest - low + integer
         self.grain = integer / self.span
-        self.integers, self.reals = np.flatnonzero(integer), np.flatnonzero(~integer)
+        self.integers = np.flatnonzero(integer)
+        self.reals = np.flatnonzero(~integer)
         self.integer_share = float(integer.mean())
         self.floor = (low - self.origin) / self.span - self.grain / 2
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
-        self.count, self.column = len(free), pool.claim_columns(len(free))
+        self.count = len(free)
+        self.column = pool.claim_columns(len(free))
         self.margin = _MARGIN
         self.kin = np.unique(self.span, return_inverse=True)[1]  # numbers the distinct ranges
 
@@ -88,7 +96,8 @@ class Genes(Struct):
 
     def beside(self, row: int, turn: int) -> Floats:
         """A row's position with one integer moved by one; `turn` runs through all such moves."""
-        position, gene = self.positions()[row].copy(), self.integers[turn // 2 % len(self.integers)]
+        position = self.positions()[row].copy()
+        gene = self.integers[turn // 2 % len(self.integers)]
         step = self.grain[gene] * (1 if turn % 2 else -1)
         has_room = self.floor[gene] < position[gene] + step < self.ceiling[gene]
         position[gene] += step if has_room else -step
@@ -102,14 +111,18 @@ class Genes(Struct):
     @compiled
     def express(self, row: int) -> None:
         """Write the genome that the row's position stands for."""
-        genome, position, lowest = self.pool.floats(row), self.position(row), self.lowest
+        genome = self.pool.floats(row)
+        position = self.position(row)
+        lowest = self.lowest
         margin = self.margin
         if len(position) < len(lowest):
             for i in range(len(lowest)):
                 if not np.isnan(lowest[i]):
                     genome[i] = lowest[i]
         for i in range(len(position)):
-            at, gene, floor = position[i], self.free[i], self.floor[i]
+            at = position[i]
+            gene = self.free[i]
+            floor = self.floor[i]
             if abs(at - floor - 0.5) > 0.5 + margin:
                 turns = (at - floor + margin) / (2 + 4 * margin)
                 at = floor - margin + abs(turns - np.rint(turns)) * (2 + 4 * margin)
@@ -122,6 +135,7 @@ class Genes(Struct):
     @compiled
     def locate(self, row: int) -> None:
         """Write the position of the row's genome."""
-        genome, position = self.pool.floats(row), self.position(row)
+        genome = self.pool.floats(row)
+        position = self.position(row)
         for i in range(len(position)):
             position[i] = (genome[self.free[i]] - self.origin[i]) / self.span[i]

@@ -44,7 +44,8 @@ class IntegerNewton(ModelSearcher):
         rises = self.rises[: self.planned]
         if self.rounds == _SHORTLIST:
             self.shortlist[: len(rises)] = self.points[np.argsort(-rises)]
-            self.listed, self.running = len(rises), self.pool.better(self.best, self.base)
+            self.listed = len(rises)
+            self.running = self.pool.better(self.best, self.base)
             self._probe_singles()
         elif not np.isfinite(rises).all():
             self.running = False
@@ -62,25 +63,30 @@ class IntegerNewton(ModelSearcher):
         unit = np.where(genes.grain, genes.grain, _REAL_UNIT * self.scales)
         one = np.where(at + unit < genes.ceiling, unit, -unit)
         other = np.where((genes.floor < at - one) & (at - one < genes.ceiling), -one, 2 * one)
-        self.units[:], self.rounds = one, _SINGLES
+        self.units[:] = one
+        self.rounds = _SINGLES
         self.plan_round(at + np.vstack([np.diag(one), np.diag(other)]))
 
     def _probe_pairs(self, rises: Floats) -> None:
         genes, n = self.genes, self.genes.count
-        at, (one, other) = genes.positions()[self.base], rises.reshape(2, n)
+        at = genes.positions()[self.base]
+        (one, other) = rises.reshape(2, n)
         is_opposite = (self.points[n : 2 * n].diagonal() - at) * self.units < 0
         self.bends[:] = np.where(is_opposite, one + other, other - 2 * one)
         # Any parabola fits a gene of two values; take one whose lowest point is the better value.
         self.bends[:] = np.where(genes.grain >= 0.5, 2 * abs(one), self.bends)
         turns = is_opposite & (other < one)
         self.units[turns] *= -1
-        self.singles[:], self.rounds = np.where(turns, other, one), _PAIRS
-        steps, (i, j) = np.diag(self.units), np.triu_indices(n, 1)
+        self.singles[:] = np.where(turns, other, one)
+        self.rounds = _PAIRS
+        steps = np.diag(self.units)
+        (i, j) = np.triu_indices(n, 1)
         self.plan_round(at + steps[i] + steps[j])
 
     def _probe_lowest(self, rises: Floats) -> None:
         genes, units = self.genes, self.units
-        at, (i, j) = genes.positions()[self.base], np.triu_indices(genes.count, 1)
+        at = genes.positions()[self.base]
+        (i, j) = np.triu_indices(genes.count, 1)
         hessian = np.diag(self.bends)
         hessian[i, j] = hessian[j, i] = rises - self.singles[i] - self.singles[j]
         scale = np.abs(hessian).max()
@@ -107,7 +113,8 @@ def lowest_points(
     inverse = axes / np.maximum(abs(curvatures), _FLATTEST) @ axes.T
     order = np.lexsort([inverse.diagonal(), ~integer])  # of integers, the surest first
     factor = np.linalg.cholesky(inverse[np.ix_(order, order)])
-    points, heights = -(inverse @ slopes)[None, order], np.zeros(1)
+    points = -(inverse @ slopes)[None, order]
+    heights = np.zeros(1)
     for k, gene in enumerate(order):
         values = points[:, k, None].clip(low[gene], high[gene])
         if integer[gene]:
@@ -117,8 +124,6 @@ def lowest_points(
         parents, misses = np.nonzero(inside)[0], misses[inside]
         heights = heights[parents] + misses**2
         kept = np.argsort(heights)[:_BEAM]
-        points, heights = (
-            points[parents[kept]] + np.outer(misses[kept], factor[:, k]),
-            heights[kept],
-        )
+        points = points[parents[kept]] + np.outer(misses[kept], factor[:, k])
+        heights = heights[kept]
     return points[:, np.argsort(order)]

@@ -61,28 +61,34 @@ class Lbfgs(LocalSearcher):
         self.moves, self.changes = np.zeros((2, memory, count))
         self.curvatures, self.shares = np.zeros((2, memory))
         self.gradient, self.direction = np.zeros((2, count))
-        self.differences, self.first_step = Differences(count), FIRST_STEP
+        self.differences = Differences(count)
+        self.first_step = FIRST_STEP
         self.width = min(1 + batch_size // 4, 9)
 
     def begin(self) -> None:
         super().begin()
         self.differences.reset(self.real_units)
         self.has_moved = self.on_line = False
-        self.planned, self.pairs = len(self.reals), 0
+        self.planned = len(self.reals)
+        self.pairs = 0
         self.checks_left = 0 if self.is_smooth else _CHECKS
 
     def begin_at(self, position: Floats) -> None:
         """A line of no length finds the start."""
         super().begin_at(position)
         self.differences.reset(self.real_units)
-        self.on_line, self.steps[0], self.direction[:] = True, 0, 0
+        self.on_line = True
+        self.steps[0] = 0
+        self.direction[:] = 0
 
     @compiled
     def _nudged(self, slot: int) -> float:
         """How far the probe in a slot moves its gene: forwards first, if there is room."""
-        k, genes = slot % len(self.reals), self.genes
+        k = slot % len(self.reals)
+        genes = self.genes
         i = self.reals[k]
-        at, nudge = genes.position(self.base)[i], self.differences.nudges[k] * self.scales[i]
+        at = genes.position(self.base)[i]
+        nudge = self.differences.nudges[k] * self.scales[i]
         step = nudge if at + nudge <= genes.ceiling[i] else -nudge
         if slot >= len(self.reals):
             step = min(max(-step, genes.floor[i] - at), genes.ceiling[i] - at)
@@ -90,7 +96,9 @@ class Lbfgs(LocalSearcher):
 
     @compiled
     def propose(self, row: int) -> int:
-        slot, genes, reals = next_slot(self), self.genes, self.reals
+        slot = next_slot(self)
+        genes = self.genes
+        reals = self.reals
         if slot < 0:
             return slot
         position = genes.position(row)
@@ -110,8 +118,12 @@ class Lbfgs(LocalSearcher):
             return
         if self.rounds < 0:  # the start has just been scored
             self.pool.copy(self.best, self.base)
-            self.on_line, self.planned, self.sent, self.heard = False, len(self.reals), 0, 0
-            self.running, self.rounds = level(self.pool, self.best) < math.inf, 0
+            self.on_line = False
+            self.planned = len(self.reals)
+            self.sent = 0
+            self.heard = 0
+            self.running = level(self.pool, self.best) < math.inf
+            self.rounds = 0
             return
         if self.on_line:
             if self.check:
@@ -121,7 +133,8 @@ class Lbfgs(LocalSearcher):
             self._differentiate()
             self._aim()
             open_line(self)
-            self.on_line, self.check = True, 0.0
+            self.on_line = True
+            self.check = 0.0
             if self.checks_left and self.slope < 0 and not self.differences.has_coarsened:
                 self._plan_check()
             for k in range(self.width if self.slope < 0 else 0):
@@ -133,19 +146,25 @@ class Lbfgs(LocalSearcher):
     def _differentiate(self) -> None:
         """Work out the gradient, and add its change to the ring if that shows a curvature."""
         genes, gradient, rises = self.genes, self.gradient, self.rises
-        base, n, newest = genes.position(self.base), len(gradient), self.pairs % len(self.moves)
+        base = genes.position(self.base)
+        n = len(gradient)
+        newest = self.pairs % len(self.moves)
         change, differences = self.changes[newest], self.differences
         for k in range(n):
-            i, back, back_rise = self.reals[k], 0.0, 0.0
+            i = self.reals[k]
+            back = 0.0
+            back_rise = 0.0
             if differences.sides == 2:
-                back, back_rise = self._nudged(n + k) / self.scales[i], rises[n + k]
+                back = self._nudged(n + k) / self.scales[i]
+                back_rise = rises[n + k]
             run = self._nudged(k) / self.scales[i]
             slope = differences.slope(k, run, rises[k], back, back_rise)
             held = base[i] <= genes.floor[i] if slope > 0 else base[i] >= genes.ceiling[i]
             if held or not abs(slope) < 1e150:
                 slope = 0.0
             was_unseen = gradient[k] == 0 and differences.nudges[k] > NUDGE
-            change[k], gradient[k] = 0.0 if held or was_unseen else slope - gradient[k], slope
+            change[k] = 0.0 if held or was_unseen else slope - gradient[k]
+            gradient[k] = slope
             differences.note(k, abs(rises[k]) + abs(back_rise), level(self.pool, self.base))
         self.curvatures[newest] = dot(self.moves[newest], change, n)
         if self.has_moved and not self.is_wrong and self.curvatures[newest] > 0:
@@ -165,22 +184,27 @@ class Lbfgs(LocalSearcher):
     @compiled
     def _review_check(self) -> None:
         """Compare the slope with that of the parabola through the two probes, then drop them."""
-        near, far = self.rises[1] / self.check, self.rises[2] / (2 * self.check)
+        near = self.rises[1] / self.check
+        far = self.rises[2] / (2 * self.check)
         self.is_wrong = abs(2 * near - far - self.slope) > 0.2 * abs(self.slope) + abs(far - near)
         if self.is_wrong:
             self.differences.coarsen_finest()
             self.checks_left -= 1
         else:
-            self.checks_left, self.is_smooth = 0, self.differences.finest() == NUDGE
+            self.checks_left = 0
+            self.is_smooth = self.differences.finest() == NUDGE
         for i in range(3, self.heard):
-            self.steps[i - 2], self.rises[i - 2] = self.steps[i], self.rises[i]
+            self.steps[i - 2] = self.steps[i]
+            self.rises[i - 2] = self.rises[i]
         self.planned = self.sent = self.heard = self.heard - 2
         self.check = 0.0
 
     @compiled
     def _aim(self) -> None:
         """Work out the direction from the gradient, by the two-loop recursion."""
-        gradient, direction, memory = self.gradient, self.direction, len(self.moves)
+        gradient = self.gradient
+        direction = self.direction
+        memory = len(self.moves)
         n = len(gradient)
         assign(direction, gradient, -1.0)
         oldest = max(self.pairs - memory + 1, 0)
@@ -226,11 +250,13 @@ class Lbfgs(LocalSearcher):
     def _close_line(self) -> None:
         """Move to the best point, and plan the next gradient or give up."""
         pool, genes, reals = self.pool, self.genes, self.reals
-        start, end = genes.position(self.base), genes.position(self.best)
+        start = genes.position(self.base)
+        end = genes.position(self.best)
         move = self.moves[self.pairs % len(self.moves)]
         for k in range(len(reals)):
             move[k] = (end[reals[k]] - start[reals[k]]) / self.scales[reals[k]]
-        gain, length = rise(pool, self.base, self.best), math.sqrt(dot(move, move, len(move)))
+        gain = rise(pool, self.base, self.best)
+        length = math.sqrt(dot(move, move, len(move)))
         differences = self.differences
         # A one-sided difference errs by about its step, so a shorter move is no real one.
         shortest = min(differences.finest(), 1.0 if differences.sides == 1 else NUDGE)
@@ -243,5 +269,7 @@ class Lbfgs(LocalSearcher):
             if differences.sharpened > 2 or behind > _HOPELESS * self.pace or not self.pace > 0:
                 self.running = False
         pool.copy(self.best, self.base)
-        self.on_line, self.sent, self.heard = False, 0, 0
+        self.on_line = False
+        self.sent = 0
+        self.heard = 0
         self.planned = differences.plan(self.gradient)

@@ -29,7 +29,8 @@ class LocalSearcher(Searcher):
         super().__init__(genes, champion, rng)
         self.base = int(self.pool.claim_rows(1)[0])
         self.scales = np.ones(genes.count)
-        self.steps, self.rises = np.zeros(LINE_PROBES), np.zeros(max(probes, LINE_PROBES))
+        self.steps = np.zeros(LINE_PROBES)
+        self.rises = np.zeros(max(probes, LINE_PROBES))
 
     def begin(self) -> None:
         """Start from the champion."""
@@ -44,7 +45,8 @@ class LocalSearcher(Searcher):
         self.begin()
         self.genes.positions()[self.base] = position
         self.pool.scores[self.best] = self.pool.scores[self.base] = math.inf
-        self.planned, self.rounds = 1, -1
+        self.planned = 1
+        self.rounds = -1
         self.scales[:] = self.genes.scales_at(position)
 
     @property
@@ -104,10 +106,15 @@ def sort_line(local: LocalSearcher) -> int:
     """Put the probes in order along the line; returns the place of the lowest, nearest first."""
     steps, rises = local.steps, local.rises
     for i in range(1, local.heard):
-        step, height, place = steps[i], rises[i], i
+        step = steps[i]
+        height = rises[i]
+        place = i
         while place and steps[place - 1] > step:
-            steps[place], rises[place], place = steps[place - 1], rises[place - 1], place - 1
-        steps[place], rises[place] = step, height
+            steps[place] = steps[place - 1]
+            rises[place] = rises[place - 1]
+            place = place - 1
+        steps[place] = step
+        rises[place] = height
     lowest = 0
     for i in range(1, local.heard):
         if rises[i] < rises[lowest] or (rises[i] == rises[lowest] and steps[i] <= 0):
@@ -120,8 +127,10 @@ def sort_line(local: LocalSearcher) -> int:
 def vertex(local: LocalSearcher, place: int) -> tuple[float, float]:
     """The step and rise at the turn of the parabola through a probe and its two neighbours."""
     steps, rises = local.steps, local.rises
-    left, right = steps[place] - steps[place - 1], steps[place + 1] - steps[place]
-    down, up = (rises[place] - rises[place - 1]) / left, (rises[place + 1] - rises[place]) / right
+    left = steps[place] - steps[place - 1]
+    right = steps[place + 1] - steps[place]
+    down = (rises[place] - rises[place - 1]) / left
+    up = (rises[place + 1] - rises[place]) / right
     bend = (up - down) / (left + right)
     slope = down + bend * left
     offset = -slope / (2 * bend)

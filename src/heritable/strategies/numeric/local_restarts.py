@@ -37,7 +37,9 @@ class LocalRestarts(Struct):
         projection: GradientProjection | None,
         lattice: IntegerNewton | None,
     ) -> None:
-        self.descent, self.sweep, self.projection = descent, sweep, projection
+        self.descent = descent
+        self.sweep = sweep
+        self.projection = projection
         self.lattice = lattice
 
     @property
@@ -70,16 +72,22 @@ class LocalRestarts(Struct):
     def begin(self, rng: np.random.Generator, constrained: bool) -> LocalSearcher | None:
         """Start the next run. Against constraints, gradient projection replaces L-BFGS."""
         descent = self.projection if constrained else self.descent
-        self.restarting, self.share = False, _LOCAL_SHARE
+        self.restarting = False
+        self.share = _LOCAL_SHARE
         local: LocalSearcher
         if descent and self.wants_descent and descent.has_champion:
-            local, self.wants_descent = descent, False
+            local = descent
+            self.wants_descent = False
         elif self.sweep and self.wants_sweep and self.sweep.has_champion:
-            local, self.wants_sweep = self.sweep, False
+            local = self.sweep
+            self.wants_sweep = False
         elif self.lattice and self.wants_lattice and self.lattice.has_champion:
-            local, self.wants_lattice = self.lattice, False
+            local = self.lattice
+            self.wants_lattice = False
         elif descent:
-            self.restarting, self.wants_descent, self.wants_sweep = True, False, False
+            self.restarting = True
+            self.wants_descent = False
+            self.wants_sweep = False
             pays = self.restarts_pay or len(descent.genes.integers)
             self.share = _PAYING_RESTART_SHARE if pays else _RESTART_SHARE
             descent.begin_at(self._elsewhere(descent, rng))

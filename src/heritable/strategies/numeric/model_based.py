@@ -16,11 +16,14 @@ class ModelSearcher(LocalSearcher):
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, probes: int) -> None:
         super().__init__(genes, champion, rng, probes)
-        self.points, self.findings = np.zeros((probes, genes.count)), np.zeros((probes, 2))
+        self.points = np.zeros((probes, genes.count))
+        self.findings = np.zeros((probes, 2))
 
     def plan_round(self, points: FloatRows) -> None:
         self.points[: len(points)] = points
-        self.planned, self.sent, self.heard = len(points), 0, 0
+        self.planned = len(points)
+        self.sent = 0
+        self.heard = 0
 
     def review(self) -> None:
         """Every point of the round is scored. Plan another, or end the run."""

@@ -56,7 +56,8 @@ class PopulationSearcher(Searcher):
     def begin(self) -> None:
         super().begin()
         self.size = self.generations = self.last_gain = self.flat = 0
-        self.constrained, self.epsilon = False, 0.0
+        self.constrained = False
+        self.epsilon = 0.0
         self.pool.scores[self.median] = self.pool.scores[self.mark] = math.inf
 
 
@@ -73,7 +74,8 @@ def _sort(population: PopulationSearcher, epsilon: float) -> None:
     for i in range(1, population.size):
         row, place = rows[i], i
         while place and prefers(pool, row, rows[place - 1], epsilon):
-            rows[place], place = rows[place - 1], place - 1
+            rows[place] = rows[place - 1]
+            place = place - 1
         rows[place] = row
 
 
@@ -93,12 +95,11 @@ def _relax(population: PopulationSearcher) -> None:
     if population.constrained and population.epsilon_quantile and has_costs:
         epsilon = pool.scores[rows[int(population.epsilon_quantile * usable)], VIOLATION]
         if epsilon and population.tightening and population.generations > 1:
-            passing, epsilon = epsilon <= population.epsilon, population.epsilon
+            passing = epsilon <= population.epsilon
+            epsilon = population.epsilon
             if passing:
-                epsilon, population.last_gain = (
-                    epsilon * population.tightening,
-                    population.generations,
-                )
+                epsilon = epsilon * population.tightening
+                population.last_gain = population.generations
         # Closing in on a boundary is slow, so it is left to a strict run near the champion.
         lead = pool.cost(rows[0])
         spread = abs(pool.cost(rows[usable // 2]) - lead) + abs(pool.cost(rows[usable // 4]) - lead)
@@ -115,10 +116,13 @@ def _relax(population: PopulationSearcher) -> None:
 @compiled
 def _may_win(population: PopulationSearcher) -> bool:
     """Whether its costs, feasible or not, are within a few times their spread of the champion's."""
-    pool, least, most = population.pool, math.inf, -math.inf
+    pool = population.pool
+    least = math.inf
+    most = -math.inf
     for i in range(3 * population.size // 4):
         cost = pool.cost(population.rows[i])
-        least, most = min(least, cost), max(most, cost)
+        least = min(least, cost)
+        most = max(most, cost)
     return least - _HOPEFUL * (most - least) < pool.cost(population.champion)
 
 

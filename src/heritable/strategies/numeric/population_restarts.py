@@ -30,11 +30,15 @@ class PopulationRestarts(Struct):
     constrained: bool  # whether a run has ended against a constraint
 
     def __init__(self, population: PopulationSearcher, batch_size: int) -> None:
-        self.population, self.batch_size = population, batch_size
-        self.runs, self.spent = np.zeros(2, np.int64), np.zeros(2)
+        self.population = population
+        self.batch_size = batch_size
+        self.runs = np.zeros(2, np.int64)
+        self.spent = np.zeros(2)
 
     def start_over(self) -> None:
-        self.runs[:], self.spent[:], self.constrained = 0, 0, False
+        self.runs[:] = 0
+        self.spent[:] = 0
+        self.constrained = False
 
     def note_end(self) -> None:
         self.constrained |= self.population.constrained
@@ -62,8 +66,10 @@ class CmaesRestarts(PopulationRestarts):
         if self.constrained and not self.spent[1]:
             self.spent[1] = _POLISHING_DELAY * horizon
         self.is_near = warm or self.spent[1] < self.spent[0]
-        earlier, usual = self.count_run(), usual_offspring(genes.count)
-        growth, first = 2 ** (earlier // 2 if self.is_near else earlier), self.runs.sum() == 1
+        earlier = self.count_run()
+        usual = usual_offspring(genes.count)
+        growth = 2 ** (earlier // 2 if self.is_near else earlier)
+        first = self.runs.sum() == 1
         # Integers need no long approach to the optimum, but one that settles early stays wrong.
         integers = genes.integer_share
         affordable = int(horizon * (1 + 2 * integers) / (_GENERATIONS_PER_GENE * genes.count))
@@ -71,7 +77,8 @@ class CmaesRestarts(PopulationRestarts):
         cma.constrained_offspring = 2 * usual * growth
         cma.epsilon_quantile = 0 if self.is_near else _WIDE_EPSILON_QUANTILE
         if self.is_near and cma.has_champion:
-            mean, sigma = genes.positions()[cma.champion], _NEAR_SIGMA * 10 ** -rng.random()
+            mean = genes.positions()[cma.champion]
+            sigma = _NEAR_SIGMA * 10 ** -rng.random()
             keeps_covariance = not first and not earlier % 2
             cma.begin_at(mean, sigma, offspring, keeps_covariance, genes.scales_at(mean))
         else:

@@ -62,13 +62,20 @@ class GradientProjection(ModelSearcher):
         super().__init__(genes, champion, rng, n + 1)
         self.centre, self.gradient, self.signs = np.ones((3, n))
         self.trial, self.way_back, self.outside = np.zeros((3, n))
-        self.cuts, self.hessian, self.secant_state = Cuts(n), np.eye(n), np.zeros(SECANT_SIZE)
+        self.cuts = Cuts(n)
+        self.hessian = np.eye(n)
+        self.secant_state = np.zeros(SECANT_SIZE)
 
     def begin(self) -> None:
         super().begin()
-        self.cuts.count, self.cuts.has_equality = 0, False
-        self.gradients, self.failures, self.reach, self.nudge = 0, 0, 1.0, NUDGE
-        self.needs_gradient, self.outside[:] = True, math.nan
+        self.cuts.count = 0
+        self.cuts.has_equality = False
+        self.gradients = 0
+        self.failures = 0
+        self.reach = 1.0
+        self.nudge = NUDGE
+        self.needs_gradient = True
+        self.outside[:] = math.nan
         self._probe_around(self._point(self.base))
 
     def begin_at(self, position: Floats) -> None:
@@ -89,25 +96,26 @@ class GradientProjection(ModelSearcher):
         return self._scaled(np.array([self.genes.floor, self.genes.ceiling]))
 
     def _plan(self, points: FloatRows) -> None:
-        positions, reals = (
-            np.tile(self.genes.positions()[self.base], (len(points), 1)),
-            self.genes.reals,
-        )
+        positions = np.tile(self.genes.positions()[self.base], (len(points), 1))
+        reals = self.genes.reals
         positions[:, reals] = points.clip(*self._box()) * self.scales[reals]
         self.plan_round(positions)
 
     def _probe_around(self, point: Floats, has_turned: bool = False) -> None:
-        (floor, ceiling), nudges = self._box(), self.signs * self.nudge
+        (floor, ceiling) = self._box()
+        nudges = self.signs * self.nudge
         nudges = np.where((floor <= point + nudges) & (point + nudges <= ceiling), nudges, -nudges)
         self._plan(point + np.eye(len(point) + 1, len(point), -1) * nudges)
         self.has_turned = has_turned
 
     def review(self) -> None:
-        points, findings = self._scaled(self.points[: self.planned]), self.findings[: self.planned]
+        points = self._scaled(self.points[: self.planned])
+        findings = self.findings[: self.planned]
         here, violation = points[0], findings[0, VIOLATION]
         if self.rounds < 0:  # the start has just been scored
             self.pool.copy(self.best, self.base)
-            self.rounds, self.running = 0, violation < math.inf
+            self.rounds = 0
+            self.running = violation < math.inf
             self._probe_around(here)
         elif self.planned > 1:
             slopes = (findings[1:] - findings[0]).T / (points[1:].diagonal() - here)
@@ -120,12 +128,14 @@ class GradientProjection(ModelSearcher):
     def _review_slopes(
         self, here: Floats, violation: float, outward: Floats, uphill: Floats
     ) -> None:
-        unknown, base = ~np.isfinite(uphill), self._point(self.base)
+        unknown = ~np.isfinite(uphill)
+        base = self._point(self.base)
         if not (outward if violation else uphill).any() and self._coarsen():
             return self._probe_around(here)
         if violation:
             feasible = base if self.base_is_feasible else None
-            self.trial[:], self.rounds = here, self.rounds + 1
+            self.trial[:] = here
+            self.rounds = self.rounds + 1
             has_time = self.rounds <= 3 + len(here) // 2
             if not (
                 has_time and self.cuts.add(here, violation, outward, feasible, self.needs_gradient)
@@ -148,7 +158,9 @@ class GradientProjection(ModelSearcher):
 
     def _learn(self, here: Floats, gradient: Floats) -> None:
         """The BFGS update, damped so that the model stays convex (Powell, 1978)."""
-        hessian, move, change = self.hessian, here - self.centre, gradient - self.gradient
+        hessian = self.hessian
+        move = here - self.centre
+        change = gradient - self.gradient
         if not self.gradients:
             hessian[:] = np.eye(len(here)) * (np.linalg.norm(gradient) or 1) / _FIRST_STEP
         elif move.any():
@@ -161,8 +173,12 @@ class GradientProjection(ModelSearcher):
                 change = expected + 0.8 * assumed / (assumed - seen) * (change - expected)
             hessian += np.outer(change, change / (move @ change))
             hessian -= np.outer(expected, expected / assumed)
-        self.centre[:], self.gradient[:], self.has_level = here, gradient, not gradient.all()
-        self.gradients, self.needs_gradient, self.outside[:] = self.gradients + 1, False, math.nan
+        self.centre[:] = here
+        self.gradient[:] = gradient
+        self.has_level = not gradient.all()
+        self.gradients = self.gradients + 1
+        self.needs_gradient = False
+        self.outside[:] = math.nan
 
     def _aim(self) -> None:
         """Try the least of the model within the cuts and the bounds.
@@ -170,7 +186,9 @@ class GradientProjection(ModelSearcher):
         Where the model's curvature is the same in all directions, that is the nearest point to the
         model's own least. `root` maps such coordinates to ours.
         """
-        cuts, base, (floor, ceiling) = self.cuts, self._point(self.base), self._box()
+        cuts = self.cuts
+        base = self._point(self.base)
+        (floor, ceiling) = self._box()
         root = eye = np.eye(len(base))
         is_refuted = cuts.count and cuts.gaps(base)[-1] < -10 * NUDGE
         if not self.base_is_feasible:
@@ -184,7 +202,8 @@ class GradientProjection(ModelSearcher):
             gradient = self.gradient + self.hessian @ (base - self.centre)
             aim = -self.reach * gradient @ root / sharpest
         planes = np.vstack([cuts.planes(), np.c_[eye, ceiling], np.c_[-eye, -floor]])
-        length, room = max(float(np.linalg.norm(aim)), 1.0), planes[:, -1] - planes[:, :-1] @ base
+        length = max(float(np.linalg.norm(aim)), 1.0)
+        room = planes[:, -1] - planes[:, :-1] @ base
         planes = np.c_[planes[:, :-1] @ root, np.minimum(room, _LONGEST_STEP) / length]
         planes /= np.linalg.norm(planes[:, :-1], axis=1)[:, None]
         if np.isfinite(planes.sum() + aim.sum()):
@@ -216,35 +235,44 @@ class GradientProjection(ModelSearcher):
         is_near = abs(step) < np.linalg.norm(self.trial - self._point(self.base))
         if self.secants == _MOST_SECANTS or not is_near:
             return self._probe_around(self.outside)
-        self.secant_step, self.secants = step, self.secants + 1
+        self.secant_step = step
+        self.secants = self.secants + 1
         return self._plan(self.trial + step * self.way_back[None])
 
     def _end_stride(self) -> None:
         """A trial is feasible. Move to the best point, if that is a gain."""
-        pool, best = self.pool, self._point(self.best)
+        pool = self.pool
+        best = self._point(self.best)
         if not abs(best - self._point(self.base)).max() > 2 * self.nudge:
             return self._fail()
         gain = abs(pool.cost(self.base) - pool.cost(self.best))
         is_small = self.base_is_feasible and gain < _SMALL_GAIN * abs(pool.cost(self.best))
         self.failures = self.failures + 1 if is_small else 0
-        self.pace, self.reach = max(gain, self.pace / 2), min(2 * self.reach, _MOST_REACH)
+        self.pace = max(gain, self.pace / 2)
+        self.reach = min(2 * self.reach, _MOST_REACH)
         pool.copy(self.best, self.base)
         self.cuts.centre_on(best)
-        self.rounds, self.needs_gradient = 0, True
+        self.rounds = 0
+        self.needs_gradient = True
         is_done = self.failures == _MOST_FAILURES or self.gradients > 12 + 2 * len(best)
         self.running = not (is_done or rise(pool, self.best, self.champion) > _HOPELESS * self.pace)
         return self._probe_around(best if np.isnan(self.outside).any() else self.outside)
 
     def _fail(self) -> None:
         """Try a shorter step. Before the last, doubt the cuts and the differences as well."""
-        self.reach, self.pace, self.rounds = self.reach / 4, self.pace / 4, 0
-        self.failures, base = self.failures + 1, self._point(self.base)
+        self.reach = self.reach / 4
+        self.pace = self.pace / 4
+        self.rounds = 0
+        self.failures = self.failures + 1
+        base = self._point(self.base)
         self.running = self.base_is_feasible and self.failures < _MOST_FAILURES
         self.cuts.centre_on(base)
         if self.failures == _MOST_FAILURES - 1:
             self.cuts.count = 0
             if self.has_level and self._coarsen():
-                self.needs_gradient, self.gradients, self.reach = True, 0, 1.0
+                self.needs_gradient = True
+                self.gradients = 0
+                self.reach = 1.0
         if self.needs_gradient:
             self._probe_around(base)
         else:

@@ -44,28 +44,36 @@ class Restarts(Struct):
         budget: int | None,
         key: int,
     ) -> None:
-        self.population_restarts, self.local_restarts = population_restarts, local_restarts
-        self.budget, self.key, self.population = budget or 0, key, population_restarts.population
+        self.population_restarts = population_restarts
+        self.local_restarts = local_restarts
+        self.budget = budget or 0
+        self.key = key
+        self.population = population_restarts.population
         self.searchers = [self.population, *local_restarts.local_searchers]
         self.genes = self.population.genes
 
     def start_over(self, given: int) -> None:
         for searcher in self.searchers:
-            searcher.running, searcher.spent = False, 0
+            searcher.running = False
+            searcher.spent = 0
         self.population.size = 0
         self.population_restarts.start_over()
         self.local_restarts.start_over()
         self.local = self.holder = NOBODY
         self.is_due = self.opening = True
-        self.epoch, self.given, self.next_projection = self.told, given, 0
+        self.epoch = self.told
+        self.given = given
+        self.next_projection = 0
         self.alarm = self.told + (given or _OPENING * self.genes.count)
         self.next_sweep = self.told + _FIRST_SWEEP * self.genes.count
 
     @python
     def plan(self) -> None:
-        self.is_due, rng = False, np.random.default_rng([self.key, self.told])
+        self.is_due = False
+        rng = np.random.default_rng([self.key, self.told])
         if self.opening and self.told >= self.alarm:
-            self.opening, self.local_restarts.wants_descent = False, True
+            self.opening = False
+            self.local_restarts.wants_descent = True
             if self.given:
                 self.population_restarts.start_over()
                 self._begin_population(rng, warm=True)
@@ -107,4 +115,5 @@ class Restarts(Struct):
             self.next_projection = 2 * self.told - self.epoch
         self.local = NOBODY
         if local := local_restarts.begin(rng, constrained):
-            self.local, self.local_bar = self.searchers.index(local), local.champion_cost
+            self.local = self.searchers.index(local)
+            self.local_bar = local.champion_cost

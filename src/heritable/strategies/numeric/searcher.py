@@ -41,7 +41,8 @@ class Searcher(portfolio.Searcher):
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes.pool, rng)
-        self.genes, self.champion = genes, champion
+        self.genes = genes
+        self.champion = champion
         self.best = int(self.pool.claim_rows(1)[0])
 
     @property
@@ -61,5 +62,7 @@ class Searcher(portfolio.Searcher):
             table[row] = table[self.champion]
 
     def begin(self) -> None:
-        self.stamp, self.running, self.spent = self.stamp + 1, True, 0
+        self.stamp = self.stamp + 1
+        self.running = True
+        self.spent = 0
         self.pool.scores[self.best] = math.inf

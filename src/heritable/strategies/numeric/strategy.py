@@ -32,9 +32,13 @@ class NumericStrategy(Streaming):
     step: Rate
 
     def __init__(self, task: Task, restarts: Restarts) -> None:
-        self.pool, self.largest_batch = task.pool, task.batch_size or 1
-        self.restarts, self.searchers, self.genes = restarts, restarts.searchers, restarts.genes
-        self.population, self.champion = restarts.population, restarts.population.champion
+        self.pool = task.pool
+        self.largest_batch = task.batch_size or 1
+        self.restarts = restarts
+        self.searchers = restarts.searchers
+        self.genes = restarts.genes
+        self.population = restarts.population
+        self.champion = restarts.population.champion
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
         self.rates = dict(self.population.rates)
         self.rates["step_size"] = self.step = Rate()
@@ -61,7 +65,8 @@ class NumericStrategy(Streaming):
     @compiled
     def disown(self, row: int) -> None:
         """Label a candidate as no searcher's, with the champion's rates."""
-        columns, inherited = self.pool.floats(row), self.pool.floats(self.champion)
+        columns = self.pool.floats(row)
+        inherited = self.pool.floats(self.champion)
         self.portfolio.disown(row)
         first_rates = self.population.first_rates
         for k in range(len(first_rates)):
@@ -76,7 +81,8 @@ class NumericStrategy(Streaming):
             if pool.better(row, self.champion):
                 pool.copy(row, self.champion)
                 self.genes.locate(self.champion)
-                restarts.holder, self.remembers = self.portfolio.owner_of(row), True
+                restarts.holder = self.portfolio.owner_of(row)
+                self.remembers = True
             self.portfolio.deliver(row)
             restarts.paid += pool.scores[row, TIMES_EVALUATED] > 0
         self.portfolio.digest()
@@ -101,10 +107,13 @@ class NumericStrategy(Streaming):
         """The champion, and the population without its own copy of it."""
         population = self.population
         self.step.value = population.step
-        rows[0], count, met = self.champion, 1, False
+        rows[0] = self.champion
+        count = 1
+        met = False
         for i in range(population.size):
             if met or self.pool.better(self.champion, population.rows[i]):
-                rows[count], count = population.rows[i], count + 1
+                rows[count] = population.rows[i]
+                count = count + 1
             else:
                 met = True
         return count if self.pool.scores[self.champion, VIOLATION] < math.inf else 0
@@ -112,4 +121,5 @@ class NumericStrategy(Streaming):
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         if crown(self.pool, self.champion, migrants, batch):
             self.genes.locate(self.champion)
-            self.restarts.holder, self.remembers = NOBODY, True
+            self.restarts.holder = NOBODY
+            self.remembers = True

@@ -25,7 +25,9 @@ class Improvement:
     """Expected improvement on `best`, with the deviations multiplied by `optimism`."""
 
     def __init__(self, posterior: Posterior, best: float, optimism: float) -> None:
-        self.posterior, self.best, self.optimism = posterior, best, optimism
+        self.posterior = posterior
+        self.best = best
+        self.optimism = optimism
 
     def worth(self, features: FloatRows) -> Floats:
         mean, deviation = self.posterior.predict(features)
@@ -52,7 +54,9 @@ class HypervolumeGain:
         optimism: float,
         rng: np.random.Generator,
     ) -> None:
-        self.posteriors, self.scales, self.optimism = posteriors, scales, optimism
+        self.posteriors = posteriors
+        self.scales = scales
+        self.optimism = optimism
         # A far reference point rewards new ends of the front, and a near one the gaps within it.
         self.reference = front.max(axis=0) + 0.1 ** rng.random() * scales
         rays = np.abs(rng.normal(size=(len(scales), _DIRECTIONS))) + 1e-9
@@ -70,7 +74,8 @@ class HypervolumeGain:
         for posterior in self.posteriors:
             mean, deviation = posterior.predict(features)
             hopes.append(posterior.unwarp(mean - self.optimism * deviation))
-        reach, power = self._reach(np.column_stack(hopes)), len(hopes)
+        reach = self._reach(np.column_stack(hopes))
+        power = len(hopes)
         gain = (np.maximum(reach, self.reached) ** power - self.reached**power).mean(axis=1)
         # Of candidates that add nothing, the nearest to the front is best.
         return np.log(gain + 1e-12) + (reach - self.reached).max(axis=1).clip(None, 0)

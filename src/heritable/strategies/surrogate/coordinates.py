@@ -33,14 +33,19 @@ class Coordinates:
         for number, (_, leaf, offset, *_) in enumerate(space.variables):
             assert isinstance(leaf, Box)
             own = slice(offset, offset + leaf.length)
-            self.low[own], self.high[own], self.variable_of[own] = leaf.low, leaf.high, number
-            ordered[own], whole[own] = leaf.ordered, leaf.whole
+            self.low[own] = leaf.low
+            self.high[own] = leaf.high
+            self.variable_of[own] = number
+            ordered[own] = leaf.ordered
+            whole[own] = leaf.whole
             if not leaf.whole and leaf.point_count < np.inf:
                 self.rounded_logs.append(number)
         self.is_gated = any(variable.gate is not None for variable in space.variables)
         free = self.low < self.high
-        self.numbers, self.choices = np.flatnonzero(free & ordered), np.flatnonzero(free & ~ordered)
-        self.wholes, self.size = np.flatnonzero(whole), int(free.sum())
+        self.numbers = np.flatnonzero(free & ordered)
+        self.choices = np.flatnonzero(free & ~ordered)
+        self.wholes = np.flatnonzero(whole)
+        self.size = int(free.sum())
         self.integers = np.flatnonzero(free & ordered & whole)
         self.widths = (self.high - self.low)[self.numbers]
         self.middle = self.low / 2 + self.high / 2
@@ -58,7 +63,8 @@ class Coordinates:
 
     def features(self, points: FloatRows, origin: Floats) -> FloatRows:
         """Those of the points less those of `origin`. An idle number counts as its middle."""
-        points, count = np.concatenate([points, origin[None]]), len(self.numbers)
+        points = np.concatenate([points, origin[None]])
+        count = len(self.numbers)
         if self.is_gated:
             idle = self.middle.copy()
             idle[self.choices] = -1

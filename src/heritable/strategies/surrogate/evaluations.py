@@ -33,7 +33,8 @@ class Evaluations:
         self.points, self.pending = np.zeros((2, 0, len(coordinates.low)))
         self.keys, self.pending_keys = np.zeros((2, 0), np.uint64)
         self.starts, self.pending_starts = np.zeros((2, 0), int)
-        self.costs, self.violations = np.zeros((0, objectives)), np.zeros(0)
+        self.costs = np.zeros((0, objectives))
+        self.violations = np.zeros(0)
 
     def expect(self, points: FloatRows, start: int) -> None:
         recent = slice(-_MOST_PENDING, None)
@@ -47,7 +48,8 @@ class Evaluations:
         matches = keys[:, None] == self.pending_keys
         starts = (matches * self.pending_starts).max(axis=1, initial=0)
         waiting = ~matches.any(axis=0)
-        self.pending, self.pending_keys = self.pending[waiting], self.pending_keys[waiting]
+        self.pending = self.pending[waiting]
+        self.pending_keys = self.pending_keys[waiting]
         self.pending_starts = self.pending_starts[waiting]
         costs = np.where(costs < np.inf, costs.clip(-_LARGEST, _LARGEST), np.inf)
         violations = np.where(violations < np.inf, violations.clip(0, _LARGEST), np.inf)

@@ -58,7 +58,8 @@ class Kernel:
     """The hyperparameters, which last from one fit to the next."""
 
     def __init__(self, groups: Ints, numbers: int) -> None:
-        self.groups, self.numbers = groups, numbers  # the labels of one choice share a relevance
+        self.groups = groups
+        self.numbers = numbers  # the labels of one choice share a relevance
         self.prior_relevance = np.where(np.arange(groups[-1] + 1) < numbers, 0, _LABEL_RELEVANCE)
         self.factor = np.diag(np.exp(self.prior_relevance[groups] / 2))  # u = features @ factor
         self.scalars = _PRIOR_MEAN.copy()
@@ -79,7 +80,8 @@ class Kernel:
         The metric M = F F' moves to F exp(E) F', which keeps it positive and makes the step
         independent of how ill-conditioned it already is.
         """
-        size, numbers = len(self.groups), self.numbers
+        size = len(self.groups)
+        numbers = self.numbers
         rows, columns = _entries(size, numbers)
         members = np.eye(self.groups[-1] + 1)[self.groups]
         directions = self.factor / np.sqrt(self.relevance)[:, None]
@@ -90,10 +92,12 @@ class Kernel:
 
         by_scalar, by_entry = posterior.sensitivities(rows, columns, jacobian)
         both = np.hstack([by_scalar, tied(by_entry)])
-        gradient, information = both[-1] / 2, posterior.information(both[:-1])
+        gradient = both[-1] / 2
+        information = posterior.information(both[:-1])
 
         gradient[:_SCALARS] -= _PRIOR_PRECISION * (self.scalars - _PRIOR_MEAN)
-        jacobian, averages = tied(jacobian), members / members.sum(axis=0)
+        jacobian = tied(jacobian)
+        averages = members / members.sum(axis=0)
         gradient[_SCALARS:] -= _INDEPENDENCE * jacobian[:numbers].sum(axis=0)
         gradient[_SCALARS : _SCALARS + numbers] += _INDEPENDENCE
         excess = np.log(self.relevance) @ averages - self.prior_relevance
@@ -129,7 +133,8 @@ class Warps(NamedTuple):
     @classmethod
     def none(cls, values: Floats) -> "Warps":
         """The values only scaled, so that zero stays zero."""
-        top, zero = values.max(keepdims=True), np.zeros(1)
+        top = values.max(keepdims=True)
+        zero = np.zeros(1)
         return cls(0.0, 1e9 * top, zero, np.full(1, 1e-9), values[None] / top, zero)
 
     @classmethod
@@ -144,7 +149,8 @@ class Warps(NamedTuple):
         shares[-1] = 1e9  # which is as good as no warp
         excess = excess / rising[-1]
         warped = np.log1p(excess / shares[:, None])
-        means, deviations = warped.mean(axis=1), warped.std(axis=1) + (not excess.any())
+        means = warped.mean(axis=1)
+        deviations = warped.std(axis=1) + (not excess.any())
         slopes = -np.log((excess + shares[:, None]) * deviations[:, None]).sum(axis=1)
         targets = (warped - means[:, None]) / deviations[:, None]
         return cls(least, shares * rising[-1], means, deviations, targets, slopes)
@@ -154,12 +160,14 @@ class Posterior:
     """Predictions are of warped values. The kernel's overall scale is profiled out."""
 
     def __init__(self, kernel: Kernel, features: FloatRows, warps: Warps) -> None:
-        count, self._numbers = len(features), kernel.numbers
+        count = len(features)
+        self._numbers = kernel.numbers
         # The metric holds only a shape: its size is set so that the mean of |u|^2 is 1.
         kernel.factor = kernel.factor / (
             np.sqrt(((features @ kernel.factor) ** 2).sum() / count) or 1
         )
-        self._factor, self._weights = kernel.factor, np.exp(kernel.scalars)
+        self._factor = kernel.factor
+        self._weights = np.exp(kernel.scalars)
         self._square_scales = kernel.relevance[: self._numbers] * np.sqrt(self._numbers)
         self._u, self._norms, self._squares = self._embed(features)
         covariance = self._covariance(self._u, self._norms, self._squares)
@@ -180,7 +188,8 @@ class Posterior:
         misfits[misfits == 0] = count  # all values are equal
         warp = np.argmax(warps.log_jacobians - count / 2 * np.log(misfits))
         self._warp = warps.least, warps.offsets[warp], warps.means[warp], warps.deviations[warp]
-        self._whitened, self._variance = whitened[warp], misfits[warp] / count
+        self._whitened = whitened[warp]
+        self._variance = misfits[warp] / count
         self._alpha = self._whitened @ self._whitener
         self.smoothed = warps.targets[warp] - self._weights[5] * self._alpha  # without the noise
 
@@ -222,7 +231,8 @@ class Posterior:
     def observe(self, features: Floats, target: float | None = None) -> float:
         """Add a point with its warped value, or else with the predicted one, which is returned."""
         (whitened,), (left,) = self._explained(features[None])
-        mean, count = whitened @ self._whitened, len(whitened)
+        mean = whitened @ self._whitened
+        count = len(whitened)
         if left <= self._jitter / 100:  # rounding has used up its variance, and would be amplified
             return mean
         deviation = np.sqrt(left + self._jitter + self._weights[5])
@@ -260,10 +270,13 @@ class Posterior:
     def derivatives(self, features: Floats) -> tuple[Floats, FloatRows]:
         """The gradient and the Hessian of the mean, by the features of the numbers."""
         rate, _, linear, quadratic, separable = self._weights[:5]
-        u, known, alpha = features @ self._factor, self._u, self._alpha
+        u = features @ self._factor
+        known = self._u
+        alpha = self._alpha
         apart = u - known
         r, decay = self._matern((apart**2).sum(axis=1))
-        slopes, bends = -5 / 3 * rate * (1 + r) * decay * alpha, 25 / 3 * rate**2 * decay * alpha
+        slopes = -5 / 3 * rate * (1 + r) * decay * alpha
+        bends = 25 / 3 * rate**2 * decay * alpha
         gradient = slopes @ apart + (alpha * (linear + 2 * quadratic * known @ u)) @ known
         hessian = slopes.sum() * np.eye(len(u)) + (apart.T * bends) @ apart
         hessian += 2 * quadratic * (known.T * alpha) @ known
@@ -312,7 +325,8 @@ class Posterior:
             ]
         )
         # E changes the inner product of two points by u' E v, and the norm of one by u' E u.
-        by_inner, products = linear + 2 * quadratic * inner - 2 * slope, u[:, rows] * u[:, columns]
+        by_inner = linear + 2 * quadratic * inner - 2 * slope
+        products = u[:, rows] * u[:, columns]
         mixed = by_inner @ (alpha[:, None] * u)
         vectors = (u[:, rows] * mixed[:, columns] + u[:, columns] * mixed[:, rows]) / 2
         vectors += products * (slope @ alpha)[:, None] + slope @ (alpha[:, None] * products)
@@ -326,7 +340,8 @@ class Posterior:
 
     def information(self, vectors: FloatRows) -> FloatRows:
         """The average information of parameters whose K' a are these columns."""
-        whitened, along = self._whitener @ vectors, self._alpha @ vectors
+        whitened = self._whitener @ vectors
+        along = self._alpha @ vectors
         return (
             whitened.T @ whitened - np.outer(along, along) / (len(vectors) * self._variance)
         ) / 2

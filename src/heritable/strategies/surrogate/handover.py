@@ -38,7 +38,8 @@ def _is_tapering(task: Task) -> bool:
 
 def _modelled(task: Task) -> int:
     """Past FEW_EVALUATIONS they fall to none by degrees, since a sudden end would cost quality."""
-    budget, most = task.budget or MODELLED, _most_modelled(task)
+    budget = task.budget or MODELLED
+    most = _most_modelled(task)
     if _is_tapering(task):
         return most * (2 * FEW_EVALUATIONS - budget) // FEW_EVALUATIONS
     return min(budget, most)
@@ -102,12 +103,14 @@ class Handover(Streaming):
         self.successor = successor = start_successor(
             replace(task, initial=self._seeds, budget=rest)
         )
-        self.rates, self.is_successors = successor.rates, pool.claim_columns(1)
+        self.rates = successor.rates
+        self.is_successors = pool.claim_columns(1)
         self.largest_batch = max(self.models.largest_batch, successor.largest_batch)
         self.gathered = Batch(pool, successor.largest_batch)
         if pool.objectives > 1:  # the front's archive reads these
             genetic: Any = successor
-            self.thinning, self.population = genetic.thinning, genetic.population
+            self.thinning = genetic.thinning
+            self.population = genetic.population
             self.models.population.keys = genetic.population.keys
 
     @compiled
@@ -129,7 +132,8 @@ class Handover(Streaming):
         if not search.is_done:
             return
         best = search.known.points[search.known.ranked()[: len(self._seeds)]]
-        self._seeds[: len(best)], self.has_handed_over = best.view(np.uint64), True
+        self._seeds[: len(best)] = best.view(np.uint64)
+        self.has_handed_over = True
 
     @compiled
     def tell(self, batch: Batch) -> None:

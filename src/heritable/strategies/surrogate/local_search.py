@@ -14,7 +14,8 @@ _MOST_STEPS = 3  # of the hyperparameters in one fit; there is one for each new 
 
 class LocalSearch:
     def __init__(self, coordinates: Coordinates, origin: Floats, objectives: int) -> None:
-        self.coordinates, self.origin = coordinates, origin
+        self.coordinates = coordinates
+        self.origin = origin
         *self.cost_kernels, self.violation_kernel, self.guard_kernel, self.failure_kernel = (
             Kernel(coordinates.groups, len(coordinates.numbers)) for _ in range(objectives + 3)
         )
@@ -23,7 +24,8 @@ class LocalSearch:
 
     def begin_fitting(self, told: int) -> None:
         fresh = _MOST_STEPS if self.fitted_at is None else told - self.fitted_at
-        self.steps, self.fitted_at = min(fresh, _MOST_STEPS), told
+        self.steps = min(fresh, _MOST_STEPS)
+        self.fitted_at = told
 
     def nearest(self, kernel: Kernel, features: FloatRows, rows: Ints) -> Ints:
         """Of some rows, as many as a model takes. The limit bounds the time of each proposal."""
@@ -49,7 +51,9 @@ class LocalSearch:
     def violation_models(self, features: FloatRows, known: Evaluations) -> list[Posterior]:
         """Violations, continued below zero inside. Those that kept a point from being scored, as
         a guard's do, are on a scale of their own, and so have a model of their own."""
-        violations, scored, models = known.violations, known.costs[:, 0] < np.inf, []
+        violations = known.violations
+        scored = known.costs[:, 0] < np.inf
+        models = []
         for kernel, is_outside, is_inside in [
             (self.violation_kernel, scored & (violations > 0), violations == 0),
             (self.guard_kernel, ~scored & (violations < np.inf), scored),

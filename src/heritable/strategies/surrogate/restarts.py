@@ -31,7 +31,8 @@ def has_ended(
         return True
     if min(len(own), search.asked) < shortest_search(size):
         return False
-    is_feasible, values = known.violations[own[0]] == 0, known.violations
+    is_feasible = known.violations[own[0]] == 0
+    values = known.violations
     if is_feasible:
         values = known.costs[:, 0]
         own, ranked = (rows[known.violations[rows] == 0] for rows in (own, ranked))

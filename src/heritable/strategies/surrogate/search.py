@@ -49,7 +49,8 @@ class ModelSearch(Strategy):
     @property
     def is_done(self) -> bool:
         """The budget is used, or no model leads inside, as with an equality or a strict guard."""
-        patience, asked = 4 * self.coordinates.size + 12, sum(s.asked for s in self.searches)
+        patience = 4 * self.coordinates.size + 12
+        asked = sum(s.asked for s in self.searches)
         recent = self.known.violations[-patience:]
         is_lost = min(asked, len(recent)) >= patience and ((recent > 0) & (recent < np.inf)).all()
         return self.left <= 0 or asked >= 3 * self.budget or bool(is_lost)
@@ -61,7 +62,8 @@ class ModelSearch(Strategy):
     def ask(self, count: int) -> FloatRows:
         known, size = self.known, self.coordinates.size
         # Points that are chosen on the same knowledge may well lie side by side.
-        together, ranked = min(count + len(known.pending), _MOST_TOGETHER), known.ranked()
+        together = min(count + len(known.pending), _MOST_TOGETHER)
+        ranked = known.ranked()
         ranked = ranked[known.violations[ranked] < np.inf]
         if self.told > sum(search.asked for search in self.searches) + size and len(ranked):
             ranked = self._without_cluster(ranked)
@@ -90,7 +92,8 @@ class ModelSearch(Strategy):
 
     def _choose_search(self, ranked: Ints, together: int) -> None:
         """Restart when a search has ended, but leave the end of the budget to the best one."""
-        leader, spare = int(self.known.starts[ranked[0]]), self.left - _POLISHING * self.budget
+        leader = int(self.known.starts[ranked[0]])
+        spare = self.left - _POLISHING * self.budget
         if spare <= 0:
             self.current = leader
         elif has_ended(self.searches[self.current], self.current, self.known, ranked, together):
@@ -102,14 +105,17 @@ class ModelSearch(Strategy):
     def _design(self, search: LocalSearch, count: int) -> FloatRows:
         """Points about a search's origin, or anywhere if those were not enough."""
         coordinates, numbers = self.coordinates, self.coordinates.numbers
-        centre, side = search.origin, _RESTART_SIDE if self.current else _FIRST_SIDE
+        centre = search.origin
+        side = _RESTART_SIDE if self.current else _FIRST_SIDE
         if search.asked:
             centre, side = coordinates.middle, 1.0
         elif self.told and not self.current and len(numbers):
             given = self.known.points[self.known.ranked()[0]]
             size = (np.abs(given[numbers]).max() + 1) / coordinates.widths.min()
             if size * _LOOSE_BOUNDS < 1:  # so the given point says more of the scale than they do
-                centre, side, self.scale = given, size, size
+                centre = given
+                side = size
+                self.scale = size
         points = coordinates.latin_hypercube(count, centre, side, self.context.rng)
         if not search.asked and centre is search.origin:
             points[0, numbers] = centre[numbers]
@@ -129,7 +135,8 @@ class ModelSearch(Strategy):
     ) -> FloatRows:
         coordinates, known, rng = self.coordinates, self.known, self.context.rng
         centre, peers = self._centre(own, max(coordinates.size + 1, 2 * together + 1))
-        features, penalised = coordinates.features(known.points, centre), penalties(known.costs)
+        features = coordinates.features(known.points, centre)
+        penalised = penalties(known.costs)
         penalised[own[0]] = False
         # A search that is behind ignores the others' points, which would draw it to their basins.
         rows = ranked if own[0] == ranked[0] else own
@@ -188,7 +195,8 @@ class ModelSearch(Strategy):
         pairs = zip(kernels, known.costs.T, strict=True)
         fits = [search.fit(kernel, features, costs, rows) for kernel, costs in pairs]
         if len(fits) > 1:
-            front, posteriors = known.costs[known.fronts() == 0], [fit[0] for fit in fits]
+            front = known.costs[known.fronts() == 0]
+            posteriors = [fit[0] for fit in fits]
             goal = HypervolumeGain(posteriors, front, known.scales(front), _FRONT_OPTIMISM, rng)
             return goal, kernels[rng.integers(len(kernels))]
         posterior, near = fits[0]

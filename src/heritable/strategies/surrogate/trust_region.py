@@ -28,9 +28,13 @@ class TrustRegion:
         peers: FloatRows,
         rng: np.random.Generator,
     ) -> None:
-        self.coordinates, self.centre, self.rng = coordinates, centre, rng
+        self.coordinates = coordinates
+        self.centre = centre
+        self.rng = rng
         self.count = count = len(coordinates.numbers)
-        self.directions, self.shape, self.radius = np.eye(count), np.ones(count), 1.0
+        self.directions = np.eye(count)
+        self.shape = np.ones(count)
+        self.radius = 1.0
         if count and len(peers):
             self.directions, strengths, _ = np.linalg.svd(factor[:count, :count])
             logs = np.log(np.maximum(strengths, 1e-7 * strengths[0]))
@@ -50,8 +54,12 @@ class TrustRegion:
         """
         coordinates, centre = self.coordinates, self.centre
         lengths = np.minimum(self.shape * max(self.radius, least_radius), 1)
-        self.axes, self.to_ball = (self.directions * lengths).T, self.directions / lengths
-        point, most, widest, narrowest = centre, -np.inf, 1.5, 0.03
+        self.axes = (self.directions * lengths).T
+        self.to_ball = self.directions / lengths
+        point = centre
+        most = -np.inf
+        widest = 1.5
+        narrowest = 0.03
         for turn in range(_ROUNDS):
             steps = self._newton_steps(goal, point)
             bases = np.repeat([point if turn else steps[3], point], _SAMPLES, axis=0)
@@ -104,7 +112,9 @@ class TrustRegion:
         return np.clip(moved, coordinates.low, coordinates.high)
 
     def _samples(self, bases: FloatRows, narrowest: float, widest: float) -> FloatRows:
-        coordinates, rng, count = self.coordinates, self.rng, len(bases)
+        coordinates = self.coordinates
+        rng = self.rng
+        count = len(bases)
         sizes = narrowest * (widest / narrowest) ** rng.random((count, 1))
         steps = sizes * rng.normal(size=(count, self.count)) / np.sqrt(self.count or 1)
         samples = self._moved(bases, steps @ self.axes)

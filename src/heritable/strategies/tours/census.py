@@ -17,7 +17,8 @@ class Census(Struct):
     steps: Floats  # the change of entropy, up to a factor and a constant, as a count rises
 
     def __init__(self, cities: int, members: int, symmetric: bool) -> None:
-        self.symmetric, self.counts = symmetric, np.zeros(cities << _SLOT_BITS, np.int32)
+        self.symmetric = symmetric
+        self.counts = np.zeros(cities << _SLOT_BITS, np.int32)
         counts = np.arange(2 * members + 2)
         self.steps = -np.diff(counts * np.log(np.maximum(counts, 1)))
 

@@ -31,7 +31,8 @@ class Chains(Struct):
     closed: bool  # whether that move left the tour shorter
 
     def __init__(self, ring: Ring, neighbours: Neighbours) -> None:
-        self.ring, self.neighbours = ring, neighbours
+        self.ring = ring
+        self.neighbours = neighbours
         self.touched = np.zeros(6 * MOST_LINKS, np.int64)
         self.stamps = np.zeros(len(ring.order), np.int64)
 
@@ -42,8 +43,10 @@ class Chains(Struct):
         The change will be taken back unless gains reach `debt`, so only then may it be a dear one.
         """
         ring, t1 = self.ring, self.ring.after(t2, -way)
-        kept, gain = ring.flips, self.neighbours.distances.between(t2, t1)
-        self.stamp, self.touched_count = self.stamp + 1, 0
+        kept = ring.flips
+        gain = self.neighbours.distances.between(t2, t1)
+        self.stamp = self.stamp + 1
+        self.touched_count = 0
         for link in range(links):
             gain = self._link(t1, t2, way, gain, debt, link + 1 < links)
             if self.closed:
@@ -60,11 +63,16 @@ class Chains(Struct):
         """Make the first move that closes with a gain, or else the most promising one."""
         ring, near, stamps, stamp = self.ring, self.neighbours, self.stamps, self.stamp
         distances, cities, lengths = near.distances, near.cities, near.lengths
-        symmetric, least, beyond = near.symmetric, near.tolerance, len(stamps) - _REACH
-        most, best, work = -math.inf, (-1, -1, -1, -1), 1
+        symmetric = near.symmetric
+        least = near.tolerance
+        beyond = len(stamps) - _REACH
+        most = -math.inf
+        best = (-1, -1, -1, -1)
+        work = 1
         self.closed = True
         for i in range(cities.shape[1]):
-            t3, g1 = cities[uint64(t2), i], gain - lengths[uint64(t2), i]
+            t3 = cities[uint64(t2), i]
+            g1 = gain - lengths[uint64(t2), i]
             if g1 <= least:
                 break
             to_t3 = ring.steps(t2, t3, way)
@@ -72,7 +80,8 @@ class Chains(Struct):
                 continue
             for side in range(-1 if symmetric else 1, 2, 2):
                 t4 = ring.after(t3, side * way)
-                g2, dear = g1 + distances.between(t4, t3), _REACH < to_t3 < beyond
+                g2 = g1 + distances.between(t4, t3)
+                dear = _REACH < to_t3 < beyond
                 if side < 0:
                     saved = g2 - distances.between(t4, t1)
                     if saved > least + debt * dear:
@@ -80,7 +89,8 @@ class Chains(Struct):
                         return saved
                 fresh = stamps[uint64(t3)] != stamp or stamps[uint64(t4)] != stamp
                 for j in range(min(cities.shape[1], _BREADTH)):
-                    t5, g3 = cities[uint64(t4), j], g2 - lengths[uint64(t4), j]
+                    t5 = cities[uint64(t4), j]
+                    g3 = g2 - lengths[uint64(t4), j]
                     if g3 <= least:
                         break
                     to_t5 = ring.steps(t2, t5, way)
@@ -92,7 +102,8 @@ class Chains(Struct):
                         t6 = ring.after(t5, way if inside and not turn else -way)
                         if t6 == t4:
                             continue
-                        g4, work = g3 + distances.between(t6, t5), work + 1
+                        g4 = g3 + distances.between(t6, t5)
+                        work = work + 1
                         saved = g4 - distances.between(t6, t1)
                         if saved > least + debt * far:
                             ring.work += work
@@ -100,9 +111,11 @@ class Chains(Struct):
                             return saved
                         if goes_on and g4 > most and fresh and not far:  # noqa: SIM102
                             if stamps[uint64(t5)] != stamp or stamps[uint64(t6)] != stamp:
-                                most, best = g4, (t3, t4, t5, t6)
+                                most = g4
+                                best = (t3, t4, t5, t6)
         ring.work += work
-        self.closed, self.end = False, best[3]
+        self.closed = False
+        self.end = best[3]
         if self.end >= 0:
             self._move(t1, t2, best[0], best[1], best[2], best[3], way)
         return most
@@ -120,5 +133,6 @@ class Chains(Struct):
             ring.flip(t2, t6, way)
             ring.flip(t5, t3, way)
         for city in (t1, t2, t3, t4, t5, t6):
-            self.stamps[city], self.touched[self.touched_count] = self.stamp, city
+            self.stamps[city] = self.stamp
+            self.touched[self.touched_count] = city
             self.touched_count += 1

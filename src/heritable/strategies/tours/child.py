@@ -30,16 +30,20 @@ class Child(Struct):
     listed: Int32s  # its places
 
     def __init__(self, neighbours: Neighbours, cycles: Cycles) -> None:
-        self.neighbours, self.cycles, n = neighbours, cycles, len(cycles.places)
+        self.neighbours = neighbours
+        self.cycles = cycles
+        n = len(cycles.places)
         ports = np.arange(2 * n, dtype=np.int32)
-        self.links, self.stretch_at = (ports - 1 + 2 * (ports & 1)) % (2 * n), ports
+        self.links = (ports - 1 + 2 * (ports & 1)) % (2 * n)
+        self.stretch_at = ports
         self.cuts, self.is_cut, self.subtours = np.zeros((3, n), np.int32)
         self.sizes, self.inside, self.listed = np.zeros((3, n), np.int32)
 
     @compiled(inline=True)
     def facing(self, port: int) -> int:
         """The port that the parent joins this one to."""
-        other, ports = port - 1 + 2 * (port & 1), len(self.links)
+        other = port - 1 + 2 * (port & 1)
+        ports = len(self.links)
         return other + ports * ((other < 0) - (other == ports))
 
     @virtual
@@ -47,7 +51,9 @@ class Child(Struct):
         for i in range(self.cut_count):
             port = 2 * self.cuts[i] + 1
             other = self.facing(port)
-            self.links[port], self.links[other], self.is_cut[port >> 1] = other, port, 0
+            self.links[port] = other
+            self.links[other] = port
+            self.is_cut[port >> 1] = 0
         self.cut_count = 0
 
     @virtual
@@ -60,17 +66,22 @@ class Child(Struct):
 
     @compiled
     def _link(self, port: int, other: int) -> None:
-        self.links[port], self.links[other] = other, port
+        self.links[port] = other
+        self.links[other] = port
         for end in (port, other):
             place = uint64((end if end & 1 else self.facing(end)) >> 1)
             if not self.is_cut[place]:
-                self.is_cut[place], self.cuts[self.cut_count] = 1, place
+                self.is_cut[place] = 1
+                self.cuts[self.cut_count] = place
                 self.cut_count += 1
 
     @virtual
     def mend(self, parent: Int32s) -> None:
         """Join the smallest subtour to another as cheaply as possible, until one is left."""
-        stretches, subtours, sizes, n = self.cut_count, self.subtours, self.sizes, len(parent)
+        stretches = self.cut_count
+        subtours = self.subtours
+        sizes = self.sizes
+        n = len(parent)
         count = self._label()
         for _ in range(count - 1):
             smallest = 0
@@ -82,7 +93,8 @@ class Child(Struct):
                 if subtours[s] == smallest:
                     for unwrapped in range(self.cuts[s] + 1, self._last(s, stretches) + 1):
                         place = uint64(unwrapped - n * (unwrapped >= n))
-                        listed[uint64(size)], inside[uint64(parent[place])] = place, 1
+                        listed[uint64(size)] = place
+                        inside[uint64(parent[place])] = 1
                         size += 1
             place = self._merge(parent, view(listed, 0, size, np.int32))
             for i in range(size):
@@ -94,7 +106,8 @@ class Child(Struct):
             host = subtours[stretch]
             for s in range(stretches):
                 subtours[s] = host if subtours[s] == smallest else subtours[s]
-            sizes[host], sizes[smallest] = sizes[host] + size, n
+            sizes[host] = sizes[host] + size
+            sizes[smallest] = n
 
     @compiled(inline=True)
     def _last(self, stretch: int, stretches: int) -> int:
@@ -108,23 +121,27 @@ class Child(Struct):
         for i in range(1, stretches):  # an insertion sort, as there are few
             cut, j = cuts[i], i
             while j and cuts[uint64(j - 1)] > cut:
-                cuts[uint64(j)], j = cuts[uint64(j - 1)], j - 1
+                cuts[uint64(j)] = cuts[uint64(j - 1)]
+                j = j - 1
             cuts[uint64(j)] = cut
         for s in range(stretches):
             stretch_at[2 * cuts[s] + 1] = s - 1 if s else stretches - 1
-            stretch_at[self.facing(2 * cuts[s] + 1)], self.subtours[s] = s, -1
+            stretch_at[self.facing(2 * cuts[s] + 1)] = s
+            self.subtours[s] = -1
         for first in range(stretches):
             s, port, size = first, 0, 0
             while self.subtours[s] < 0:
                 last = self._last(s, stretches)
-                self.subtours[s], size = count, size + last - cuts[s]
+                self.subtours[s] = count
+                size = size + last - cuts[s]
                 if port & 1:
                     port = self.links[self.facing(2 * cuts[s] + 1)]
                 else:
                     port = self.links[2 * cuts[s + 1 if s + 1 < stretches else 0] + 1]
                 s = stretch_at[port]
             if size:
-                self.sizes[count], count = size, count + 1
+                self.sizes[count] = size
+                count = count + 1
         return count
 
     @compiled(inline=True)
@@ -160,7 +177,9 @@ class Child(Struct):
         """The cost and the ports of the best exchange that adds an edge between two places."""
         distances, links = self.neighbours.distances, self.links
         sides = 1 + self.neighbours.symmetric  # one-way edges lead from odd ports to even ones
-        city, other_city, best = parent[uint64(place)], parent[uint64(other)], (math.inf, 0, 0)
+        city = parent[uint64(place)]
+        other_city = parent[uint64(other)]
+        best = (math.inf, 0, 0)
         for side in range(sides):
             port = 2 * place + 1 - side
             mate = parent[uint64(links[uint64(port)] >> 1)]

@@ -27,11 +27,15 @@ class EdgeAssembly(Struct):
     def __init__(
         self, neighbours: Neighbours, census: Census, rng: Rng, children: int, keeps_diversity: bool
     ) -> None:
-        self.children, self.keeps_diversity = children, keeps_diversity
+        self.children = children
+        self.keeps_diversity = keeps_diversity
         count = neighbours.distances.count
-        self.neighbours, self.census, self.rng = neighbours, census, rng
+        self.neighbours = neighbours
+        self.census = census
+        self.rng = rng
         self.cycles = Cycles(count, neighbours.symmetric, rng)
-        self.child, self.untried = Child(neighbours, self.cycles), np.zeros(count, np.int32)
+        self.child = Child(neighbours, self.cycles)
+        self.untried = np.zeros(count, np.int32)
 
     @virtual
     def mate(self, first: Int32s, second: Int32s, tour: Int32s, is_member: bool) -> bool:

@@ -38,7 +38,8 @@ class Cycles(Struct):
     starts: Int32s
 
     def __init__(self, cities: int, symmetric: bool, rng: Rng) -> None:
-        self.symmetric, self.rng = symmetric, rng
+        self.symmetric = symmetric
+        self.rng = rng
         self.places, self.bounds, self.starts = np.zeros((3, cities), np.int32)
         self.ports, self.walk = np.zeros((2, 2 * cities + 1), np.int32)
         self.notes = np.zeros((cities, 2, 4), np.int32)
@@ -46,7 +47,10 @@ class Cycles(Struct):
 
     @virtual
     def find(self, first: Int32s, second: Int32s) -> None:
-        places, notes, n, differing = self.places, self.notes, len(first), 0
+        places = self.places
+        notes = self.notes
+        n = len(first)
+        differing = 0
         for place in range(n):
             places[uint64(first[place])] = place
         before, here = places[second[n - 2]], places[second[n - 1]]
@@ -68,8 +72,10 @@ class Cycles(Struct):
 
         If direction matters, the walk follows the first tour forwards and the second backwards.
         """
-        n, symmetric = len(self.places), self.symmetric
-        behind, ahead = here - 1 if here else n - 1, here + 1 if here + 1 < n else 0
+        n = len(self.places)
+        symmetric = self.symmetric
+        behind = here - 1 if here else n - 1
+        ahead = here + 1 if here + 1 < n else 0
         if symmetric and (before == ahead or after == behind):
             before, after = after, before
         if after != ahead:
@@ -85,13 +91,16 @@ class Cycles(Struct):
 
     @compiled(inline=True)
     def _note(self, place: int, tour: int, other: int) -> None:
-        notes, at = self.notes, uint64(place)
+        notes = self.notes
+        at = uint64(place)
         notes[at, tour, uint64(notes[at, tour, _UNUSED])] = other
         notes[at, tour, _UNUSED] += 1
 
     @compiled(inline=True)
     def _use(self, place: int, tour: int, other: int) -> None:
-        notes, at, by = self.notes, uint64(place), uint64(tour)
+        notes = self.notes
+        at = uint64(place)
+        by = uint64(tour)
         notes[at, by, 0] = notes[at, by, uint64(notes[at, by, 0] == other)]
         notes[at, by, _UNUSED] -= 1
 
@@ -100,13 +109,16 @@ class Cycles(Struct):
         """Take edges of each tour in turn, cutting off a cycle whenever the walk closes one."""
         notes, walk, length = self.notes, self.walk, 0
         while length or notes[uint64(place), 0, _UNUSED]:
-            at, tour = uint64(place), length & 1
-            walk[uint64(length)], notes[at, tour, _LEFT_AT] = place, length
+            at = uint64(place)
+            tour = length & 1
+            walk[uint64(length)] = place
+            notes[at, tour, _LEFT_AT] = length
             other = notes[at, tour, uint64(self.rng.below(notes[at, tour, _UNUSED]))]
             self._use(place, tour, other)
             if self.symmetric:
                 self._use(other, tour, place)
-            place, length = other, length + 1
+            place = other
+            length = length + 1
             closed = notes[uint64(place), length & 1, _LEFT_AT]
             if closed >= 0:
                 walk[uint64(length)] = place
@@ -115,7 +127,9 @@ class Cycles(Struct):
 
     @compiled(inline=True)
     def _record(self, start: int, stop: int) -> None:
-        walk, ports, size = self.walk, self.ports, self.bounds[self.count]
+        walk = self.walk
+        ports = self.ports
+        size = self.bounds[self.count]
         for i in range(start, stop):
             here, there = walk[uint64(i)], walk[uint64(i + 1)]
             self.notes[uint64(here), i & 1, _LEFT_AT] = -1

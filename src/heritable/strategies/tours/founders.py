@@ -19,7 +19,9 @@ class Founders(Struct):
     unvisited: Int32s  # one more than each city's place in the guide, or 0
 
     def __init__(self, search: LocalSearch, guide: Int32s, rng: Rng) -> None:
-        self.search, self.guide, self.rng = search, guide, rng
+        self.search = search
+        self.guide = guide
+        self.rng = rng
         self.unvisited = np.zeros_like(guide)
 
     @virtual
@@ -38,7 +40,8 @@ class Founders(Struct):
                         break
             while not unvisited[uint64(city)]:
                 place = place if place < len(guide) else 0
-                city, place = guide[uint64(place)], place + 1
+                city = guide[uint64(place)]
+                place = place + 1
         tour[len(guide) - 1] = city
         self.search.load(tour)
         links = 1 if self.search.neighbours.symmetric else _ONE_WAY_LINKS

@@ -13,7 +13,9 @@ def greedy_tour(neighbours: Neighbours) -> Int32s:
     """Works in rounds, each on the edges between the loose ends and their nearest loose ends."""
     distances, symmetric = neighbours.distances, neighbours.symmetric
     links = np.full((distances.count, 2), _FREE)  # ahead and behind, if direction matters
-    tails, far_end, paths = np.arange(distances.count), np.arange(distances.count), distances.count
+    tails = np.arange(distances.count)
+    far_end = np.arange(distances.count)
+    paths = distances.count
     heads = neighbours.cities[:, :_CHOICES].astype(np.int64)
     while paths > 1:
         shortest = distances.from_each(tails, heads).argsort(axis=None, kind="stable")
@@ -36,9 +38,11 @@ def _join(edges: IntRows, links: IntRows, far_end: Ints, symmetric: bool) -> int
         leaving = int(symmetric and links[tail, 0] != _FREE)
         entering = int(not symmetric or links[head, 0] != _FREE)
         if links[tail, leaving] == links[head, entering] == _FREE and far_end[tail] != head:
-            links[tail, leaving], links[head, entering] = head, tail
+            links[tail, leaving] = head
+            links[head, entering] = tail
             first, last = far_end[tail], far_end[head]
-            far_end[first], far_end[last] = last, first
+            far_end[first] = last
+            far_end[last] = first
             taken += 1
     return taken
 

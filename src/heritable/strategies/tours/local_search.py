@@ -31,7 +31,9 @@ class LocalSearch(Struct):
 
     def __init__(self, neighbours: Neighbours, rng: Rng) -> None:
         count = neighbours.distances.count
-        self.ring, self.neighbours, self.rng = Ring(count), neighbours, rng
+        self.ring = Ring(count)
+        self.neighbours = neighbours
+        self.rng = rng
         self.chains = Chains(self.ring, neighbours)
         self.queue, self.is_queued = np.zeros((2, count), np.int32)
 
@@ -39,20 +41,26 @@ class LocalSearch(Struct):
     def load(self, tour: Int32s) -> None:
         self.ring.load(tour)
         for i in range(len(tour)):
-            self.queue[i], self.is_queued[i] = tour[i], 1
-        self.front, self.waiting = 0, len(tour)
+            self.queue[i] = tour[i]
+            self.is_queued[i] = 1
+        self.front = 0
+        self.waiting = len(tour)
 
     @virtual
     def relocate(self) -> None:
         """Move each city that is out of place next to a neighbour, disturbing nothing else."""
-        ring, near, count = self.ring, self.neighbours, len(self.queue)
+        ring = self.ring
+        near = self.neighbours
+        count = len(self.queue)
         for visit in range(len(_STRAYING) * count):
             city = visit % count
-            before, after = ring.after(city, -1), ring.after(city, 1)
+            before = ring.after(city, -1)
+            after = ring.after(city, 1)
             saved = self._detour(before, city, after)
             if saved <= _STRAYING[visit // count] * near.lengths[city, 3]:
                 continue
-            cheapest, host = saved - near.tolerance, -1
+            cheapest = saved - near.tolerance
+            host = -1
             for i in range(2 * near.cities.shape[1]):
                 left = ring.after(near.cities[city, i >> 1], -(i & 1))
                 if left != city and left != before:
@@ -106,7 +114,9 @@ class LocalSearch(Struct):
     @compiled
     def _kick(self) -> float:
         """A double bridge: put three short stretches in the opposite order. Returns the loss."""
-        ring, distances, count = self.ring, self.neighbours.distances, len(self.queue)
+        ring = self.ring
+        distances = self.neighbours.distances
+        count = len(self.queue)
         longest = min(_LONGEST_STRETCH, (count - 2) // 3)
         self.site = (self.site + 1 + self.rng.below(2 * longest)) % count  # near, so still cached
         before = ring.order[self.site]
@@ -135,11 +145,13 @@ class LocalSearch(Struct):
         if not self.is_queued[uint64(city)]:
             back = self.front + self.waiting
             self.queue[uint64(back - len(self.queue) * (back >= len(self.queue)))] = city
-            self.is_queued[uint64(city)], self.waiting = 1, self.waiting + 1
+            self.is_queued[uint64(city)] = 1
+            self.waiting = self.waiting + 1
 
     @compiled(inline=True)
     def _dequeue(self) -> int:
         city = self.queue[uint64(self.front)]
         self.front = self.front + 1 if self.front + 1 < len(self.queue) else 0
-        self.is_queued[uint64(city)], self.waiting = 0, self.waiting - 1
+        self.is_queued[uint64(city)] = 0
+        self.waiting = self.waiting - 1
         return city

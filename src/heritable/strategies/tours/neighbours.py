@@ -29,7 +29,8 @@ class Neighbours(Struct):
     tolerance: float  # a smaller gain may be a rounding error
 
     def __init__(self, distances: Distances, seed: int) -> None:
-        self.distances, self.symmetric = distances, distances.symmetric
+        self.distances = distances
+        self.symmetric = distances.symmetric
         everyone = np.arange(distances.count)
         shuffled = np.random.default_rng(seed).permutation(everyone)
         cities = distances.nearest(everyone, everyone, _NEAREST)

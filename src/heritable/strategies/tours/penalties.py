@@ -24,14 +24,19 @@ class Penalised(Distances):
 
     def __init__(self, roads: Distances, bonds: IntRows, has_hub: bool) -> None:
         super().__init__(np.zeros((0, 0)), "EXPLICIT")
-        self.roads, self.count, self.formula = roads, roads.count + has_hub, PENALISED
-        self.hub, self.symmetric = roads.count if has_hub else NO_CITY, roads.symmetric
+        self.roads = roads
+        self.count = roads.count + has_hub
+        self.formula = PENALISED
+        self.hub = roads.count if has_hub else NO_CITY
+        self.symmetric = roads.symmetric
         self.partners = partners_of(bonds, self.count, self.symmetric)
         cities = np.arange(roads.count)
         if len(roads.matrix):
-            low, high = roads.matrix.min(), roads.matrix.max(where=roads.matrix < np.inf, initial=0)
+            low = roads.matrix.min()
+            high = roads.matrix.max(where=roads.matrix < np.inf, initial=0)
         else:  # by the triangle inequality
-            low, high = 0.0, 2 * roads.from_each(cities[:1], cities[None]).max()
+            low = 0.0
+            high = 2 * roads.from_each(cities[:1], cities[None]).max()
         spread = min(high - low, _WIDEST) or 1.0
         self.missing = high + self.count * spread
         # Any bond can be taken into a tour by exchanging three edges.

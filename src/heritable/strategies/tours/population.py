@@ -39,9 +39,13 @@ class TourPopulation(Struct):
         self, stops: Stops, founders: Founders, crossover: EdgeAssembly, sizes: tuple[int, int]
     ) -> None:
         """`sizes` are the first and the largest."""
-        self.stops, self.founders, self.crossover = stops, founders, crossover
-        self.census, self.rng = crossover.census, crossover.rng
-        self.rows, self.turns = stops.pool.claim_rows(sizes[1]), np.zeros(sizes[1], np.int64)
+        self.stops = stops
+        self.founders = founders
+        self.crossover = crossover
+        self.census = crossover.census
+        self.rng = crossover.rng
+        self.rows = stops.pool.claim_rows(sizes[1])
+        self.turns = np.zeros(sizes[1], np.int64)
         self.first_size = self.wanted = min(sizes)
 
     @virtual
@@ -56,9 +60,13 @@ class TourPopulation(Struct):
         self.turn = (turn + 1) % (self.size + 1)
         if turn == self.size:
             self.rng.shuffle(turns[: self.size])
-            role, parent, mate = OUTSIDER, champion, turns[0]
+            role = OUTSIDER
+            parent = champion
+            mate = turns[0]
         else:
-            role, parent, mate = turns[turn], rows[turns[turn]], turns[(turn + 1) % self.size]
+            role = turns[turn]
+            parent = rows[turns[turn]]
+            mate = turns[(turn + 1) % self.size]
             self.barren += 1
         born = self.crossover.mate(
             self.stops.tour(parent), self.stops.tour(rows[mate]), tour, role != OUTSIDER
@@ -85,4 +93,5 @@ class TourPopulation(Struct):
         for place in range(self.size):
             self.census.count(self.stops.tour(self.rows[place]), -1)
         self.size = self.barren = self.turn = 0
-        self.wanted, self.era = wanted, self.era + 1
+        self.wanted = wanted
+        self.era = self.era + 1

@@ -27,19 +27,23 @@ class Ring(Struct):
     def load(self, tour: Int32s) -> None:
         order, places = self.order, self.places
         for i in range(len(order)):
-            order[i], places[uint64(tour[i])] = tour[i], i
-        self.sense, self.flips = 1, 0
+            order[i] = tour[i]
+            places[uint64(tour[i])] = i
+        self.sense = 1
+        self.flips = 0
 
     @virtual
     def store(self, tour: Int32s) -> None:
-        order, last = self.order, len(tour) - 1
+        order = self.order
+        last = len(tour) - 1
         for i in range(len(order)):
             tour[i] = order[uint64(i if self.sense > 0 else last - i)]
 
     @compiled(inline=True)
     def after(self, city: int, steps: int) -> int:
         """The city that is fewer than a lap of `steps` on, or back if they are negative."""
-        place, count = self.places[uint64(city)] + steps * self.sense, len(self.order)
+        place = self.places[uint64(city)] + steps * self.sense
+        count = len(self.order)
         return self.order[uint64(place + count * ((place < 0) - (place >= count)))]
 
     @compiled(inline=True)
@@ -51,7 +55,9 @@ class Ring(Struct):
     def flip(self, first: int, last: int, way: int) -> None:
         """Reverse the stretch that leads from `first` to `last` in this way."""
         entry = self.journal[self.flips]
-        entry[0], entry[1], entry[2] = first, last, way
+        entry[0] = first
+        entry[1] = last
+        entry[2] = way
         self.flips += 1
         order, places, count = self.order, self.places, len(self.order)
         length = self.steps(first, last, way) + 1
@@ -59,14 +65,20 @@ class Ring(Struct):
         if way != self.sense:
             low, high = high, low
         if 2 * length > count:  # reversing all the rest is the same, read backwards
-            low, high, length, self.sense = high + 1, low - 1, count - length, -self.sense
+            low, high = high + 1, low - 1
+            length = count - length
+            self.sense = -self.sense
         self.work += 2 + length // _SWAPS_PER_WORK
         for _ in range(length >> 1):
-            low, high = 0 if low == count else low, count - 1 if high < 0 else high
+            low = 0 if low == count else low
+            high = count - 1 if high < 0 else high
             a, b = order[uint64(low)], order[uint64(high)]
-            order[uint64(low)], order[uint64(high)] = b, a
-            places[uint64(b)], places[uint64(a)] = low, high
-            low, high = low + 1, high - 1
+            order[uint64(low)] = b
+            order[uint64(high)] = a
+            places[uint64(b)] = low
+            places[uint64(a)] = high
+            low = low + 1
+            high = high - 1
 
     @virtual
     def swap(self, first: int, last: int, next_first: int, next_last: int, way: int) -> None:

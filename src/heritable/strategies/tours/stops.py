@@ -37,20 +37,24 @@ class Stops(Struct):
         space, n = pool.space, distances.count
         bonds = space.bonds() if isinstance(space, Route) else np.zeros((0, 2), np.int64)
         has_hub = isinstance(space, Route) and not space.closed
-        self.pool, self.cities, is_first = pool, np.arange(n), np.ones(n, bool)
+        self.pool = pool
+        self.cities = np.arange(n)
+        is_first = np.ones(n, bool)
         if len(distances.points):
             own = np.where(np.isin(self.cities, bonds), self.cities, -1)  # these share no stop
             places = np.column_stack([own, distances.points])
             by_place = np.lexsort(places.T)
             is_new = np.count_nonzero(np.diff(places[by_place], axis=0, prepend=np.inf), axis=1) > 0
             if np.bincount(is_new.cumsum()).max() >= _CROWD:
-                self.cities, is_first = by_place, is_new
+                self.cities = by_place
+                is_first = is_new
                 distances = distances.among(by_place[is_new])
         self.bounds = np.append(np.flatnonzero(is_first), [n, n])
         self.stop_of = np.append((is_first.cumsum() - 1)[self.cities.argsort()], distances.count)
         if has_hub or len(bonds) or distances.has_gaps:
             distances = Penalised(distances, self.stop_of[bonds], has_hub)
-        self.distances, self.count = distances, distances.count
+        self.distances = distances
+        self.count = distances.count
         if has_hub or self.count < n:
             self.column = pool.claim_columns((self.count + 1) // 2)
             self.seen = np.zeros(self.count, np.int64)
@@ -74,15 +78,21 @@ class Stops(Struct):
         """A one-way trip begins at the hub, and goes the way that its ends show."""
         if not self.column:
             return
-        tour, count, place, way = self.tour(row), self.count, 0, 1
+        tour = self.tour(row)
+        count = self.count
+        place = 0
+        way = 1
         for i in range(count):
             if tour[i] == self.distances.hub:
                 is_backward = tour[(i + 1) % count] == self.last or tour[i - 1] == self.first
-                place, way = i, -1 if is_backward else 1
-        order, filled = view(self.pool.genome(row), 0, len(self.cities), np.int32), 0
+                place = i
+                way = -1 if is_backward else 1
+        order = view(self.pool.genome(row), 0, len(self.cities), np.int32)
+        filled = 0
         for _ in range(count):
             for i in range(self.bounds[tour[place]], self.bounds[tour[place] + 1]):
-                order[uint64(filled)], filled = self.cities[uint64(i)], filled + 1
+                order[uint64(filled)] = self.cities[uint64(i)]
+                filled = filled + 1
             place += way
             place += count * ((place < 0) - (place == count))
 
@@ -90,11 +100,14 @@ class Stops(Struct):
     def from_genome(self, row: int) -> None:
         """Each stop comes where its first city does."""
         if self.column:
-            tour, filled = self.tour(row), 0
+            tour = self.tour(row)
+            filled = 0
             tour[self.count - 1] = self.distances.hub  # overwritten if there is none
             for city in view(self.pool.genome(row), 0, len(self.cities), np.int32):
                 stop = self.stop_of[city]
                 if not self.seen[stop]:
-                    tour[filled], self.seen[stop], filled = stop, 1, filled + 1
+                    tour[filled] = stop
+                    self.seen[stop] = 1
+                    filled = filled + 1
             for stop in tour:
                 self.seen[stop] = 0

@@ -89,15 +89,20 @@ class _TourSearch(Streaming):
     most_carried = 1  # populations are founded afresh, so only the champion would be used
 
     def __init__(self, settings: Tours, task: Task) -> None:
-        self.pool, self.largest_batch = task.pool, task.batch_size or 1
+        self.pool = task.pool
+        self.largest_batch = task.batch_size or 1
         self.stops = stops = Stops(task.pool, task.structure)
-        pool, rng, count = task.pool, task.rng(0), stops.count
+        pool = task.pool
+        rng = task.rng(0)
+        count = stops.count
         distances = stops.distances if stops.distances.symmetric else with_tolls(stops.distances)
         neighbours = Neighbours(distances, rng.key)
-        self.initial, self.opener = InitialPoints(task), np.zeros(count, np.int32)
+        self.initial = InitialPoints(task)
+        self.opener = np.zeros(count, np.int32)
         self.repaired = min(len(task.initial), _MOST_REPAIRED)
         self.search = LocalSearch(neighbours, rng)
-        self.links, self.kicking = settings.links, settings.kicking * count * max(count // 1000, 1)
+        self.links = settings.links
+        self.kicking = settings.kicking * count * max(count // 1000, 1)
 
         breeds = settings.population > 0 and count <= _MOST_CITIES_TO_BREED
         most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // task.space.length + 2) * breeds
@@ -107,8 +112,10 @@ class _TourSearch(Streaming):
         )
         founders = Founders(self.search, self.opener.copy(), rng)
         self.population = TourPopulation(stops, founders, crossover, (settings.population, most))
-        self.champion, self.label = int(pool.claim_rows(1)[0]), pool.claim_columns(2)
-        self.mutation, self.crossing = Rate(1.0), Rate(0.0)
+        self.champion = int(pool.claim_rows(1)[0])
+        self.label = pool.claim_columns(2)
+        self.mutation = Rate(1.0)
+        self.crossing = Rate(0.0)
         self.rates = {"mutation_rate": self.mutation, "crossover_rate": self.crossing}
 
     @compiled
@@ -116,7 +123,8 @@ class _TourSearch(Streaming):
         pool, population = self.pool, self.population
         batch.count = self.largest_batch
         for row in batch.rows:
-            role, is_given = OUTSIDER, self.initial.write(row)
+            role = OUTSIDER
+            is_given = self.initial.write(row)
             if is_given:
                 role = _OPENER
                 self.stops.from_genome(row)
@@ -131,7 +139,8 @@ class _TourSearch(Streaming):
                 role = self._breed(row)
             if not is_given:
                 self.stops.to_genome(row)
-            pool.floats(row)[self.label], pool.floats(row)[self.label + 1] = role, population.era
+            pool.floats(row)[self.label] = role
+            pool.floats(row)[self.label + 1] = population.era
 
     @compiled(inline=True)
     def _open(self, row: int) -> int:
@@ -171,7 +180,8 @@ class _TourSearch(Streaming):
     @compiled(inline=True)
     def _breed(self, row: int) -> int:
         tour = self.stops.tour(row)
-        self.mutation.value, self.crossing.value = 0.0, 1.0
+        self.mutation.value = 0.0
+        self.crossing.value = 1.0
         for _ in range(_MOST_CITIES_MATED_PER_ASK // (len(tour) * self.largest_batch) + 1):
             role = self.population.breed(self.champion, tour)
             if role != NOTHING:
@@ -185,7 +195,8 @@ class _TourSearch(Streaming):
         pool = self.pool
         for i in range(batch.count):
             row = batch.rows[i]
-            role, era = int(pool.floats(row)[self.label]), pool.floats(row)[self.label + 1]
+            role = int(pool.floats(row)[self.label])
+            era = pool.floats(row)[self.label + 1]
             if not self.has_champion or self.stops.better(row, self.champion):
                 pool.copy(row, self.champion)
                 self.has_champion = True
@@ -201,13 +212,15 @@ class _TourSearch(Streaming):
         if not self.has_champion:
             self.initial.start_over(NO_ROW)
         else:
-            champion, self.opened = self.stops.tour(self.champion), self.repaired
+            champion = self.stops.tour(self.champion)
+            self.opened = self.repaired
             if not self.has_opener:
                 self._build_opener()  # for the founders
             for i in range(len(champion)):
                 self.opener[i] = champion[i]
         self.has_champion = self.kicks_champion = False
-        self.mutation.value, self.crossing.value = 1.0, 0.0
+        self.mutation.value = 1.0
+        self.crossing.value = 0.0
 
     @compiled
     def members(self, rows: Ints) -> int:

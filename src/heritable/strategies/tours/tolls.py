@@ -16,7 +16,8 @@ _COLDEST = -50.0  # keeps weights above zero
 
 
 def with_tolls(distances: Distances) -> Distances:
-    matrix, cities = distances.table(), np.arange(distances.count)
+    matrix = distances.table()
+    cities = np.arange(distances.count)
     tolled = Distances(matrix, "EXPLICIT")  # which sees the changes to the matrix below
     tolled.hub = distances.hub
     np.fill_diagonal(matrix, np.inf)
