@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 from heritable import native as native  # first, to note the versions of the files that follow
 from heritable import operators, problems
-from heritable.engine.evaluations import Evaluations
-from heritable.engine.front import Front
 from heritable.engine.islands.archipelago import Islands
 from heritable.engine.optimize import maximize, minimize, pareto, solve
 from heritable.engine.optimizer import Optimizer
-from heritable.engine.result import Result
 from heritable.errors import CheckpointError, FitnessError, Interrupted
 from heritable.evaluators.constraints import Equal, Guard
 from heritable.evaluators.outcome import Outcome
 from heritable.rates import Coded, Evolving
+from heritable.results.evaluations import Evaluations
+from heritable.results.front import Front
+from heritable.results.result import Result
 from heritable.spaces import (
     BinaryCoded,
     Bits,

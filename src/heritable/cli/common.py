@@ -13,8 +13,8 @@ from typing import Any
 
 import click
 
-from heritable.engine.result import Result
 from heritable.errors import FitnessError, Interrupted
+from heritable.results.result import Result
 
 _ENDED_BY = "heritable.signal"  # a key of the command's context
 

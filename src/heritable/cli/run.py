@@ -26,10 +26,10 @@ from heritable.cli.common import (
     write_pictures,
 )
 from heritable.engine.optimize import optimize
-from heritable.engine.result import Result
 from heritable.errors import FitnessError
 from heritable.formats.table.columns import write_columns
 from heritable.plots.answer import Answer
+from heritable.results.result import Result
 
 
 @click.command()

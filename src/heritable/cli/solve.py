@@ -24,11 +24,11 @@ from heritable.cli.common import (
     write_pictures,
 )
 from heritable.engine import optimize
-from heritable.engine.result import Result
 from heritable.errors import FitnessError
 from heritable.formats.choose import CHOSEN_METRICS, FORMATS
 from heritable.plots.answer import facts_of, spell_tour, unit_of
 from heritable.plots.words import Speller, labelled
+from heritable.results.result import Result
 from heritable.routes import NO_CITY
 
 _USUAL_SECONDS = 5.0

@@ -1,22 +1,19 @@
 """Statistics of the population over a run, in bounded memory."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heritable.engine.diversity import Diversity
 from heritable.engine.ledger import Ledger
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python, virtual
 from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool
+from heritable.results.history import COUNTS, SCORES
 from heritable.strategies.base import Strategy
 
 MOST_ROWS = 10_000
-COUNTS = ("generation", "nfev", "invalid", "changes")
-_SCORES = ("best", "leader", "mean")
-_COLUMNS = (*COUNTS, *_SCORES, "std", "violation", "diversity")
+_COLUMNS = (*COUNTS, *SCORES, "std", "violation", "diversity")
 (
     _GENERATION,
     _NFEV,
@@ -167,32 +164,3 @@ class History(Struct):
         for k in range(len(self.gauges)):
             row[_RATES + len(self.rates) + k] = self.gauges[k]
         return size
-
-
-def by_evaluation(
-    names: list[str], rows: FloatRows, violations: Floats, costs: FloatRows
-) -> FloatRows:
-    """A row for each of these evaluations. The population's columns are its generation's."""
-    nfev = np.arange(1, len(costs) + 1)
-    each = rows[np.searchsorted(rows[:, _NFEV], nfev).clip(max=len(rows) - 1)]
-    each[:, _NFEV] = nfev
-    each[:, _INVALID] = np.cumsum(violations == np.inf)
-    for k, own in enumerate(costs.T):
-        order = np.lexsort((own, violations))
-        leaders = order[np.minimum.accumulate(np.argsort(order))]
-        column = names.index(f"best_{k}") if costs.shape[1] > 1 else _BEST
-        each[:, _VIOLATION] = violations[leaders]
-        each[:, column] = own[leaders]
-    each[-1] = rows[-1]
-    return each[each[:, _VIOLATION] < np.inf]
-
-
-def history_columns(names: list[str], rows: FloatRows, sign: float) -> dict[str, NDArray[Any]]:
-    """The history as users see it."""
-    columns: dict[str, NDArray[Any]] = dict(zip(names, rows.T.copy(), strict=True))
-    columns |= {name: columns[name].astype(np.int64) for name in COUNTS}
-    columns |= {name: sign * columns[name] + 0.0 for name in _SCORES}
-    for rate in ("mutation_rate", "crossover_rate"):
-        parts = [column for name, column in columns.items() if name.endswith(f".{rate}")]
-        columns.setdefault(rate, np.mean(parts, axis=0) if parts else np.zeros(len(rows)))
-    return columns

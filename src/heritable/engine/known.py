@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from heritable.engine.evaluations import Evaluations
 from heritable.engine.known_table import KnownTable, is_blank
-from heritable.engine.log import Note
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.outcome import COLUMNS, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words
+from heritable.results.evaluations import Evaluations
+from heritable.results.records import Note
 from heritable.spaces import Named, Space
 from heritable.spaces.base import keys_of
 

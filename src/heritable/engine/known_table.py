@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from heritable.engine.evaluations import variable_column
 from heritable.formats.table.columns import spelt
+from heritable.results.evaluations import variable_column
 from heritable.spaces import Choice, List, Named, OneOf, Space, Tree
 
 Shape = tuple[int, ...]

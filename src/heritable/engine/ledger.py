@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from heritable.engine import log as columns
 from heritable.engine.archive import Archive
-from heritable.engine.log import Log, Note
+from heritable.engine.log import Log
 from heritable.engine.memory import AWAITED, MOST_POINTS, NEW, Memory
 from heritable.engine.slots import (
     CANDIDATE,
@@ -34,6 +33,8 @@ from heritable.evaluators.outcome import Reading
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, python, virtual
 from heritable.native.machine import view
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
+from heritable.results import records as columns
+from heritable.results.records import Failed, Note
 from heritable.rng import Rng
 from heritable.spaces.base import Space
 
@@ -47,13 +48,6 @@ _LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
 _LOST_AFTER = 200  # candidates
 # A strategy may ask for this many repeats, and earns more with each point that is paid for.
 _MOST_CREDIT, _CREDIT_PER_CANDIDATE, _CREDIT_PER_EXTRA = 2000, 100, 10
-
-
-class Failed(NamedTuple):
-    genome: Words
-    error: str
-    nfev: int
-    traceback: str
 
 
 class Calls(NamedTuple):

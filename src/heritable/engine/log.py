@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 
 from heritable.engine.journal import Journal
-from heritable.native import FloatRows, Floats, Ints, WordRows, Words, virtual
+from heritable.native import Floats, WordRows, Words, virtual
 from heritable.native.machine import view
 from heritable.pool import ahead
+from heritable.results.records import CHANGES, Note, ranking
 
 MOST_ROWS, MOST_BYTES = 250_000, 2**28
-
-# A row holds a genome, and then floats: the objectives as they were returned, and these.
-VIOLATION, SECONDS, NUMBER, CHANGES = range(-4, 0)
-
-Note = dict[str, Any]  # a call's error, or its other outputs
 
 
 class Log(Journal):
@@ -100,19 +96,6 @@ class Log(Journal):
         self.take_notes({new: notes[old] for new, old in places if old in notes})
         self.is_partial = True
         self.rewrite(self.rows[kept])
-
-
-def ranking(floats: FloatRows, signs: Floats) -> tuple[Ints, Floats, Floats]:
-    """The order of rows from best to worst, and the violations and costs behind it.
-
-    Scores of the present fitness come first. Several objectives count by the sum of their ranks.
-    """
-    costs = signs * floats[:, : len(signs)]
-    usable = (costs < np.inf).all(axis=1)
-    violations = floats[:, VIOLATION]
-    violations = np.where(usable & (violations >= 0), violations, np.inf)
-    costs = costs.argsort(axis=0).argsort(axis=0).sum(axis=1) if len(signs) > 1 else costs[:, 0]
-    return np.lexsort((costs, violations, -floats[:, CHANGES])), violations, costs
 
 
 def _size_of(value: Any) -> int:

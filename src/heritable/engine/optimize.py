@@ -7,15 +7,15 @@ import numpy as np
 
 from heritable.checks import instance, known_keywords
 from heritable.engine.drivers.choose import usual_batch_size
-from heritable.engine.front import Front
 from heritable.engine.known import read_known, under_constraints
 from heritable.engine.optimizer import Domain, Optimizer
 from heritable.engine.options import Options, SearchOptions, stopping_rules
-from heritable.engine.result import Result
 from heritable.engine.stopping import Rules
 from heritable.evaluators.constraints import read_constraints
 from heritable.native.kernels import notices
 from heritable.problems.base import Problem
+from heritable.results.front import Front
+from heritable.results.result import Result
 
 _STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
 

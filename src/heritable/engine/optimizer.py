@@ -17,11 +17,10 @@ from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import run_signature
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.exchange import WANTS_ATTENTION, entry_points
-from heritable.engine.front import result_of
 from heritable.engine.known import read_known, read_points, require_violations
 from heritable.engine.options import RunOptions, stopping_rules
 from heritable.engine.rechecks.expectations import Expectations
-from heritable.engine.result import Result
+from heritable.engine.results import result_of
 from heritable.engine.run import Run
 from heritable.engine.search import Search
 from heritable.engine.slots import OUT, STALE
@@ -34,6 +33,7 @@ from heritable.native import Ints, WordRows
 from heritable.native.kernels import notices
 from heritable.pool import Pool
 from heritable.problems.base import Problem
+from heritable.results.result import Result
 from heritable.spaces import Named, Space, as_space
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.default import Default

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable
 from typing import Any, TypedDict
 
-from heritable.engine.result import Result
 from heritable.engine.stopping import Rules
+from heritable.results.result import Result
 from heritable.strategies.base import Algorithm
 
 

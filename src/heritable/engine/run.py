@@ -10,11 +10,10 @@ from numba.core import event
 
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.drivers.base import Driver
-from heritable.engine.front import result_of
 from heritable.engine.progress import Progress, status
 from heritable.engine.rechecks.final import CALLS_KEPT_BACK, check_answer
 from heritable.engine.rechecks.resuming import verify_resumed
-from heritable.engine.result import Result
+from heritable.engine.results import result_of
 from heritable.engine.stopping import (
     CALLBACK,
     GOING_ON,
@@ -27,6 +26,7 @@ from heritable.engine.stopping import (
 )
 from heritable.errors import FitnessError, Interrupted
 from heritable.native import FloatRows, WordRows
+from heritable.results.result import Result
 
 _SLICE_SECONDS = 0.05
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from heritable.engine.evaluations import Evaluations
-from heritable.engine.front import Front
-from heritable.engine.result import Result
 from heritable.evaluators.outcome import COLUMNS
 from heritable.plots.table import Row, point_columns, rows_of
 from heritable.plots.words import DIGITS, WIDEST_CELL, Speller, aligned, counted, labelled, number
 from heritable.problems.orders import TSP
+from heritable.results.evaluations import Evaluations
+from heritable.results.front import Front
+from heritable.results.result import Result
 from heritable.spaces import Choice, Integers, Permutation, Shares, Space, Subset, Tree
 
 _LONGEST_RANGE, _LONGEST_STATUS = 60, 1000  # characters
@@ -38,7 +38,7 @@ class Answer:
         self.header: Row = ("variable", "value", "range")
         self.rows: list[Row] = []
         self.is_front = isinstance(result, Front)
-        table = result._answer_table()
+        table = result.answer_table()
         if result.x is None:
             self.verdict = {"best score": "none"}
         elif isinstance(result, Front):
@@ -74,7 +74,7 @@ class Answer:
             trip = f"{'a round' if problem.closed else 'a one-way'} trip of {len(cities):,} cities"
             self.rows = [("tour", spell_tour(spell, cities), trip)]
             return {"shortest length": f"{score} {unit_of(problem)}".rstrip()}
-        rows = self._variables(result.space, result._best)
+        rows = self._variables(result.space, result.packed.best)
         self.rows = list(islice(rows, self._most_rows))
         if left := sum(1 for _ in rows):
             self.rows.append((f"and {left:,} more", "", ""))

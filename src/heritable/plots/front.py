@@ -7,7 +7,6 @@ import moocore
 import numpy as np
 from matplotlib.figure import Figure
 
-from heritable.engine.front import Front
 from heritable.plots.answer import objective_names
 from heritable.plots.canvas import COLOURS
 from heritable.plots.run import (
@@ -19,6 +18,7 @@ from heritable.plots.run import (
     rate_panels,
 )
 from heritable.plots.words import counted
+from heritable.results.front import Front
 
 
 def plot_front(front: Front) -> Figure:

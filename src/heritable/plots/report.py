@@ -5,9 +5,9 @@ from typing import Any
 
 import jinja2
 
-from heritable.engine.result import Result
 from heritable.plots.answer import Answer
 from heritable.plots.words import Speller, counted
+from heritable.results.result import Result
 
 _MOST_ROWS, _LONGEST_VALUE, _MOST_FAILURES, _LONGEST_POINT = 3000, 20_000, 200, 300
 _PIXELS_PER_INCH = 90

@@ -9,12 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator
 
-from heritable.engine.result import Result
 from heritable.native import Floats
 from heritable.plots.answer import unit_of
 from heritable.plots.canvas import COLOURS, fit_scale, literal, new_figure
 from heritable.plots.words import number
 from heritable.problems.orders import TSP
+from heritable.results.result import Result
 
 _MOST_LABELLED, _MOST_DOTTED = 40, 3000  # cities
 _MOST_RATES, _MOST_RATE_POINTS = 5, 120
@@ -51,7 +51,7 @@ def plot_health(result: Result) -> Figure | None:
         over_evaluations(axes, result, title)
 
     kinds = [("invalid", "points so far", "Failures")]
-    if not result._is_slow:
+    if not result.is_slow:
         kinds.insert(0, ("diversity", "mean distance", "Diversity"))
     panels: list[Panel] = [
         partial(draw, column=column, label=label, title=title)
@@ -101,7 +101,7 @@ def draw_progress(axes: Any, result: Result) -> None:
     best, mean = np.clip([best, mean], -_LARGEST, _LARGEST)
     label = "mean score of the favourite" if result.noisy else "best so far"
     draw_steps(axes, nfev, best, label=label, zorder=3)
-    if result._is_slow:  # its population is measured once or twice, if it has one at all
+    if result.is_slow:  # its population is measured once or twice, if it has one at all
         _draw_evaluations(axes, result, best)
     elif history["std"][:1].any():  # without a lasting population, the mean only jumps about
         _make_room(axes, best, mean)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from heritable.engine.importance import importance
-from heritable.engine.result import Result
 from heritable.native import Floats, WordRows
 from heritable.plots.canvas import COLOURS, Picture, fit_scale, literal, new_figure
+from heritable.results.importance import importance
+from heritable.results.result import Result
 from heritable.spaces import Choice, Permutation, Space, Subset
 from heritable.strategies.surrogate.evaluations import penalties
 
@@ -20,8 +20,7 @@ _MOST_DOTS, _MOST_TICKS, _LONGEST_TICK = 3000, 12, 14
 def plot_variables(result: Result) -> dict[str, Picture]:
     """A figure for each objective, by its title; none if there is nothing to show."""
     table = result.evaluations
-    signs = np.where(np.equal(getattr(result, "directions", result.direction), "max"), -1, 1)
-    costs = signs * np.column_stack([table["fun"]])
+    costs = result.packed.signs * np.column_stack([table["fun"]])
     try:
         shares = importance(table.space, table.genomes, costs)
     except ValueError:  # too few evaluations were kept, or there are too many variables

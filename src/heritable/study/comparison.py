@@ -10,9 +10,9 @@ from tqdm import tqdm
 
 from heritable.checks import instance, one_of, whole
 from heritable.engine.optimize import maximize, minimize, solve
-from heritable.engine.result import Result
 from heritable.native import FloatRows, Ints
 from heritable.problems.base import Problem
+from heritable.results.result import Result
 from heritable.strategies.base import Algorithm
 from heritable.study.estimates import median_of
 from heritable.study.text import aligned

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from heritable.checks import instance, numbers, one_of, whole
-from heritable.engine.result import Result
+from heritable.results.result import Result
 from heritable.spaces import Bits
 from heritable.study.estimates import Estimate, Z
 from heritable.study.text import aligned

@@ -16,12 +16,12 @@ from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.checkpoints.identity import digest, identity, require_same
 from heritable.engine.checkpoints.segments import Segments
 from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
-from heritable.engine.ledger import Failed
 from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.search import Search
 from heritable.engine.slots import EXTRA, OUT, SENT, STALE
 from heritable.evaluators.base import WAITING
 from heritable.pool import COST, TIMES_EVALUATED
+from heritable.results.records import Failed
 from heritable.spaces.base import keys_of
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.migration import Individuals

@@ -15,9 +15,9 @@ import numpy as np
 from heritable.engine.checkpoints import archive
 from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.journal import Journal
-from heritable.engine.log import Note
 from heritable.errors import CheckpointError
 from heritable.native import WordRows
+from heritable.results.records import Note
 
 _MOST_BYTES = 2**20
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from heritable.engine.checkpoints.archive import Arrays
-from heritable.engine.history import COUNTS, MOST_ROWS
+from heritable.engine.history import MOST_ROWS
 from heritable.native import FloatRows, WordRows
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Pool
+from heritable.results.history import COUNTS
 from heritable.spaces.base import INSIDE, Space, pack_rows
 
 _MOST_COUNT = 2**53

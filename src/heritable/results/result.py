@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,18 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.engine.evaluations import Evaluations, points_of
-from heritable.engine.history import by_evaluation, history_columns
-from heritable.engine.ledger import GUARD_WEIGHT
-from heritable.engine.log import NUMBER, ranking
-from heritable.engine.rechecks.findings import findings, repeatable
-from heritable.engine.search import Search
 from heritable.extras import import_extra
-from heritable.native import FloatRows, Floats
+from heritable.native import FloatRows, Floats, WordRows
 from heritable.pool import COST, OBJECTIVES, VIOLATION
-from heritable.spaces.base import keys_of
-
-_RESTARTED = "; the search was restarted from the population of an older checkpoint"
+from heritable.results.evaluations import Evaluations, points_of
+from heritable.results.history import by_evaluation, history_columns
+from heritable.results.records import NUMBER, Failed, Note, ranking
+from heritable.spaces.base import Space, keys_of
+from heritable.strategies.migration import Individuals
 
 
 class _Failure(NamedTuple):
@@ -33,6 +30,28 @@ class Failure(_Failure):
     traceback = ""  # beside the tuple, which programs unpack as three
 
 
+@dataclass(kw_only=True)
+class Packed:
+    """The bulk of a result, which stays as the engine holds it until it is asked for.
+
+    Unpacked bits take eight times the memory. A run that goes on appends to `failures` and `notes`.
+    """
+
+    signs: Floats  # an objective times its sign is a cost
+    best: WordRows | None  # one row, which may have a violation and no score
+    answer: Individuals  # the best point that has a score, or the front
+    members: Individuals
+    rates: dict[str, tuple[int, float]]  # each rate's column in a member, or 0 and its value
+    failures: list[Failed]
+    failure_count: int
+    log: WordRows
+    notes: dict[int, Note]  # by row of the log
+    is_partial: bool  # whether the log lacks some evaluations
+    history_names: list[str]
+    history_blocks: list[FloatRows]  # to be stacked
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class Result:
     """A search as it stood at one moment. Reading it never calls the fitness.
 
@@ -52,91 +71,72 @@ class Result:
     problem: the built-in problem that was solved, if any.
     """
 
-    def __init__(self, search: Search, message: str, success: bool) -> None:
-        pool, history, ledger, watch = search.pool, search.history, search.ledger, search.watch
-        self.space = pool.space
-        self._signs = search.signs
-        self._sign = float(search.signs[0])
-        self.direction = search.directions[0]
-        self.seed = search.seed
-        self.problem = search.problem
-        self.nfev = ledger.nfev
-        self.nit = search.strategy.generation
-        self.invalid = ledger.invalid
-        self.violation, cost = watch.reported_scores().tolist()
-        if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
-            self.violation /= GUARD_WEIGHT
-        self.feasible = self.violation == 0
-        success &= not (watch.is_refuted and ledger.has_known and not watch.is_corrected)
-        self.success = success and self.feasible
-        self.restarted = search.restarted
-        self.message = message + "; no point met the constraints" * (0 < self.violation < math.inf)
-        self.message += findings(search) + _RESTARTED * self.restarted
-        self.fun: Any = self._sign * cost + 0.0 if cost < math.inf else math.nan
-        self.noisy = watch.noisy
-        self.fun_error = watch.error
-        self.changes = ledger.changes
-        self.repeatable = repeatable(search)
+    space: Space
+    directions: tuple[str, ...]
+    fun: float
+    fun_error: float
+    violation: float
+    nfev: int
+    nit: int
+    invalid: int
+    success: bool
+    message: str
+    noisy: bool
+    changes: int
+    repeatable: bool | None
+    seed: int
+    restarted: bool
+    problem: Any
+    is_slow: bool  # whether the history and the plots show each evaluation, not each generation
+    packed: Packed
 
-        # Genomes stay packed until asked for: unpacked bits take eight times the memory.
-        self._best = pool.words[[pool.best]] if search.has_best else None
-        self._answer = search.answer()
-        (self._genomes, self._scores) = search.members()
-        self._rates = {name: (r.column, r.value) for name, r in search.strategy.rates.items()}
-        self._failures = ledger.failures
-        self._failure_count = len(ledger.failures)
-        log = ledger.log
-        self._log = log.rows
-        self._notes = log.notes
-        self._is_partial = log.is_partial or log.lacks_files
-        self._names = history.names
-        self._rows = history.rows
-        self._latest = history.latest[:0]
-        self._is_slow = search.is_slow and self.repeatable is not False and not self._is_partial
-        if cost < math.inf:
-            history.measure(ledger.nfev)
-            self._latest = history.latest.copy()
-            self._latest[history.names.index("best")] = cost
-            searched = ledger.nfev - ledger.final_checks
-            if history.count and self._rows[-1, history.names.index("nfev")] == searched:
-                self._rows = self._rows[:-1]  # the latest row replaces it
+    @property
+    def direction(self) -> str:
+        return self.directions[0]
+
+    @property
+    def feasible(self) -> bool:
+        return self.violation == 0
 
     @cached_property
     def x(self) -> Any:
-        return None if self._best is None else self.space.present(self.space.decode(self._best)[0])
+        best = self.packed.best
+        return None if best is None else self.space.present(self.space.decode(best)[0])
 
     @cached_property
     def population(self) -> Any:
         """The members' points: an array with a row each, or a list for dicts and choices."""
-        return points_of(self.space, self._genomes)
+        return points_of(self.space, self.packed.members.words)
 
     @cached_property
     def scores(self) -> Floats:
         """The members' fitness; NaN where it was unusable."""
-        costs = self._scores[:, COST]
-        return np.where(costs < np.inf, self._sign * costs + 0.0, np.nan)
+        costs = self.packed.members.scores[:, COST]
+        return np.where(costs < np.inf, self.packed.signs[0] * costs + 0.0, np.nan)
 
     @cached_property
     def rates(self) -> dict[str, Floats]:
         """The members' own rates, by the names that `history` gives their means."""
-        floats = self._genomes.view(np.float64)
+        floats = self.packed.members.words.view(np.float64)
         return {
             name: floats[:, column].copy()
             if 0 < column < floats.shape[1]
             else np.full(len(floats), value)
-            for name, (column, value) in self._rates.items()
+            for name, (column, value) in self.packed.rates.items()
         }
 
     @cached_property
     def history(self) -> dict[str, NDArray[Any]]:
         """Columns by name, with a row per generation; long runs are thinned evenly."""
-        rows = np.vstack([self._rows, self._latest]) if self._latest.size else self._rows
-        if self._is_slow and len(self._log) == self.nfev and len(rows):
-            floats = self._log[:, self.space.width :].view(np.float64)
+        packed = self.packed
+        signs = packed.signs
+        rows = np.vstack(packed.history_blocks)
+        if self.is_slow and len(packed.log) == self.nfev and len(rows):
+            floats = packed.log[:, self.space.width :].view(np.float64)
             floats = floats[np.argsort(floats[:, NUMBER], kind="stable")]
-            costs = self._signs * floats[:, : len(self._signs)]
-            rows = by_evaluation(self._names, rows, ranking(floats, self._signs)[1], costs)
-        return history_columns(self._names, rows, self._sign)
+            costs = signs * floats[:, : len(signs)]
+            rows = by_evaluation(packed.history_names, rows, ranking(floats, signs)[1], costs)
+        return history_columns(packed.history_names, rows, signs[0])
 
     @cached_property
     def evaluations(self) -> Evaluations:
@@ -144,32 +144,33 @@ class Result:
 
         Where they were not kept, it has the answer and the population.
         """
-        rows, notes = self._log, self._notes
-        if not len(rows) and self._is_partial:
+        rows, notes = self.packed.log, self.packed.notes
+        if not len(rows) and self.packed.is_partial:
             rows = np.vstack(
-                [self._as_log(*self._answer), self._as_log(self._genomes, self._scores)]
+                [self._as_log(*self.packed.answer), self._as_log(*self.packed.members)]
             )
-        listed = [notes.get(row, {}) for row in range(len(self._log))] if notes else []
-        table = Evaluations(self.space, self._signs, rows, listed, self._is_partial)
+        listed = [notes.get(row, {}) for row in range(len(self.packed.log))] if notes else []
+        table = Evaluations(self.space, self.packed.signs, rows, listed, self.packed.is_partial)
         return table.in_order_of_calls()
 
     def _as_log(self, genomes: Any, scores: FloatRows) -> Any:
-        costs = scores[:, OBJECTIVES:] if len(self._signs) > 1 else scores[:, [COST]]
+        costs = scores[:, OBJECTIVES:] if len(self.packed.signs) > 1 else scores[:, [COST]]
         others = np.tile([np.nan, 0, self.changes], (len(scores), 1))
-        floats = np.column_stack([self._signs * costs + 0.0, scores[:, VIOLATION], others])
+        floats = np.column_stack([self.packed.signs * costs + 0.0, scores[:, VIOLATION], others])
         return np.hstack([genomes[:, : self.space.width], floats.view(np.uint64)])
 
-    def _answer_table(self) -> Evaluations:
+    def answer_table(self) -> Evaluations:
         """The best point, or the front, with the outputs that the fitness gave there."""
-        rows = self._as_log(*self._answer)
+        rows = self._as_log(*self.packed.answer)
         notes = []
-        if self._notes:
+        if self.packed.notes:
             # A run that goes on adds to the notes.
-            noted = {row: note for row, note in self._notes.copy().items() if row < len(self._log)}
-            logged = keys_of(self.space, self._log[list(noted)]).tolist()
+            log = self.packed.log
+            noted = {row: note for row, note in self.packed.notes.copy().items() if row < len(log)}
+            logged = keys_of(self.space, log[list(noted)]).tolist()
             by_key = dict(zip(logged, noted.values(), strict=True))
             notes = [by_key.get(key, {}) for key in keys_of(self.space, rows).tolist()]
-        return Evaluations(self.space, self._signs, rows, notes, False)
+        return Evaluations(self.space, self.packed.signs, rows, notes, False)
 
     def top(self, count: int, apart: float = 0.0) -> Evaluations:
         """The best distinct points, best first.
@@ -185,7 +186,8 @@ class Result:
         It has the first 10,000 at most, and the tracebacks of the first 1,000.
         """
         failures = []
-        for own in sorted(self._failures[: self._failure_count], key=lambda own: own.nfev):
+        failed = self.packed.failures[: self.packed.failure_count]
+        for own in sorted(failed, key=lambda own: own.nfev):
             x = self.space.present(self.space.decode(own.genome[None])[0])
             failures.append(failure := Failure(x, own.error, own.nfev))
             failure.traceback = own.traceback
@@ -210,10 +212,12 @@ class Result:
 
         It is estimated from `evaluations`, and includes what a variable does jointly with others.
         """
-        from heritable.engine.importance import importance
+        from heritable.results.importance import importance
 
         table = self.evaluations.distinct()
-        return importance(self.space, table.genomes, self._signs * np.column_stack([table["fun"]]))
+        return importance(
+            self.space, table.genomes, self.packed.signs * np.column_stack([table["fun"]])
+        )
 
     def to_pandas(self) -> Any:
         """The history as a DataFrame; `evaluations.to_pandas()` has the points."""

@@ -1,5 +1,6 @@
 """What a run with several objectives found."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -7,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.checks import numbers
-from heritable.engine.evaluations import points_of
-from heritable.engine.hypervolume import hypervolume
-from heritable.engine.result import Result
-from heritable.engine.search import Search
 from heritable.native import FloatRows
 from heritable.pool import COST, OBJECTIVES
+from heritable.results.evaluations import points_of
+from heritable.results.hypervolume import hypervolume
+from heritable.results.result import Result
 
 _OF_ONE_OBJECTIVE = ("best", "leader", "mean", "std")  # columns of the history
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Front(Result):
     """A `Result` whose `x` and `fun` have a row for each point that no other dominates.
 
@@ -24,32 +25,31 @@ class Front(Result):
     least violating ones. `scores` has a column per objective.
     """
 
-    def __init__(self, search: Search, message: str, success: bool) -> None:
-        super().__init__(search, message, success)
-        self.directions = search.directions
-        self.fun = self._signs * self._answer.scores[:, OBJECTIVES:] + 0.0
-        self._snapshots = search.ledger.archive.snapshots()
+    fun: FloatRows  # type: ignore[assignment]
+    snapshot_costs: dict[int, FloatRows]
 
     @cached_property
     def x(self) -> Any:
-        return points_of(self.space, self._answer.words) if len(self.fun) else None
+        return points_of(self.space, self.packed.answer.words) if len(self.fun) else None
 
     def to_pandas(self) -> Any:
         """The front as a DataFrame: a row per point, with its variables, objectives and outputs."""
-        frame = self._answer_table().to_pandas()
+        frame = self.answer_table().to_pandas()
         return frame.drop(columns=["error", "seconds", "changes"], errors="ignore")
 
     @cached_property
     def scores(self) -> FloatRows:
-        usable = self._scores[:, [COST]] < np.inf
-        return np.where(usable, self._signs * self._scores[:, OBJECTIVES:] + 0.0, np.nan)
+        usable = self.packed.members.scores[:, [COST]] < np.inf
+        return np.where(
+            usable, self.packed.signs * self.packed.members.scores[:, OBJECTIVES:] + 0.0, np.nan
+        )
 
     @cached_property
     def history(self) -> dict[str, NDArray[Any]]:
         """As for a `Result`, but the scores are `best_0`, `best_1`, ..., the best so far in each
         objective, and `front_size`, the number of members that no other member dominates."""
         columns = {name: c for name, c in super().history.items() if name not in _OF_ONE_OBJECTIVE}
-        for k, sign in enumerate(self._signs):
+        for k, sign in enumerate(self.packed.signs):
             columns[f"best_{k}"] = sign * columns[f"best_{k}"] + 0.0
         return columns | {"front_size": columns["front_size"].astype(np.int64)}
 
@@ -59,24 +59,22 @@ class Front(Result):
         Large fronts of many objectives get an estimate.
         """
         reference = np.atleast_1d(numbers("reference", reference))
-        if len(reference) != len(self._signs):
+        if len(reference) != len(self.packed.signs):
             raise ValueError(
-                f"reference has {len(reference)} values for {len(self._signs)} objectives"
+                f"reference has {len(reference)} values for {len(self.packed.signs)} objectives"
             )
-        costs = self._signs * (self.fun if of is None else of)
-        return hypervolume(np.atleast_2d(costs), self._signs * reference) if len(costs) else 0.0
+        costs = self.packed.signs * (self.fun if of is None else of)
+        return (
+            hypervolume(np.atleast_2d(costs), self.packed.signs * reference) if len(costs) else 0.0
+        )
 
     @cached_property
     def snapshots(self) -> dict[int, FloatRows]:
         """The feasible members' scores at up to 64 evenly spaced values of `nfev`."""
-        return {nfev: self._signs * costs for nfev, costs in self._snapshots.items()}
+        return {nfev: self.packed.signs * costs for nfev, costs in self.snapshot_costs.items()}
 
     def plot(self) -> Any:
         """A Matplotlib figure of the front, its progress and the rates."""
         from heritable.plots.front import plot_front
 
         return plot_front(self)
-
-
-def result_of(search: Search, message: str, success: bool) -> Result:
-    return (Front if search.pool.objectives > 1 else Result)(search, message, success)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import heritable as hb
-from heritable.engine.importance import importance
+from heritable.results.importance import importance
 from heritable.spaces import as_space
 
 

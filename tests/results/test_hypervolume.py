@@ -4,7 +4,7 @@ import moocore
 import numpy as np
 import pytest
 
-from heritable.engine.hypervolume import hypervolume
+from heritable.results.hypervolume import hypervolume
 
 
 def sphere(count, objectives, seed=0):

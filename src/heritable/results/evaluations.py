@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from heritable.checks import number, whole
-from heritable.engine.diversity import Diversity
-from heritable.engine.log import CHANGES, NUMBER, SECONDS, VIOLATION, Note, ranking
 from heritable.evaluators.outcome import COLUMNS
 from heritable.extras import import_extra
 from heritable.native import Floats, Ints, WordRows
-from heritable.pool import Pool
+from heritable.results.records import CHANGES, NUMBER, SECONDS, VIOLATION, Note, ranking
 from heritable.spaces.base import Space, keys_of
+from heritable.spaces.distance import Distance
 
 
 def points_of(space: Space, genomes: WordRows) -> Any:
@@ -139,15 +138,11 @@ class Evaluations:
         count = whole("count", count, 1)
         apart = number("apart", apart, 0, 1)
         table = self.distinct()
-        pool = Pool(self.space)
         chosen: list[int] = []
-        pool.words = table.genomes
-        pair = np.zeros(2, np.int64)
-        distance = Diversity(pool).of
+        distance = Distance(self.space).between
 
         def is_apart(one: int, other: int) -> bool:
-            pair[:] = one, other
-            return distance(pair, 2) >= apart
+            return distance(table.genomes[one], table.genomes[other]) >= apart
 
         for place in np.flatnonzero(table.are_usable()).tolist():
             if not apart or all(is_apart(place, other) for other in chosen):

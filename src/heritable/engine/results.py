@@ -1,0 +1,93 @@
+"""Builds a result from a search. A callback gets one each generation, so this copies little."""
+
+import math
+
+from heritable.engine.ledger import GUARD_WEIGHT
+from heritable.engine.rechecks.findings import findings, repeatable
+from heritable.engine.search import Search
+from heritable.native import FloatRows
+from heritable.pool import OBJECTIVES
+from heritable.results.front import Front
+from heritable.results.result import Packed, Result
+
+_RESTARTED = "; the search was restarted from the population of an older checkpoint"
+
+
+def result_of(search: Search, message: str, success: bool) -> Result:
+    ledger = search.ledger
+    watch = search.watch
+    violation, cost = watch.reported_scores().tolist()
+    if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
+        violation /= GUARD_WEIGHT
+    is_stale = watch.is_refuted and ledger.has_known and not watch.is_corrected
+    repeats = repeatable(search)
+    packed = _pack(search, cost)
+    result = Result(
+        space=search.pool.space,
+        directions=search.directions,
+        fun=float(search.signs[0]) * cost + 0.0 if cost < math.inf else math.nan,
+        fun_error=watch.error,
+        violation=violation,
+        nfev=ledger.nfev,
+        nit=search.strategy.generation,
+        invalid=ledger.invalid,
+        success=success and violation == 0 and not is_stale,
+        message=_message(search, message, violation),
+        noisy=watch.noisy,
+        changes=ledger.changes,
+        repeatable=repeats,
+        seed=search.seed,
+        restarted=search.restarted,
+        problem=search.problem,
+        is_slow=search.is_slow and repeats is not False and not packed.is_partial,
+        packed=packed,
+    )
+    if search.pool.objectives == 1:
+        return result
+    fun = search.signs * packed.answer.scores[:, OBJECTIVES:] + 0.0
+    return Front(**vars(result) | {"fun": fun}, snapshot_costs=ledger.archive.snapshots())
+
+
+def _message(search: Search, message: str, violation: float) -> str:
+    if 0 < violation < math.inf:
+        message += "; no point met the constraints"
+    message += findings(search)
+    if search.restarted:
+        message += _RESTARTED
+    return message
+
+
+def _pack(search: Search, cost: float) -> Packed:
+    pool = search.pool
+    ledger = search.ledger
+    log = ledger.log
+    return Packed(
+        signs=search.signs,
+        best=pool.words[[pool.best]] if search.has_best else None,
+        answer=search.answer(),
+        members=search.members(),
+        rates={name: (rate.column, rate.value) for name, rate in search.strategy.rates.items()},
+        failures=ledger.failures,
+        failure_count=len(ledger.failures),
+        log=log.rows,
+        notes=log.notes,
+        is_partial=log.is_partial or log.lacks_files,
+        history_names=search.history.names,
+        history_blocks=_history_blocks(search, cost),
+    )
+
+
+def _history_blocks(search: Search, cost: float) -> list[FloatRows]:
+    """The rows so far, and a last one for the present with the cost that is reported."""
+    history = search.history
+    ledger = search.ledger
+    rows = history.rows
+    if not cost < math.inf:
+        return [rows]
+    history.measure(ledger.nfev)
+    latest = history.latest.copy()
+    latest[history.names.index("best")] = cost
+    searched = ledger.nfev - ledger.final_checks
+    if history.count and rows[-1, history.names.index("nfev")] == searched:
+        rows = rows[:-1]  # the latest row replaces it
+    return [rows, latest[None]]
