@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import heritable as hb
+from heritable import plain_data
+from heritable.engine.checkpoints.fields import Fields
 from heritable.pool import Pool
-from heritable.strategies import plain_data
 from heritable.strategies.base import Task
 
 BOX = hb.Reals(-5, 5, size=3)
@@ -164,7 +165,7 @@ def test_restored_state_asks_for_the_same_points():
     first, second = adapter_of(Climber()), adapter_of(Climber())
     points = first.strategy.ask(1)
     first.strategy.tell(points, (points**2).sum(axis=1), np.zeros(4))
-    second.restore_plain_state(first.plain_state())
+    Fields(second).restore(Fields(first).to_bytes())
     assert second.strategy.shrink is first.strategy.shrink
     assert np.array_equal(second.strategy.ask(1), first.strategy.ask(1))
 
@@ -174,8 +175,8 @@ def test_every_kind_of_data_survives_and_shared_objects_stay_shared():
     ring.append(ring)
     plain = [None, True, 2**80, -np.inf, 0.1, "é", b"\0", (1, {2}), {(1, 2): frozenset("a")}]
     arrays = [np.eye(2, dtype=np.float32), np.int8(3), np.array([{}, "a"], object)]
-    saved, loaded = Parent(rng, (plain, arrays, deque([1], 2), ring, rng)), Parent(None, ())
-    plain_data.loads(plain_data.dumps(saved, []), loaded, [])
+    saved = Parent(rng, (plain, arrays, deque([1], 2), ring, rng))
+    loaded = plain_data.loads(plain_data.dumps({"it": saved}, {}), {})["it"]
     assert repr(loaded.scores[:4]) == repr(saved.scores[:4])
     assert loaded.point is loaded.scores[4]
     assert loaded.point.random() == rng.random()
@@ -186,16 +187,35 @@ def test_what_cannot_be_saved_is_named(thing):
     adapter = adapter_of(Climber())
     adapter.strategy.parent.scores = {"last": thing}
     with pytest.raises(TypeError, match=r"Climber\.parent\.scores\['last'\] holds a .* be saved"):
-        adapter.plain_state()
+        Fields(adapter).to_bytes()
 
 
 @pytest.mark.parametrize("name", [("renamed", "Parent"), ("json", "dumps"), ("zipfile", "ZipFile")])
 def test_only_plain_classes_that_are_loaded_are_rebuilt(name):
-    owner = Parent(1, ())
-    data = json.dumps([0, {"point": ["object", 1, [*name, {}]]}]).encode()
+    data = json.dumps({"point": ["object", 1, [[*name, []], {}]]}).encode()
     with pytest.raises(ValueError, match="no plain class"):
-        plain_data.loads(data, owner, [])
-    assert owner == Parent(1, ())
+        plain_data.loads(data, {})
+
+
+def test_islands_carry_the_state_and_resume_exactly(tmp_path):
+    options = {"algorithm": hb.Islands(2, Climber(), period=2), "seed": 1}
+    whole = hb.minimize(sphere, BOX, max_generations=8, **options)
+    hb.minimize(sphere, BOX, max_generations=4, checkpoint=tmp_path / "run", **options)
+    resumed = hb.minimize(sphere, BOX, max_generations=8, checkpoint=tmp_path / "run", **options)
+    assert not resumed.restarted
+    assert resumed.x.tolist() == whole.x.tolist()
+    assert whole.fun < 1e-3
+
+
+@pytest.mark.parametrize("algorithm", [Climber(), hb.Islands(2, Climber())], ids=["one", "islands"])
+def test_a_dataclass_with_other_fields_is_another_layout(algorithm, tmp_path, monkeypatch):
+    options = {"algorithm": algorithm, "seed": 1, "checkpoint": tmp_path / "run"}
+    before = hb.minimize(sphere, BOX, max_evals=100, **options)
+    fields = {"point": Parent.__dataclass_fields__["point"]}
+    monkeypatch.setattr(Parent, "__dataclass_fields__", fields)
+    after = hb.minimize(sphere, BOX, max_evals=200, **options)
+    assert after.restarted
+    assert after.fun <= before.fun
 
 
 @pytest.mark.parametrize(

@@ -149,7 +149,18 @@ class Struct:
     Numbers start at zero and arrays empty. Lists are read when assigned, so assign them whole.
 
     A struct can be copied and pickled. One that holds an `Address` must say how, in `__reduce__`.
+
+    Its state, which checkpoints and islands carry, is its fields, amended by these attributes:
+
+    transient: fields that are not state, such as addresses, timings and scratch memory.
+    plain: Python attributes that are state too, of the kinds that `heritable.plain_data` saves.
+        They may refer to the structs and arrays in the state, and to `fixed_objects`.
+    state_version: raised when the state's meaning changes while its names and shapes stay.
     """
+
+    transient: tuple[str, ...] = ()
+    plain: tuple[str, ...] = ()
+    state_version: int | None = None
 
     _fields: ClassVar[dict[str, _Field]] = {}
     _slots: ClassVar[dict[str, Virtual]] = {}
@@ -190,6 +201,10 @@ class Struct:
     _children: dict[str, tuple["Struct", ...]]  # the structs in each field
     _is_reached = False  # whether linking has begun, after which new children are linked at once
     _address = _Address()
+
+    def fixed_objects(self) -> list[Any]:
+        """What the plain state may refer to without saving it, as each run builds it anew."""
+        return []
 
     def link(self) -> None:
         """Compile the virtual methods of all that this leads to, rather than at the first call."""

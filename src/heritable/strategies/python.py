@@ -3,17 +3,17 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from heritable import plain_data
 from heritable.native import FloatRows, Floats, Ints, WordRows, compiled, python
 from heritable.operators.fronts.survival import FRONT, usual_survival
 from heritable.operators.population import Population
 from heritable.pool import COST, OBJECTIVES, VIOLATION, Batch, Pool, copy_words
 from heritable.spaces.base import Space
-from heritable.strategies import plain_data
 from heritable.strategies.base import Algorithm, Streaming, Task
 from heritable.strategies.migration import Individuals, ranked
 
@@ -82,13 +82,13 @@ class Strategy(Algorithm, ABC):
         return Adapter(self, task)
 
 
+@dataclass
 class _Progress:
-    """The part of an adapter's state that varies in size."""
+    """The points of the strategy's last ask."""
 
-    def __init__(self, unsent: WordRows) -> None:
-        self.unsent = unsent
-        self.genomes: list[WordRows] = []  # scored, and waiting for the rest of their ask
-        self.scores: list[FloatRows] = []
+    unsent: WordRows
+    genomes: list[WordRows] = field(default_factory=list)  # scored, and waiting for the rest
+    scores: list[FloatRows] = field(default_factory=list)
 
 
 class Adapter(Streaming):
@@ -101,6 +101,7 @@ class Adapter(Streaming):
     scores: FloatRows
 
     transient = ("genomes", "scores")
+    plain = ("_progress", "_attributes")
 
     def __init__(self, settings: Strategy, task: Task) -> None:
         self.pool = pool = task.pool
@@ -128,14 +129,18 @@ class Adapter(Streaming):
         self.strategy.setup()
         self._progress = _Progress(initial[:, : context.space.width].copy())
 
-    def plain_state(self) -> bytes:
-        own = plain_data.dumps(self._progress, [])
-        return len(own).to_bytes(8) + own + plain_data.dumps(self.strategy, self._fixed)
+    def fixed_objects(self) -> list[Any]:
+        return [self.strategy, *self._fixed]
 
-    def restore_plain_state(self, data: bytes) -> None:
-        end = 8 + int.from_bytes(data[:8])
-        plain_data.loads(data[end:], self.strategy, self._fixed)
-        plain_data.loads(data[8:end], self._progress, [])
+    @property
+    def _attributes(self) -> Any:
+        """Only these are saved of the strategy, so that its own class may be of any kind."""
+        return plain_data.AttributesOf(self.strategy)
+
+    @_attributes.setter
+    def _attributes(self, values: Any) -> None:
+        vars(self.strategy).clear()
+        vars(self.strategy).update(values)
 
     def encode(self, points: Any) -> WordRows:
         name = f"{type(self.strategy).__name__}.ask"

@@ -57,11 +57,9 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
         "initial": task.initial,
         "former_answers": search.former_answers,
         "mail_rows": ledger.genomes(awaited),
-        "state": fields.contents(),
+        "state": np.frombuffer(fields.to_bytes(), np.uint8),
     }
     arrays["front"], arrays["front_scores"] = ledger.archive.front()
-    for path, struct in fields.plain_states().items():
-        arrays[f"state.{path}"] = np.frombuffer(struct.plain_state(), np.uint8)
     header: Header = {
         "identity": identity(search.algorithm, task.space, search.directions),
         "seed": search.seed,
@@ -87,7 +85,7 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
         "structure": _structure(task),
         "restarted": search.restarted,
         "room": [len(ledger.ids), pool.row_count],
-        "layout": [fields.versions(), *fields.layout()],
+        "layout": fields.layout(),
     }
     for name, numbers in _JOURNAL_NUMBERS.items():
         journal = getattr(ledger, name)
@@ -151,12 +149,10 @@ def _restore_state(header: Header, arrays: Arrays, search: Search) -> bool:
         return False
     search.ledger.resize(*header["room"])
     fields = Fields(search)
-    if [fields.versions(), *fields.layout()] != header["layout"]:
+    if fields.layout() != header["layout"]:
         return False
-    fields.restore(arrays["state"])
     try:
-        for path, struct in fields.plain_states().items():
-            struct.restore_plain_state(arrays[f"state.{path}"].tobytes())
+        fields.restore(arrays["state"].tobytes())
     except ValueError:
         return False
     search.ledger.take_back(search.ledger.slots_in(SENT))  # their workers are gone

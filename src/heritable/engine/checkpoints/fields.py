@@ -1,72 +1,91 @@
-"""The numbers and arrays of a strategy, found by walking its structs.
+"""The state of a search as bytes, for checkpoints and islands alike.
 
-A struct names in `transient` the fields that are not state: addresses, timings and scratch memory.
-If the meaning of its fields changes while their names and shapes stay, it raises its
-`state_version`, so that no old bytes are restored into them.
+It is found by walking the search's structs, and is their numbers and arrays followed by their
+plain data. `Struct` says how a class declares what belongs to it.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable import plain_data
 from heritable.distances import Distances
 from heritable.native import Struct
 from heritable.spaces.base import Space
 
 
-def _walk(struct: Struct, path: str, met: dict[int, Any]) -> Iterator[tuple[str, Struct, str]]:
-    if id(struct) in met or isinstance(struct, Space | Distances):  # these never change
-        return
-    met[id(struct)] = path, struct
-    for name in struct._fields:
-        value = None if name in getattr(struct, "transient", ()) else getattr(struct, name, None)
-        if isinstance(value, Struct):
-            yield from _walk(value, f"{path}{name}.", met)
-        elif isinstance(value, list):
-            for i, item in enumerate(value):
-                yield from _walk(item, f"{path}{name}.{i}.", met)
-        elif isinstance(value, np.ndarray | int | float):
-            yield path + name, struct, name
-
-
 class Fields:
+    """The state of `root` and of all the structs that it leads to, each part named by its path."""
+
     def __init__(self, root: Struct) -> None:
-        met: dict[int, Any] = {}
-        self._places = list(_walk(root, "", met))
-        self._structs = dict(met.values())
+        self._numeric: dict[str, tuple[Struct, str]] = {}  # each with its owner and its name there
+        self._plain: dict[str, tuple[Struct, str]] = {}
+        self._versions: dict[str, int] = {}
+        self._fixed: dict[str, Any] = {}  # what plain data may refer to
+        self._walk(root, "", set())
 
-    def versions(self) -> dict[str, int]:
-        return {p: s.state_version for p, s in self._structs.items() if hasattr(s, "state_version")}
+    def _walk(self, struct: Struct, path: str, met: set[int]) -> None:
+        if id(struct) in met:
+            return
+        met.add(id(struct))
+        self._fixed[path] = struct
+        if isinstance(struct, Space | Distances):  # these never change
+            return
+        if struct.state_version is not None:
+            self._versions[path] = struct.state_version
+        for name in struct.plain:
+            self._plain[path + name] = struct, name
+        for i, thing in enumerate(struct.fixed_objects()):
+            self._fixed[f"{path}{i}"] = thing
+        for name in struct._fields:
+            if name in struct.transient:
+                continue
+            value = getattr(struct, name)
+            if isinstance(value, Struct):
+                self._walk(value, f"{path}{name}.", met)
+            elif isinstance(value, list):
+                for i, item in enumerate(value):
+                    self._walk(item, f"{path}{name}.{i}.", met)
+            elif isinstance(value, np.ndarray):
+                self._numeric[path + name] = struct, name
+                self._fixed[path + name] = value
+            elif isinstance(value, int | float):
+                self._numeric[path + name] = struct, name
 
-    def plain_states(self) -> dict[str, Any]:
-        """The structs that keep state in Python too, by path."""
-        return {path: s for path, s in self._structs.items() if hasattr(s, "plain_state")}
-
-    def _values(self) -> list[NDArray[Any]]:
-        values = (getattr(struct, name) for _, struct, name in self._places)
+    def _arrays(self) -> list[NDArray[Any]]:
+        values = (getattr(struct, name) for struct, name in self._numeric.values())
         # Every kind of integer field fits 64 bits, signed or not.
         return [np.asarray(np.uint64(v % 2**64) if type(v) is int else v) for v in values]
 
-    def layout(self) -> list[list[Any]]:
-        """Each field's path, type and shape. Contents fit only where the layout is the same."""
-        paths = (path for path, _, _ in self._places)
-        return [[p, v.dtype.str, list(v.shape)] for p, v in zip(paths, self._values(), strict=True)]
+    def layout(self) -> list[Any]:
+        """The versions, and each part's path, type and shape. Bytes fit only the same layout."""
+        arrays = zip(self._numeric, self._arrays(), strict=True)
+        numeric = [[path, array.dtype.str, list(array.shape)] for path, array in arrays]
+        return [self._versions, *numeric, *([path, "plain"] for path in self._plain)]
 
-    def contents(self) -> NDArray[np.uint8]:
-        return np.concatenate([value.reshape(-1).view(np.uint8) for value in self._values()])
+    def to_bytes(self) -> bytes:
+        parts = [array.tobytes() for array in self._arrays()]
+        if self._plain:
+            values = {path: getattr(struct, name) for path, (struct, name) in self._plain.items()}
+            parts.append(plain_data.dumps(values, self._fixed))
+        return b"".join(parts)
 
-    def restore(self, contents: NDArray[np.uint8]) -> None:
-        values = self._values()
-        if contents.dtype != np.uint8 or contents.shape != (sum(v.nbytes for v in values),):
-            raise ValueError("its state has the wrong size")
+    def restore(self, state: bytes) -> None:
+        """The reverse of `to_bytes`. Raises ValueError if the state is of another layout."""
+        arrays = self._arrays()
+        size = sum(array.nbytes for array in arrays)
+        values = plain_data.loads(state[size:], self._fixed) if len(state) > size else {}
+        if len(state) < size or values.keys() != self._plain.keys():
+            raise ValueError("the state has another layout")
+        for path, (struct, name) in self._plain.items():
+            setattr(struct, name, values[path])
         start = 0
-        for (_, struct, name), value in zip(self._places, values, strict=True):
-            stored = contents[start : start + value.nbytes].view(value.dtype).reshape(value.shape)
-            start += value.nbytes
-            if value.ndim:
-                value[...] = stored  # in place, as arrays may be views of one another
+        for (struct, name), array in zip(self._numeric.values(), arrays, strict=True):
+            stored = np.frombuffer(state, array.dtype, array.size, start).reshape(array.shape)
+            start += array.nbytes
+            if array.ndim:
+                array[...] = stored  # in place, as arrays may be views of one another
             else:
-                number = stored.view(np.int64) if value.dtype == np.uint64 else stored
+                number = stored.view(np.int64) if array.dtype == np.uint64 else stored
                 setattr(struct, name, number.item())

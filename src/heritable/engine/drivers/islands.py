@@ -107,7 +107,7 @@ class Rounds(Driver):
         seconds = (limits.seconds - self.search.seconds) * min(self.crew.size / self._count, 1) / 2
         return Assignment(
             island=island,
-            state=islands.states[island, : islands.state_sizes[island]].copy(),
+            state=islands.states[island],
             first_generation=islands.first_generation,
             is_stale=bool(islands.is_stale[island]),
             migrants=Individuals.of(islands.pool, arrivals),
@@ -138,8 +138,7 @@ class Rounds(Driver):
 
     def _store(self, island: int, report: Report) -> None:
         islands = self.islands
-        islands.state_sizes[island] = size = len(report.state)
-        islands.states[island, :size] = report.state
+        islands.states[island] = report.state
         islands.is_stale[island] = islands.arrival_counts[island] = 0
         made = report.nfev - islands.nfev[island]
         invalid = report.invalid - islands.invalid[island]

@@ -1,11 +1,9 @@
 """The islands as one strategy, so that results and checkpoints need not know of them."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Any
 
 import numpy as np
-from numba import types
-from numpy.typing import NDArray
 
 from heritable.checks import instance, whole
 from heritable.engine.checkpoints.fields import Fields
@@ -54,8 +52,6 @@ class Archipelago(Strategy):
     """What is known of each island as of its last report. `drivers.islands` moves them on."""
 
     pool: Pool
-    states: Annotated[NDArray[np.uint8], types.uint8[:, ::1]]
-    state_sizes: Ints  # 0 until it has begun; the first has most initial points, so is largest
     is_stale: Ints
     nfev: Ints
     invalid: Ints
@@ -68,6 +64,8 @@ class Archipelago(Strategy):
     rate_values: FloatRows  # of the rates that are not genes
     first_generation: int
     goal: int  # the generation of the next migration
+
+    plain = ("_saved_states",)
 
     def __init__(self, settings: Islands, task: Task) -> None:
         self.pool = pool = task.pool
@@ -82,11 +80,9 @@ class Archipelago(Strategy):
                 f"algorithm {self.plan.algorithm!r} cannot take in migrants on {task.space!r}; "
                 "give Islands a GA()"
             )
-        if Fields(sample).plain_states():
-            raise ValueError(
-                f"Islands cannot move {self.plan.algorithm!r}, whose state is Python's"
-            )
-        size = len(Fields(sample).contents())
+        fields = Fields(sample)
+        self._layout = fields.layout()
+        size = len(fields.to_bytes())
         most = sample.pool.row_count
         if count * size > MOST_BYTES:
             raise ValueError(
@@ -94,19 +90,34 @@ class Archipelago(Strategy):
                 f"and the limit is {MOST_BYTES // 2**30} GiB"
             )
         pool.claim_columns(sample.pool.column_count - pool.column_count)
-        self.states = np.zeros((count, size), np.uint8)
+        self.states = [b""] * count  # empty until an island has begun
         self.champions = pool.claim_rows(count)
         self.residents = pool.claim_rows(count * most).reshape(count, most)
         migrants = min(settings.migrants, most) if count > 1 else 0
         self.arrivals = pool.claim_rows(count * migrants).reshape(count, migrants)
-        self.state_sizes, self.is_stale, self.nfev, self.invalid = np.zeros((4, count), np.int64)
+        self.is_stale, self.nfev, self.invalid = np.zeros((3, count), np.int64)
         self.last_gains, self.resident_counts, self.arrival_counts = np.zeros((3, count), np.int64)
         self.rates = {name: Rate(r.value, r.column) for name, r in sample.strategy.rates.items()}
         self.rate_values = np.tile([rate.value for rate in self.rates.values()], (count, 1))
 
+    @property
+    def _saved_states(self) -> tuple[Any, list[bytes]]:
+        return self._layout, self.states
+
+    @_saved_states.setter
+    def _saved_states(self, saved: tuple[Any, list[bytes]]) -> None:
+        """Each is tried out now, while the run can still go on from the checkpoint's summary."""
+        layout, states = saved
+        if layout != self._layout:
+            raise ValueError("the islands have another layout")
+        for island, state in enumerate(states):
+            if state:
+                Fields(self.plan.build(island)).restore(state)
+        self.states = states
+
     def begin(self) -> None:
         """The count of generations may have been carried over from another space."""
-        if not self.state_sizes.any():
+        if not any(self.states):
             self.first_generation = self.generation
             self._set_goal()
 
@@ -136,7 +147,7 @@ class Archipelago(Strategy):
 
     @python
     def _forget(self) -> None:
-        self.is_stale[:] = self.state_sizes > 0
+        self.is_stale[:] = [len(state) > 0 for state in self.states]
         self.resident_counts[:] = self.arrival_counts[:] = 0
         self.pool.scores[self.champions] = np.inf
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.drivers.local import Local
@@ -58,7 +57,7 @@ class Plan:
 
 class Assignment(NamedTuple):
     island: int
-    state: NDArray[np.uint8]  # empty for an island that has not begun
+    state: bytes  # empty for an island that has not begun
     first_generation: int  # for such an island
     is_stale: bool  # the fitness has changed
     migrants: Individuals
@@ -69,7 +68,7 @@ class Assignment(NamedTuple):
 
 
 class Report(NamedTuple):
-    state: NDArray[np.uint8]
+    state: bytes
     has_stopped: bool
     nfev: int
     invalid: int
@@ -136,12 +135,12 @@ class Visit:
         with _shelf:
             search = next((s for index, s in self._built if index == job.island), None)
             self._built = [entry for entry in self._built if entry[1] is not search]
-        if search is None or not job.state.size:
+        if search is None or not job.state:
             search = self._plan.build(job.island)
             search.ledger.memory.rewrite(self._known)
             search.ledger.memory.recalls = len(self._known) > 0
         ledger = search.ledger
-        if not job.state.size:
+        if not job.state:
             search.strategy.generation = search.last_gain = job.first_generation
         else:
             Fields(search).restore(job.state)
@@ -161,7 +160,7 @@ class Visit:
     def _report(self, search: Search, has_stopped: bool, fatal: Any) -> Report:
         pool, ledger = search.pool, search.ledger
         return Report(
-            state=Fields(search).contents(),
+            state=Fields(search).to_bytes(),
             has_stopped=has_stopped,
             nfev=ledger.nfev,
             invalid=ledger.invalid,

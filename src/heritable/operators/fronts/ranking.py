@@ -81,10 +81,7 @@ class Ranking(Struct):
         self.orders, self.fronts = np.zeros((2, pool.objectives, capacity), np.int64)
         self.costs = np.zeros((pool.objectives, capacity))
         self.starts = np.zeros(capacity + 2, np.int64)
-
-    @property
-    def transient(self) -> tuple[str, ...]:
-        return tuple(self._fields)
+        self.transient = tuple(self._fields)
 
     def order(self, count: int) -> None:
         """Fill the later rows of `orders`."""

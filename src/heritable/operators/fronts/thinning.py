@@ -35,10 +35,7 @@ class Thinning(Struct):
         self.tree = np.zeros(2 * capacity, np.int64)
         self.costs = np.zeros((objectives, capacity))
         self.worth = np.zeros(capacity)
-
-    @property
-    def transient(self) -> tuple[str, ...]:
-        return tuple(self._fields)
+        self.transient = tuple(self._fields)
 
     @virtual
     def thin(self, ranking: Ranking, front: int, keep: int) -> None:
