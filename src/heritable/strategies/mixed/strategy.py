@@ -73,7 +73,7 @@ class _Numbers(Searcher):
             population = numeric.population
             if population.generations:
                 completion.breed(population, row)
-            elif not numeric.restarts.population_restarts.is_near:
+            elif not numeric.runs.population_is_near:
                 completion.scatter(row)
 
     @compiled
@@ -83,10 +83,10 @@ class _Numbers(Searcher):
     @compiled
     def digest(self) -> None:
         """End a descent with other discrete parts as soon as it cannot catch the champion."""
-        restarts = self.numeric.restarts
-        if restarts.local_restarts.restarting and restarts.local != NOBODY:
-            descent = self.local_searchers[restarts.local - 1]
-            restarts.local_restarts.share = _RESTART_SHARE
+        runs = self.numeric.runs
+        if runs.local_is_restart and runs.local != NOBODY:
+            descent = self.local_searchers[runs.local - 1]
+            runs.local_share = _RESTART_SHARE
             if 0 < _HOPELESS * descent.pace < rise(self.pool, descent.best, self.numeric.champion):
                 descent.running = False
 
@@ -129,7 +129,7 @@ class MixedStrategy(Streaming):
     def ask(self, batch: Batch) -> None:
         lineage = self.lineage
         batch.count = self.largest_batch
-        lineage.running = lineage.has_parent() and not self.numeric.restarts.opening
+        lineage.running = lineage.has_parent() and not self.numeric.runs.is_opening
         for i in range(batch.count):
             row = batch.rows[i]
             lineage.share = max(_MOST_SHARE / (1 + (self.idle / self.patience) ** 2), _LEAST_SHARE)
@@ -139,12 +139,12 @@ class MixedStrategy(Streaming):
 
     @compiled
     def tell(self, batch: Batch) -> None:
-        numeric, restarts = self.numeric, self.numeric.restarts
+        numeric, runs = self.numeric, self.numeric.runs
         for i in range(batch.count):
             row = batch.rows[i]
             if numeric.pool.better(row, numeric.champion):
                 if self.completion.differs(row, numeric.champion):
-                    restarts.local_restarts.wants_descent = restarts.is_due = True
+                    runs.wants_descent = runs.is_due = True
                     self.idle = 0
                 elif numeric.portfolio.owner_of(row) == NOBODY:
                     self.idle = 0

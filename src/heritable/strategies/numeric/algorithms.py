@@ -15,7 +15,7 @@ from heritable.strategies.numeric.population_restarts import (
     PopulationRestarts,
 )
 from heritable.strategies.numeric.projection import MOST_PROJECTED, GradientProjection
-from heritable.strategies.numeric.restarts import Restarts
+from heritable.strategies.numeric.restarts import Restarts, Runs
 from heritable.strategies.numeric.strategy import NumericStrategy
 
 _LARGEST_POPULATION, _LARGEST_FOR_BATCHES = 512, 4096
@@ -66,9 +66,8 @@ class NumericSearch(Algorithm):
         if self.lattice and len(genes.integers) and 1 < genes.count <= MOST_MODELLED:
             lattice = IntegerNewton(genes, champion, task.rng(6))
         local_restarts = LocalRestarts(descent, sweep, projection, lattice)
-        return NumericStrategy(
-            task, Restarts(populations, local_restarts, task.budget, task.rng(0).key)
-        )
+        restarts = Restarts(Runs(), populations, local_restarts, task.budget, task.rng(0).key)
+        return NumericStrategy(task, restarts)
 
     def _populations(
         self, task: Task, genes: Genes, champion: int, most: int

@@ -1,10 +1,11 @@
 """Which local searcher runs next, and from where. It is asked between runs only."""
 
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 
-from heritable.native import Floats, Struct
+from heritable.native import Floats
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
 from heritable.strategies.numeric.integer_newton import IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
@@ -16,31 +17,23 @@ _LOCAL_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
 
 
-class LocalRestarts(Struct):
+@dataclass
+class LocalRestarts:
     """The champion gets a descent, a sweep and a model when they are wanted.
 
     Between times the local searcher is a *restart*: a descent from another point.
     """
 
-    share: float  # of the evaluations, for a local searcher that is behind the champion
-    wants_descent: bool
-    wants_sweep: bool
-    wants_lattice: bool
-    restarting: bool
-    restarts_pay: bool
-    sidesteps: int
-
-    def __init__(
-        self,
-        descent: Lbfgs | None,
-        sweep: CoordinateSearch | None,
-        projection: GradientProjection | None,
-        lattice: IntegerNewton | None,
-    ) -> None:
-        self.descent = descent
-        self.sweep = sweep
-        self.projection = projection
-        self.lattice = lattice
+    descent: Lbfgs | None
+    sweep: CoordinateSearch | None
+    projection: GradientProjection | None
+    lattice: IntegerNewton | None
+    wants_descent: bool = False
+    wants_sweep: bool = False
+    wants_lattice: bool = False
+    restarting: bool = False
+    restarts_pay: bool = False
+    sidesteps: int = 0
 
     @property
     def local_searchers(self) -> list[LocalSearcher]:
@@ -73,7 +66,6 @@ class LocalRestarts(Struct):
         """Start the next run. Against constraints, gradient projection replaces L-BFGS."""
         descent = self.projection if constrained else self.descent
         self.restarting = False
-        self.share = _LOCAL_SHARE
         local: LocalSearcher
         if descent and self.wants_descent and descent.has_champion:
             local = descent
@@ -88,14 +80,20 @@ class LocalRestarts(Struct):
             self.restarting = True
             self.wants_descent = False
             self.wants_sweep = False
-            pays = self.restarts_pay or len(descent.genes.integers)
-            self.share = _PAYING_RESTART_SHARE if pays else _RESTART_SHARE
             descent.begin_at(self._elsewhere(descent, rng))
             return descent
         else:
             return None
         local.begin()
         return local
+
+    def share_for(self, local: LocalSearcher) -> float:
+        """The share of the evaluations for the run just begun, while it is behind the champion."""
+        if not self.restarting:
+            return _LOCAL_SHARE
+        if self.restarts_pay or len(local.genes.integers):
+            return _PAYING_RESTART_SHARE
+        return _RESTART_SHARE
 
     def _elsewhere(self, descent: LocalSearcher, rng: np.random.Generator) -> Floats:
         """Other integer values may be better than the champion's only once the reals suit them."""

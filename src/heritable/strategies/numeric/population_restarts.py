@@ -1,10 +1,10 @@
 """Where a population's next run begins, and how large it is. It is asked between runs only."""
 
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from heritable.native import Floats, Ints, Struct
 from heritable.strategies.numeric.cmaes import CmaesSearcher, usual_offspring
 from heritable.strategies.numeric.differential_evolution import DifferentialSearcher
 from heritable.strategies.numeric.population import PopulationSearcher
@@ -20,36 +20,42 @@ _POLISHING_DELAY = 0.2  # of the horizon, charged in advance to those runs
 _WIDE_EPSILON_QUANTILE = 0.5
 
 
-class PopulationRestarts(Struct):
+@dataclass
+class _Tally:
+    runs: int = 0
+    spent: float = 0.0  # evaluations, each at its price
+
+
+@dataclass
+class PopulationRestarts:
     """A run is either wide, over the whole box, or near the champion."""
 
     population: PopulationSearcher
-    is_near: bool
-    runs: Ints  # wide ones and near ones
-    spent: Floats
-    constrained: bool  # whether a run has ended against a constraint
+    batch_size: int
+    is_near: bool = False
+    wide: _Tally = field(default_factory=_Tally)
+    near: _Tally = field(default_factory=_Tally)
+    constrained: bool = False  # whether a run has ended against a constraint
 
-    def __init__(self, population: PopulationSearcher, batch_size: int) -> None:
-        self.population = population
-        self.batch_size = batch_size
-        self.runs = np.zeros(2, np.int64)
-        self.spent = np.zeros(2)
+    @property
+    def _tally(self) -> _Tally:
+        return self.near if self.is_near else self.wide
 
     def start_over(self) -> None:
-        self.runs[:] = 0
-        self.spent[:] = 0
+        self.wide = _Tally()
+        self.near = _Tally()
         self.constrained = False
 
     def note_end(self) -> None:
         self.constrained |= self.population.constrained
         price = _CONSTRAINED_NEAR_PRICE if self.constrained and self.is_near else 1
-        self.spent[int(self.is_near)] += price * self.population.spent
+        self._tally.spent += price * self.population.spent
 
     def count_run(self) -> int:
         """Returns how many times a run of this kind should have grown by now."""
-        self.runs[int(self.is_near)] += 1
+        self._tally.runs += 1
         pace = _RUNS_PER_CONSTRAINED_GROWTH if self.constrained else 1
-        return min(int(self.runs[int(self.is_near)] - 1) // pace, 20)
+        return min((self._tally.runs - 1) // pace, 20)
 
     def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> None:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
@@ -63,13 +69,13 @@ class CmaesRestarts(PopulationRestarts):
 
     def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> None:
         cma, genes = self.population, self.population.genes
-        if self.constrained and not self.spent[1]:
-            self.spent[1] = _POLISHING_DELAY * horizon
-        self.is_near = warm or self.spent[1] < self.spent[0]
+        if self.constrained and not self.near.spent:
+            self.near.spent = _POLISHING_DELAY * horizon
+        self.is_near = warm or self.near.spent < self.wide.spent
         earlier = self.count_run()
         usual = usual_offspring(genes.count)
         growth = 2 ** (earlier // 2 if self.is_near else earlier)
-        first = self.runs.sum() == 1
+        first = self.wide.runs + self.near.runs == 1
         # Integers need no long approach to the optimum, but one that settles early stays wrong.
         integers = genes.integer_share
         affordable = int(horizon * (1 + 2 * integers) / (_GENERATIONS_PER_GENE * genes.count))

@@ -1,10 +1,11 @@
 """When runs begin. One population always runs, and beside it at most one local search."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from heritable.native import Struct, Word, python
+from heritable.native import Struct
 from heritable.strategies.numeric.local_restarts import LocalRestarts
 from heritable.strategies.numeric.population_restarts import PopulationRestarts
 from heritable.strategies.numeric.searcher import Searcher
@@ -16,104 +17,119 @@ _LEAST_HORIZON = 600  # per gene
 _REAL_GAIN = 1e-6  # as a fraction of the cost; less is the same optimum, better polished
 
 
-class Restarts(Struct):
-    """`plan` is due when a run has ended, or `told` has reached `alarm`."""
+class Runs(Struct):
+    """What compiled code needs to know of the runs under way, and what it notes for `Restarts`."""
 
-    searchers: list[Searcher]
-    population_restarts: PopulationRestarts
-    local_restarts: LocalRestarts
-    local: int  # the place in `searchers` of the one that is running
-    holder: int  # who found the champion
+    # `Restarts` decides these.
+    is_opening: bool  # no local search has begun yet
+    population_is_near: bool  # it began near the champion
+    local: int  # the local searcher that is running, by its place among the searchers
+    local_is_restart: bool  # it began at another point than the champion
+    local_share: float  # of the evaluations, while it is behind the champion
+    alarm: int  # `Restarts.plan` is due when `told` reaches this, or when a run ends
+
+    # Compiled code keeps these up.
     told: int
     paid: int  # of those, the ones that count against the budget
-    alarm: int
+    holder: int  # the searcher that found the champion
+    wants_descent: bool  # something other than the champion's numbers has changed
     is_due: bool
-    key: Word
-    epoch: int  # what `told` was when the fitness last changed
-    given: int  # points to be scored before the search proper
-    opening: bool
-    next_projection: int  # against constraints, the champion gets one whenever `told` has doubled
-    next_sweep: int
-    population_bar: float  # the champion's cost when each began its run
-    local_bar: float
 
-    def __init__(
-        self,
-        population_restarts: PopulationRestarts,
-        local_restarts: LocalRestarts,
-        budget: int | None,
-        key: int,
-    ) -> None:
-        self.population_restarts = population_restarts
-        self.local_restarts = local_restarts
-        self.budget = budget or 0
-        self.key = key
-        self.population = population_restarts.population
-        self.searchers = [self.population, *local_restarts.local_searchers]
-        self.genes = self.population.genes
+
+@dataclass
+class Restarts:
+    runs: Runs
+    population_restarts: PopulationRestarts
+    local_restarts: LocalRestarts
+    budget: int | None
+    key: int  # of its random streams
+    epoch: int = 0  # what `runs.told` was when the fitness last changed
+    given: int = 0  # points to be scored before the search proper
+    next_projection: int = 0  # against constraints, the champion gets one as `runs.told` doubles
+    next_sweep: int = 0
+    population_bar: float = 0.0  # the champion's cost when each began its run
+    local_bar: float = 0.0
+
+    @property
+    def searchers(self) -> list[Searcher]:
+        return [self.population_restarts.population, *self.local_restarts.local_searchers]
+
+    @property
+    def _gene_count(self) -> int:
+        return self.population_restarts.population.genes.count
 
     def start_over(self, given: int) -> None:
+        runs = self.runs
         for searcher in self.searchers:
             searcher.running = False
             searcher.spent = 0
-        self.population.size = 0
+        self.population_restarts.population.size = 0
         self.population_restarts.start_over()
         self.local_restarts.start_over()
-        self.local = self.holder = NOBODY
-        self.is_due = self.opening = True
-        self.epoch = self.told
+        runs.local = runs.holder = NOBODY
+        runs.is_due = runs.is_opening = True
+        runs.wants_descent = False
+        runs.alarm = runs.told + (given or _OPENING * self._gene_count)
+        self.epoch = runs.told
         self.given = given
         self.next_projection = 0
-        self.alarm = self.told + (given or _OPENING * self.genes.count)
-        self.next_sweep = self.told + _FIRST_SWEEP * self.genes.count
+        self.next_sweep = runs.told + _FIRST_SWEEP * self._gene_count
 
-    @python
     def plan(self) -> None:
-        self.is_due = False
-        rng = np.random.default_rng([self.key, self.told])
-        if self.opening and self.told >= self.alarm:
-            self.opening = False
+        runs = self.runs
+        runs.is_due = False
+        if runs.wants_descent:
+            runs.wants_descent = False
+            self.local_restarts.wants_descent = True
+        rng = np.random.default_rng([self.key, runs.told])
+        if runs.is_opening and runs.told >= runs.alarm:
+            runs.is_opening = False
             self.local_restarts.wants_descent = True
             if self.given:
                 self.population_restarts.start_over()
                 self._begin_population(rng, warm=True)
-        elif not self.population.running:
+        elif not self.population_restarts.population.running:
             self.population_restarts.note_end()
             if self._has_won(POPULATION, self.population_bar):
                 self.local_restarts.note_population_won()
             self._begin_population(rng, warm=False)
-        if not self.opening:
+        if not runs.is_opening:
             self._plan_local(rng)
 
     def _has_won(self, who: int, bar: float) -> bool:
         cost = self.searchers[who].champion_cost
-        return self.holder == who and not abs(bar - cost) <= _REAL_GAIN * abs(cost) < math.inf
+        return self.runs.holder == who and not abs(bar - cost) <= _REAL_GAIN * abs(cost) < math.inf
 
     def _begin_population(self, rng: np.random.Generator, warm: bool) -> None:
+        runs, population_restarts = self.runs, self.population_restarts
         # With no budget, or past it, expect the run to go on for a few times as long again.
-        horizon = self.budget - self.paid
+        horizon = (self.budget or 0) - runs.paid
         if horizon <= 0:
-            horizon = max(_LEAST_HORIZON * self.genes.count, 3 * (self.told - self.epoch))
-        self.population_restarts.begin(horizon, rng, warm)
-        self.population_bar = self.population.champion_cost
+            horizon = max(_LEAST_HORIZON * self._gene_count, 3 * (runs.told - self.epoch))
+        population_restarts.begin(horizon, rng, warm)
+        runs.population_is_near = population_restarts.is_near
+        self.population_bar = population_restarts.population.champion_cost
 
     def _plan_local(self, rng: np.random.Generator) -> None:
-        local_restarts = self.local_restarts
-        if self.told >= self.next_sweep:
+        runs, local_restarts = self.runs, self.local_restarts
+        if runs.told >= self.next_sweep:
             local_restarts.wants_sweep = True
-            self.next_sweep = self.told + 3 * (self.told - self.epoch)
-        self.alarm = self.next_sweep
-        if self.local != NOBODY:
-            ended = self.searchers[self.local]
+            self.next_sweep = runs.told + 3 * (runs.told - self.epoch)
+        runs.alarm = self.next_sweep
+        if runs.local != NOBODY:
+            ended = self.searchers[runs.local]
             if ended.running and not local_restarts.interrupts(ended):
                 return
             ended.running = False
-            local_restarts.note(ended, self._has_won(self.local, self.local_bar))
-        constrained = self.population_restarts.constrained or self.population.constrained
-        if constrained and self.told >= self.next_projection:
+            local_restarts.note(ended, self._has_won(runs.local, self.local_bar))
+        population = self.population_restarts.population
+        constrained = self.population_restarts.constrained or population.constrained
+        if constrained and runs.told >= self.next_projection:
             local_restarts.wants_descent = True
-            self.next_projection = 2 * self.told - self.epoch
-        self.local = NOBODY
+            self.next_projection = 2 * runs.told - self.epoch
+        runs.local = NOBODY
         if local := local_restarts.begin(rng, constrained):
-            self.local = self.searchers.index(local)
+            runs.local = self.searchers.index(local)
+            runs.local_is_restart = local_restarts.restarting
+            runs.local_share = local_restarts.share_for(local)
             self.local_bar = local.champion_cost

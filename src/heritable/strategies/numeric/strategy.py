@@ -10,7 +10,7 @@ from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, crown
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.population import PopulationSearcher
-from heritable.strategies.numeric.restarts import POPULATION, Restarts
+from heritable.strategies.numeric.restarts import POPULATION, Restarts, Runs
 from heritable.strategies.numeric.searcher import Searcher
 from heritable.strategies.portfolio import NOBODY, Portfolio
 
@@ -22,7 +22,7 @@ class NumericStrategy(Streaming):
 
     pool: Pool
     genes: Genes
-    restarts: Restarts
+    runs: Runs
     searchers: list[Searcher]
     champion: int
     portfolio: Portfolio
@@ -31,14 +31,17 @@ class NumericStrategy(Streaming):
     remembers: bool  # whether the champion's row holds a point, scored or not
     step: Rate
 
+    plain = ("restarts",)
+
     def __init__(self, task: Task, restarts: Restarts) -> None:
         self.pool = task.pool
         self.largest_batch = task.batch_size or 1
         self.restarts = restarts
+        self.runs = restarts.runs
         self.searchers = restarts.searchers
-        self.genes = restarts.genes
-        self.population = restarts.population
-        self.champion = restarts.population.champion
+        self.population = restarts.population_restarts.population
+        self.genes = self.population.genes
+        self.champion = self.population.champion
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
         self.rates = dict(self.population.rates)
         self.rates["step_size"] = self.step = Rate()
@@ -47,13 +50,13 @@ class NumericStrategy(Streaming):
 
     @compiled
     def ask(self, batch: Batch) -> None:
-        restarts = self.restarts
-        if restarts.is_due:
-            restarts.plan()
-        if restarts.local != NOBODY:
-            local = self.searchers[restarts.local]
+        runs = self.runs
+        if runs.is_due:
+            self._plan()
+        if runs.local != NOBODY:
+            local = self.searchers[runs.local]
             leads = not self.pool.better(self.champion, local.best)
-            local.share = _LEADING_SHARE if leads else restarts.local_restarts.share
+            local.share = _LEADING_SHARE if leads else runs.local_share
         batch.count = self.largest_batch
         for i in range(batch.count):
             row = batch.rows[i]
@@ -61,6 +64,10 @@ class NumericStrategy(Streaming):
             if not self.initial.write(row):
                 self.portfolio.deal(row)
                 self.genes.express(row)
+
+    @python
+    def _plan(self) -> None:
+        self.restarts.plan()
 
     @compiled
     def disown(self, row: int) -> None:
@@ -75,21 +82,21 @@ class NumericStrategy(Streaming):
 
     @compiled
     def tell(self, batch: Batch) -> None:
-        pool, restarts = self.pool, self.restarts
+        pool, runs = self.pool, self.runs
         for i in range(batch.count):
             row = batch.rows[i]
             if pool.better(row, self.champion):
                 pool.copy(row, self.champion)
                 self.genes.locate(self.champion)
-                restarts.holder = self.portfolio.owner_of(row)
+                runs.holder = self.portfolio.owner_of(row)
                 self.remembers = True
             self.portfolio.deliver(row)
-            restarts.paid += pool.scores[row, TIMES_EVALUATED] > 0
+            runs.paid += pool.scores[row, TIMES_EVALUATED] > 0
         self.portfolio.digest()
-        restarts.told += batch.count
-        restarts.is_due |= restarts.told >= restarts.alarm
-        for owner in (POPULATION, restarts.local):
-            restarts.is_due |= owner != NOBODY and not self.searchers[owner].running
+        runs.told += batch.count
+        runs.is_due |= runs.told >= runs.alarm
+        for owner in (POPULATION, runs.local):
+            runs.is_due |= owner != NOBODY and not self.searchers[owner].running
         self.count_told(batch.count)
 
     @compiled
@@ -121,5 +128,5 @@ class NumericStrategy(Streaming):
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         if crown(self.pool, self.champion, migrants, batch):
             self.genes.locate(self.champion)
-            self.restarts.holder = NOBODY
+            self.runs.holder = NOBODY
             self.remembers = True
