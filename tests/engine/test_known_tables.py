@@ -43,7 +43,10 @@ def test_a_table_gives_back_its_points_and_scores(given, tmp_path):
     write_columns(tmp_path / "run.csv", table.flat_columns())
     for source in table.to_pandas(), tmp_path / "run.csv", dict(table):
         known = read_known(source, space, 1)
-        assert known.values.T.tolist() == [table["fun"].tolist(), table["violation"].tolist()]
+        assert known.reading.values.T.tolist() == [
+            table["fun"].tolist(),
+            table["violation"].tolist(),
+        ]
         points = [space.present(flat) for flat in space.decode(known.genomes)]
         assert repr(points) == repr([space.present(flat) for flat in space.decode(table.genomes)])
 

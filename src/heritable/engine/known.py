@@ -3,18 +3,18 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from heritable.engine.known_table import KnownTable, is_blank
 from heritable.evaluators.constraints import Constrained
-from heritable.evaluators.outcome import COLUMNS, read
+from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
-from heritable.native import FloatRows, Floats, Ints, WordRows, Words
+from heritable.native import Floats, Ints, WordRows
 from heritable.results.evaluations import Evaluations
-from heritable.results.records import Note
+from heritable.results.records import Note, middle_rows
 from heritable.spaces import Named, Space
 from heritable.spaces.base import keys_of
 
@@ -25,8 +25,14 @@ _AT_ONCE = 64  # points that are encoded together, and then singly if one is out
 
 class Known(NamedTuple):
     genomes: WordRows
-    values: FloatRows  # the objectives, and then the violation
-    notes: list[Note] | None  # for the log, or None to keep the points out of it
+    reading: Reading  # which has violations, and outputs for the log
+
+    @property
+    def violations(self) -> Floats:
+        return cast(Floats, self.reading.violations)
+
+    def take(self, places: Ints) -> "Known":
+        return Known(self.genomes[places], self.reading.take(places))
 
 
 def read_known(given: Any, space: Space, objectives: int) -> Known:
@@ -54,11 +60,11 @@ def read_points(points: Any, scores: Any, violations: Any, space: Space, objecti
     if hasattr(points, "to_dict"):
         points = points.to_dict("records") if isinstance(space, Named) else points.to_numpy()
     if not len(points):
-        return Known(np.zeros((0, space.width), np.uint64), np.zeros((0, objectives + 1)), [])
+        return _checked(*_inside(space, []), objectives, [], [], [])
     reading = read(scores, len(points), objectives, objectives, "the scores are")
     if violations is None:
-        violations = reading.values[:, objectives:].sum(axis=1)
-    known = reading.values[:, :objectives], violations, reading.outputs or [{}] * len(points)
+        violations = np.zeros(len(points)) if reading.violations is None else reading.violations
+    known = reading.objectives, violations, reading.outputs or [{}] * len(points)
     return _checked(*_inside(space, points), objectives, *known)
 
 
@@ -69,16 +75,14 @@ def under_constraints(
 
     A point is left out if a guard turns it away, or if its violation has another source.
     """
-    genomes, values, notes = known
     fresh = violations_of(known, space, bands, vectorized, signs)
-    kept = np.flatnonzero(~(fresh < values[:, -1] * (1 - _ROUNDING)))
-    values = np.column_stack([values[:, :-1], fresh])
-    return Known(genomes[kept], values[kept], notes and [notes[i] for i in kept])
+    kept = np.flatnonzero(~(fresh < known.violations * (1 - _ROUNDING)))
+    return Known(known.genomes, known.reading._replace(violations=fresh)).take(kept)
 
 
 def require_violations(known: Known, *settings: Any) -> None:
     fresh = violations_of(known, *settings)
-    if ((fresh < 0) | (fresh > known.values[:, -1] * (1 + _ROUNDING))).any():
+    if ((fresh < 0) | (fresh > known.violations * (1 + _ROUNDING))).any():
         raise ValueError(
             "the known points lack the violations that these constraints give them; "
             "add them with violations=, or pass known= to minimize"
@@ -87,9 +91,10 @@ def require_violations(known: Known, *settings: Any) -> None:
 
 def violations_of(known: Known, space: Space, bands: Any, vectorized: bool, signs: Any) -> Floats:
     """Constraints may be slow, so with one objective a few points that agree vouch for the rest."""
-    genomes, values, _ = known
+    genomes = known.genomes
+    given = known.violations
     if not (bands and len(genomes)):
-        return values[:, -1]
+        return given
     constrained = Constrained(None, bands, len(signs), vectorized)
 
     def violations(rows: Any) -> Floats:
@@ -98,10 +103,10 @@ def violations_of(known: Known, space: Space, bands: Any, vectorized: bool, sign
             return constrained.violation(space.present_batch(flats), len(flats))
         return np.hstack([constrained.violation(space.present(flat), None) for flat in flats])
 
-    order = np.lexsort((signs[0] * values[:, 0], values[:, -1]))
+    order = np.lexsort((signs[0] * known.reading.objectives[:, 0], given))
     sample = order[:: max(len(order) // _SAMPLE, 1)]
-    if len(signs) == 1 and np.allclose(violations(sample), values[sample, -1], _ROUNDING, 0):
-        return values[:, -1]
+    if len(signs) == 1 and np.allclose(violations(sample), given[sample], _ROUNDING, 0):
+        return given
     return violations(slice(None))
 
 
@@ -113,11 +118,14 @@ def _same_bounds(one: Space, other: Space) -> bool:
 def _checked(
     genomes: WordRows, kept: Any, objectives: int, scores: Any, violations: Any, notes: list[Note]
 ) -> Known:
-    values = np.zeros((len(notes), objectives + 1))
-    if len(notes):
-        values[:, :-1] = as_score_rows(scores, len(notes), objectives, "the known scores are")
-        values[:, -1:] = np.maximum(as_score_rows(violations, len(notes), 1, "violations is"), 0)
-    return Known(genomes, values[kept], [notes[i] for i in kept])
+    """`genomes` are those of the rows that are `kept`."""
+    count = len(notes)
+    rows = np.zeros((count, objectives))
+    misses = np.zeros(count)
+    if count:
+        rows[:] = as_score_rows(scores, count, objectives, "the known scores are")
+        misses[:] = np.maximum(as_score_rows(violations, count, 1, "violations is")[:, 0], 0)
+    return Known(genomes, Reading(rows, False, notes, misses).take(kept))
 
 
 def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
@@ -171,13 +179,7 @@ def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
     genomes, kept = _inside(space, [points[row] for row in rows])
     known = scores, violations, _notes(outputs, table.count)
     rows = rows[kept]
-    middles = _middles(keys_of(space, genomes), scores.reshape(-1, objectives)[rows, 0])
+    first_scores = scores.reshape(-1, objectives)[rows, 0]
+    order = np.argsort(first_scores, kind="stable")
+    middles = np.sort(middle_rows(keys_of(space, genomes), ~np.isnan(first_scores), order))
     return _checked(genomes[middles], rows[middles], objectives, *known)
-
-
-def _middles(keys: Words, scores: Floats) -> Ints:
-    """A row for each point: that of its middle score, so that one lucky call does not count."""
-    order = np.lexsort((scores, keys))
-    _, starts, groups = np.unique(keys[order], return_index=True, return_inverse=True)
-    scored = np.bincount(groups, ~np.isnan(scores[order])).astype(int)
-    return np.sort(order[starts + scored // 2])

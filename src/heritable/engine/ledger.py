@@ -31,10 +31,8 @@ from heritable.errors import FailedOutside, ScoreError, describe_error
 from heritable.evaluators.base import SCORED, WAITING
 from heritable.evaluators.outcome import Reading
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, python, virtual
-from heritable.native.machine import view
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
-from heritable.results import records as columns
-from heritable.results.records import Failed, Note
+from heritable.results.records import Failed, Note, Records
 from heritable.rng import Rng
 from heritable.spaces.base import Space
 
@@ -271,7 +269,7 @@ class Ledger(Slots):
         if reading.are_integers:
             self.saw_integers = True
         elif not self.saw_fractions:
-            self.saw_fractions = bool(np.isfinite(reading.values[:, 0]).any())
+            self.saw_fractions = bool(np.isfinite(reading.objectives[:, 0]).any())
         if reading.outputs and self.log.is_on:
             self._notes.update(zip(np.asarray(ids).tolist(), reading.outputs, strict=True))
             self.noted = len(self._notes)
@@ -372,13 +370,11 @@ class Ledger(Slots):
         self.nfev = self.nfev + 1
         self.turned_away = 0
         self.final_checks += kind == FINAL_CHECK
-        if self.ids[slot] >= self.first_logged:
-            row = log.append(self.pool.genome(self.rows[slot]), self.values[slot], violation, cost)
-        if row >= 0:
-            floats = view(log.table, row * log.table.shape[1], log.table.shape[1], np.float64)
-            floats[columns.SECONDS] = self.seconds[slot]
-            floats[columns.NUMBER] = self.numbers[slot] or self.nfev
-            floats[columns.CHANGES] = self.changes - (kind == STALE)
+        if self.ids[slot] >= self.first_logged and log.admits(violation, cost):
+            genome = self.pool.genome(self.rows[slot])
+            number = self.numbers[slot] or self.nfev
+            changes = self.changes - (kind == STALE)
+            row = log.append(genome, self.values[slot], self.seconds[slot], number, changes)
         self.numbers[slot] = 0
         if self.noted:
             self._annotate(self.ids[slot], row)
@@ -417,7 +413,9 @@ class Ledger(Slots):
         self.values[slots] = np.nan
         if kind != RESUME_CHECK:
             notes = [{"error": text[:_LONGEST_ERROR]}] * len(slots)
-            self.take_note(self.ids[slots], Reading(self.values[slots], False, notes))
+            self.take_note(
+                self.ids[slots], Reading.of(self.values[slots], len(self.signs), False, notes)
+            )
         if skips and len(slots) == 1:
             self.values[slots, -1] = error.args[2] if isinstance(error, FailedOutside) else np.nan
             self.states[slots] = SCORED
@@ -445,11 +443,10 @@ class Ledger(Slots):
         self.nfev = self.nfev + nfev
         self.invalid = self.invalid + invalid
         self.has_scored |= nfev > invalid
-        rows = np.array(calls.log)
-        floats = rows.view(np.float64)
-        floats[:, columns.NUMBER] = (floats[:, columns.NUMBER] - 1) * islands + island + 1
-        floats[:, columns.CHANGES] = self.changes
-        self.log.extend(rows, calls.notes)
+        records = Records(np.array(calls.log), self.log.width, self.signs)
+        records["number"][:] = (records["number"] - 1) * islands + island + 1
+        records["changes"][:] = self.changes
+        self.log.extend(records.rows, calls.notes)
         for genome, error, number, traceback in calls.failures:
             self.add_failure(genome, error, (number - 1) * islands + island + 1, traceback)
         self.first_error = self.first_error or calls.error
@@ -458,15 +455,15 @@ class Ledger(Slots):
         self.saw_fractions |= calls.flags[1]
         self.log.is_partial |= calls.flags[2]
 
-    def add_known(
-        self, genomes: WordRows, values: FloatRows, notes: list[Note] | None
-    ) -> FloatRows:
+    def add_known(self, genomes: WordRows, reading: Reading) -> FloatRows:
         """Take in points that were scored elsewhere, outside the counts. Returns their scores."""
         counts = (self.nfev, self.invalid)
         flags = (self.memory.remembers, self.log.is_on)
         self.memory.remembers = True
-        self.log.is_on = notes is not None
+        self.log.is_on = True
         is_partial = self.log.is_partial
+        values = reading.values
+        outputs = reading.outputs or [{}] * len(genomes)
         scores = np.zeros((len(genomes), self.pool.scores.shape[1]))
         for first in range(0, len(genomes), _KNOWN_AT_ONCE):
             part = slice(first, first + _KNOWN_AT_ONCE)
@@ -475,7 +472,7 @@ class Ledger(Slots):
             self.seconds[slots] = np.nan
             self.states[slots] = SCORED
             self.numbers[slots] = counts[0] or -1
-            self.take_note(self.ids[slots], Reading(values[:0], False, notes and notes[part]))
+            self.take_note(self.ids[slots], Reading(reading.objectives[:0], False, outputs[part]))
             self.record(slots[0], slots[-1] + 1)
             scores[part] = self.pool.scores[self.rows[slots]]
         (self.nfev, self.invalid) = counts

@@ -5,12 +5,13 @@ import sys
 from typing import Any
 
 import numpy as np
+from numba import uint64
 
 from heritable.engine.journal import Journal
-from heritable.native import Floats, WordRows, Words, virtual
+from heritable.native import Floats, WordRows, Words, compiled, virtual
 from heritable.native.machine import view
 from heritable.pool import ahead
-from heritable.results.records import CHANGES, Note, ranking
+from heritable.results.records import Note, Records
 
 MOST_ROWS, MOST_BYTES = 250_000, 2**28
 
@@ -23,16 +24,32 @@ class Log(Journal):
     width: int
     worst_violation: float  # of the rows that were kept
     worst_cost: float
+    # Where the fields of a record begin in a row
+    objectives_at: int
+    violation_at: int
+    seconds_at: int
+    number_at: int
+    changes_at: int
 
     lacks_files = False  # of a checkpoint, which may yet be copied in
 
     def __init__(self, width: int, signs: Floats) -> None:
-        columns = width + len(signs) + 4
+        empty = Records.zeros(0, width, signs)
+        columns = empty.rows.shape[1]
         super().__init__(columns, max(min(MOST_ROWS, MOST_BYTES // (8 * columns)), 2))
         self.width = width
         self.signs = signs
+        self.objectives_at = empty.first_word("objectives")
+        self.violation_at = empty.first_word("violation")
+        self.seconds_at = empty.first_word("seconds")
+        self.number_at = empty.first_word("number")
+        self.changes_at = empty.first_word("changes")
         self.take_notes({})
         self.admit_all()
+
+    @property
+    def records(self) -> Records:
+        return Records(self.rows, self.width, self.signs)
 
     def take_notes(self, notes: dict[int, Note]) -> None:
         """In place of the present ones. Their keys are rows."""
@@ -42,23 +59,35 @@ class Log(Journal):
     def admit_all(self) -> None:
         self.worst_violation = self.worst_cost = math.inf
 
-    @virtual
-    def append(self, genome: Words, values: Floats, violation: float, cost: float) -> int:
-        """Returns the new row, whose last three floats are left to fill; or -1."""
+    @compiled(inline=True)
+    def admits(self, violation: float, cost: float) -> bool:
+        """Whether an evaluation with these scores is to be kept. If not, the log is partial."""
         is_choosy = self.worst_violation < math.inf
         if not self.is_on or (
             is_choosy and not ahead(violation, cost, self.worst_violation, self.worst_cost)
         ):
             self.is_partial = True
-            return -1
+            return False
+        return True
+
+    @virtual
+    def append(
+        self, genome: Words, values: Floats, seconds: float, number: int, changes: int
+    ) -> int:
+        """Returns the new row. `values` are the objectives, and then the violation."""
         row = self.new_row()
-        first = row * self.table.shape[1]
-        words = view(self.table, first, self.width, np.uint64)
-        floats = view(self.table, first + self.width, len(values), np.float64)
-        for i in range(len(words)):
+        size = self.table.shape[1]
+        words = view(self.table, row * size, size, np.uint64)
+        floats = view(self.table, row * size, size, np.float64)
+        objectives = len(values) - 1
+        for i in range(uint64(self.width)):
             words[i] = genome[i]
-        for i in range(len(floats)):
-            floats[i] = values[i]
+        for k in range(objectives):
+            floats[self.objectives_at + k] = values[k]
+        floats[self.violation_at] = values[objectives]
+        floats[self.seconds_at] = seconds
+        floats[self.number_at] = number
+        floats[self.changes_at] = changes
         return row
 
     def annotate(self, row: int, note: Note) -> None:
@@ -83,13 +112,13 @@ class Log(Journal):
             done = done + count
 
     def shed(self) -> None:
-        floats = self.rows[:, self.width :].view(np.float64)
-        order, violations, costs = ranking(floats, self.signs)
-        order = order[: max(len(order) // 2, 1)]
+        records = self.records
+        order = records.best_first()[: max(len(records) // 2, 1)]
         last = order[-1]
-        if len(self.signs) == 1 and floats[last, CHANGES] == floats[:, CHANGES].max():
-            self.worst_violation = violations[last]
-            self.worst_cost = costs[last]
+        changes = records["changes"]
+        if len(self.signs) == 1 and changes[last] == changes.max():
+            self.worst_violation = records.ranked_violations[last]
+            self.worst_cost = records.costs[last, 0]
         kept = np.sort(order)
         notes = self.notes
         places = enumerate(kept.tolist() if notes else [])

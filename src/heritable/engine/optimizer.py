@@ -178,7 +178,7 @@ class Optimizer:
                 flats = np.empty(count, space.dtype)
                 count = entry_points()[0](search, ids, id(flats))
             search.last_ids = self._own.ids = ids
-        return flats if search.gives_arrays else [space.present(flat) for flat in flats]
+        return space.present_each(flats)
 
     @property
     def ids(self) -> Ints:
@@ -210,26 +210,23 @@ class Optimizer:
                 return
             width = len(search.signs)
             if width == 1 and are_floats(scores, count):
-                values = np.array(scores)[:, None]
-                are_integers = False
-                outputs = None
+                reading = Reading(np.array(scores)[:, None], False)
             else:
-                values, are_integers, outputs = read(scores, count, width, width, "tell was given")
+                reading = read(scores, count, width, width, "tell was given")
             if violations is not None:
-                more = np.maximum(as_score_rows(violations, count, 1, "violations is"), 0.0)
-                more += values[:, width:].sum(axis=1, keepdims=True)
-                values = np.ascontiguousarray(np.hstack([values[:, :width], more]), float)
-            if outputs:
-                search.ledger.take_note(keys, Reading(values, are_integers, outputs))
-            if (answer := entry_points()[1](search, keys, values)) >= 0:
+                more = as_score_rows(violations, count, 1, "violations is")[:, 0]
+                reading = reading.plus_violations(np.maximum(more, 0.0))
+            if reading.outputs:
+                search.ledger.take_note(keys, reading)
+            if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
             if answer == WANTS_ATTENTION:
-                search.ledger.take_note(keys, Reading(values, are_integers))
+                search.ledger.take_note(keys, reading._replace(outputs=None))
                 if not self._run:
                     search.adapt()
             if self._keeper:
                 self._keeper.save_if_due(search)
-            if are_integers:
+            if reading.are_integers:
                 search.refuse_rounding(is_final=False)
 
     def add(self, points: Any, scores: Any, *, violations: Any = None) -> None:

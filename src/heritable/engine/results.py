@@ -69,7 +69,7 @@ def _pack(search: Search, cost: float) -> Packed:
         rates={name: (rate.column, rate.value) for name, rate in search.strategy.rates.items()},
         failures=ledger.failures,
         failure_count=len(ledger.failures),
-        log=log.rows,
+        log=log.records,
         notes=log.notes,
         is_partial=log.is_partial or log.lacks_files,
         history_names=search.history.names,

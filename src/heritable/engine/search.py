@@ -64,7 +64,6 @@ class Search(Struct):
 
     def _begin_space(self, space: Space) -> None:
         self.ledger.begin_space(space)
-        self.gives_arrays = space.is_array
         memory = self.ledger.memory
         memory.recalls = memory.remembers = bool(self.algorithm.reuse_scores)
         self.stored_members: Individuals | None = None  # until a restart has scored its own

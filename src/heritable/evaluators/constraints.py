@@ -180,16 +180,18 @@ class Constrained:
         excess = np.nan_to_num(np.atleast_1d(_violation(self.guards, x, count)), nan=np.inf)
         if not excess.any():
             return self._inside_guards(x, count)
-        values = np.column_stack([np.full((len(excess), self.objectives), np.nan), -excess])
+        objectives = np.full((len(excess), self.objectives), np.nan)
+        violations = -excess
         if excess.all():
-            return Reading(values, False)
+            return Reading(objectives, False, None, violations)
         inner = self._inside_guards(_selected(x, excess == 0), int((excess == 0).sum()))
-        values[excess == 0] = inner.values
+        objectives[excess == 0] = inner.objectives
+        violations[excess == 0] = inner.violations
         outputs = iter(inner.outputs or [])
         spread: Any = (
             [{} if outside else next(outputs) for outside in excess] if inner.outputs else None
         )
-        return Reading(values, inner.are_integers, spread)
+        return Reading(objectives, inner.are_integers, spread, violations)
 
     def _inside_guards(self, x: Any, count: int | None) -> Any:
         try:
@@ -199,10 +201,7 @@ class Constrained:
         if count is None and self.objectives == 1 and isinstance(returned, float | int):
             return returned, _violation(self.bands, x, None)
         reading = read(returned, count, self.objectives, self.objectives)
-        values = np.zeros((count or 1, self.objectives + 1))
-        values[:, : reading.values.shape[1]] = reading.values
-        values[:, -1] += _violation(self.bands, x, count)
-        return reading._replace(values=values)
+        return reading.plus_violations(_violation(self.bands, x, count))
 
     def violation(self, x: Any, count: int | None) -> Floats:
         """Without calling the fitness. It is negative for a point that a guard turns away."""

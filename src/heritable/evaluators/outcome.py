@@ -8,7 +8,7 @@ import numpy as np
 from heritable.errors import ScoreError
 from heritable.evaluators.scores import as_constraint_rows, as_score_rows, describe
 from heritable.evaluators.tensors import on_host
-from heritable.native import FloatRows
+from heritable.native import FloatRows, Floats, Ints
 
 COLUMNS = ("x", "fun", "violation", "error", "seconds", "changes")  # of `Result.evaluations`
 _FLOATS = {float, np.float64}
@@ -51,11 +51,47 @@ def _kept(value: Any) -> Any:
 
 
 class Reading(NamedTuple):
-    """What one call, or one `tell`, gave for its points."""
+    """What one call, or one `tell`, gave for its points: a row or an item for each."""
 
-    values: FloatRows  # the objectives, and perhaps the violation
+    objectives: FloatRows
     are_integers: bool
     outputs: list[dict[str, Any]] | None = None
+    violations: Floats | None = None
+
+    @classmethod
+    def of(
+        cls,
+        values: FloatRows,
+        objectives: int,
+        are_integers: bool,
+        outputs: list[dict[str, Any]] | None = None,
+    ) -> "Reading":
+        """The inverse of `values`."""
+        if values.shape[1] == objectives:
+            return cls(values, are_integers, outputs)
+        return cls(values[:, :objectives], are_integers, outputs, values[:, objectives])
+
+    @property
+    def values(self) -> FloatRows:
+        """The rows that compiled code takes: the objectives, and then any violation."""
+        if self.violations is None:
+            return self.objectives
+        count, objectives = self.objectives.shape
+        values = np.empty((count, objectives + 1))
+        values[:, :objectives] = self.objectives
+        values[:, objectives] = self.violations
+        return values
+
+    def plus_violations(self, more: Floats | float) -> "Reading":
+        own = np.zeros(len(self.objectives)) if self.violations is None else self.violations
+        return self._replace(violations=own + more)
+
+    def take(self, places: Ints) -> "Reading":
+        return self._replace(
+            objectives=self.objectives[places],
+            outputs=self.outputs and [self.outputs[place] for place in places],
+            violations=None if self.violations is None else self.violations[places],
+        )
 
 
 def are_floats(returned: Any, count: int) -> bool:
@@ -87,8 +123,9 @@ def read(
             raise
         each = [one if isinstance(one, Outcome) else Outcome(one) for one in returned]
         values = np.vstack([_read_outcome(one, None, objectives, source).values for one in each])
-        return Reading(values, _is_integer(each[0].fun), [one.outputs for one in each])
-    return Reading(np.array(rows, float, order="C"), _is_integer(returned))
+        outputs = [one.outputs for one in each]
+        return Reading.of(values, objectives, _is_integer(each[0].fun), outputs)
+    return Reading.of(np.array(rows, float, order="C"), objectives, _is_integer(returned))
 
 
 def _is_integer(returned: Any) -> bool:
@@ -105,8 +142,8 @@ def _is_array(value: Any) -> bool:
 
 
 def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
-    values = np.zeros((count or 1, objectives + 1))
-    values[:, :objectives] = as_score_rows(outcome.fun, count, objectives, source)
+    scores = np.array(as_score_rows(outcome.fun, count, objectives, source), float)
+    violations = np.zeros(len(scores))
     if outcome.constraints is not None:
         limits = outcome.constraints
         if count and isinstance(limits, list | tuple) and any(map(_is_array, limits)):
@@ -115,11 +152,13 @@ def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: 
                     f"constraints lists arrays, so each needs {count} items, one a point"
                 )
             limits = np.column_stack(limits)
-        values[:, objectives] = np.maximum(as_constraint_rows(limits, count), 0).sum(axis=1)
+        violations[:] = np.maximum(as_constraint_rows(limits, count), 0).sum(axis=1)
     outputs = [outcome.outputs]
     if count is not None:
         for name, column in outcome.outputs.items():
             if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
                 raise ScoreError(f"the output {name} is {describe(column)}; expected {count} items")
         outputs = [{n: column[i] for n, column in outcome.outputs.items()} for i in range(count)]
-    return Reading(values, _is_integer(outcome.fun), outputs if outcome.outputs else None)
+    return Reading(
+        scores, _is_integer(outcome.fun), outputs if outcome.outputs else None, violations
+    )

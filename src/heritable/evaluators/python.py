@@ -82,7 +82,8 @@ class PlainEvaluator(Evaluator):
     def _check(self, returned: Object) -> None:
         entries = self.entries
         reading = read(returned, None, entries.pool.objectives, self.outputs)
-        entries.values[self.slot, : reading.values.shape[1]] = reading.values[0]
+        (values,) = reading.values
+        entries.values[self.slot, : len(values)] = values
         entries.take_note([entries.ids[self.slot]], reading)
         if not (entries.saw_integers or entries.saw_fractions):
             return
@@ -175,7 +176,8 @@ class BatchEvaluator(Evaluator):
         reading = read(returned, self.count, entries.pool.objectives, self.outputs)
         self.returned[:, -1] = 0
         self._passed_form = ()
-        self.returned[:, : reading.values.shape[1]] = reading.values
+        values = reading.values
+        self.returned[:, : values.shape[1]] = values
         entries.take_note(entries.ids[start:stop][entries.states[start:stop] == RUNNING], reading)
         if form and returned.shape == self._place.shape and not returned.dtype.hasobject:
             self._passed_form = form

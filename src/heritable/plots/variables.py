@@ -20,7 +20,7 @@ _MOST_DOTS, _MOST_TICKS, _LONGEST_TICK = 3000, 12, 14
 def plot_variables(result: Result) -> dict[str, Picture]:
     """A figure for each objective, by its title; none if there is nothing to show."""
     table = result.evaluations
-    costs = result.packed.signs * np.column_stack([table["fun"]])
+    costs = table.records.costs
     try:
         shares = importance(table.space, table.genomes, costs)
     except ValueError:  # too few evaluations were kept, or there are too many variables
@@ -32,7 +32,7 @@ def plot_variables(result: Result) -> dict[str, Picture]:
     table = table.take(rows)
     found = dict(_variables(table.space, table.genomes))
     names = sorted(found, key=lambda name: -shares.get(name, 0))[:_MOST_PANELS]
-    objectives = np.column_stack([table["fun"]]).T
+    objectives = table.records["objectives"].T
     figures = {}
     for k, scores in enumerate(objectives[: _MOST_OBJECTIVES * bool(names)]):
         label = f"objective {k + 1}" if len(objectives) > 1 else "score"

@@ -11,16 +11,10 @@ import numpy as np
 from heritable.checks import number, whole
 from heritable.evaluators.outcome import COLUMNS
 from heritable.extras import import_extra
-from heritable.native import Floats, Ints, WordRows
-from heritable.results.records import CHANGES, NUMBER, SECONDS, VIOLATION, Note, ranking
+from heritable.native import Ints
+from heritable.results.records import Note, Records, middle_rows
 from heritable.spaces.base import Space, keys_of
 from heritable.spaces.distance import Distance
-
-
-def points_of(space: Space, genomes: WordRows) -> Any:
-    """An array with a row each, or a list for dicts and choices."""
-    flats = space.decode(genomes)
-    return flats if space.is_numeric else [space.present(flat) for flat in flats]
 
 
 def variable_column(name: str) -> str:
@@ -40,30 +34,26 @@ class Evaluations:
     partial: whether some evaluations were left out, for size or as they were not asked for.
     """
 
-    def __init__(
-        self, space: Space, signs: Floats, rows: WordRows, notes: list[Note], partial: bool
-    ) -> None:
+    def __init__(self, space: Space, records: Records, notes: list[Note], partial: bool) -> None:
         self.space = space
         self.partial = partial
-        self._signs = signs
-        self._rows = rows
+        self.records = records
+        self.genomes = np.ascontiguousarray(records["genome"])
         self._notes = notes
-        self.genomes = np.ascontiguousarray(rows[:, : space.width])
-        self._floats = rows[:, space.width :].view(np.float64)
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
-        floats = self._floats
-        objectives = len(self._signs)
+        records = self.records
+        objectives = records["objectives"]
         columns = {
-            "x": points_of(self.space, self.genomes),
-            "fun": floats[:, slice(objectives) if objectives > 1 else 0].copy(),
-            "violation": floats[:, VIOLATION].copy(),
+            "x": self.space.points_of(self.genomes),
+            "fun": (objectives if len(records.signs) > 1 else objectives[:, 0]).copy(),
+            "violation": records["violation"].copy(),
             "error": np.full(len(self), None),
-            "seconds": floats[:, SECONDS].copy(),
+            "seconds": records["seconds"].copy(),
         }
-        if floats[:, CHANGES].any():
-            columns["changes"] = floats[:, CHANGES].astype(np.int64)
+        if records["changes"].any():
+            columns["changes"] = records["changes"].astype(np.int64)
         for name in dict.fromkeys(name for note in self._notes for name in note):
             columns[name] = _column([note.get(name) for note in self._notes])
         return columns
@@ -78,7 +68,7 @@ class Evaluations:
         return list(self._columns)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self.records)
 
     def __repr__(self) -> str:
         from heritable.plots.table import evaluations_text
@@ -112,27 +102,18 @@ class Evaluations:
 
     def take(self, places: Ints) -> "Evaluations":
         notes = [self._notes[place] for place in places] if self._notes else []
-        return Evaluations(self.space, self._signs, self._rows[places], notes, self.partial)
-
-    def in_order_of_calls(self) -> "Evaluations":
-        return self.take(np.argsort(self._floats[:, NUMBER], kind="stable"))
+        return Evaluations(self.space, self.records.take(places), notes, self.partial)
 
     def distinct(self) -> "Evaluations":
         """A row for each point since the fitness last changed, best first.
 
         Of a point's several scores the middle one stands, so that one lucky call does not count.
         """
-        order = ranking(self._floats, self._signs)[0]
-        changes = self._floats[order, CHANGES]
-        order = order[changes == changes[:1]] if len(order) else order
-        keys, usable = keys_of(self.space, self.genomes)[order], self.are_usable()[order]
-        grouped = np.argsort(keys, kind="stable")
-        _, starts = np.unique(keys[grouped], return_index=True)
-        counts = np.add.reduceat(usable[grouped], starts, dtype=int) if len(order) else starts
-        return self.take(order[np.sort(grouped[starts + counts // 2])])
-
-    def are_usable(self) -> Any:
-        return ranking(self._floats, self._signs)[1] < np.inf
+        order = self.records.best_first()
+        changes = self.records["changes"][order]
+        current = order[changes == changes.max(initial=0)]
+        keys = keys_of(self.space, self.genomes)
+        return self.take(middle_rows(keys, self.records.are_usable, current))
 
     def top(self, count: int, apart: float) -> "Evaluations":
         count = whole("count", count, 1)
@@ -144,7 +125,7 @@ class Evaluations:
         def is_apart(one: int, other: int) -> bool:
             return distance(table.genomes[one], table.genomes[other]) >= apart
 
-        for place in np.flatnonzero(table.are_usable()).tolist():
+        for place in np.flatnonzero(table.records.are_usable).tolist():
             if not apart or all(is_apart(place, other) for other in chosen):
                 chosen.append(place)
                 if len(chosen) == count:

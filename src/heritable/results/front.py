@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from heritable.checks import numbers
 from heritable.native import FloatRows
 from heritable.pool import COST, OBJECTIVES
-from heritable.results.evaluations import points_of
 from heritable.results.hypervolume import hypervolume
 from heritable.results.result import Result
 
@@ -30,7 +29,7 @@ class Front(Result):
 
     @cached_property
     def x(self) -> Any:
-        return points_of(self.space, self.packed.answer.words) if len(self.fun) else None
+        return self.space.points_of(self.packed.answer.words) if len(self.fun) else None
 
     def to_pandas(self) -> Any:
         """The front as a DataFrame: a row per point, with its variables, objectives and outputs."""

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from heritable.extras import import_extra
 from heritable.native import FloatRows, Floats, WordRows
 from heritable.pool import COST, OBJECTIVES, VIOLATION
-from heritable.results.evaluations import Evaluations, points_of
+from heritable.results.evaluations import Evaluations
 from heritable.results.history import by_evaluation, history_columns
-from heritable.results.records import NUMBER, Failed, Note, ranking
+from heritable.results.records import Failed, Note, Records
 from heritable.spaces.base import Space, keys_of
 from heritable.strategies.migration import Individuals
 
@@ -44,7 +44,7 @@ class Packed:
     rates: dict[str, tuple[int, float]]  # each rate's column in a member, or 0 and its value
     failures: list[Failed]
     failure_count: int
-    log: WordRows
+    log: Records
     notes: dict[int, Note]  # by row of the log
     is_partial: bool  # whether the log lacks some evaluations
     history_names: list[str]
@@ -106,7 +106,7 @@ class Result:
     @cached_property
     def population(self) -> Any:
         """The members' points: an array with a row each, or a list for dicts and choices."""
-        return points_of(self.space, self.packed.members.words)
+        return self.space.points_of(self.packed.members.words)
 
     @cached_property
     def scores(self) -> Floats:
@@ -129,14 +129,11 @@ class Result:
     def history(self) -> dict[str, NDArray[Any]]:
         """Columns by name, with a row per generation; long runs are thinned evenly."""
         packed = self.packed
-        signs = packed.signs
         rows = np.vstack(packed.history_blocks)
         if self.is_slow and len(packed.log) == self.nfev and len(rows):
-            floats = packed.log[:, self.space.width :].view(np.float64)
-            floats = floats[np.argsort(floats[:, NUMBER], kind="stable")]
-            costs = signs * floats[:, : len(signs)]
-            rows = by_evaluation(packed.history_names, rows, ranking(floats, signs)[1], costs)
-        return history_columns(packed.history_names, rows, signs[0])
+            calls = packed.log.take(packed.log.order_of_calls())
+            rows = by_evaluation(packed.history_names, rows, calls.ranked_violations, calls.costs)
+        return history_columns(packed.history_names, rows, packed.signs[0])
 
     @cached_property
     def evaluations(self) -> Evaluations:
@@ -144,33 +141,40 @@ class Result:
 
         Where they were not kept, it has the answer and the population.
         """
-        rows, notes = self.packed.log, self.packed.notes
-        if not len(rows) and self.packed.is_partial:
-            rows = np.vstack(
-                [self._as_log(*self.packed.answer), self._as_log(*self.packed.members)]
-            )
-        listed = [notes.get(row, {}) for row in range(len(self.packed.log))] if notes else []
-        table = Evaluations(self.space, self.packed.signs, rows, listed, self.packed.is_partial)
-        return table.in_order_of_calls()
+        packed = self.packed
+        records = packed.log
+        if not len(records) and packed.is_partial:
+            return Evaluations(self.space, self._records(packed.answer, packed.members), [], True)
+        notes = [packed.notes.get(row, {}) for row in range(len(records))] if packed.notes else []
+        table = Evaluations(self.space, records, notes, packed.is_partial)
+        return table.take(records.order_of_calls())
 
-    def _as_log(self, genomes: Any, scores: FloatRows) -> Any:
-        costs = scores[:, OBJECTIVES:] if len(self.packed.signs) > 1 else scores[:, [COST]]
-        others = np.tile([np.nan, 0, self.changes], (len(scores), 1))
-        floats = np.column_stack([self.packed.signs * costs + 0.0, scores[:, VIOLATION], others])
-        return np.hstack([genomes[:, : self.space.width], floats.view(np.uint64)])
+    def _records(self, *groups: Individuals) -> Records:
+        """Records made from individuals' scores, which know nothing of their calls."""
+        signs = self.packed.signs
+        width = self.space.width
+        scores = np.vstack([group.scores for group in groups])
+        costs = scores[:, OBJECTIVES:] if len(signs) > 1 else scores[:, [COST]]
+        records = Records.zeros(len(scores), width, signs)
+        records["genome"][:] = np.vstack([group.words[:, :width] for group in groups])
+        records["objectives"][:] = signs * costs + 0.0
+        records["violation"][:] = scores[:, VIOLATION]
+        records["seconds"][:] = np.nan
+        records["changes"][:] = self.changes
+        return records
 
     def answer_table(self) -> Evaluations:
         """The best point, or the front, with the outputs that the fitness gave there."""
-        rows = self._as_log(*self.packed.answer)
+        records = self._records(self.packed.answer)
         notes = []
         if self.packed.notes:
             # A run that goes on adds to the notes.
             log = self.packed.log
             noted = {row: note for row, note in self.packed.notes.copy().items() if row < len(log)}
-            logged = keys_of(self.space, log[list(noted)]).tolist()
+            logged = keys_of(self.space, log.rows[list(noted)]).tolist()
             by_key = dict(zip(logged, noted.values(), strict=True))
-            notes = [by_key.get(key, {}) for key in keys_of(self.space, rows).tolist()]
-        return Evaluations(self.space, self.packed.signs, rows, notes, False)
+            notes = [by_key.get(key, {}) for key in keys_of(self.space, records.rows).tolist()]
+        return Evaluations(self.space, records, notes, False)
 
     def top(self, count: int, apart: float = 0.0) -> Evaluations:
         """The best distinct points, best first.
@@ -215,9 +219,7 @@ class Result:
         from heritable.results.importance import importance
 
         table = self.evaluations.distinct()
-        return importance(
-            self.space, table.genomes, self.packed.signs * np.column_stack([table["fun"]])
-        )
+        return importance(self.space, table.genomes, table.records.costs)
 
     def to_pandas(self) -> Any:
         """The history as a DataFrame; `evaluations.to_pandas()` has the points."""

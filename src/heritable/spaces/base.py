@@ -8,6 +8,7 @@ one point, and they then have the same `key`.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -138,7 +139,7 @@ class Space(Struct):
         """Whether genes are logarithms, counts of steps or the like, and not the point's values."""
         return False
 
-    @property
+    @cached_property
     def is_array(self) -> bool:
         """Whether the point is an array, and the flat form is that array."""
         return bool(self.dtype.shape) and self.is_numeric
@@ -151,6 +152,15 @@ class Space(Struct):
     def present(self, flat: Any) -> Any:
         """The point that a fitness receives."""
         return flat if self.is_array else flat.item()
+
+    def present_each(self, flats: NDArray[Any]) -> Any:
+        """Several points: an array with a row each, or a list if points are not arrays."""
+        return flats if self.is_array else [self.present(flat) for flat in flats]
+
+    def points_of(self, genomes: WordRows) -> Any:
+        """The points as a column of a table, in which single numbers too make an array."""
+        flats = self.decode(genomes)
+        return flats if self.is_numeric else self.present_each(flats)
 
     def present_batch(self, flats: NDArray[Any]) -> Any:
         """The points that a vectorised fitness receives."""

@@ -101,7 +101,7 @@ class Composite(Space):
         return False
 
     def present_batch(self, flats: NDArray[Any]) -> Any:
-        return [self.present(flat) for flat in flats]
+        return self.present_each(flats)
 
     @cached_property
     def _blank(self) -> NDArray[Any]:

@@ -135,7 +135,7 @@ class Tree(Space):
         return Expression(self.grammar, symbols[:size].tolist(), values[:size].tolist())
 
     def present_batch(self, flats: NDArray[Any]) -> Any:
-        return [self.present(flat) for flat in flats]
+        return self.present_each(flats)
 
     def parse(self, text: str) -> Expression:
         """The expression that prints as `text`."""

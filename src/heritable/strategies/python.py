@@ -20,10 +20,6 @@ from heritable.strategies.migration import Individuals, ranked
 _MEMBERS = 20  # the best points so far, which stand for the population in the history
 
 
-def _points(space: Space, flats: Any) -> Any:
-    return flats if space.is_array else [space.present(flat) for flat in flats]
-
-
 def _is_code(value: Any) -> bool:
     return callable(value) and not (inspect.ismethod(value) or plain_data.is_plain_object(value))
 
@@ -45,7 +41,7 @@ class Context:
 
     def random_points(self, count: int) -> Any:
         """Uniformly random points of the space, in the form that `ask` returns."""
-        return _points(self.space, self.space.random_points(count, self.rng))
+        return self.space.present_each(self.space.random_points(count, self.rng))
 
 
 class Strategy(Algorithm, ABC):
@@ -149,7 +145,7 @@ class Adapter(Streaming):
         return self.pool.space.encode(points, f"the list from {name}")
 
     def present(self, genomes: WordRows) -> Any:
-        return _points(self.pool.space, self.pool.space.decode(genomes))
+        return self.pool.space.present_each(self.pool.space.decode(genomes))
 
     @compiled
     def ask(self, batch: Batch) -> None:

@@ -108,7 +108,8 @@ class Visit:
         (slot,) = slots = ledger.open_points(genome, EXTRA)
         with contextlib.suppress(FitnessError):
             self._driver(search).evaluate(slots)
-        reading = Reading(ledger.values[[slot]], ledger.saw_integers, [ledger.log.notes.get(0, {})])
+        notes = [ledger.log.notes.get(0, {})]
+        reading = Reading.of(ledger.values[[slot]], len(ledger.signs), ledger.saw_integers, notes)
         error = ledger.first_error and self._sendable(ledger.first_error)
         return error or reading, time.perf_counter() - began
 

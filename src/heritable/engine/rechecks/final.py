@@ -29,15 +29,15 @@ def first_cost(search: Search) -> float:
 
 def _finds_false_penalty(search: Search, limits: Limits, evaluate: Evaluate) -> bool:
     """A penalty for a failed call may hide the optimum of a space that was tried only once."""
-    log = search.ledger.log
-    costs = search.signs[0] * log.rows[:, log.width].view(np.float64)
+    records = search.ledger.log.records
+    costs = records.costs[:, 0]
     rows = np.flatnonzero(np.isfinite(costs))
     if not len(rows):
         return False
     least, median = np.sort(costs[rows])[[0, (len(rows) - 1) // 2]].tolist()
     suspicious = rows[costs[rows] > median + FENCE * (median - least)][:_MOST_PENALTIES]
     for row in suspicious[: max(limits.most_calls - search.ledger.nfev - 1, 0) * (least < median)]:
-        fresh = evaluate(log.rows[[row], : log.width], FINAL_CHECK)[0, COST]
+        fresh = evaluate(records["genome"][[row]], FINAL_CHECK)[0, COST]
         if fresh < median / 2 + costs[row] / 2:
             return True
     return False
