@@ -23,7 +23,8 @@ from heritable.formulas.formula import Formula, printed_name
 from heritable.formulas.regression import MOST_SIZE, USUAL_SIZE, Regression, regress, spelt_errors
 from heritable.formulas.symbols import FUNCTIONS
 from heritable.native import FloatRows, Floats
-from heritable.plots.words import aligned, counted
+from heritable.plots.words import aligned
+from heritable.words import counted
 
 _FEWEST_TO_SPLIT = 20
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from heritable.native import Ints, WordRows
-from heritable.spaces import Arrangement, Bits, Permutation, Subset
 from heritable.spaces.base import CLIPPED, Space, pack_rows
 
 
@@ -19,15 +18,7 @@ def adopt(members: WordRows, old: Space, new: Space, kept: Any, seed: int) -> Wo
     flats = old.decode(members)
     source = old
     if kept is not None:
-        indices = _indices(kept, old, new)
-        if isinstance(old, Permutation):
-            labels = np.full(old.length, old.length)  # out of range, so that it drops out
-            labels[indices] = np.arange(len(indices))
-            flats = labels[flats]
-            source = Permutation(len(indices))
-        else:
-            flats = flats[:, indices]
-            source = Bits(len(indices)) if isinstance(old, Subset) else old
+        flats, source = old.select(flats, _indices(kept, old, new))
     flats = new.adopt(flats, source, np.random.default_rng(seed))
     genomes = np.zeros((len(members), new.width), np.uint64)
     pack_rows(new, flats.ctypes.data, genomes, CLIPPED)
@@ -41,7 +32,7 @@ def _kinds(space: Space) -> list[tuple[str | None, type]]:
 
 
 def _indices(kept: Any, old: Space, new: Space) -> Ints:
-    if not (old.dtype.shape and new.dtype.shape) or isinstance(old, Arrangement):
+    if not (old.is_indexed and new.is_indexed):
         raise ValueError(
             "kept needs spaces whose points are arrays of variables or of 0 to n - 1; "
             "a dict's parts go by name, and a permutation's own items by value"

@@ -11,7 +11,8 @@ import numpy as np
 
 from heritable.formats.table.columns import spelt
 from heritable.results.evaluations import variable_column
-from heritable.spaces import Choice, List, Named, OneOf, Space, Tree
+from heritable.spaces import List, Named, OneOf, Space
+from heritable.spaces.values import FromTable
 
 Shape = tuple[int, ...]
 
@@ -58,8 +59,8 @@ class KnownTable:
 
     def _cell(self, row: int, name: str, space: Space) -> Any:
         shape = space.dtype.shape
-        if not shape and isinstance(space, Choice) and isinstance(space.values[0], np.ndarray):
-            shape = space.values[0].shape
+        if not shape and space.choices is not None and isinstance(space.choices[0], np.ndarray):
+            shape = space.choices[0].shape
         return self._take(variable_column(name), shape)[row]
 
     def _dict(self, space: Named, cell: Callable[[str, Space], Any]) -> dict[str, Any]:
@@ -90,10 +91,10 @@ class KnownTable:
             return self._branch(space, cell[0], lambda key, _: dict(cell[1]).get(key))
         if isinstance(space, Named | List | OneOf):
             raise ValueError(f"known has {cell!r} under {name}, which is no point of {space!r}")
-        if isinstance(space, Tree):  # a file gives a lone constant back as a number
-            return repr(cell) if type(cell) in (bool, int, float) else cell
         if not space.is_numeric:
-            return self._labels(space, cell, len(space.dtype.shape))
+            if isinstance(space, FromTable):
+                return self._labels(space, cell, len(space.dtype.shape))
+            return space.from_cell(cell)
         if np.count_nonzero(np.isnan(numbers := _numbers(name, cell))):
             raise ValueError(f"known has a row with no value under {name}")
         return numbers

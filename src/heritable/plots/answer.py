@@ -9,12 +9,14 @@ import numpy as np
 
 from heritable.evaluators.outcome import COLUMNS
 from heritable.plots.table import Row, point_columns, rows_of
-from heritable.plots.words import DIGITS, WIDEST_CELL, Speller, aligned, counted, labelled, number
+from heritable.plots.words import DIGITS, WIDEST_CELL, Speller, aligned, labelled, number
 from heritable.problems.orders import TSP
 from heritable.results.evaluations import Evaluations
 from heritable.results.front import Front
 from heritable.results.result import Result
-from heritable.spaces import Choice, Integers, Permutation, Shares, Space, Subset, Tree
+from heritable.spaces import Space
+from heritable.spaces.base import Intervals
+from heritable.words import counted, item_name
 
 _LONGEST_RANGE, _LONGEST_STATUS = 60, 1000  # characters
 _PLAIN_WORDS = {
@@ -86,39 +88,29 @@ class Answer:
         return verdict | {f"output {name}": text for name, text in outputs.items()}
 
     def _variables(self, space: Space, genome: Any) -> Iterator[Row]:
-        for (name, leaf, offset, *_), is_seen in zip(
-            space.variables, space.active(genome)[0], strict=True
-        ):
+        for name, leaf, own, (is_seen,) in space.by_variable(genome):
             if is_seen:
-                value = leaf.present(leaf.decode(genome[:, offset : offset + leaf.width].copy())[0])
-                yield from self._rows_of(self._spell(name or "x"), leaf, value)
+                value = leaf.present(leaf.decode(own)[0])
+                yield from self._rows_of(self._spell(name), leaf, value)
 
     def _rows_of(self, name: str, space: Space, value: Any) -> Iterator[Row]:
         spell = self._spell
-        if isinstance(space, Choice):
+        if space.intervals:
+            yield from self._numbers(name, space.intervals, np.asarray(value))
+        elif space.choices is not None:
             brief = Speller(_LONGEST_RANGE)
-            values = brief.joined(space.values, ", ")
-            values = f"{len(space.values):,} values" if brief.has_shortened else values
+            values = brief.joined(space.choices, ", ")
+            values = f"{len(space.choices):,} values" if brief.has_shortened else values
             yield name, spell(value), f"{'each ' * bool(space.dtype.shape)}one of {values}"
-        elif isinstance(space, Tree):
-            yield name, spell(value), f"a tree of up to {counted(space.max_size, 'node')}"
-        elif isinstance(space, Subset):
-            chosen = np.flatnonzero(value)
-            yield name, spell(chosen), f"{len(chosen):,} of the items 0 to {space.length - 1}"
-        elif isinstance(space, Permutation):
-            yield name, spell(value), f"an order of {counted(space.length, 'item')}"
-        elif space.bounds:
-            yield from self._numbers(name, space, np.asarray(value))
         else:
-            yield name, spell(value), counted(space.length, "bit")
+            shown, span = space.describe(value)
+            yield name, spell(shown), span
 
-    def _numbers(self, name: str, space: Space, values: Any) -> Iterator[Row]:
-        lows, highs = (ends.reshape(values.shape) for ends in space.bounds[:2])  # not the step
-        shown = np.ones(values.shape, bool)
-        scale = ", log scale" * getattr(space, "log", False)
-        if isinstance(space, Shares):
-            shown = values != 0
-            highs = space.high
+    def _numbers(self, name: str, intervals: Intervals, values: Any) -> Iterator[Row]:
+        lows = intervals.low.reshape(values.shape)
+        highs = intervals.high.reshape(values.shape)
+        shown = values != 0 if intervals.hides_zeros else np.ones(values.shape, bool)
+        scale = ", log scale" if intervals.log else ""
         # A narrow range far from zero needs more digits.
         ratio = np.max(np.abs(values) / np.where(lows < highs, highs - lows, np.inf), initial=1)
         spell = Speller(self._spell.room, min(DIGITS + int(math.log10(ratio)), 17))
@@ -132,10 +124,10 @@ class Answer:
             low = lows[index]
             high = highs[index]
             note = ""
-            if value in (low, high) and high - low > (1 if isinstance(space, Integers) else 0):
+            if value in (low, high) and high - low > (1 if intervals.whole else 0):
                 note = f" (at the {'lower' if value == low else 'upper'} bound)"
             span = f"{spell(low)} to {spell(high)}{scale}{note}"
-            yield name + (str(list(index)) if index else ""), spell(value), span
+            yield item_name(name, index), spell(value), span
         if not shown.all():
             yield f"the rest of {name}", "0", ""
 

@@ -17,8 +17,8 @@ from heritable.plots.run import (
     over_evaluations,
     rate_panels,
 )
-from heritable.plots.words import counted
 from heritable.results.front import Front
+from heritable.words import counted
 
 
 def plot_front(front: Front) -> Figure:

@@ -6,8 +6,9 @@ from typing import Any
 import jinja2
 
 from heritable.plots.answer import Answer
-from heritable.plots.words import Speller, counted
+from heritable.plots.words import Speller
 from heritable.results.result import Result
+from heritable.words import counted
 
 _MOST_ROWS, _LONGEST_VALUE, _MOST_FAILURES, _LONGEST_POINT = 3000, 20_000, 200, 300
 _PIXELS_PER_INCH = 90

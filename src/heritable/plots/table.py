@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from heritable.evaluators.outcome import COLUMNS
-from heritable.plots.words import WIDEST_CELL, Speller, aligned, counted
+from heritable.plots.words import WIDEST_CELL, Speller, aligned
 from heritable.results.evaluations import Evaluations
+from heritable.words import counted
 
 _MOST_VARIABLES, _MOST_ROWS = 8, 20
 _ENDS = 5  # rows from each end of a longer table

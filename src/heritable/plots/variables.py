@@ -10,8 +10,9 @@ from heritable.native import Floats, WordRows
 from heritable.plots.canvas import COLOURS, Picture, fit_scale, literal, new_figure
 from heritable.results.importance import importance
 from heritable.results.result import Result
-from heritable.spaces import Choice, Permutation, Space, Subset
+from heritable.spaces import Space
 from heritable.strategies.surrogate.evaluations import penalties
+from heritable.words import item_name
 
 _MOST_PANELS, _COLUMNS, _MOST_OBJECTIVES = 12, 4, 3
 _MOST_DOTS, _MOST_TICKS, _LONGEST_TICK = 3000, 12, 14
@@ -50,21 +51,17 @@ def plot_variables(result: Result) -> dict[str, Picture]:
 
 def _variables(space: Space, genomes: WordRows) -> Iterator[tuple[str, tuple[Space, Any, Any]]]:
     """Each single variable's name, space and values, and where the fitness saw it."""
-    for (name, leaf, offset, *_), seen in zip(
-        space.variables, space.active(genomes).T, strict=True
-    ):
-        if seen.any() and not isinstance(leaf, Permutation | Subset):
-            flats = leaf.decode(genomes[seen, offset : offset + leaf.width].copy())
-            values = leaf.present_batch(flats)
+    for name, leaf, own, seen in space.by_variable(genomes):
+        if seen.any() and leaf.is_itemwise:
+            values = leaf.present_batch(leaf.decode(own[seen]))
             for index in np.ndindex(leaf.dtype.shape):
-                place = f"[{', '.join(map(str, index))}]" if index else ""
-                yield f"{name or 'x'}{place}", (leaf, values[(slice(None), *index)], seen)
+                yield item_name(name, index), (leaf, values[(slice(None), *index)], seen)
 
 
 def _draw(
     axes: Any, space: Space, values: Any, seen: Any, scores: Floats, feasible: Any, is_best: Any
 ) -> None:
-    if values.dtype == bool or isinstance(space, Choice):
+    if values.dtype == bool or space.choices is not None:
         texts = list(map(str, values))
         places = {text: place for place, text in enumerate(sorted(set(texts)))}
         jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
@@ -72,7 +69,7 @@ def _draw(
         ticks = [literal(text[:_LONGEST_TICK]) for text in places][: _MOST_TICKS + 1]
         ticks = ticks * (len(ticks) <= _MOST_TICKS)
         axes.set_xticks(range(len(ticks)), ticks, rotation=45 * (len("".join(ticks)) > 20))
-    elif getattr(space, "log", False):
+    elif space.intervals and space.intervals.log:
         axes.set_xscale("log")
     # Matplotlib cannot lay out an axis that spans all floats.
     scores = scores.clip(-1e250, 1e250)

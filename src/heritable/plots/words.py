@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from heritable.spaces.expression import Expression
+from heritable.words import counted
 
 DIGITS = 6
 _WIDTH = 96  # of a line in a terminal
@@ -20,10 +21,6 @@ _TREE_ROOM = 10  # So may a tree, since a part of one means nothing.
 def number(value: float, digits: int = DIGITS) -> str:
     """Digits before the point are all kept, up to 15."""
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 class Speller:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from heritable.native import FloatRows, Floats, Ints, WordRows
-from heritable.spaces import Arrangement, Choice, Integers, Permutation, Reals, Space, Subset
-from heritable.spaces.tree import Tree
+from heritable.spaces import Space
 from heritable.strategies.surrogate.evaluations import penalties
 from heritable.strategies.surrogate.gaussian_process import Kernel, Warps, one_blas_thread
+from heritable.words import item_name
 
 MOST_FEATURES = 400
 _TOO_MANY = f"importance takes at most {MOST_FEATURES} variables and labels, not {{:,}}"
@@ -24,8 +24,6 @@ def importance(space: Space, genomes: WordRows, costs: Floats) -> dict[str, floa
     The shares sum to 1, or are all 0 if the cost never varied. `costs` may have a column for each
     objective, whose shares are averaged. Failures and penalties are left out.
     """
-    if any(isinstance(variable.space, Tree) for variable in space.variables):
-        raise ValueError("importance takes no trees, as their nodes are not variables")
     if space.length > MOST_FEATURES:
         raise ValueError(_TOO_MANY.format(space.length))
     costs = np.column_stack([costs])
@@ -54,22 +52,9 @@ def importance(space: Space, genomes: WordRows, costs: Floats) -> dict[str, floa
 
 def _features(space: Space, genomes: WordRows) -> Iterator[tuple[str, FloatRows]]:
     """Each variable's name, and columns that describe it and vary over a range of 1."""
-    for (name, leaf, offset, *_), active in zip(
-        space.variables, space.active(genomes).T, strict=True
-    ):
-        own = genomes[:, offset : offset + leaf.width].copy()
-        is_gene = isinstance(leaf, Reals | Integers)  # whose genes are on the scale searched
-        values = own.view(np.float64) if is_gene else leaf.decode(own).reshape(len(own), -1)
-        if isinstance(leaf, Permutation | Subset):
-            if isinstance(leaf, Permutation) and not isinstance(leaf, Arrangement):
-                values = np.argsort(values, axis=1)  # the items' places
-            yield name or "x", _scaled(values, active)
-            continue
-        for index, column in zip(np.ndindex(leaf.dtype.shape), values.T[:, :, None], strict=True):
-            if isinstance(leaf, Choice):
-                column = column == np.unique(column[active])
-            place = f"[{', '.join(map(str, index))}]" if index else ""
-            yield f"{name or 'x'}{place}", _scaled(column, active)
+    for name, leaf, own, are_active in space.by_variable(genomes):
+        for index, columns in leaf.features(own):
+            yield item_name(name, index), _scaled(columns, are_active)
 
 
 def _scaled(columns: np.ndarray, active: np.ndarray) -> FloatRows:

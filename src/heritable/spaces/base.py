@@ -7,15 +7,15 @@ one point, and they then have the same `key`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from heritable.native import Struct, Word, WordRows, Words, compiled, virtual
+from heritable.native import Floats, Ints, Struct, Word, WordRows, Words, compiled, virtual
 from heritable.native.functions import data_address
 from heritable.native.machine import high_product
 from heritable.rng import Rng, mix
@@ -25,6 +25,9 @@ INSIDE, CLIPPED, INVALID = 0, 1, 2  # what `Space.pack` found
 
 _BLOCK = 128  # words that are hashed together
 HASH_WEIGHTS = np.random.SeedSequence(0).generate_state(_BLOCK, np.uint64)
+
+Features = Iterator[tuple[tuple[int, ...], NDArray[Any]]]
+_Entry = TypeVar("_Entry")
 
 
 class Part(NamedTuple):
@@ -50,12 +53,40 @@ class Variable(NamedTuple):
     most: int = 0
 
 
+class Intervals(NamedTuple):
+    """The range of each number of a point, as the user is shown it."""
+
+    low: Floats
+    high: Floats
+    log: bool = False
+    whole: bool = False
+    hides_zeros: bool = False  # as most of the numbers may be zero
+
+
+class Measure(Struct):
+    """The distance between two genomes of one space, from 0 to 1. It may hold scratch memory."""
+
+    width: int
+    length: int
+
+    def __init__(self, space: "Space") -> None:
+        self.width = space.width
+        self.length = space.length
+
+    @virtual
+    def between(self, a: Words, b: Words) -> float:
+        raise NotImplementedError
+
+
 class Space(Struct):
     length: int  # genes
     gene_bits: int
     width: int  # words in a genome
     point_bytes: int
     dtype: np.dtype[Any]
+
+    # Whether each item of a point is a variable of its own, unlike the places of an order.
+    is_itemwise: ClassVar[bool] = False
 
     def _lay_out(self, length: int, gene_bits: int, dtype: np.dtype[Any]) -> None:
         self.length = length
@@ -123,6 +154,12 @@ class Space(Struct):
                 gene = genes[:, variables[gate].offset]
                 active[:, i] = active[:, gate] & (least <= gene) & (gene <= most)
         return active
+
+    def by_variable(self, genomes: WordRows) -> Iterator[tuple[str, "Space", WordRows, Any]]:
+        """Each variable's name, space and genomes, and in which of these the fitness sees it."""
+        for variable, are_active in zip(self.variables, self.active(genomes).T, strict=True):
+            own = genomes[:, variable.offset : variable.offset + variable.space.width].copy()
+            yield variable.name or "x", variable.space, own, are_active
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], ...]:
@@ -210,6 +247,62 @@ class Space(Struct):
         new_genes, old_genes = overlap(adopted, flats)
         new_genes[...] = old_genes
         return adopted
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether a point's variables or items are known by their numbers, from 0 on."""
+        return bool(self.dtype.shape)
+
+    def select(self, flats: NDArray[Any], indices: Ints) -> tuple[NDArray[Any], "Space"]:
+        """The points with only these variables, renumbered, and the `old` for `adopt` to take."""
+        return flats[:, indices], self
+
+    # What searches and results ask of a part or a variable
+
+    def new_measure(self) -> Measure:
+        """The distance behind `history["diversity"]` and `top(apart=)`."""
+        raise NotImplementedError(f"{type(self).__name__} must define new_measure")
+
+    @property
+    def neighbour_count(self) -> int:
+        """About how many different small changes a point has."""
+        raise NotImplementedError(f"{type(self).__name__} must define neighbour_count")
+
+    def features(self, genomes: WordRows) -> Features:
+        """For `importance`: each variable's index in the point, and columns that describe it."""
+        if not self.is_numeric:
+            raise ValueError(f"importance cannot describe the points of {self!r} by numbers")
+        values = self.decode(genomes).reshape(len(genomes), -1)
+        return self._by_item(values) if self.is_itemwise else iter([((), values)])
+
+    def _by_item(self, values: NDArray[Any]) -> Features:
+        return zip(np.ndindex(self.dtype.shape), values.T[:, :, None], strict=True)
+
+    @property
+    def intervals(self) -> Intervals | None:
+        """If a point is made of numbers that each have a range, they are shown one by one."""
+        return None
+
+    @property
+    def choices(self) -> NDArray[Any] | None:
+        """The values in no order that each item is one of, if it is."""
+        return None
+
+    def describe(self, point: Any) -> tuple[Any, str]:
+        """What to show of a point that has no `intervals` or `choices`, and its range in words."""
+        return point, repr(self)
+
+    def from_cell(self, cell: Any) -> Any:
+        """The point that a table's cell stands for, where it holds neither numbers nor labels."""
+        return cell
+
+
+def entry_for(space: Space, table: Mapping[type[Space], _Entry], what: str) -> _Entry:
+    """What a table has for the space's class, or else for the nearest base class."""
+    for kind in type(space).__mro__:
+        if kind in table:
+            return table[kind]
+    raise TypeError(f"there are no {what} for {type(space).__name__}")
 
 
 def overlap(one: NDArray[Any], other: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -8,10 +8,11 @@ from numba import uint64
 
 from heritable.checks import whole
 from heritable.native import Floats, Word, Words, compiled
-from heritable.native.machine import array_at, reverse_bits, spread_bits
+from heritable.native.machine import array_at, count_ones, reverse_bits, spread_bits
 from heritable.rng import Rng
-from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Space
+from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Intervals, Measure, Space
 from heritable.spaces.bounds import Size, describe_bounds, describe_shape, read_bounds, read_shape
+from heritable.words import counted
 
 ALL_ONES = np.uint64(2**64 - 1)
 
@@ -52,11 +53,22 @@ def _power_of_two(exponent: int) -> float:
     return 2.0**exponent if exponent < 1024 else math.inf
 
 
+class _DifferingBits(Measure):
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        differing = 0
+        for i in range(len(a)):
+            differing += count_ones(a[i] ^ b[i])
+        return differing / self.length
+
+
 class Bits(Space):
     """Strings of `n` bits, or arrays of the shape `n`. The fitness receives a bool array.
 
     `size` is another name for `n`.
     """
+
+    is_itemwise = True
 
     def __init__(self, n: Size | None = None, *, size: Size | None = None) -> None:
         if n is not None and size is not None:
@@ -70,6 +82,16 @@ class Bits(Space):
     @property
     def point_count(self) -> float:
         return _power_of_two(self.length)
+
+    @property
+    def neighbour_count(self) -> int:
+        return self.length
+
+    def new_measure(self) -> Measure:
+        return _DifferingBits(self)
+
+    def describe(self, point: Any) -> tuple[Any, str]:
+        return point, counted(self.length, "bit")
 
     @compiled
     def sample(self, genome: Words, rng: Rng) -> None:
@@ -129,6 +151,10 @@ class BinaryCoded(Bits):
     @property
     def bounds(self) -> tuple[Floats, ...]:
         return self.low, self.high
+
+    @property
+    def intervals(self) -> Intervals:
+        return Intervals(self.low, self.high)
 
     @property
     def point_count(self) -> float:

@@ -7,10 +7,20 @@ import numpy as np
 from numba import uint64
 
 from heritable.checks import instance
-from heritable.native import Floats, Word, Words, compiled
+from heritable.native import Floats, Word, WordRows, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng, mix
-from heritable.spaces.base import CLIPPED, HASH_WEIGHTS, INSIDE, INVALID, Space, product
+from heritable.spaces.base import (
+    CLIPPED,
+    HASH_WEIGHTS,
+    INSIDE,
+    INVALID,
+    Features,
+    Intervals,
+    Measure,
+    Space,
+    product,
+)
 from heritable.spaces.bounds import Size, describe, describe_bounds, read_bounds, spread
 
 _LARGEST_INTEGER = 2**53 - 1  # float64 holds every integer up to here
@@ -32,10 +42,18 @@ class Box(Space):
     whole: bool
 
     ordered: ClassVar[bool] = True  # whether near genes stand for near values
+    is_itemwise = True
 
     @property
     def bounds(self) -> tuple[Floats, ...]:
         return self.low, self.high
+
+    @property
+    def neighbour_count(self) -> int:
+        return 4 * self.length
+
+    def new_measure(self) -> Measure:
+        return _ShareOfRange(self)
 
     @compiled(inline=True)
     def genes(self, genome: Words) -> Floats:
@@ -65,6 +83,24 @@ class Box(Space):
         genes = self.genes(genome)
         for i in range(len(genes)):
             genes[i] = self.draw(i, rng)
+
+
+class _ShareOfRange(Measure):
+    scale: Floats
+
+    def __init__(self, space: Box) -> None:
+        super().__init__(space)
+        ranges = space.high - space.low if space.ordered else np.ones(space.length)
+        self.scale = 1 / np.maximum(ranges, 1e-300)
+
+    @compiled(reorder=True)
+    def between(self, a: Words, b: Words) -> float:
+        x = view(a, 0, self.length, np.float64)
+        y = view(b, 0, self.length, np.float64)
+        total, scale = 0.0, self.scale
+        for i in range(len(x)):
+            total += min(abs(x[i] - y[i]) * scale[i], 1.0)
+        return total / self.length
 
 
 class Numbers(Box):
@@ -141,6 +177,14 @@ class Numbers(Box):
     @property
     def is_coded(self) -> bool:
         return self.log or self.stepped
+
+    @property
+    def intervals(self) -> Intervals | None:
+        return Intervals(self.lowest, self.highest, self.log, whole=self.dtype.base.kind == "i")
+
+    def features(self, genomes: WordRows) -> Features:
+        """The genes, as they are on the scale that is searched."""
+        return self._by_item(genomes.view(np.float64))
 
     @compiled(inline=True)
     def _nearest_step(self, i: int, value: float) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 from numba import uint64
 from numpy.typing import NDArray
 
-from heritable.native import Ints, Word, Words, compiled
+from heritable.native import Ints, Word, WordRows, Words, compiled
 from heritable.native.machine import array_at
 from heritable.rng import mix
-from heritable.spaces.base import HASH_WEIGHTS, INSIDE, INVALID, Space, overlap, product
+from heritable.spaces.base import HASH_WEIGHTS, INSIDE, INVALID, Features, Space, overlap, product
 from heritable.spaces.bounds import Size, describe_shape
 from heritable.spaces.box import Integers
 from heritable.spaces.values import FromTable, Values
@@ -55,6 +55,23 @@ class Choice(FromTable, Integers):
     @property
     def point_count(self) -> float:
         return product(np.broadcast_to(len(self.places), self.length))
+
+    @property
+    def neighbour_count(self) -> int:
+        return max(self.length * (len(self.values) - 1), 1)
+
+    @property
+    def intervals(self) -> None:
+        return None
+
+    @property
+    def choices(self) -> NDArray[Any]:
+        return self.values
+
+    def features(self, genomes: WordRows) -> Features:
+        """A column for each value that occurs."""
+        for index, column in super().features(genomes):
+            yield index, column == np.unique(column)
 
     @compiled
     def key(self, genome: Words) -> Word:

@@ -67,6 +67,10 @@ class List(Composite):
         lengths = range(self.least, self.most + 1)
         return sum(product(np.broadcast_to(each, length)) for length in lengths)
 
+    @property
+    def neighbour_count(self) -> int:
+        return self.most * (2 + sum(part.space.neighbour_count for part in self.item.parts))
+
     @compiled(inline=True)
     def count(self, genome: Words) -> int:
         return self.least + int(view(genome, 0, 1, np.float64)[0])

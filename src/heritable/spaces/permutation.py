@@ -9,11 +9,12 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from heritable.checks import whole
-from heritable.native import Int32s, IntRows, Ints, Word, Words, compiled
+from heritable.native import Int32s, IntRows, Ints, Word, WordRows, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng
-from heritable.spaces.base import INSIDE, INVALID, MOST_GENES, Space
+from heritable.spaces.base import INSIDE, INVALID, MOST_GENES, Features, Measure, Space
 from heritable.spaces.values import FromTable, Values
+from heritable.words import counted
 
 
 class Permutation(Space):
@@ -38,6 +39,20 @@ class Permutation(Space):
     @property
     def point_count(self) -> float:
         return _count_orders(np.broadcast_to(1, self.length))
+
+    @property
+    def neighbour_count(self) -> int:
+        return max(self.length**2 // 2, 1)
+
+    def new_measure(self) -> Measure:
+        return _BrokenNeighbours(self)
+
+    def features(self, genomes: WordRows) -> Features:
+        """The place of each item."""
+        yield (), np.argsort(self.decode(genomes), axis=1)
+
+    def describe(self, point: Any) -> tuple[Any, str]:
+        return point, f"an order of {counted(self.length, 'item')}"
 
     @compiled(inline=True)
     def order(self, genome: Words) -> Int32s:
@@ -79,6 +94,11 @@ class Permutation(Space):
         adopted[adopted < 0] = flats[flats < kept]
         return adopted
 
+    def select(self, flats: NDArray[Any], indices: Ints) -> tuple[NDArray[Any], Space]:
+        numbers = np.full(self.length, self.length)  # out of range, so that the item drops out
+        numbers[indices] = np.arange(len(indices))
+        return numbers[flats], Permutation(len(indices))
+
 
 class Arrangement(FromTable, Permutation):
     """What `Permutation(items)` makes. Its genome is still an order of 0 to n - 1, so that every
@@ -101,6 +121,18 @@ class Arrangement(FromTable, Permutation):
     @property
     def point_count(self) -> float:
         return _count_orders(np.diff(self.starts))
+
+    @property
+    def is_indexed(self) -> bool:
+        return False
+
+    def new_measure(self) -> Measure:
+        has_repeats = self.labels[-1] < self.length - 1
+        return _DifferingItems(self) if has_repeats else super().new_measure()
+
+    def features(self, genomes: WordRows) -> Features:
+        """The item at each place."""
+        yield (), self.decode(genomes)
 
     @compiled(inline=True)
     def _word_to_hash(self, genome: Words, i: int) -> Word:
@@ -144,6 +176,51 @@ class Arrangement(FromTable, Permutation):
             order = np.insert(np.array(kept, int), rng.integers(len(kept) + 1, size=len(new)), new)
             row[...] = self.table.words.view(row.dtype)[order]
         return adopted
+
+
+class _BrokenNeighbours(Measure):
+    """The share of neighbours in one order, read as a ring, that are apart in the other."""
+
+    following: Int32s
+
+    def __init__(self, space: Permutation) -> None:
+        super().__init__(space)
+        self.following = np.zeros(space.length, np.int32)
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        x = view(a, 0, self.length, np.int32)
+        y = view(b, 0, self.length, np.int32)
+        following = self.following
+        broken = 0
+        one = x[-1]
+        for two in x:
+            following[uint64(one)] = two
+            one = two
+        one = y[-1]
+        for two in y:
+            broken += (following[uint64(one)] != two) & (following[uint64(two)] != one)
+            one = two
+        return broken / self.length
+
+
+class _DifferingItems(Measure):
+    """The share of places where two orders of repeating items differ."""
+
+    labels: Int32s
+
+    def __init__(self, space: Arrangement) -> None:
+        super().__init__(space)
+        self.labels = space.labels
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        x = view(a, 0, self.length, np.uint32)
+        y = view(b, 0, self.length, np.uint32)
+        labels, differing = self.labels, 0
+        for i in range(len(x)):
+            differing += labels[x[i]] != labels[y[i]]
+        return differing / self.length
 
 
 def _count_orders(repeats: Ints) -> float:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from heritable.checks import number, whole
-from heritable.native import Floats, Word, Words, compiled
+from heritable.native import FloatRows, Floats, Word, Words, compiled
 from heritable.native.machine import address_of, array_at
 from heritable.rng import Rng
-from heritable.spaces.base import CLIPPED, INSIDE, INVALID
+from heritable.spaces.base import CLIPPED, INSIDE, INVALID, Intervals, Measure
 from heritable.spaces.bounds import describe, spread
 from heritable.spaces.box import Box
 
@@ -85,6 +85,17 @@ class Shares(Box):
     @property
     def bounds(self) -> tuple[Floats, ...]:
         return self.lowest, self.highest
+
+    @property
+    def intervals(self) -> Intervals:
+        return Intervals(self.lowest, self.high, hides_zeros=True)
+
+    @property
+    def neighbour_count(self) -> int:
+        return max(self.most * self.length // 2, 1)
+
+    def new_measure(self) -> Measure:
+        return _MovedWeight(self)
 
     @property
     def is_coded(self) -> bool:
@@ -255,3 +266,28 @@ class Shares(Box):
             if rank < 0:
                 return i
         return 0
+
+
+class _MovedWeight(Measure):
+    """The share of the total that must be moved to turn one set of weights into the other."""
+
+    space: Shares
+    weights: FloatRows
+
+    def __init__(self, space: Shares) -> None:
+        super().__init__(space)
+        self.space = space
+        self.weights = np.zeros((2, space.length))
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        x = self.weights[0]
+        y = self.weights[1]
+        low = self.space.low
+        self.space.unpack(a, address_of(x))
+        self.space.unpack(b, address_of(y))
+        moved = movable = 0.0
+        for i in range(len(x)):
+            moved = moved + abs(x[i] - y[i])
+            movable = movable + (x[i] - low[i]) + (y[i] - low[i])
+        return moved and moved / movable

@@ -8,10 +8,10 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from heritable.checks import whole
-from heritable.native import Words, compiled
+from heritable.native import Ints, Words, compiled
 from heritable.native.machine import count_ones, trailing_zeros
 from heritable.rng import Rng
-from heritable.spaces.base import INSIDE, INVALID, Space
+from heritable.spaces.base import INSIDE, INVALID, Measure, Space
 from heritable.spaces.bits import ALL_ONES, Bits, flip_bit, get_bit
 from heritable.spaces.bounds import read_range
 
@@ -44,6 +44,18 @@ class Subset(Space):
         if min(commonest, n - commonest) > 32:  # that size alone has over 2**53 sets
             return math.inf
         return float(sum(math.comb(n, size) for size in sizes))
+
+    @property
+    def neighbour_count(self) -> int:
+        n = self.length
+        return max(min(self.most, n - self.least, n // 2) * n // 2, n)
+
+    def new_measure(self) -> Measure:
+        return self.bits.new_measure()
+
+    def describe(self, point: Any) -> tuple[Any, str]:
+        chosen = np.flatnonzero(point)
+        return chosen, f"{len(chosen):,} of the items 0 to {self.length - 1}"
 
     @compiled
     def count(self, genome: Words) -> int:
@@ -99,3 +111,6 @@ class Subset(Space):
             candidates = np.flatnonzero(mask == (missing < 0))
             mask[rng.choice(candidates, abs(missing), replace=False)] = missing > 0
         return adopted
+
+    def select(self, flats: NDArray[Any], indices: Ints) -> tuple[NDArray[Any], Space]:
+        return flats[:, indices], Bits(len(indices))

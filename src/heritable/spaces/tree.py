@@ -10,16 +10,17 @@ from numba import types, uint64
 from numpy.typing import NDArray
 
 from heritable.checks import instance, whole
-from heritable.native import Floats, IntRows, Ints, Word, Words, compiled
+from heritable.native import Floats, IntRows, Ints, Word, WordRows, Words, compiled
 from heritable.native.machine import array_at, view
 from heritable.rng import Rng, mix
-from heritable.spaces.base import CLIPPED, HASH_WEIGHTS, INSIDE, INVALID, Space
+from heritable.spaces.base import CLIPPED, HASH_WEIGHTS, INSIDE, INVALID, Features, Measure, Space
 from heritable.spaces.box import Numbers
 from heritable.spaces.composite import fields_of
 from heritable.spaces.expression import Expression
 from heritable.spaces.grammar import Grammar
 from heritable.spaces.notation import read
 from heritable.spaces.symbols import EVOLVING, FIXED
+from heritable.words import counted
 
 Int16s = Annotated[NDArray[np.int16], types.int16[::1]]
 
@@ -129,6 +130,23 @@ class Tree(Space):
     @property
     def is_numeric(self) -> bool:
         return False
+
+    @property
+    def neighbour_count(self) -> int:
+        return 4 * self.max_size
+
+    def new_measure(self) -> Measure:
+        return _UnsharedNodes(self)
+
+    def features(self, genomes: WordRows) -> Features:
+        raise ValueError("importance takes no trees, as their nodes are not variables")
+
+    def describe(self, point: Any) -> tuple[Any, str]:
+        return point, f"a tree of up to {counted(self.max_size, 'node')}"
+
+    def from_cell(self, cell: Any) -> Any:
+        """A file gives a lone constant back as a number."""
+        return repr(cell) if type(cell) in (bool, int, float) else cell
 
     def present(self, flat: Any) -> Expression:
         size, symbols, values = fields_of(flat)
@@ -365,3 +383,27 @@ class Tree(Space):
                     values[node] = space.value_of(0, gene)
                 found = max(found, own)
         return found
+
+
+class _UnsharedNodes(Measure):
+    """The share of two trees' nodes that do not match when one is laid over the other."""
+
+    space: Tree
+
+    def __init__(self, space: Tree) -> None:
+        super().__init__(space)
+        self.space = space
+
+    @compiled
+    def between(self, a: Words, b: Words) -> float:
+        space, i, j, shared = self.space, 0, 0, 0
+        while i < space.size(a):
+            one, other = space.symbols(a)[i], space.symbols(b)[j]
+            shared += space.node_key(a, i) == space.node_key(b, j)
+            if space.arities[one] == space.arities[other]:
+                i = i + 1
+                j = j + 1
+            else:
+                i = space.end(a, i)
+                j = space.end(b, j)
+        return 1 - 2 * shared / (space.size(a) + space.size(b))

@@ -31,31 +31,32 @@ from heritable.operators.variation import Mutation, Variation
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces import Bits, Choice, Integers, List, Permutation, Reals, Shares, Space, Subset
+from heritable.spaces.base import entry_for
 from heritable.spaces.tree import Tree
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.breeder import Breeder
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, ranked
 
-# The crossover and mutation for a space, by the first kind that it is.
-_Operators = list[tuple[type[Space], Callable[[], Variation], Callable[[], Mutation]]]
-_USUAL_OPERATORS: _Operators = [
-    (Bits, Uniform, BitFlip),
-    (Choice, Uniform, Reset),
-    (Integers, Uniform, Gaussian),
-    (Reals, Blend, Gaussian),
-    (Permutation, Order, Inversion),
-    (Subset, Deal, Exchange),
-    (Shares, Blend, Transfer),
-    (List, Splice, Edit),
-    (Tree, SubtreeCrossover, TreeMutation),
-]
-_FOR_FRONTS: _Operators = [
+# The crossover and mutation for each kind of space.
+_Operators = dict[type[Space], tuple[Callable[[], Variation], Callable[[], Mutation]]]
+OPERATORS: _Operators = {
+    Bits: (Uniform, BitFlip),
+    Choice: (Uniform, Reset),
+    Integers: (Uniform, Gaussian),
+    Reals: (Blend, Gaussian),
+    Permutation: (Order, Inversion),
+    Subset: (Deal, Exchange),
+    Shares: (Blend, Transfer),
+    List: (Splice, Edit),
+    Tree: (SubtreeCrossover, TreeMutation),
+}
+_FOR_FRONTS: _Operators = {
     # Crossover makes the fine steps, so mutation can be wide enough to leave a local front.
-    (Reals, partial(SimulatedBinary, 20), partial(Polynomial, 10)),
+    Reals: (partial(SimulatedBinary, 20), partial(Polynomial, 10)),
     # Blends of two good portfolios tend to lie along the front between them.
-    (Shares, Line, Transfer),
-]
+    Shares: (Line, Transfer),
+}
 
 
 class GA(Algorithm):
@@ -105,13 +106,14 @@ class GA(Algorithm):
             if isinstance(given, Mapping) and (unknown := [n for n in given if n not in names]):
                 raise ValueError(f"{slot} names {unknown[0]!r}, which is not a part of the space")
         pairs = []
-        table = _FOR_FRONTS * (objectives > 1) + _USUAL_OPERATORS
+        table = OPERATORS | _FOR_FRONTS if objectives > 1 else OPERATORS
         for part in space.parts:
-            usual = next(kinds for kind, *kinds in table if isinstance(part.space, kind))
             chosen = (s.get(part.name) if isinstance(s, Mapping) else s for s in slots.values())
-            crossover, mutation = (
-                given or kind() for given, kind in zip(chosen, usual, strict=True)
-            )
+            crossover, mutation = chosen
+            if not (crossover and mutation):
+                usual_crossover, usual_mutation = entry_for(part.space, table, "usual operators")
+                crossover = crossover or usual_crossover()
+                mutation = mutation or usual_mutation()
             if isinstance(mutation, Edit) and isinstance(part.space, List):
                 inner = GA(mutation=mutation.items).operators_for(part.space.item, objectives)
                 mutation = mutation.completed([its_mutation for _, its_mutation in inner])

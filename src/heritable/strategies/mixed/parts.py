@@ -6,7 +6,6 @@ from heritable.native import Ints, Words, compiled
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
-from heritable.spaces import Choice, List, Permutation, Shares, Space, Subset
 from heritable.spaces.base import Part
 from heritable.spaces.gates import Gates
 from heritable.strategies.discrete.moves import COMPOUND, Moves
@@ -15,22 +14,6 @@ _EVENLY = 0.2
 _RATE = 0.06  # This is the chance that a change is followed by one more.
 _STALLED_RATE = 0.5  # This takes its place once single changes are exhausted.
 _LARGEST_MOVE = 2**53  # A move's number is stored in a float, which must hold it exactly.
-
-
-def neighbours(space: Space) -> int:
-    """About how many different small changes a point of a part has."""
-    n = space.length
-    if isinstance(space, Choice):
-        return max(n * (len(space.values) - 1), 1)
-    if isinstance(space, Permutation):
-        return max(n * n // 2, 1)
-    if isinstance(space, Subset):
-        return max(min(space.most, n - space.least, n // 2) * n // 2, n)
-    if isinstance(space, Shares):
-        return max(space.most * n // 2, 1)
-    if isinstance(space, List):
-        return space.most * (2 + sum(neighbours(part.space) for part in space.item.parts))
-    return n if space.gene_bits == 1 else 4 * n
 
 
 class PartMoves(Moves):
@@ -48,7 +31,7 @@ class PartMoves(Moves):
     def __init__(self, pool: Pool, rng: Rng, layout: list[Part], parts: list[Moves]) -> None:
         self.gates = Gates(pool.space)
         prefixes = ["" if part.name is None else f"{part.name}." for part in layout]
-        self.sizes = np.array([neighbours(part.space) for part in layout])
+        self.sizes = np.array([part.space.neighbour_count for part in layout])
         self.size = int(self.sizes.sum())
         weights = np.sqrt(self.sizes * [part.space.length for part in layout], dtype=float)
         self.first_slots = np.cumsum([0, *(len(moves.losses) for moves in parts)])

@@ -1,8 +1,13 @@
 """The search for subsets, choices and mixed dicts, as a value for `algorithm=`."""
 
+from collections.abc import Callable
+from typing import NamedTuple, cast
+
 from heritable.checks import instance
-from heritable.spaces import Bits, Choice, List, Permutation, Shares, Subset, Tree
-from heritable.spaces.base import Part
+from heritable.pool import Pool
+from heritable.rng import Rng
+from heritable.spaces import Bits, Box, Choice, List, Permutation, Shares, Space, Subset, Tree
+from heritable.spaces.base import Part, entry_for
 from heritable.strategies.base import Algorithm, Strategy, Task
 from heritable.strategies.discrete.annealing import Annealing, Cooling
 from heritable.strategies.discrete.flips import Flips
@@ -50,7 +55,7 @@ class MixedSearch(Algorithm):
 
     def start(self, task: Task) -> Strategy:
         pool, parts = task.pool, task.space.parts
-        moves = self._part_moves(task, parts, (_STREAMS,))
+        moves = _part_moves(self, task, parts, (_STREAMS,))
         size = moves.size
         climb = Lineage(moves, patience=2 * size)
         if not (self.numeric and any(is_ordered(leaf.space) for leaf in task.space.variables)):
@@ -62,27 +67,50 @@ class MixedSearch(Algorithm):
         completion = Completion(pool, task.rng(_STREAMS, 1), moves)
         return MixedStrategy(task, climb, portfolio, completion, size)
 
-    def _part_moves(self, task: Task, parts: list[Part], stream: tuple[int, ...]) -> PartMoves:
-        own = [self._moves(task, part, (*stream, 2 + i)) for i, part in enumerate(parts)]
-        return PartMoves(task.pool, task.rng(*stream, 0), parts, own)
 
-    def _moves(self, task: Task, part: Part, stream: tuple[int, ...]) -> Moves:
-        pool = task.pool
-        space = part.space
-        rng = task.rng(*stream)
-        if isinstance(space, List):
-            item_moves = self._part_moves(task, space.first_item(part.offset), stream)
-            return Edits(pool, rng, part, item_moves, self.evolving)
-        if isinstance(space, Tree):
-            return Grafts(pool, rng, part, self.evolving)
-        if isinstance(space, Shares):
-            return Transfers(pool, rng, part)
-        if isinstance(space, Bits):
-            return Flips(pool, rng, _FLIPS, Links(0), self.evolving, part)
-        if isinstance(space, Permutation):
-            return Reorderings(pool, rng, REORDERINGS, self.memory, self.evolving, part)
-        if isinstance(space, Subset):
-            return Exchanges(pool, rng, part, self.memory, self.evolving)
-        if isinstance(space, Choice):
-            return Relabellings(pool, rng, part, RELABELLINGS, self.memory, self.evolving)
-        return Nudges(pool, rng, part)
+class Site(NamedTuple):
+    """All that goes into the moves on one part."""
+
+    search: MixedSearch
+    task: Task
+    part: Part
+    stream: tuple[int, ...]
+
+    @property
+    def pool(self) -> Pool:
+        return self.task.pool
+
+    def rng(self) -> Rng:
+        return self.task.rng(*self.stream)
+
+
+def _part_moves(
+    search: MixedSearch, task: Task, parts: list[Part], stream: tuple[int, ...]
+) -> PartMoves:
+    own = []
+    for i, part in enumerate(parts):
+        build = entry_for(part.space, MOVES, "default moves")
+        own.append(build(Site(search, task, part, (*stream, 2 + i))))
+    return PartMoves(task.pool, task.rng(*stream, 0), parts, own)
+
+
+def _edits(at: Site) -> Moves:
+    first_item = cast(List, at.part.space).first_item(at.part.offset)
+    item_moves = _part_moves(at.search, at.task, first_item, at.stream)
+    return Edits(at.pool, at.rng(), at.part, item_moves, at.search.evolving)
+
+
+MOVES: dict[type[Space], Callable[[Site], Moves]] = {
+    Bits: lambda at: Flips(at.pool, at.rng(), _FLIPS, Links(0), at.search.evolving, at.part),
+    Box: lambda at: Nudges(at.pool, at.rng(), at.part),
+    Choice: lambda at: Relabellings(
+        at.pool, at.rng(), at.part, RELABELLINGS, at.search.memory, at.search.evolving
+    ),
+    List: _edits,
+    Permutation: lambda at: Reorderings(
+        at.pool, at.rng(), REORDERINGS, at.search.memory, at.search.evolving, at.part
+    ),
+    Shares: lambda at: Transfers(at.pool, at.rng(), at.part),
+    Subset: lambda at: Exchanges(at.pool, at.rng(), at.part, at.search.memory, at.search.evolving),
+    Tree: lambda at: Grafts(at.pool, at.rng(), at.part, at.search.evolving),
+}

@@ -1,0 +1,10 @@
+"""Wording that several layers share."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def item_name(name: str, index: tuple[int, ...]) -> str:
+    """Such as `x[0, 2]`; or the name alone, with no index."""
+    return f"{name}{list(index)}" if index else name
