@@ -9,7 +9,6 @@ from functools import cache, partial
 import numpy as np
 
 import heritable as hb
-from benchmarks import spaces
 from benchmarks.quality_reals import TARGETS, Meter, Spent
 from heritable.spaces import as_space
 from heritable.strategies import MixedSearch
@@ -229,11 +228,10 @@ def optuna(space, f, seed):
 
 SOLVERS = {"heritable": heritable, "pymoo": pymoo, "Optuna": optuna}
 VARIANTS = {
-    "MixedSearch": MixedSearch(evolving=False),
-    "lineage alone": MixedSearch(numeric=False, evolving=False),
-    "no annealing": MixedSearch(annealing=False, evolving=False),
-    "no memory": MixedSearch(memory=False, evolving=False),
-    "evolving rates": MixedSearch(evolving=True),
+    "MixedSearch": MixedSearch(),
+    "lineage alone": MixedSearch(numeric=False),
+    "no annealing": MixedSearch(annealing=False),
+    "no memory": MixedSearch(memory=False),
     "plain GA": hb.GA(),
 }
 
@@ -313,53 +311,6 @@ def ablation():
             ]
 
 
-def deliveries(run):
-    """A round of 35 places, each entered by one of three gates."""
-    gates = np.random.default_rng(run).random((35, 3, 2)) @ [1, 1j]
-    gates = gates[:, :1] + 0.2 * gates
-
-    def length(p):
-        path = gates[p["order"], p["gate"][p["order"]]]
-        return np.abs(path - np.roll(path, 1)).sum()
-
-    return length, {"order": hb.Permutation(35), "gate": hb.Choice(range(3), size=35)}
-
-
-def hurried_jobs(run):
-    """The weighted tardiness of 25 jobs on one machine, whose speed has a price."""
-    rng = np.random.default_rng(run)
-    hours, weights, due = rng.uniform([1, 1, 5], [9, 5, 80], (25, 3)).T
-
-    def cost(p):
-        order, speed = p["order"], p["speed"]
-        late = np.cumsum(hours[order]) / speed - due[order]
-        return weights[order] @ np.maximum(late, 0) + 200 * speed**2
-
-    return cost, {"order": hb.Permutation(25), "speed": hb.Reals(0.5, 2)}
-
-
-def genes():
-    problems = {
-        "Deliveries: order of 35, 35 labels": deliveries,
-        "Hurried jobs: order of 25, 1 real": hurried_jobs,
-        "A word: list of choices": spaces.spelling,
-        "A spline: list of reals": spaces.spline,
-    }
-    budgets, runs = (1_000, 5_000), range(401, 441)
-
-    def cell(problem, budget):
-        def cost(run, evolving):
-            options = {"algorithm": MixedSearch(evolving=evolving), "max_evals": budget}
-            return hb.minimize(*problem(run)[:2], seed=run, **options).fun
-
-        logs = np.log([cost(run, True) / cost(run, False) for run in runs])
-        return f"{np.exp(logs.mean()):.2f} ± {logs.std() / len(runs) ** 0.5:.2f}"
-
-    yield ["Problem", *(f"{budget:,} evaluations" for budget in budgets)]
-    for title, problem in problems.items():
-        yield [title, *(cell(problem, budget) for budget in budgets)]
-
-
 def own_time():
     """With a fitness that only returns a number, so the cost of building the dict is included."""
     yield ["Space", "µs per evaluation"]
@@ -381,6 +332,5 @@ TABLES = {
     "mixed-pymoo": beside_pymoo,
     "mixed-optuna": beside_optuna,
     "mixed-ablation": ablation,
-    "mixed-genes": genes,
     "mixed-time": own_time,
 }

@@ -274,19 +274,6 @@ def fresh():
         yield name, *map(median, [outcomes(deap, *settings), *own])
 
 
-def shares():
-    yield "Problem", "Fixed (the default)", "Evolving", "Pairs of runs won by evolving"
-    problems = [("11-multiplexer", MULTIPLEXER_11, LONG), *((*own, SHORT) for own in FRESH.items())]
-    for name, make, budget in problems:
-        fixed, evolving = (
-            outcomes(ours, make(), budget, 21, algorithm=TreeSearch(evolving=is_evolving))
-            for is_evolving in (False, True)
-        )
-        pairs = product(map(rank, evolving), map(rank, fixed))
-        won = statistics.mean((a < b) + (a == b) / 2 for a, b in pairs)
-        yield name, median(fixed), median(evolving), f"{won:.0%}"
-
-
 ARITHMETIC = Problem([(add, 2), (sub, 2), (mul, 2)], [0.5, 0.25], [], abs, REGRESSION)
 HEIGHTS = {50: (4, 5), 500: (8, 8)}  # of full trees with about so many nodes
 
@@ -349,6 +336,5 @@ def speed():
 TABLES = {
     "trees-multiplexer": multiplexer,
     "trees-fresh": fresh,
-    "trees-shares": shares,
     "trees-speed": speed,
 }

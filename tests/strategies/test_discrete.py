@@ -169,7 +169,7 @@ def test_the_genes_find_the_move_that_suits_the_problem():
 
 def test_frozen_genes_stay_as_they_began():
     history = solved(Trap(50), 5000, algorithm=BitSearch(evolving=False)).history
-    assert history["single_share"] == pytest.approx(1)
+    assert "single_share" not in history
     assert np.ptp(solved(Trap(50), 5000).history["single_share"]) > 0
 
 

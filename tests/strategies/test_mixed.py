@@ -33,13 +33,8 @@ def test_every_kind_of_part_is_solved_together_and_stays_in_its_space(batch_size
     assert result.scores.tolist() == [misses(p) for p in result.population]
 
 
-@pytest.mark.parametrize("evolving", [True, False])
-def test_each_part_has_rates_of_its_own(evolving):
-    algorithm = MixedSearch(numeric=False, evolving=evolving)
-    history = hb.minimize(misses, EVERYTHING, algorithm=algorithm, max_evals=2000, seed=1).history
-    varying = {name for name in history if "." in name and np.ptp(history[name]) > 1e-9}
-    assert ("order.swap_share" in varying) == bool(varying) == evolving
-    assert sum(history[f"{part}.share"] for part in EVERYTHING) == pytest.approx(1)
+def test_fixed_shares_are_not_reported_as_rates():
+    assert list(hb.minimize(misses, EVERYTHING, max_evals=2000, seed=1).rates) == ["step_size"]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -127,8 +122,10 @@ def test_a_dict_in_which_nothing_scores_says_so():
 
 
 @pytest.mark.parametrize(("budget", "has_lineage"), [(200, True), (201, False)])
-def test_a_short_run_on_integers_and_reals_has_a_lineage(budget, has_lineage):
+def test_a_short_run_on_integers_and_reals_has_a_lineage(budget, has_lineage, monkeypatch):
+    started, start = [], MixedSearch.start
+    monkeypatch.setattr(MixedSearch, "start", lambda *given: started.append(1) or start(*given))
     space = {"k": hb.Integers(0, 50), "x": hb.Reals(-1, 1)}
     result = hb.minimize(lambda p: abs(p["k"] - 7) + p["x"] ** 2, space, max_evals=budget, seed=1)
-    assert ("k.share" in result.history) == has_lineage
+    assert bool(started) == has_lineage
     assert result.fun < 0.1

@@ -24,7 +24,7 @@ def misfit(tree):
     [
         {},
         {"batch_size": 16},
-        {"algorithm": TreeSearch(lineage=False, evolving=True)},
+        {"algorithm": TreeSearch(lineage=False)},
         {"algorithm": hb.Islands(2)},
     ],
 )
@@ -84,15 +84,8 @@ def test_the_rates_of_a_ga_evolve_unless_they_are_given():
         assert np.ptp(rates[f"{name}_rate"]) > 0
 
 
-def test_the_shares_of_the_default_evolve_only_on_request():
-    fixed, evolving = (
-        hb.minimize(misfit, SPACE, algorithm=search, max_evals=1000, seed=1).rates
-        for search in (None, TreeSearch(evolving=True))
-    )
-    assert not fixed
-    assert sum(evolving.values()) == pytest.approx(1)
-    for name in "crossover", "subtree", "point", "hoist", "constant":
-        assert np.ptp(evolving[f"{name}_share"]) > 0
+def test_the_default_has_no_rates():
+    assert not hb.minimize(misfit, SPACE, max_evals=1000, seed=1).rates
 
 
 @pytest.mark.parametrize("run", [hb.minimize, hb.pareto])

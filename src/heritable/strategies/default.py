@@ -29,7 +29,7 @@ from heritable.strategies.trees import TreeSearch, has_only_trees
 _FEW_EVALS_PER_GENE = 100
 _MANY_VARIABLES, _FEW_VALUES = 12, 128  # where integers may well be labels
 _SMALLEST, _LARGEST, _UNBUDGETED = 20, 1000, 100  # populations of a GA under noise
-_MIXED = MixedSearch(evolving=False)  # Its genes have not been found to pay.
+_MIXED = MixedSearch()
 
 
 class Default(Algorithm):

@@ -7,7 +7,7 @@ import numpy as np
 
 from heritable.checks import instance
 from heritable.native import Ints, compiled
-from heritable.pool import COST, VIOLATION, Batch, Pool, copy_words
+from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces import Space, Tree
 from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
@@ -34,13 +34,11 @@ class TreeSearch(Algorithm):
 
     lineage: False breeds only from the front of score against size.
     front: False breeds only from the lineage, though crossover still draws on the front.
-    evolving: True makes the shares of the kinds of change heritable, which has not paid here.
     """
 
-    def __init__(self, lineage: bool = True, front: bool = True, evolving: bool = False) -> None:
+    def __init__(self, lineage: bool = True, front: bool = True) -> None:
         self.lineage = instance("lineage", lineage, bool, "True or False")
         self.front = instance("front", front, bool, "True or False")
-        self.evolving = instance("evolving", evolving, bool, "True or False")
         if not (lineage or front):
             raise ValueError("TreeSearch needs the lineage or the front")
 
@@ -87,21 +85,21 @@ class TreeStrategy(Streaming):
         parts = task.space.parts
         self.seen = Seen(pool, task.batch_size)
         self.initial = InitialPoints(task)
-        self.grafts = [Grafts(pool, self.rng, part, search.evolving, True) for part in parts]
-        self.rates = {
-            f"{part.name}.{name}" if part.name else name: rate
-            for part, grafts in zip(parts, self.grafts, strict=True)
-            for name, rate in grafts.rates.items()
-            if search.evolving
-        }
+        self.grafts = [Grafts(pool, self.rng, part, crosses=True) for part in parts]
+        self.rates = {}
         most = sum(cast(Tree, part.space).max_size for part in parts)
         self.champion = int(pool.claim_rows(1)[0])
         self.heir_column = pool.claim_columns(1)
         self.elites = pool.claim_rows(_size_class(most) + 1)
         self.front = np.zeros_like(self.elites)
         self.founders_left = _FOUNDERS
-        self.least_share = _LEAST_SHARE * search.lineage if search.front else 1.0
-        self.most_share = _MOST_SHARE * search.lineage if search.front else 1.0
+        if not search.front:
+            self.least_share = self.most_share = 1.0
+        elif not search.lineage:
+            self.least_share = self.most_share = 0.0
+        else:
+            self.least_share = _LEAST_SHARE
+            self.most_share = _MOST_SHARE
 
     @compiled
     def ask(self, batch: Batch) -> None:
@@ -113,8 +111,6 @@ class TreeStrategy(Streaming):
             if is_given or self.founders_left > 0 or not self.front_count:
                 if not is_given:
                     pool.space.sample(pool.genome(row), self.rng)
-                for grafts in self.grafts:
-                    grafts.reset(row)
                 pool.words[row, self.heir_column] = 0
                 self.founders_left = self.founders_left - 1
                 self.seen.recall(row)
@@ -189,14 +185,12 @@ class TreeStrategy(Streaming):
 
     @compiled
     def _succeed(self, row: int, holder: int, drifts: bool) -> bool:
-        """Returns whether the row is better. If it only ties, its genes have earned nothing."""
+        """Returns whether the row is better. If it `drifts`, a tie is enough to take the place."""
         pool = self.pool
-        if pool.better(row, holder):
+        is_better = pool.better(row, holder)
+        if is_better or (drifts and not pool.better(holder, row)):
             pool.copy(row, holder)
-            return True
-        if drifts and not pool.better(holder, row):
-            copy_words(pool.genome(row), pool.genome(holder))
-        return False
+        return is_better
 
     @compiled
     def forget_scores(self) -> None:

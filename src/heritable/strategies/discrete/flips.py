@@ -7,7 +7,6 @@ import numpy as np
 from numba import uint64
 
 from heritable.native import Floats, Int32s, Ints, Words, compiled
-from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
@@ -48,8 +47,8 @@ class Flips(Moves):
         part: Part | None = None,
     ) -> None:
         shares = {kind: float(kind == kinds[0]) for kind in kinds}
-        super().__init__(pool, rng, ALL_FLIPS, shares, (part or pool).space.length, part)
-        self.shift = _SHIFT * evolving
+        shift = _SHIFT if evolving else 0.0
+        super().__init__(pool, rng, ALL_FLIPS, shares, (part or pool).space.length, part, shift)
         self.sweep = np.random.default_rng(rng.key).permutation(self.length).astype(np.int32)
         self.links = links
         self.group = np.zeros(_LARGEST_GROUP, np.int64)
@@ -57,7 +56,6 @@ class Flips(Moves):
         self.losses_back = np.full(self.length, math.inf)
         self.simple_run = self.length // 4 if "trade" in kinds else self.length
         self.after_trade = len(kinds) - 1 - kinds.index("trade") if "trade" in kinds else 0
-        self.rates["mutation_rate"] = Rate(1.0)
 
     @compiled(inline=True)
     def apply(self, genome: Words, move: int) -> None:

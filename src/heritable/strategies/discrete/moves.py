@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from heritable.native import Floats, Ints, Struct, Words, compiled, virtual
+from heritable.native.machine import view
 from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
@@ -16,11 +17,13 @@ UNTRIED = -math.inf
 
 
 class Moves(Struct):
-    """Each row has a gene per kind of move: the share of its children that are made that way.
+    """Each kind of move has a share of the children. The shares are fixed, or genes of each row.
 
-    A child draws a kind by its parent's shares and shifts its own towards that kind, so the kinds
-    that make successful children spread. Simple moves are numbered, so that they can be made
-    again, and each has a slot in `losses` for how much it changed the cost when last tried.
+    As genes, a child draws a kind by its parent's shares and shifts its own towards that kind, so
+    the kinds that make successful children spread.
+
+    Simple moves are numbered, so that they can be made again, and each has a slot in `losses` for
+    how much it changed the cost when last tried.
     """
 
     pool: Pool
@@ -29,9 +32,9 @@ class Moves(Struct):
     offset: int  # of the words that it changes
     width: int
     kinds: Ints
-    first_genes: Floats
+    first_shares: Floats
+    shift: float  # how far a child's shares move; if 0, they are no genes and take no columns
     column: int  # of the first share
-    shift: float  # 0 freezes the genes
     withheld: int  # how many of the last kinds are left out when one is drawn by lot
     losses: Floats
     slot: int  # that of the last simple move made
@@ -44,6 +47,7 @@ class Moves(Struct):
         shares: Mapping[str, float],
         slots: int,
         part: Part | None = None,
+        shift: float = 0.0,
     ) -> None:
         """`names` are all the kinds, in the order of their numbers; `shares` has those in use.
 
@@ -55,10 +59,14 @@ class Moves(Struct):
         self.length = space.length
         self.width = space.width
         self.kinds = np.array([names.index(name) for name in shares], np.int64)
-        self.first_genes = np.array(list(shares.values()), float) / sum(shares.values())
-        self.column = pool.claim_columns(len(shares))
-        self.rates = {f"{name}_share": Rate(0, self.column + i) for i, name in enumerate(shares)}
+        self.first_shares = np.array(list(shares.values()), float) / sum(shares.values())
         self.losses = np.full(slots, UNTRIED)
+        self.rates: dict[str, Rate] = {}
+        if shift and len(shares) > 1:
+            self.shift = shift
+            self.column = pool.claim_columns(len(shares))
+            for i, name in enumerate(shares):
+                self.rates[f"{name}_share"] = Rate(column=self.column + i)
 
     @virtual
     def mutate(self, row: int, idle: int) -> int:
@@ -82,10 +90,10 @@ class Moves(Struct):
     @compiled(inline=True)
     def forget(self, row: int) -> None:
         """Forget every loss, and give the row a founder's genes."""
-        genes = self.pool.floats(row)
+        shares = self._shares(row)
         losses = self.losses
-        for i in range(len(self.first_genes)):
-            genes[self.column + i] = self.first_genes[i]
+        for i in range(len(shares)):
+            shares[i] = self.first_shares[i]
         for i in range(len(losses)):
             losses[i] = UNTRIED
 
@@ -94,17 +102,23 @@ class Moves(Struct):
         return self.pool.columns(row, self.offset, self.width)
 
     @compiled(inline=True)
+    def _shares(self, row: int) -> Floats:
+        if not self.shift:
+            return self.first_shares
+        return view(self.pool.floats(row), self.column, len(self.kinds), np.float64)
+
+    @compiled(inline=True)
     def choose_kind(self, row: int, evenly: float) -> int:
-        """Draw a kind by the row's genes, or with chance `evenly` by lot, and shift the genes."""
-        genes = self.pool.floats(row)
-        first = self.column
-        count = len(self.kinds)
+        """Draw a kind by the shares, or with chance `evenly` by lot, and shift any genes."""
+        shares = self._shares(row)
+        count = len(shares)
         chosen = 0
         rest = self.rng.uniform()
         offered = count - self.withheld
         for i in range(count - 1):
-            rest -= (1 - evenly) * genes[first + i] + (i < offered) * evenly / offered
+            rest -= (1 - evenly) * shares[i] + (i < offered) * evenly / offered
             chosen += rest >= 0
-        for i in range(count):
-            genes[first + i] += self.shift * ((i == chosen) - genes[first + i])
+        if self.shift:
+            for i in range(count):
+                shares[i] += self.shift * ((i == chosen) - shares[i])
         return self.kinds[chosen]

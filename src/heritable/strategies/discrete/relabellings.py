@@ -8,7 +8,6 @@ import numpy as np
 from numba import uint64
 
 from heritable.native import Floats, Ints, Words, compiled
-from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
@@ -74,16 +73,16 @@ class Relabellings(Moves):
         )
         shares = {kind: float(kind == "change" or not evolving) for kind in kinds}
         shares = shares if n > 1 else {"change": 1.0}
-        super().__init__(pool, rng, RELABELLINGS, shares, self.change_slots + self.swap_slots, part)
+        slots = self.change_slots + self.swap_slots
+        shift = _SHIFT if evolving else 0.0
+        super().__init__(pool, rng, RELABELLINGS, shares, slots, part, shift)
         self.memory = memory
-        self.shift = _SHIFT * evolving
         self.shape = np.array([side for side in space.dtype.shape if side > 1], np.int64)
         draws = np.random.default_rng(rng.key)
         self.strides = draws.integers(1, max(n, 2), _STRIDES)
         self.sweep_step = int(changes * draws.uniform(0.2, 0.4)) + 1
         while math.gcd(self.sweep_step, changes) > 1:
             self.sweep_step += 1
-        self.rates = (self.rates if n > 1 else {}) | {"mutation_rate": Rate(1.0)}
 
     @compiled
     def reset(self, row: int) -> None:

@@ -9,7 +9,6 @@ from numba import uint64
 
 from heritable.native import Int32s, WordRows, Words, compiled
 from heritable.operators.permutation import reverse
-from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part, Space
@@ -77,13 +76,12 @@ class Reorderings(Moves):
         slots = min(1 << (len(REORDERINGS) * self.space.length**2).bit_length(), _MOST_SLOTS)
         repeats = has_repeats(self.space)
         shares = {kind: _FIRST_SHARES.get(kind, 1) if repeats and evolving else 1 for kind in kinds}
-        super().__init__(pool, rng, ALL_REORDERINGS, shares, slots, part)
+        shift = _SHIFT if evolving else 0.0
+        super().__init__(pool, rng, ALL_REORDERINGS, shares, slots, part, shift)
         self.rivals = (_RIVALS_WITH_REPEATS if repeats else _RIVALS) if memory else 1
-        self.shift = _SHIFT * evolving
         if repeats:
             self.labels = cast(Arrangement, self.space).labels
             self.copies = np.bincount(self.labels).astype(np.int32)
-        self.rates["mutation_rate"] = Rate(1.0)
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:

@@ -37,7 +37,7 @@ class BitSearch(Algorithm):
 
     moves: the kinds of mutation that the genes choose among. A founder uses the first.
     phases: which of probing, annealing and crossing are run. They take turns in that order.
-    evolving: False freezes the genes at a founder's values.
+    evolving: False keeps a founder's shares of the kinds of move for ever.
     """
 
     def __init__(

@@ -48,7 +48,9 @@ class DiscreteStrategy(Streaming):
         self.initial = InitialPoints(task)
         self.budget_left = task.budget or 0
         self.crossover = Rate()
-        self.rates = climb.moves.rates | {"crossover_rate": self.crossover}
+        self.rates = dict(climb.moves.rates)
+        if any(phase.crosses for phase in later):
+            self.rates["crossover_rate"] = self.crossover
 
     @compiled
     def ask(self, batch: Batch) -> None:

@@ -11,7 +11,7 @@ from heritable.strategies.discrete.moves import COMPOUND, Moves
 
 _SHARES = {"change": 0.5, "insertion": 0.2, "deletion": 0.2, "move": 0.1}
 _CHANGE, _INSERTION, _DELETION, _MOVE = range(4)
-_SHIFT, _EVENLY = 0.05, 0.3
+_EVENLY = 0.3
 
 
 class Edits(Moves):
@@ -20,12 +20,10 @@ class Edits(Moves):
     space: List
     item_moves: Moves  # they work on the first slot, so an item goes there to be changed
 
-    def __init__(self, pool: Pool, rng: Rng, part: Part, item_moves: Moves, evolving: bool) -> None:
+    def __init__(self, pool: Pool, rng: Rng, part: Part, item_moves: Moves) -> None:
         super().__init__(pool, rng, list(_SHARES), _SHARES, 1, part)
         self.space = cast(List, part.space)
         self.item_moves = item_moves
-        self.shift = _SHIFT * evolving
-        self.rates |= {f"item.{name}": rate for name, rate in item_moves.rates.items()}
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
@@ -53,6 +51,4 @@ class Edits(Moves):
 
     @compiled
     def reset(self, row: int) -> None:
-        for i in range(len(self.first_genes)):
-            self.pool.floats(row)[self.column + i] = self.first_genes[i]
         self.item_moves.reset(row)

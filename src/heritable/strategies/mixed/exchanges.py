@@ -4,7 +4,6 @@ import math
 from typing import cast
 
 from heritable.native import Words, compiled
-from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
@@ -15,7 +14,7 @@ from heritable.strategies.discrete.moves import COMPOUND, Moves
 _KINDS = ("exchange", "resize", "leap")
 _EXCHANGE, _RESIZE, _LEAP = range(3)
 _LONGEST_LEAP = 128  # A limit keeps the time of a move from growing with the set.
-_SHIFT, _EVENLY = 0.1, 0.3
+_EVENLY = 0.3
 _MOST_RIVALS = 12
 _FADING = 0.97  # A remembered loss shrinks whenever its item is drawn, so every item gets a turn.
 
@@ -31,13 +30,11 @@ class Exchanges(Moves):
     space: Subset
     rivals: int
 
-    def __init__(self, pool: Pool, rng: Rng, part: Part, memory: bool, evolving: bool) -> None:
+    def __init__(self, pool: Pool, rng: Rng, part: Part, memory: bool) -> None:
         self.space = space = cast(Subset, part.space)
         kinds = _KINDS if space.least < space.most else _KINDS[:1]
         super().__init__(pool, rng, _KINDS, dict.fromkeys(kinds, 1.0), space.length, part)
         self.rivals = _MOST_RIVALS if memory else 1
-        self.shift = _SHIFT * evolving
-        self.rates["mutation_rate"] = Rate(1.0)
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:

@@ -20,7 +20,7 @@ _CROSSOVERS = ("crossover", "joining")
 _CROSSOVER, _JOINING = range(len(MUTATIONS), len(MUTATIONS) + 2)
 _SHARES = {"subtree": 0.5, "point": 1.5, "hoist": 1.2, "insertion": 2.5, "constant": 1.0}
 _SHARES |= {"crossover": 2.5, "joining": 1.5}
-_SHIFT, _EVENLY = 0.015, 0.2
+_EVENLY = 0.2
 
 
 class Grafts(Moves):
@@ -29,13 +29,11 @@ class Grafts(Moves):
     space: Tree
     donor: int  # a row
 
-    def __init__(
-        self, pool: Pool, rng: Rng, part: Part, evolving: bool, crosses: bool = False
-    ) -> None:
+    def __init__(self, pool: Pool, rng: Rng, part: Part, crosses: bool = False) -> None:
         self.space = space = cast(Tree, part.space)
-        shares = {name: _SHARES[name] for name in mutations_for(space) + _CROSSOVERS * crosses}
+        kinds = mutations_for(space) + _CROSSOVERS if crosses else mutations_for(space)
+        shares = {name: _SHARES[name] for name in kinds}
         super().__init__(pool, rng, MUTATIONS + _CROSSOVERS, shares, 1, part)
-        self.shift = _SHIFT * evolving
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:

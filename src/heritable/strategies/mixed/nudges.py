@@ -24,7 +24,6 @@ class Nudges(Moves):
     def __init__(self, pool: Pool, rng: Rng, part: Part) -> None:
         super().__init__(pool, rng, ["nudge"], {"nudge": 1.0}, 1, part)
         self.space = cast(Box, part.space)
-        self.rates = {}
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from heritable.native import Ints, Words, compiled
-from heritable.operators.stage import Rate
 from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
@@ -19,7 +18,7 @@ _LARGEST_MOVE = 2**53  # A move's number is stored in a float, which must hold i
 class PartMoves(Moves):
     """Picks a part that the fitness sees, and makes one of that part's own moves.
 
-    A part's chance of being picked grows with its size. As a gene, it did no better.
+    A part's chance of being picked grows with its size.
     """
 
     parts: list[Moves]
@@ -30,20 +29,16 @@ class PartMoves(Moves):
 
     def __init__(self, pool: Pool, rng: Rng, layout: list[Part], parts: list[Moves]) -> None:
         self.gates = Gates(pool.space)
-        prefixes = ["" if part.name is None else f"{part.name}." for part in layout]
+        names = [str(part.name) for part in layout]
         self.sizes = np.array([part.space.neighbour_count for part in layout])
         self.size = int(self.sizes.sum())
         weights = np.sqrt(self.sizes * [part.space.length for part in layout], dtype=float)
         self.first_slots = np.cumsum([0, *(len(moves.losses) for moves in parts)])
-        shares = dict(zip(prefixes, weights, strict=True))
-        super().__init__(pool, rng, prefixes, shares, self.first_slots[-1])
+        shares = dict(zip(names, weights, strict=True))
+        super().__init__(pool, rng, names, shares, self.first_slots[-1])
         self.parts = parts
-        self.rates = {}
-        for i, (prefix, moves) in enumerate(zip(prefixes, parts, strict=True)):
+        for i, moves in enumerate(parts):
             moves.losses = self.losses[self.first_slots[i] : self.first_slots[i + 1]]
-            self.rates[f"{prefix}share"] = Rate(0, self.column + i)
-            self.rates |= {prefix + name: rate for name, rate in moves.rates.items()}
-        self.rates["mutation_rate"] = Rate(_RATE)
 
     @compiled
     def mutate(self, row: int, idle: int) -> int:
@@ -79,7 +74,5 @@ class PartMoves(Moves):
 
     @compiled
     def reset(self, row: int) -> None:
-        for i in range(len(self.first_genes)):
-            self.pool.floats(row)[self.column + i] = self.first_genes[i]
         for i in range(len(self.parts)):
             self.parts[i].reset(row)

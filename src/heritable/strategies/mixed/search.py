@@ -38,20 +38,12 @@ class MixedSearch(Algorithm):
     numeric: False leaves numbers to the lineage alone, without the numeric search.
     annealing: False lets the lineage only climb, as it always does beside numbers.
     memory: False evaluates moves on orders and subsets whatever they cost when last tried.
-    evolving: False freezes the shares of each part's moves, as the default search does.
     """
 
-    def __init__(
-        self,
-        numeric: bool = True,
-        annealing: bool = True,
-        memory: bool = True,
-        evolving: bool = True,
-    ) -> None:
+    def __init__(self, numeric: bool = True, annealing: bool = True, memory: bool = True) -> None:
         self.numeric = instance("numeric", numeric, bool, "True or False")
         self.annealing = instance("annealing", annealing, bool, "True or False")
         self.memory = instance("memory", memory, bool, "True or False")
-        self.evolving = instance("evolving", evolving, bool, "True or False")
 
     def start(self, task: Task) -> Strategy:
         pool, parts = task.pool, task.space.parts
@@ -97,20 +89,20 @@ def _part_moves(
 def _edits(at: Site) -> Moves:
     first_item = cast(List, at.part.space).first_item(at.part.offset)
     item_moves = _part_moves(at.search, at.task, first_item, at.stream)
-    return Edits(at.pool, at.rng(), at.part, item_moves, at.search.evolving)
+    return Edits(at.pool, at.rng(), at.part, item_moves)
 
 
 MOVES: dict[type[Space], Callable[[Site], Moves]] = {
-    Bits: lambda at: Flips(at.pool, at.rng(), _FLIPS, Links(0), at.search.evolving, at.part),
+    Bits: lambda at: Flips(at.pool, at.rng(), _FLIPS, Links(0), evolving=False, part=at.part),
     Box: lambda at: Nudges(at.pool, at.rng(), at.part),
     Choice: lambda at: Relabellings(
-        at.pool, at.rng(), at.part, RELABELLINGS, at.search.memory, at.search.evolving
+        at.pool, at.rng(), at.part, RELABELLINGS, at.search.memory, evolving=False
     ),
     List: _edits,
     Permutation: lambda at: Reorderings(
-        at.pool, at.rng(), REORDERINGS, at.search.memory, at.search.evolving, at.part
+        at.pool, at.rng(), REORDERINGS, at.search.memory, evolving=False, part=at.part
     ),
     Shares: lambda at: Transfers(at.pool, at.rng(), at.part),
-    Subset: lambda at: Exchanges(at.pool, at.rng(), at.part, at.search.memory, at.search.evolving),
-    Tree: lambda at: Grafts(at.pool, at.rng(), at.part, at.search.evolving),
+    Subset: lambda at: Exchanges(at.pool, at.rng(), at.part, at.search.memory),
+    Tree: lambda at: Grafts(at.pool, at.rng(), at.part),
 }

@@ -123,7 +123,7 @@ class MixedStrategy(Streaming):
         lineage.seen = Seen(task.pool, task.batch_size)
         searchers = _Numbers(numeric, lineage, completion), lineage
         self.portfolio = Portfolio(task.pool, searchers, 1)
-        self.rates = numeric.rates | lineage.moves.rates
+        self.rates = numeric.rates
 
     @compiled
     def ask(self, batch: Batch) -> None:

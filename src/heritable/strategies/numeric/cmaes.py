@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from heritable.native import Floats, compiled, python
+from heritable.operators.stage import Rate
 from heritable.rng import Rng
 from heritable.strategies.numeric.covariance import Covariance, Diagonal, Triangular
 from heritable.strategies.numeric.genes import Genes
@@ -32,6 +33,7 @@ class CmaesSearcher(PopulationSearcher):
     mean: Floats
     scales: Floats  # the unit of each gene's steps, as a share of its range
     sigma: float
+    step: Rate  # its widest standard deviation, as a share of the range
     offspring: int
     constrained_offspring: int  # the most, once the run has met constraints; 0 for no limit
     arrived: int
@@ -57,6 +59,8 @@ class CmaesSearcher(PopulationSearcher):
         count = genes.count
         self.covariance = Triangular(count) if count <= MOST_CORRELATED else Diagonal(count)
         self.rows = self.pool.claim_rows(self.capacity)
+        self.step = Rate()
+        self.rates["step_size"] = self.step
         self.weights = np.zeros(self.capacity)
         self.mean, self.sigma_path, self.covariance_path = np.zeros((3, count))
         self.shift, self.scratch, self.least_deviation, self.scales = np.zeros((4, count))
@@ -81,7 +85,7 @@ class CmaesSearcher(PopulationSearcher):
         self.sigma = sigma
         self.offspring = min(offspring, self.capacity)
         self.arrived = self.unlearnt = self.forgotten = 0
-        self.step = sigma * (self.covariance.deviations * scales).max()
+        self.step.value = sigma * (self.covariance.deviations * scales).max()
         self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.integer_share))
         self.least_deviation[:] = self.genes.grain / scales * min(0.25, 0.1 + 3 / len(mean))
 
@@ -185,6 +189,6 @@ class CmaesSearcher(PopulationSearcher):
             widest = max(widest, covariance.deviations[i])
             widest_share = max(widest_share, covariance.deviations[i] * scales[i])
         self.sigma = min(self.sigma, _WIDEST / widest_share)
-        self.step = self.sigma * widest_share
+        self.step.value = self.sigma * widest_share
         if not self.sigma * widest > _NARROWEST:
             self.running = False

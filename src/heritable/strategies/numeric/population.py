@@ -31,7 +31,6 @@ class PopulationSearcher(Searcher):
 
     rows: Ints  # the first `size` are its scored members
     size: int
-    step: float  # its widest standard deviation as a share of the range, if it has one
     rate_column: int  # where its members' rate genes begin, if they have any
     first_rates: Floats
     capacity: int

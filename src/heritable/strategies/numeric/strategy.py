@@ -3,7 +3,6 @@
 import math
 
 from heritable.native import Ints, compiled, python
-from heritable.operators.stage import Rate
 from heritable.pool import TIMES_EVALUATED, VIOLATION, Batch, Pool
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
@@ -29,7 +28,6 @@ class NumericStrategy(Streaming):
     population: PopulationSearcher
     initial: InitialPoints
     remembers: bool  # whether the champion's row holds a point, scored or not
-    step: Rate
 
     plain = ("restarts",)
 
@@ -44,7 +42,6 @@ class NumericStrategy(Streaming):
         self.champion = self.population.champion
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
         self.rates = dict(self.population.rates)
-        self.rates["step_size"] = self.step = Rate()
         self.initial = InitialPoints(task)
         restarts.start_over(len(task.initial))
 
@@ -113,7 +110,6 @@ class NumericStrategy(Streaming):
     def members(self, rows: Ints) -> int:
         """The champion, and the population without its own copy of it."""
         population = self.population
-        self.step.value = population.step
         rows[0] = self.champion
         count = 1
         met = False
