@@ -269,3 +269,14 @@ def test_a_stale_front_stays_in_its_file_until_it_can_be_scored_again(tmp_path):
     with pytest.raises(hb.CheckpointError, match="finished"):
         hb.pareto(lambda x: np.add(zdt1(x), 100), CUBE, **options)
     assert np.array_equal(hb.pareto(zdt1, CUBE, **options).fun, first.fun)
+
+
+def test_repeated_children_do_not_thin_out_the_batches():
+    costs, sizes = np.random.default_rng(0).random((2, 40, 25)), []
+
+    def fitness(sets):
+        sizes.append(len(sets))
+        return [costs[:, chosen].min(axis=1).mean(axis=1) for chosen in sets]
+
+    hb.pareto(fitness, hb.Subset(40, 5), vectorized=True, batch_size=8, max_evals=6000, seed=1)
+    assert np.mean(sizes) > 4  # about 2 if repeats are not bred again

@@ -25,6 +25,8 @@ class FrontSearch(Algorithm):
 
 
 class FreshGenerations(Generations):
+    """The engine would answer a repeat for free, but it would leave a gap in the user's batch."""
+
     seen: Seen
     spare: Batch
     equalities: Equalities
