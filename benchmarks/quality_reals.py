@@ -9,8 +9,8 @@ from functools import cache, partial
 import numpy as np
 
 import heritable as hb
+from heritable.plan import Facts, plan
 from heritable.strategies import CMAES, DifferentialEvolution, NumericSearch
-from heritable.strategies.batching import batch_size_for
 
 TARGETS = np.logspace(2, -8, 51)
 FUNCTIONS = range(1, 25)
@@ -202,7 +202,8 @@ def ablation():
 def with_workers():
     yield ["Workers", "Evaluations", "Rounds", "In batches", "Out of order"]
     for workers, budget in ((1, 2_000), (2, 2_000), (8, 2_000), (8, 4_000)):
-        batch = batch_size_for(workers, budget, hb.Reals(-5, 5, size=10)) if workers > 1 else None
+        facts = Facts(hb.Reals(-5, 5, size=10), budget=budget, workers=workers)
+        batch = plan(facts).stages[-1].batch_size if workers > 1 else None
         cells = [with_error(bbob("heritable", 10, budget, batch)), ""]
         if workers > 1:
             cells[1] = with_error(bbob("heritable, out of order", 10, budget, workers))

@@ -22,7 +22,6 @@ from landscapes import bumpy
 
 import heritable as hb
 from heritable import strategies
-from heritable.engine.drivers.choose import usual_batch_size
 
 MIXES = int(os.environ.get("MIXES", 6))
 BUDGET, NOISE, JUMP = 900, 0.3, 100
@@ -255,13 +254,10 @@ def check(mix, path, threads):
             assert fun == pytest.approx(fitness.truth(x), abs=allowed + 1e-12)
     if mix.workers != "asynchronous" and not (mix.noise or mix.change):
         # Where a point is evaluated, and whether the run was broken off, change nothing.
-        batch_size = mix.batch_size
-        if mix.workers and not batch_size:
-            options = {"algorithm": ALGORITHMS[mix.algorithm][0], "workers": threads}
-            options |= {"vectorized": mix.interface == "batch", "expensive": mix.expensive}
-            batch_size = usual_batch_size(options, result.space, BUDGET, mix.front)
-        simple = replace(mix, workers=None, resumed=False, batch_size=batch_size)
-        expected = search(simple, Fitness(simple), None, None)
+        # Without a batch size, the plan suits that of each stage to the workers.
+        keeps_workers = mix.workers and not mix.batch_size
+        simple = replace(mix, workers=mix.workers if keeps_workers else None, resumed=False)
+        expected = search(simple, Fitness(simple), None, threads)
         # Without routine checks to pay for it, the first stretch's final check costs a candidate.
         is_one_short = mix.resumed and mix.algorithm != "default" and mix.interface != "ask-tell"
         if is_one_short and not mix.front:

@@ -1,7 +1,8 @@
 """The memory of a search: one row of words and one row of scores per individual.
 
 Strategies hold row numbers and exchange them, so surviving never copies a genome. A row is the
-space's genome followed by whatever columns the strategy claims, such as rate genes.
+space's genome followed by whatever columns the strategy claims, such as rate genes. Where the
+search works in a normal form that has other genomes, the user's genome lies between the two.
 """
 
 from typing import Any
@@ -12,6 +13,7 @@ from numba import uint64
 from heritable.native import FloatRows, Floats, Ints, Struct, WordRows, Words, compiled
 from heritable.native.machine import view
 from heritable.spaces.base import Space
+from heritable.spaces.normal_form import NormalForm, as_given
 
 # Columns of scores. A cost is a fitness with its sign set so that lower is better. A point that
 # has no usable fitness has an infinite cost, and an infinite violation too unless it is known to
@@ -38,17 +40,25 @@ def copy_words(source: Words, target: Words) -> None:
 class Pool(Struct):
     """Claim rows and columns while building a strategy; the search then calls `allocate`."""
 
-    space: Space
+    form: NormalForm
+    space: Space  # that the strategy works in
+    given: Space  # that the user stated
+    given_column: int
     words: WordRows
     scores: FloatRows
     objectives: int
     best: int  # the row holding a copy of the best point scored so far
 
-    def __init__(self, space: Space, objectives: int = 1) -> None:
+    transient = ("form",)
+
+    def __init__(self, space: Space | NormalForm, objectives: int = 1) -> None:
+        self.form = form = space if isinstance(space, NormalForm) else as_given(space)
+        self.space = form.space
+        self.given = form.given
         self.objectives = objectives
-        self.space = space
         self.row_count = 0
-        self.column_count = space.width
+        self.column_count = form.space.width
+        self.given_column = self.claim_columns(form.given.width) if form.is_recoded else 0
         self.best = int(self.claim_rows(1)[0])
 
     def claim_rows(self, count: int) -> Ints:
@@ -96,6 +106,11 @@ class Pool(Struct):
     def genome(self, row: int) -> Words:
         """The row's point, without the strategy's columns."""
         return self.columns(row, 0, self.space.width)
+
+    @compiled(inline=True)
+    def given_genome(self, row: int) -> Words:
+        """The same point in the user's space. It is up to date in the ledger's entries only."""
+        return self.columns(row, self.given_column, self.given.width)
 
     @compiled(inline=True)
     def floats(self, row: int) -> Floats:

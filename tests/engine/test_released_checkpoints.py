@@ -33,6 +33,8 @@ def test_it_opens_whole_and_goes_on(version, name, tmp_path):
     if case.evaluations < EVALUATIONS_PER_GENERATION and "budget" in case.options:
         # No generation has ended, so the file has no row that describes a population.
         facts["history"] = {k: v for k, v in facts["history"].items() if k.startswith(OF_THE_RUN)}
+    # Earlier versions made up columns of zeros for the rates that a search did not have.
+    facts["history"] = {k: v for k, v in facts["history"].items() if any(v) or "_rate" not in k}
     for _ in range(2):  # the second time from the present format
         optimizer = released["open_search"](case, path)
         found = released["facts"](optimizer)

@@ -78,7 +78,7 @@ def test_an_edit_that_no_signature_shows_is_noticed_in_the_middle(options, monke
 def test_the_report_has_a_row_for_each_point(options, tmp_path):
     front = hb.pareto(trade_off, **options)
     front.report(page := tmp_path / "front.html")
-    assert page.read_text().count("<tr><td") == len(front.x)
+    assert page.read_text().count("<tr><td") == len(front.x) + len(front.stages)
 
 
 def test_the_same_code_is_checked_by_one_call(options, capsys):

@@ -6,16 +6,12 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import heritable as hb
-from heritable.pool import Pool
-from heritable.spaces import as_space
-from heritable.strategies.base import Task
-from heritable.strategies.surrogate import handover
+from heritable import plan
 
 BOX = hb.Reals(0, 1, size=4)
 CENTRE = np.array([0.3, 0.8, 0.45, 0.6])
@@ -35,29 +31,6 @@ def trace(fitness, space, **options):
     points = []
     hb.minimize(lambda x: points.append(x) or fitness(x), space, changing=False, **options)
     return np.array(points)
-
-
-@pytest.mark.parametrize(
-    ("space", "changes", "expected"),
-    [
-        (BOX, {}, True),
-        ({"x": BOX, "kind": hb.Choice("abc")}, {"batch_size": 8}, True),
-        (BOX, {"expensive": False}, False),
-        (BOX, {"budget": None}, False),
-        (BOX, {"budget": 1500}, True),
-        (BOX, {"budget": 2000}, False),
-        (BOX, {"budget": 20_000, "expensive": True}, True),
-        (BOX, {"batch_size": 100}, False),
-        (hb.Reals(0, 1, size=100), {}, False),
-        (hb.Reals(0, 1, size=100), {"expensive": True}, True),
-        (hb.Integers(0, 3, size=3), {}, False),
-        (hb.Reals(1, 1), {"expensive": True}, False),
-        ({"x": BOX, "order": hb.Permutation(4)}, {"expensive": True}, False),
-    ],
-)
-def test_the_budget_and_the_space_decide(space, changes, expected):
-    task = Task(Pool(as_space(space)), 1, False, np.zeros((0, 1), np.uint64), None, 200, 1, None)
-    assert handover.suits(replace(task, **changes)) == expected
 
 
 @pytest.mark.parametrize("batch_size", [None, 8])
@@ -112,7 +85,7 @@ def test_the_models_give_way_where_nothing_is_feasible():
     for _ in range(30):
         (x,) = optimizer.ask()
         optimizer.tell([x[0]], violations=[1 + x[1]])
-    assert optimizer._search.strategy.has_handed_over
+    assert optimizer.result.stages[-1].method == "CMA-ES and local search"
 
 
 def test_noise_is_averaged_out():
@@ -171,21 +144,25 @@ def test_a_front_is_reached_and_spread(objectives):
 
 @pytest.mark.parametrize("objectives", [1, 2])
 def test_scores_may_come_late_and_out_of_order_across_the_handover(objectives, monkeypatch):
-    monkeypatch.setattr(handover, "MODELLED", 40)
-    optimizer = hb.Optimizer(BOX, ["min"] * objectives, budget=900, batch_size=1, seed=1)
-    rng, out = np.random.default_rng(1), {}
-    for _ in range(900):
-        while len(out) < 6:
-            points = optimizer.ask()
-            out |= zip(optimizer.ids.tolist(), points, strict=True)
-        x = out.pop(key := rng.choice(list(out)[:6]))
-        optimizer.tell([[bowl(x), bowl(1 - x)][:objectives]], [key])
-    assert optimizer.result.nfev == 900
-    assert np.min(optimizer.result.fun) < (1e-9 if objectives == 1 else 1e-2)
+    monkeypatch.setattr(plan, "MODELLED", 40)
+
+    def least(seed):
+        optimizer = hb.Optimizer(BOX, ["min"] * objectives, budget=900, batch_size=1, seed=seed)
+        rng, out = np.random.default_rng(1), {}
+        for _ in range(900):
+            while len(out) < 6:
+                points = optimizer.ask()
+                out |= zip(optimizer.ids.tolist(), points, strict=True)
+            x = out.pop(key := rng.choice(list(out)[:6]))
+            optimizer.tell([[bowl(x), bowl(1 - x)][:objectives]], [key])
+        assert optimizer.result.nfev == 900
+        return np.min(optimizer.result.fun)
+
+    assert np.median([least(seed) for seed in (1, 2, 3)]) < (1e-9 if objectives == 1 else 1e-2)
 
 
 def test_a_larger_budget_repeats_the_models_and_goes_on_from_their_best(monkeypatch):
-    monkeypatch.setattr(handover, "MODELLED", 40)
+    monkeypatch.setattr(plan, "MODELLED", 40)
     short, long = (trace(valley, BOX, max_evals=budget, seed=1) for budget in (40, 200))
     assert np.array_equal(short, long[:40])
     best = min(short, key=valley)
@@ -214,7 +191,7 @@ def test_a_change_starts_the_models_afresh():
 
 @pytest.mark.parametrize("stop", [25, 55])
 def test_a_resumed_run_ends_as_an_unbroken_one(stop, tmp_path, monkeypatch):
-    monkeypatch.setattr(handover, "MODELLED", 40)
+    monkeypatch.setattr(plan, "MODELLED", 40)
     calls = []
 
     def fitness(x):

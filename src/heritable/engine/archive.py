@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import uint64
@@ -13,7 +13,7 @@ from heritable.operators.fronts.survival import FRONT
 from heritable.operators.fronts.thinning import DROPPED, Thinning
 from heritable.operators.population import Population
 from heritable.pool import OBJECTIVES, VIOLATION, Pool
-from heritable.strategies.base import Strategy
+from heritable.strategies.base import FrontKeeping, Strategy
 
 # The size of a front, at most, unless batches are larger. Keeping it costs each evaluation
 # log(size) with two objectives, but size itself with more.
@@ -43,6 +43,9 @@ class Archive(Struct):
 
     def restore(self, genomes: WordRows, scores: FloatRows) -> None:
         pass
+
+    def continue_from(self, earlier: Any) -> None:
+        """Take over what the archive of the previous stage holds."""
 
     def snapshots(self) -> dict[int, FloatRows]:
         return {}
@@ -104,6 +107,14 @@ class Album(Struct):
         self.costs = np.zeros((SNAPSHOTS, strategy.largest_batch * pool.objectives))
         self.sizes, self.moments = np.zeros((2, SNAPSHOTS), np.int64)
 
+    def continue_from(self, earlier: "Album") -> None:
+        width = min(self.costs.shape[1], earlier.costs.shape[1])
+        self.costs[:, :width] = earlier.costs[:, :width]
+        self.sizes[:] = np.minimum(earlier.sizes, width)
+        self.moments[:] = earlier.moments
+        self.count = earlier.count
+        self.spacing = earlier.spacing
+
     @compiled
     def note(self, nfev: int) -> None:
         self.batches += 1
@@ -146,16 +157,17 @@ class FrontArchive(Archive):
     population: Population
     gauges: Floats  # the least cost in each objective, and the size of the population's front
 
-    def __init__(self, pool: Pool, strategy: Any, thinning: type[Thinning]) -> None:
+    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+        keeping = cast(FrontKeeping, strategy.front_keeping)
         batch = strategy.largest_batch
-        self.population = strategy.population
+        self.population = keeping.population
         self.pool = pool
         self.album = Album(pool, strategy)
         self.gauge_names = [*(f"best_{k}" for k in range(pool.objectives)), "front_size"]
         self.gauges = np.zeros(len(self.gauge_names))
         self.size = max(SIZE_FOR_TWO if pool.objectives == 2 else SIZE_FOR_MORE, batch)
         self.rows = pool.claim_rows(2 * self.size + batch)
-        self.sieve = Sieve(pool, len(self.rows), thinning)
+        self.sieve = Sieve(pool, len(self.rows), keeping.thinning)
         self.clear()
 
     def clear(self) -> None:
@@ -201,6 +213,11 @@ class FrontArchive(Archive):
             pool.words[spare, : pool.space.width] = genome
             pool.scores[spare] = score
             self.offer(spare)
+
+    def continue_from(self, earlier: "FrontArchive") -> None:
+        self.restore(*earlier.front())
+        self.gauges[-1] = earlier.gauges[-1]
+        self.album.continue_from(earlier.album)
 
     def snapshots(self) -> dict[int, FloatRows]:
         album = self.album

@@ -11,6 +11,7 @@ from heritable.native import FloatRows, Ints, compiled
 from heritable.native.functions import DATA_OFFSET
 from heritable.native.machine import array_at
 
+NONE_LEFT = -1  # what `hand_out` returns when the stage has ended
 TOLD, WANTS_ATTENTION = -1, -2  # what `take_in` returns, besides the place of a wrong id
 
 
@@ -22,6 +23,8 @@ def hand_out(search: Search, ids: Ints, flats: int) -> int:
     """
     ledger = search.ledger
     while not ledger.waiting:
+        if search.strategy.is_done:
+            return NONE_LEFT
         search.ask()
         if not ledger.waiting:
             search.tell()

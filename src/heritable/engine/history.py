@@ -73,14 +73,11 @@ class History(Struct):
     def rows(self) -> FloatRows:
         return self.table[: self.count]
 
-    def keep_columns(self, names: list[str]) -> None:
-        """A stored history stays whole. Columns that this strategy lacks go on as zeros."""
-        self.names += [name for name in names if name not in self.names]
-        self.latest = np.zeros(len(self.names))
-
     def continue_from(self, names: list[str], rows: FloatRows, spacing: int) -> None:
-        """Take over the rows of an earlier search, by their columns' names."""
-        self.table = np.zeros((max(len(rows), len(self.table)), len(self.names)))
+        """Take over the rows of earlier stages. A rate is NaN in the stages that lack it."""
+        self.names += [name for name in names if name not in self.names]
+        self.latest = np.full(len(self.names), np.nan)
+        self.table = np.full((max(len(rows), len(self.table)), len(self.names)), np.nan)
         for column, name in enumerate(self.names):
             if name in names:
                 self.table[: len(rows), column] = rows[:, names.index(name)]
@@ -157,10 +154,10 @@ class History(Struct):
             rate, total = self.rates[k], 0.0
             if not rate.column:
                 row[_RATES + k] = rate.value
-            elif size:
+            else:
                 for i in range(size):
                     total += rate.of(pool, members[i])
-                row[_RATES + k] = total / size
+                row[_RATES + k] = total / size if size else math.nan
         for k in range(len(self.gauges)):
             row[_RATES + len(self.rates) + k] = self.gauges[k]
         return size

@@ -25,6 +25,7 @@ from heritable.engine.slots import (
     SENT,
     STALE,
     TWIN,
+    Away,
     Slots,
 )
 from heritable.errors import FailedOutside, ScoreError, describe_error
@@ -41,6 +42,10 @@ from heritable.spaces.base import Space
 GUARD_WEIGHT = 2.0**60
 
 MOST_FAILURES, _MOST_FAILED_WORDS, _MOST_TRACEBACKS = 10_000, 2**23, 1000
+_JOURNAL_FLAGS = {
+    "log": ("is_partial", "worst_violation", "worst_cost"),
+    "memory": ("chances", "recalls", "remembers"),
+}
 _KNOWN_AT_ONCE = 64  # Each takes a row of the pool, which never shrinks.
 _LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
 _LOST_AFTER = 200  # candidates
@@ -108,10 +113,42 @@ class Ledger(Slots):
         self.memory = Memory(OBJECTIVES + len(self.signs) * (len(self.signs) > 1))
         self.point_count = space.point_count
 
-    def serve(self, pool: Pool, batch: Batch, archive: Archive) -> None:
+    def serve(self, pool: Pool, batch: Batch, archive: Archive, explores: bool) -> None:
+        """Begin a stage. Candidates that have not been handed out go with the old strategy."""
+        if self.used and self.memory.remembers:
+            for slot in self.slots_in(WAITING):
+                if self.kinds[slot] <= EXTRA:
+                    self.memory.expect(self.labels[slot], is_awaited=False)
         self.archive = archive
+        self.explores = explores
         self.credit = _MOST_CREDIT
         self.attach(pool, batch)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether any point has been handed out to be scored."""
+        return self.nfev > 0 or self.away > 0 or self.turned_away > 0
+
+    def keep_log(self, is_wanted: bool) -> None:
+        self.log.is_on = is_wanted
+
+    def begin_run(self, retries: int, skips: bool, keeps_log: bool) -> None:
+        """A call that raises is retried, and then it ends the run unless the ledger `skips`."""
+        self.retries = retries
+        self.skips = skips
+        self.first_error = None
+        self.log.is_on = self.are_timed = keeps_log
+
+    @compiled(inline=True)
+    def call_until(self, deadline: float) -> None:
+        self.deadline = deadline
+
+    @compiled(inline=True)
+    def take_gain(self) -> bool:
+        """Whether the best point has improved since this was last asked."""
+        improved = self.improved
+        self.improved = False
+        return improved
 
     @python
     def _grow_slots(self, count: int) -> None:
@@ -124,6 +161,25 @@ class Ledger(Slots):
 
     # Repeats
 
+    def reuse_scores(self, is_wanted: bool) -> None:
+        self.memory.recalls = self.memory.remembers = is_wanted
+
+    def expect_known(self, count: int) -> None:
+        """So many of the strategy's next candidates may be points whose scores are known."""
+        self.memory.recalls = True
+        self.credit += count
+
+    def remember(self, genomes: WordRows, scores: FloatRows) -> None:
+        """Scores from a checkpoint's summary, which the strategy need not pay for again."""
+        for key, own in zip(self.keys_of(genomes), scores, strict=True):
+            if own[COST] < math.inf and own[TIMES_EVALUATED] <= 1:
+                self.memory.store(key, own)
+        self.expect_known(len(genomes))
+
+    def never_repeat_failures(self) -> None:
+        """For a fitness that is known to fail again wherever it has failed once."""
+        self.memory.chances = 0
+
     @virtual(only_if="memory.recalls")
     def recall_from(self, first: int) -> None:
         """Repeats get their old scores, unless nothing else would ever be evaluated."""
@@ -131,7 +187,7 @@ class Ledger(Slots):
         pool = self.pool
         pays = self.credit <= 0 or self.is_all_asked()
         for slot in range(first, self.used):
-            self.labels[slot] = pool.space.key(pool.genome(self.rows[slot]))
+            self.labels[slot] = pool.given.key(pool.given_genome(self.rows[slot]))
             found = memory.claim(self.labels[slot])
             if found == NEW:
                 self.credit = min(
@@ -188,7 +244,8 @@ class Ledger(Slots):
             self.explores = False
             while not self.explores and tries < 50 * min(self.point_count, MOST_POINTS):
                 pool.space.sample(pool.genome(row), self.rng)
-                key = pool.space.key(pool.genome(row))
+                self.express(row)
+                key = pool.given.key(pool.given_genome(row))
                 tries = tries + 1
                 self.explores = self.memory.claim(key) == NEW
             if self.explores:
@@ -228,7 +285,7 @@ class Ledger(Slots):
     def hand_out(self, first: int, state: int, ids: Ints, flats: int) -> None:
         """Fill `ids` with waiting entries from a slot on, and any `flats` with their points."""
         slot = max(first, self.next_waiting())
-        space = self.pool.space
+        space = self.pool.given
         for i in range(len(ids)):
             while self.states[slot] != WAITING:
                 slot += 1
@@ -238,7 +295,7 @@ class Ledger(Slots):
             self.states[slot] = state
             self.numbers[slot] = self.nfev + self.away
             if flats:
-                space.unpack(self.pool.genome(self.rows[slot]), flats + i * space.point_bytes)
+                space.unpack(self.pool.given_genome(self.rows[slot]), flats + i * space.point_bytes)
 
     @compiled
     def enter(self, state: int, ids: Ints, values: FloatRows) -> int:
@@ -264,6 +321,12 @@ class Ledger(Slots):
         self.waiting = self.waiting + len(ids)
         self.record(first, last + 1)
         return -1
+
+    def enter_sent(self, ids: Ints, reading: Reading, seconds: Any) -> None:
+        """Record what a worker sent back."""
+        self.seconds[self.slots_of(ids)] = seconds
+        self.take_note(ids, reading)
+        self.enter(SENT, ids, reading.values)
 
     def take_note(self, ids: Any, reading: Reading) -> None:
         if reading.are_integers:
@@ -371,7 +434,7 @@ class Ledger(Slots):
         self.turned_away = 0
         self.final_checks += kind == FINAL_CHECK
         if self.ids[slot] >= self.first_logged and log.admits(violation, cost):
-            genome = self.pool.genome(self.rows[slot])
+            genome = self.pool.given_genome(self.rows[slot])
             number = self.numbers[slot] or self.nfev
             changes = self.changes - (kind == STALE)
             row = log.append(genome, self.values[slot], self.seconds[slot], number, changes)
@@ -407,7 +470,9 @@ class Ledger(Slots):
         self.take_back(slots)
         text, traceback = describe_error(error)
         if len(slots) == 1:
-            self.add_failure(self.genomes(slots)[0], text, numbers[0] or self.nfev + 1, traceback)
+            self.add_failure(
+                self.given_genomes(slots)[0], text, numbers[0] or self.nfev + 1, traceback
+            )
         self.numbers[slots] = numbers
         self.seconds[slots] = seconds
         self.values[slots] = np.nan
@@ -433,27 +498,78 @@ class Ledger(Slots):
             traceback = traceback[-_LONGEST_TRACEBACK:] if count < _MOST_TRACEBACKS else ""
             self.failures.append(Failed(genome, error[:_LONGEST_ERROR], int(nfev), traceback))
 
+    # Islands
+
+    def start_report(self) -> None:
+        """An island's ledger keeps only the calls that it has yet to report."""
+        self.log = Log(self.log.width, self.signs)
+        self.failures = []
+
+    def recall_only(self, rows: WordRows) -> None:
+        """An island's memory holds just the known points, as it does not travel."""
+        self.memory.rewrite(rows)
+        self.memory.recalls = len(rows) > 0
+
     def calls(self) -> Calls:
         flags = (self.saw_integers, self.saw_fractions, self.log.is_partial)
         log = self.log
         return Calls(log.rows, log.notes, self.failures, self.first_error, flags, self.turned_away)
 
-    def absorb(self, calls: Calls, nfev: int, invalid: int, island: int, islands: int) -> None:
-        """Count an island's calls, numbered as if the islands had taken turns."""
+    def absorb(self, calls: Calls, nfev: int, invalid: int, first: int, islands: int) -> None:
+        """Count an island's calls, numbered from `first` as if the islands had taken turns."""
         self.nfev = self.nfev + nfev
         self.invalid = self.invalid + invalid
         self.has_scored |= nfev > invalid
         records = Records(np.array(calls.log), self.log.width, self.signs)
-        records["number"][:] = (records["number"] - 1) * islands + island + 1
+        records["number"][:] = (records["number"] - 1) * islands + first
         records["changes"][:] = self.changes
         self.log.extend(records.rows, calls.notes)
         for genome, error, number, traceback in calls.failures:
-            self.add_failure(genome, error, (number - 1) * islands + island + 1, traceback)
+            self.add_failure(genome, error, (number - 1) * islands + first, traceback)
         self.first_error = self.first_error or calls.error
         self.turned_away = calls.turned_away
         self.saw_integers |= calls.flags[0]
         self.saw_fractions |= calls.flags[1]
         self.log.is_partial |= calls.flags[2]
+
+    # Scores from elsewhere
+
+    def resume_counts(self, nfev: int, invalid: int, changes: int, next_id: int) -> None:
+        """From a checkpoint's summary, which has no evaluations."""
+        self.nfev = nfev
+        self.invalid = invalid
+        self.changes = changes
+        self.next_id = next_id
+        self.log.is_partial = nfev > 0
+
+    def resume_away(self, away: Away, has_points: bool) -> None:
+        """Unless the checkpoint `has_points` for all of them, none can be logged."""
+        self.reopen(away)
+        self.first_logged = 0 if has_points else self.next_id
+
+    def journal_flags(self) -> dict[str, dict[str, Any]]:
+        """What a checkpoint keeps of the log and the memory besides their rows."""
+        return {
+            name: {flag: getattr(getattr(self, name), flag) for flag in flags}
+            for name, flags in _JOURNAL_FLAGS.items()
+        }
+
+    def resume_journals(self, stored: Any, notes: dict[int, Note], is_whole: bool) -> None:
+        """Take back what `journal_flags` gave, now that the rows have been loaded."""
+        may_remember = self.memory.remembers
+        for name, flags in _JOURNAL_FLAGS.items():
+            for flag in flags:
+                setattr(getattr(self, name), flag, stored[name][flag])
+        self.log.take_notes(notes)
+        self.log.lacks_files = not is_whole
+        self.memory.remembers &= may_remember
+        if self.memory.remembers:
+            for slot in self.slots_in(WAITING, OUT):
+                if self.kinds[slot] <= EXTRA:
+                    self.memory.expect(self.labels[slot])
+
+    def resume_failures(self, failures: list[Failed]) -> None:
+        self.failures = failures
 
     def add_known(self, genomes: WordRows, reading: Reading) -> FloatRows:
         """Take in points that were scored elsewhere, outside the counts. Returns their scores."""
@@ -478,6 +594,6 @@ class Ledger(Slots):
         (self.nfev, self.invalid) = counts
         (self.memory.remembers, self.log.is_on) = flags
         self.log.is_partial = is_partial or len(genomes) > self.log.most
-        self.credit = self.credit + len(genomes)
+        self.expect_known(len(genomes))
         self.has_known = len(genomes) > 0 or self.has_known
         return scores

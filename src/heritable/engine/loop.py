@@ -35,10 +35,10 @@ class Loop(Struct):
         self.evaluator = evaluator
         self.team = Team(evaluator, max(evaluator.lanes, 1), _FEWEST_TO_SHARE)
         self.reports_generations = reports
-        self.reports_evaluations = reports and search.is_slow
+        self.reports_evaluations = reports and search.plan.is_slow
         self.shortest_stride = 1
         self.longest_stride = evaluator.longest_stride
-        self.most_untimed = min(_MOST_UNTIMED, _MOST_UNTIMED_WORDS // search.pool.space.width)
+        self.most_untimed = min(_MOST_UNTIMED, _MOST_UNTIMED_WORDS // search.space.width)
         if evaluator.takes_batches:
             self.shortest_stride = self.longest_stride
         elif self.reports_evaluations:
@@ -53,7 +53,7 @@ class Loop(Struct):
         """Search until a rule ends the run, there is something to report, or time is up."""
         search, ledger, limits = self.search, self.search.ledger, self.limits
         looked = clock()
-        ledger.deadline = looked + seconds
+        ledger.call_until(looked + seconds)
         untimed = 0
         has_called = False
         while True:

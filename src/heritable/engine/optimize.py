@@ -1,21 +1,21 @@
 """One call for the usual case."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack, cast
 
 import numpy as np
 
 from heritable.checks import instance, known_keywords
-from heritable.engine.drivers.choose import usual_batch_size
 from heritable.engine.known import read_known, under_constraints
-from heritable.engine.optimizer import Domain, Optimizer
-from heritable.engine.options import Options, SearchOptions, stopping_rules
+from heritable.engine.options import Options, stopping_rules
+from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.stopping import Rules
 from heritable.evaluators.constraints import read_constraints
 from heritable.native.kernels import notices
 from heritable.problems.base import Problem
 from heritable.results.front import Front
 from heritable.results.result import Result
+from heritable.spaces import as_space
 
 _STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
 
@@ -84,34 +84,24 @@ def pareto(
 def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: Options) -> Result:
     known_keywords(options, Options.__annotations__)
     instance("the fitness", fitness, Callable, "a function")
-    settings: dict[str, Any] = {name: options.get(name) for name in SearchOptions.__annotations__}
-    domain = Domain.of(space)
-    if isinstance(options.get("constraints"), Iterator):  # which can be read only once
-        options["constraints"] = list(options["constraints"])
-    bands = read_constraints(options.get("constraints"))
-    if bands:  # a strategy that works from a structure would be blind to them
-        domain = Domain(domain.space)
-    if settings["changing"] is None and isinstance(fitness, Problem):
-        is_in_doubt = bands or settings["known"] is not None
+    settings = with_lasting_constraints(options)
+    constraints = read_constraints(settings["constraints"])
+    known = settings.get("known")
+    if settings.get("changing") is None and isinstance(fitness, Problem):
+        is_in_doubt = constraints or known is not None
         settings["changing"] = fitness.changing or (None if is_in_doubt else False)
-    budget = stopping_rules(options).budget(domain.space.length, 1)
-    if settings["known"] is not None and bands:
+    if not isinstance(space, Problem):
+        space = as_space(space)
+    given = space.space if isinstance(space, Problem) else space
+    settings["budget"] = stopping_rules(options).budget(given.length, 1)
+    if known is not None and constraints:
         signs = np.where(np.atleast_1d(direction) == "max", -1, 1)
-        known = read_known(settings["known"], domain.space, len(signs))
+        known = read_known(known, given, len(signs))
         vectorized = bool(options.get("vectorized"))
-        settings["known"] = under_constraints(known, domain.space, bands, vectorized, signs)
-    # The models see one sum of violations, in which an equality is a kink that they cannot follow.
-    if settings["expensive"] is None and any(band.is_equality for band in bands):
-        settings["expensive"] = False
-    if settings["batch_size"] is None:
-        is_front = isinstance(direction, list | tuple) and len(direction) > 1
-        settings["batch_size"] = usual_batch_size(
-            {**options, **settings}, domain.space, budget, is_front
-        )
+        settings["known"] = under_constraints(known, given, constraints, vectorized, signs)
     with notices(options.get("progress") is not False):
-        optimizer = Optimizer(domain, direction, budget=budget, **settings)
+        runner = Runner(space, direction, settings)
     try:
-        return optimizer._search_with(fitness, options, totals=True)
+        return runner.run(fitness, settings, totals=True)
     finally:
-        if optimizer._keeper:  # a traceback may keep the optimizer alive, and with it the lock
-            optimizer._keeper.close()
+        runner.close()  # a traceback may keep it alive, and with it the checkpoint's lock

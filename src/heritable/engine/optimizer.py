@@ -1,57 +1,30 @@
 """A search that the user steps: by ask and tell, or a stretch at a time."""
 
-import contextlib
 import copy
 import os
-import secrets
 import threading
-import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
 import numpy as np
-from numba.core import config
 
-from heritable.checks import instance, known_keywords, one_of, whole
-from heritable.engine.checkpoints.keeper import Keeper
-from heritable.engine.checkpoints.signature import run_signature
-from heritable.engine.drivers.choose import driver_for
-from heritable.engine.exchange import WANTS_ATTENTION, entry_points
-from heritable.engine.known import read_known, read_points, require_violations
-from heritable.engine.options import RunOptions, stopping_rules
-from heritable.engine.rechecks.expectations import Expectations
+from heritable.checks import known_keywords
+from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
+from heritable.engine.known import read_points
+from heritable.engine.options import RunOptions
 from heritable.engine.results import result_of
-from heritable.engine.run import Run
-from heritable.engine.search import Search
-from heritable.engine.slots import OUT, STALE
-from heritable.engine.stopping import Limits
-from heritable.evaluators import Objective
-from heritable.evaluators.constraints import read_constraints
+from heritable.engine.runner import Runner, with_lasting_constraints
+from heritable.engine.setup import space_and_structure
+from heritable.engine.slots import OUT
 from heritable.evaluators.outcome import Reading, are_floats, read
 from heritable.evaluators.scores import as_score_rows
-from heritable.native import Ints, WordRows
-from heritable.native.kernels import notices
-from heritable.pool import Pool
+from heritable.native import Ints
 from heritable.problems.base import Problem
 from heritable.results.result import Result
-from heritable.spaces import Named, Space, as_space
-from heritable.strategies.base import Algorithm, Task
-from heritable.strategies.default import Default
+from heritable.spaces import Space
+from heritable.strategies.base import Algorithm, Ensemble
 
 _NO_IDS = np.zeros(0, np.int64)
-
-
-class Domain(NamedTuple):
-    """A space, and what a built-in problem knows of it. It says nothing of the fitness."""
-
-    space: Space
-    structure: Any = None
-
-    @classmethod
-    def of(cls, given: Any) -> "Domain":
-        if isinstance(given, Problem | Domain):
-            return cls(given.space, given.structure)
-        return cls(as_space(given))
 
 
 class Optimizer:
@@ -94,66 +67,38 @@ class Optimizer:
         keep_evaluations: bool | None = None,
         checkpoint: str | os.PathLike[str] | None = None,
     ) -> None:
-        if direction is None:
-            direction = space.direction if isinstance(space, Problem) else "min"
-        listed: Any = (
-            direction if isinstance(direction, list | tuple) and direction else [direction]
-        )
-        directions = tuple(one_of("direction", one, ("min", "max")) for one in listed)
-        algorithm = Default() if algorithm is None else algorithm
-        instance("algorithm", algorithm, Algorithm, "an algorithm such as GA()")
-        seed = None if seed is None else whole("seed", seed)
-        self._threads = None if threads is None else whole("threads", threads, 1, 4096)
-        self._keeps = one_of("keep_evaluations", keep_evaluations, (None, True, False))
-        domain, structure = Domain.of(space)
-        task = Task(
-            pool=Pool(domain, len(directions)),
-            seed=secrets.randbits(32) if seed is None else seed,
-            maximizing=directions[0] == "max",
-            initial=_initial_genomes(domain, initial),
-            batch_size=None if batch_size is None else whole("batch_size", batch_size, 1, 10**7),
-            budget=None if budget is None else whole("budget", budget, 1),
-            threads=self._threads or config.NUMBA_NUM_THREADS,
-            structure=structure,
-            expensive=one_of("expensive", expensive, (None, True, False)),
-        )
         if changing is None and isinstance(space, Problem):
             changing = space.changing or (False if known is None else None)
-        told = Expectations(noisy, changing)
-        self._keeper = keeper = None if checkpoint is None else Keeper(checkpoint)
-        resumed = keeper.resume(algorithm, task, directions, told, seed) if keeper else None
-        self._search = search = resumed or Search(algorithm, task, directions, told)
-        search.ledger.log.is_on = self._keeps is not False
-        if known is not None and not resumed:
-            search.add(read_known(known, domain, len(directions)))
-        if keeper and not resumed:
-            keeper.save(search)  # a path that cannot be written fails now, not hours later
-        self._prepare()
+        options = {
+            "algorithm": algorithm,
+            "seed": seed,
+            "initial": initial,
+            "known": known,
+            "batch_size": batch_size,
+            "budget": budget,
+            "expensive": expensive,
+            "threads": threads,
+            "noisy": noisy,
+            "changing": changing,
+            "keep_evaluations": keep_evaluations,
+            "checkpoint": checkpoint,
+        }
+        self.__setstate__(Runner(space, direction, options))
 
-    def _prepare(self) -> None:
-        self._lock = self._keeper.guard if self._keeper else threading.RLock()
-        self._run: Run | None = None
+    def __setstate__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._search = runner.search
+        self._lock = runner.lock
         self._own = threading.local()  # each thread's last ids
-        if self._keeper:
-            weakref.finalize(self, self._keeper.close)
-
-    def __getstate__(self) -> dict[str, Any]:
-        if self._run:
-            raise RuntimeError("an Optimizer cannot be copied during its run; copy the result")
-        return {name: getattr(self, name) for name in ("_keeper", "_search", "_threads", "_keeps")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._prepare()
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         """Other threads may go on, so all is copied at one moment. No copy is shallow."""
         with self._lock:
-            return object.__new__, (Optimizer,), copy.deepcopy(self.__getstate__())
+            return object.__new__, (Optimizer,), copy.deepcopy(self._runner)
 
     @property
     def space(self) -> Space:
-        return self._search.pool.space
+        return self._search.space
 
     @property
     def seed(self) -> int:
@@ -167,16 +112,17 @@ class Optimizer:
     def ask(self) -> Any:
         """New candidates: an array with a row each, or a list if points are not arrays."""
         with self._lock:
-            search = self._between_steps("ask") if self._run or self._keeper else self._search
-            if search.algorithm.calls_the_fitness:
+            search = self._runner.between_steps("ask")
+            if isinstance(search.facts.algorithm, Ensemble):
                 raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
-            space = search.pool.space
-            count = len(search.last_ids) or 1
+            space = search.pool.given
+            count = len(search.last_ids) or 1  # as a rule, there are as many as last time
             ids = _NO_IDS
-            while len(ids) != count:  # as a rule, there are as many as last time
+            while len(ids) != count:
                 ids = np.empty(count, np.int64)
                 flats = np.empty(count, space.dtype)
-                count = entry_points()[0](search, ids, id(flats))
+                while (count := entry_points()[0](search, ids, id(flats))) == NONE_LEFT:
+                    search.begin(search.next_stage())
             search.last_ids = self._own.ids = ids
         return space.present_each(flats)
 
@@ -189,11 +135,9 @@ class Optimizer:
     def pending(self) -> dict[int, Any]:
         """The candidates that have been asked and not told, by id."""
         with self._lock:
-            ledger, space = self._search.ledger, self.space
-            slots = ledger.slots_in(OUT)
-            slots = slots[ledger.kinds[slots] != STALE]
-            points = map(space.present, space.decode(ledger.genomes(slots)))
-            return dict(zip(ledger.ids[slots].tolist(), points, strict=True))
+            out = self._search.ledger.away_entries(OUT)
+            points = map(self.space.present, self.space.decode(out.genomes[~out.are_stale]))
+            return dict(zip(out.ids[~out.are_stale].tolist(), points, strict=True))
 
     def tell(self, scores: Any, ids: Any = None, *, violations: Any = None) -> None:
         """Give the scores of the last batch in order, or of any candidates by their `ids`.
@@ -202,7 +146,7 @@ class Optimizer:
         constraints: 0 or less if it does.
         """
         with self._lock:
-            search = self._between_steps("tell") if self._run or self._keeper else self._search
+            search = self._runner.between_steps("tell")
             keys = getattr(self._own, "ids", search.last_ids) if ids is None else _as_ids(ids)
             if not (count := len(keys)):
                 if not search.ledger.next_id:
@@ -222,10 +166,9 @@ class Optimizer:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
             if answer == WANTS_ATTENTION:
                 search.ledger.take_note(keys, reading._replace(outputs=None))
-                if not self._run:
+                if not self._runner.active:
                     search.adapt()
-            if self._keeper:
-                self._keeper.save_if_due(search)
+            self._runner.save_if_due()
             if reading.are_integers:
                 search.refuse_rounding(is_final=False)
 
@@ -235,50 +178,14 @@ class Optimizer:
         Any that lie outside the space are left out.
         """
         with self._lock:
-            search = self._between_runs("add")
+            search = self._runner.between_runs("add")
             search.add(read_points(points, scores, violations, self.space, len(search.signs)))
-            if self._keeper:
-                self._keeper.save_if_due(search)
+            self._runner.save_if_due()
 
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
         """Search on with `fitness`, as `minimize` does. The limits count from this call."""
         known_keywords(options, RunOptions.__annotations__)
-        return self._search_with(fitness, options, totals=False)
-
-    def _search_with(self, fitness: Any, options: RunOptions, totals: bool) -> Result:
-        instance("the fitness", fitness, Callable, "a function")
-        if options.get("callback") is not None:
-            instance("callback", options["callback"], Callable, "a function")
-        progress = one_of("progress", options.get("progress"), (None, True, False))
-        with notices(progress is not False):
-            with self._lock:
-                search = self._between_runs("run")
-                constraints = options.get("constraints")
-                bands = read_constraints(constraints)
-                vectorized = bool(options.get("vectorized"))
-                for known in () if totals else search.unchecked:
-                    require_violations(known, self.space, bands, vectorized, search.signs)
-                search.unchecked = []
-                is_shared = options.get("workers") is not None or (self._threads or 1) > 1
-                objective = Objective(fitness, bands, len(search.signs), vectorized, is_shared)
-                keeps = search.is_slow or not objective.is_compiled
-                keeps = keeps if self._keeps is None else self._keeps
-                search.ledger.log.is_on = search.ledger.are_timed = keeps
-                search.problem = fitness if isinstance(fitness, Problem) else None
-                if not search.unverified:  # anything may have happened since the last stretch
-                    search.watch.checked_at = -1
-                limits = Limits(stopping_rules(options), search, totals)
-                driver = driver_for(search, objective, limits, self._threads, options)
-                self._run = Run(driver, self._keeper, self._lock, options)
-            try:
-                code = (
-                    run_signature(fitness, constraints, len(search.signs), search.pool.space)
-                    if self._keeper
-                    else None
-                )
-                return self._run.finish(code)
-            finally:
-                self._run = None
+        return self._runner.run(fitness, with_lasting_constraints(options), totals=False)
 
     def changed(self, space: Any = None, kept: Any = None) -> None:
         """Say that the fitness has changed, so that every score so far is stale.
@@ -292,32 +199,22 @@ class Optimizer:
         with self._lock:
             search = self._search
             if space is not None:
-                self._between_runs("changed(space)").move_to(*Domain.of(space), kept)
-            elif self._run and self._run.is_in_step:  # called by the fitness itself
+                self._runner.between_runs("changed(space)")
+                search.move_to(*space_and_structure(space), kept)
+            elif (
+                self._runner.active and self._runner.active.is_in_step
+            ):  # called by the fitness itself
                 search.is_stale = True
                 return
             search.forget_scores()
-            if self._keeper:
-                self._keeper.save_if_due(search)
+            self._runner.save_if_due()
 
     def save(self) -> None:
         """Write the checkpoint now. It is also written on a timer, and when the program ends."""
-        if self._keeper is None:
+        if self._runner.keeper is None:
             raise ValueError("save needs an Optimizer that was given checkpoint=")
         with self._lock:
-            self._keeper.save(self._between_steps("save"))
-
-    def _between_steps(self, name: str) -> Search:
-        if self._run and self._run.is_in_step:
-            raise RuntimeError(f"{name} cannot be called from the fitness or an operator")
-        if self._keeper:
-            self._keeper.claim()
-        return self._search
-
-    def _between_runs(self, name: str) -> Search:
-        if self._run:
-            raise RuntimeError(f"{name} cannot be called during a run; end that by its callback")
-        return self._between_steps(name)
+            self._runner.keeper.save(self._runner.between_steps("save"))
 
 
 def _as_ids(ids: Any) -> Ints:
@@ -334,20 +231,3 @@ def _why_not_out(ids: Ints, place: int, next_id: int) -> str:
         return "tell was called before ask"
     cause = "has already been told" if 0 <= ids[place] < next_id else "was never asked"
     return f"candidate {ids[place]} {cause}"
-
-
-def _initial_genomes(space: Space, initial: Any) -> WordRows:
-    """`initial` is one point, or a list, tuple, array or DataFrame of them."""
-    if hasattr(initial, "to_dict") and isinstance(space, Named):
-        initial = initial.to_dict("records") if initial.ndim == 2 else initial.to_dict()
-    elif hasattr(initial, "__array__"):
-        initial = np.asarray(initial)[()]
-    listed = isinstance(initial, list | tuple) or np.ndim(initial) > 0
-    if initial is None or (listed and len(initial) == 0):
-        return np.zeros((0, space.width), np.uint64)
-    if listed and space.is_array:
-        listed = np.ndim(initial[0]) >= len(space.dtype.shape)
-    elif listed and not space.is_numeric:
-        with contextlib.suppress(ValueError):  # a choice's value may itself be a sequence
-            return space.encode([initial], "initial")
-    return space.encode(initial if listed else [initial], "initial")

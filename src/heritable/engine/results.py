@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from heritable.engine.ledger import GUARD_WEIGHT
 from heritable.engine.rechecks.findings import findings, repeatable
 from heritable.engine.search import Search
@@ -9,6 +11,7 @@ from heritable.native import FloatRows
 from heritable.pool import OBJECTIVES
 from heritable.results.front import Front
 from heritable.results.result import Packed, Result
+from heritable.results.stages import StageReport
 
 _RESTARTED = "; the search was restarted from the population of an older checkpoint"
 
@@ -22,8 +25,9 @@ def result_of(search: Search, message: str, success: bool) -> Result:
     is_stale = watch.is_refuted and ledger.has_known and not watch.is_corrected
     repeats = repeatable(search)
     packed = _pack(search, cost)
+    notes = [*search.plan.notes, *search.notes]
     result = Result(
-        space=search.pool.space,
+        space=search.space,
         directions=search.directions,
         fun=float(search.signs[0]) * cost + 0.0 if cost < math.inf else math.nan,
         fun_error=watch.error,
@@ -32,14 +36,16 @@ def result_of(search: Search, message: str, success: bool) -> Result:
         nit=search.strategy.generation,
         invalid=ledger.invalid,
         success=success and violation == 0 and not is_stale,
-        message=_message(search, message, violation),
+        message="; ".join([_message(search, message, violation), *notes]),
         noisy=watch.noisy,
         changes=ledger.changes,
         repeatable=repeats,
         seed=search.seed,
         restarted=search.restarted,
         problem=search.problem,
-        is_slow=search.is_slow and repeats is not False and not packed.is_partial,
+        is_slow=search.plan.is_slow and repeats is not False and not packed.is_partial,
+        stages=_stages(search),
+        notes=notes,
         packed=packed,
     )
     if search.pool.objectives == 1:
@@ -57,16 +63,35 @@ def _message(search: Search, message: str, violation: float) -> str:
     return message
 
 
+def _stages(search: Search) -> list[StageReport]:
+    ends = [*(stage.nfev for stage in search.stages[1:]), search.ledger.nfev]
+    stages = [
+        StageReport(stage.method, end - stage.nfev, stage.reason)
+        for stage, end in zip(search.stages, ends, strict=True)
+    ]
+    return [stage for stage in stages if stage.evaluations] or stages[-1:]
+
+
 def _pack(search: Search, cost: float) -> Packed:
     pool = search.pool
     ledger = search.ledger
     log = ledger.log
+    answer = search.answer()
+    members = search.members()
+    shift = 0
+    if pool.form.is_recoded:  # each member's own row follows its point, for the rate genes
+        rows = np.hstack([pool.form.to_given(members.words), members.words])
+        members = members._replace(words=rows)
+        shift = search.space.width
     return Packed(
         signs=search.signs,
-        best=pool.words[[pool.best]] if search.has_best else None,
-        answer=search.answer(),
-        members=search.members(),
-        rates={name: (rate.column, rate.value) for name, rate in search.strategy.rates.items()},
+        best=pool.form.to_given(pool.words[[pool.best]]) if search.has_best else None,
+        answer=answer._replace(words=pool.form.to_given(answer.words)),
+        members=members,
+        rates={
+            name: (rate.column and rate.column + shift, rate.value)
+            for name, rate in search.strategy.rates.items()
+        },
         failures=ledger.failures,
         failure_count=len(ledger.failures),
         log=log.records,

@@ -21,6 +21,7 @@ from heritable.engine.stopping import (
     MAX_TIME,
     NEWS,
     NOTICED,
+    STAGE_DONE,
     TARGET,
     USED_UP,
 )
@@ -46,7 +47,6 @@ class Run:
         self._callback: Callable[[Result], Any] | None = options.get("callback")
         self._progress = Progress(options.get("progress"))
         self._reported = -1
-        self.ledger.first_error = None
         self.is_in_step = False
 
     @contextmanager
@@ -126,8 +126,7 @@ class Run:
     def _search_and_check(self) -> int:
         search, limits = self.search, self.limits
         while True:
-            wants_check = search.expected.wants_checks(search.task)
-            limits.keep_back(CALLS_KEPT_BACK if wants_check else 0)
+            limits.keep_back(CALLS_KEPT_BACK if search.plan.checks_repeats else 0)
             reason = self._search()
             changes = self.ledger.changes
             with self._exclusively():
@@ -168,17 +167,29 @@ class Run:
     def _has_called(self) -> bool:
         return self.ledger.nfev > 0 or self.ledger.turned_away > 0
 
+    @contextmanager
+    def _stepping(self) -> Iterator[None]:
+        """Ctrl-C waits until the search is whole again."""
+        self.driver.is_stepping = True
+        try:
+            yield
+        finally:
+            self.driver.is_stepping = False
+
     def _step(self, seconds: float) -> int:
         with self._exclusively():
-            self.driver.is_stepping = True
-            try:
+            with self._stepping():
                 reason = self.driver.step(seconds)
                 if reason == NOTICED and self.search.adapt():
                     return GOING_ON
-            finally:
-                self.driver.is_stepping = False
             self.search.refuse_rounding(is_final=False)
-            return reason
+            if reason != STAGE_DONE:
+                return reason
+            upcoming = self.search.next_stage()
+            upcoming.strategy.link()  # which may compile, so Ctrl-C must not wait for it
+            with self._stepping():
+                self.search.begin(upcoming)
+            return GOING_ON
 
     def _call_back(self) -> int:
         if self.ledger.nfev == self._reported or not self._callback:  # all were repeats
@@ -194,7 +205,7 @@ class Run:
 
     def _rule_met(self) -> int:
         reason = self.limits.reached(self.search, self.ledger.waiting > 0)
-        return GOING_ON if reason == NOTICED else reason
+        return GOING_ON if reason in (NOTICED, STAGE_DONE) else reason
 
     def _status(self) -> tuple[float | None, str]:
         return self.limits.share_used(self.search), status(self.search)

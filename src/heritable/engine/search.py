@@ -1,7 +1,7 @@
 """All that an `Optimizer` knows, and the two steps that every way of driving it shares."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,22 +10,66 @@ from heritable.engine.archive import Archive, FrontArchive
 from heritable.engine.history import History
 from heritable.engine.known import Known
 from heritable.engine.ledger import Ledger
-from heritable.engine.rechecks.base import CHANGE, Watch
-from heritable.engine.rechecks.expectations import Expectations
+from heritable.engine.rechecks.base import CHANGE, FAINT_NOISE, LUCK, Watch
+from heritable.engine.rechecks.choose import watch_for
+from heritable.engine.setup import Setup, form_for
 from heritable.engine.slots import RECHECK, RECORDED
 from heritable.errors import ScoreError
 from heritable.native import Ints, Struct, WordRows, python, virtual
+from heritable.plan import Facts, Noise, Plan, Stage, plan
 from heritable.pool import COST, VIOLATION, Batch, Pool
-from heritable.spaces.base import Space, keys_of
-from heritable.strategies.base import Algorithm, Strategy, Task
-from heritable.strategies.default import Default
-from heritable.strategies.migration import Host, Individuals, order_of
+from heritable.spaces.base import Space
+from heritable.strategies.base import Strategy, Task
+from heritable.strategies.migration import Individuals, order_of, ranked
 
-_SLOW_BUDGET = 1000  # evaluations so few that each is reported
+_MOST_STAGES = 1000  # that are listed; any later ones count as part of the last
+
+
+class Begun(NamedTuple):
+    """A stage that has run or is running."""
+
+    method: str
+    reason: str
+    nfev: int  # before it
+
+
+@dataclass(frozen=True)
+class Upcoming:
+    """A stage that is built, and has changed nothing in its search yet."""
+
+    setup: Setup
+    facts: Facts
+    plan: Plan
+    task: Task
+    strategy: Strategy
+    reason: str
+
+    @classmethod
+    def of(cls, setup: Setup, facts: Facts, reason: str | None = None) -> "Upcoming":
+        """The first stage that the facts call for. `reason` replaces the plan's."""
+        planned = plan(facts)
+        stage = planned.stages[0]
+        task = Task(
+            pool=Pool(setup.form, facts.objectives),
+            seed=setup.seed,
+            maximizing=setup.directions[0] == "max",
+            initial=setup.initial,
+            batch_size=stage.batch_size,
+            budget=facts.left,
+            threads=setup.threads,
+            structure=None if facts.has_constraints else setup.structure,
+        )
+        strategy = stage.algorithm.start(task)
+        if facts.objectives > 1 and not strategy.front_keeping:
+            raise ValueError(f"{stage.algorithm!r} takes one objective, not {facts.objectives}")
+        return cls(setup, facts, planned, task, strategy, reason or stage.reason)
 
 
 class Search(Struct):
-    """The ledger lasts as long as the search. A restart replaces the other fields."""
+    """The ledger lasts as long as the search. Each stage has a pool and a strategy of its own.
+
+    Genomes are in the normal form here. `pool.form` turns them into those of the user's `space`.
+    """
 
     ledger: Ledger
     pool: Pool
@@ -36,24 +80,13 @@ class Search(Struct):
     settled: bool  # whether the strategy has been told anything of the present fitness
     is_stale: bool  # whether the fitness itself has said that it changed
 
-    def __init__(
-        self,
-        algorithm: Algorithm,
-        task: Task,
-        directions: tuple[str, ...],
-        told: Expectations,
-        expected: Expectations | None = None,
-    ) -> None:
-        told.check(algorithm, task)
-        self.algorithm = algorithm
-        self.directions = directions
-        self.seed = task.seed
-        self.told = told
-        self.expected = expected or told  # the second includes what was noticed
-        self.signs = np.array([-1.0 if direction == "max" else 1.0 for direction in directions])
-        self.ledger = Ledger(self.signs, task.seed)
-        self._begin_space(task.space)
-        self._build(task)
+    def __init__(self, setup: Setup, facts: Facts) -> None:
+        self.directions = setup.directions
+        self.seed = setup.seed
+        self.signs = np.array([-1.0 if one == "max" else 1.0 for one in setup.directions])
+        self.ledger = Ledger(self.signs, setup.seed)
+        self.stages: list[Begun] = []
+        self.notes: list[str] = []  # on options that could not be honoured, besides the plan's
         self.seconds = 0.0  # of search, over all runs
         self.last_ids: Ints = np.zeros(0, np.int64)  # of the user's last ask
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
@@ -61,34 +94,49 @@ class Search(Struct):
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
         self.signature: str | None = None  # of the code that gave them
         self.refuted_at: int | None = None  # the count of evaluations, if they proved stale
+        self._begin_space(setup.form.given)
+        self._install(Upcoming.of(setup, facts))
 
     def _begin_space(self, space: Space) -> None:
         self.ledger.begin_space(space)
-        memory = self.ledger.memory
-        memory.recalls = memory.remembers = bool(self.algorithm.reuse_scores)
-        self.stored_members: Individuals | None = None  # until a restart has scored its own
+        self.stored_members: Individuals | None = None  # until a stage has scored its own
         self.unchecked: list[Known] = []  # until a run holds them against its constraints
         self.former_answers: WordRows = np.zeros((0, space.width), np.uint64)
 
-    def _build(self, task: Task) -> None:
-        self.task = task = replace(task, pool=Pool(task.space, len(self.directions)))
-        pool, ledger, expected = task.pool, self.ledger, self.expected
-        strategy = expected.algorithm(self.algorithm).start(task)
+    def _install(self, upcoming: Upcoming) -> None:
+        ledger = self.ledger
+        self.setup = upcoming.setup
+        self.facts = upcoming.facts
+        self.plan = upcoming.plan
+        self.task = upcoming.task
+        pool, strategy = upcoming.task.pool, upcoming.strategy
         batch = Batch(pool, strategy.largest_batch)
-        watch = expected.watch(self.algorithm, task, strategy, ledger)
-        thinning = getattr(strategy, "thinning", None)  # of fronts, if it finds them
-        if pool.objectives > 1 and not thinning:
-            raise ValueError(f"{self.algorithm!r} takes one objective, not {pool.objectives}")
-        ledger.serve(pool, batch, FrontArchive(pool, strategy, thinning) if thinning else Archive())
-        ledger.explores = isinstance(self.algorithm, Default)
-        # A strategy that works from a problem's structure knows better than to repeat itself.
-        if expected.varies or expected.changing or task.structure:
-            ledger.memory.recalls = ledger.memory.remembers = False
+        watch = watch_for(self.facts, self.plan, self.task, strategy, ledger)
+        archive = FrontArchive(pool, strategy) if strategy.front_keeping else Archive()
+        ledger.serve(pool, batch, archive, explores=self.facts.is_default)
+        if not (self.plan.reuses_scores and ledger.has_begun):  # a later doubt stands
+            ledger.reuse_scores(self.plan.reuses_scores)
         self.pool = pool
         self.strategy = strategy
         self.watch = watch
         self.settled = False
         self.history = History(strategy, ledger)
+        self.list_stage(Begun(self.stage.method, upcoming.reason, ledger.nfev))
+
+    def list_stage(self, begun: Begun) -> None:
+        if self.stages and self.stages[-1].nfev == begun.nfev:  # it made no evaluation
+            self.stages.pop()
+        if len(self.stages) < _MOST_STAGES:
+            self.stages.append(begun)
+
+    @property
+    def space(self) -> Space:
+        """As the user gave it."""
+        return self.pool.given
+
+    @property
+    def stage(self) -> Stage:
+        return self.plan.stages[0]
 
     @property
     def has_best(self) -> bool:
@@ -96,14 +144,6 @@ class Search(Struct):
         violation, cost = self.pool.scores[self.pool.best, : COST + 1].tolist()
         has_only_failed = self.ledger.nfev > 0 and not self.ledger.has_scored
         return cost < np.inf or (violation < np.inf and not has_only_failed)
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether to report each evaluation, and not each generation."""
-        task = self.task
-        is_short = 0 < (task.budget or 0) <= _SLOW_BUDGET and not task.structure
-        is_expensive = is_short if task.expensive is None else task.expensive
-        return is_expensive and isinstance(self.algorithm, Default)
 
     def member_rows(self) -> Ints:
         rows = self.history.members
@@ -173,9 +213,8 @@ class Search(Struct):
     @virtual
     def note_told(self, count: int) -> None:
         ledger = self.ledger
-        if ledger.improved or self.watch.gaining:
+        if ledger.take_gain() or self.watch.gaining:
             self.last_gain = self.strategy.generation
-            ledger.improved = False
         self.settled = True
         ledger.batch.count = 0
         if self.pool.objectives > 1:
@@ -191,8 +230,7 @@ class Search(Struct):
         for slot in range(first, ledger.used):
             if ledger.kinds[slot] == RECHECK and ledger.states[slot] == RECORDED:
                 self.watch.receive(ledger.rows[slot], ledger.labels[slot])
-                ledger.answered -= 1
-                ledger.close(slot)
+                ledger.close_recheck(slot)
 
     @python
     def forget_scores(self) -> None:
@@ -216,75 +254,148 @@ class Search(Struct):
                 "2**53, where scores are rounded; subtract a constant, or return a float"
             )
 
-    # Restarts, which keep the counts, the log and the history
+    # Stages
 
-    def restart(self, task: Task, answer: Individuals | None = None) -> None:
-        history, generation = self.history, self.strategy.generation
-        self._build(task)
-        self.strategy.generation = self.last_gain = generation
+    def begin(self, upcoming: Upcoming) -> None:
+        """The one way to go on with another search, or with the same one afresh.
+
+        The counts, the evaluations, the history and the answer stay, and so does every entry that
+        is away with a worker or the user.
+        """
+        old_pool, old_watch, history = self.pool, self.watch, self.history
+        archive, generation = self.ledger.archive, self.strategy.generation
+        best = self._genomes(Individuals.of(old_pool, [old_pool.best]))
+        members = self._genomes(self.members())
+        self._install(upcoming)
+        self.strategy.generation = generation
         self.history.continue_from(history.names, history.rows, history.spacing)
-        if answer is not None:
-            self.take_answer(answer)
+        if self.pool.form is old_pool.form:  # or else the space has changed, and scores are stale
+            self.stored_members = members if len(members.words) else None
+            self.put_best(best)
+            self.ledger.archive.continue_from(archive)
+            if type(old_watch) is not Watch and type(self.watch) is not Watch:
+                self.watch.take_over(old_watch)
+
+    def _genomes(self, individuals: Individuals) -> Individuals:
+        """Without the columns of this stage's strategy."""
+        return Individuals(individuals.words[:, : self.pool.space.width], individuals.scores)
+
+    def put_best(self, best: Individuals) -> None:
+        pool = self.pool
+        pool.words[pool.best, : pool.space.width] = best.words[0]
+        pool.scores[pool.best] = best.scores[0]
 
     def take_answer(self, answer: Individuals) -> None:
         if len(answer.words):
-            pool = self.pool
-            pool.words[pool.best, : pool.space.width] = answer.words[0]
-            pool.scores[pool.best] = answer.scores[0]
+            self.put_best(answer)
             self.ledger.archive.restore(*answer)
+
+    def _upcoming(self, initial: WordRows, reason: str | None = None, **news: Any) -> Upcoming:
+        facts = replace(self.facts, spent=self.ledger.nfev, **news)
+        most = plan(facts).stages[0].algorithm.most_initial
+        return Upcoming.of(replace(self.setup, initial=initial[:most]), facts, reason)
+
+    def _starting_points(self) -> WordRows:
+        """For the next stage: the best point, or for a front the population."""
+        pool = self.pool
+        if self.stage.is_diagnostic or pool.scores[pool.best, VIOLATION] == np.inf:
+            return self.setup.initial
+        rows = ranked(pool, self.member_rows()) if pool.objectives > 1 else [pool.best]
+        return pool.words[rows, : pool.space.width]
+
+    def next_stage(self) -> Upcoming:
+        """What follows a strategy that is done."""
+        return self._upcoming(self._starting_points(), **self.strategy.findings())
+
+    def reconsider(self, **news: Any) -> None:
+        """Take in facts that a run brings, and change the search if they call for another."""
+        facts = replace(self.facts, **news)
+        if facts == self.facts:
+            return
+        planned = plan(facts)
+        stage = planned.stages[0]
+        is_alike = stage.method == self.stage.method and stage.batch_size == self.stage.batch_size
+        if is_alike and facts.uses_distances == self.facts.uses_distances:
+            self.facts = facts
+            self.plan = planned
+            return
+        if self.ledger.has_begun:
+            self.begin(self._upcoming(self._starting_points(), **news))
+        else:
+            self.begin(Upcoming.of(self.setup, facts))
+        if self.ledger.has_known:
+            self.ledger.expect_known(self.stage.algorithm.most_initial)
 
     def adapt(self) -> bool:
         """If the watch has noticed noise or a change, go on with a search that is built for it."""
-        old = self.watch
-        if not old.noticed:
+        watch, pool = self.watch, self.pool
+        if not watch.noticed:
             return False
-        self.expected = self.expected.after(old.noticed)
-        rows = [old.anchor]
-        best = Individuals(self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows])
-        if old.noticed == CHANGE:
+        news: dict[str, Any] = {}
+        reason = None
+        if watch.noticed == CHANGE:
+            news["has_changed"] = True
+            reason = "the fitness changed"
             self.ledger.forget()
-        initial = self.task.initial if old.starts_afresh else best.words
-        self.restart(replace(self.task, initial=initial), best)
-        self.watch.take_over(old)
+        elif watch.noticed == LUCK:
+            reason = "a false score had misled the search"
+        else:
+            news["noise"] = Noise.FAINT if watch.noticed == FAINT_NOISE else Noise.LOUD
+        best = self._genomes(Individuals.of(pool, [watch.anchor]))
+        self.put_best(best)
+        initial = self.setup.initial if watch.starts_afresh else best.words
+        self.begin(self._upcoming(initial, reason, **news))
+        self.last_gain = self.strategy.generation
         return True
 
     def move_to(self, space: Space, structure: Any, kept: Any) -> None:
         """Carry the population over to another space of the same kind."""
-        before, members = self.task.space, self.member_rows()[: self.strategy.most_carried]
+        pool, before = self.pool, self.space
+        members = pool.form.to_given(pool.words[self.member_rows()[: self.strategy.most_carried]])
         seed = int(np.random.default_rng([self.seed, self.ledger.changes]).integers(2**63))
-        genomes = adopt(self.pool.words[members], before, space, kept, seed)
-        task = replace(self.task, pool=Pool(space), seed=seed, initial=genomes, structure=structure)
+        form = form_for(space, self.facts.algorithm)
+        initial = form.from_given(adopt(members, before, space, kept, seed))
+        setup = replace(self.setup, form=form, seed=seed, initial=initial, structure=structure)
+        facts = replace(self.facts, space=form.space, is_tour=setup.is_tour, spent=0)
+        facts = replace(facts, are_models_done=False, are_ordered=None)
+        if plan(facts).stages[0].method != self.stage.method:  # which has other rate genes
+            setup = replace(setup, initial=initial[:, : form.space.width].copy())
+        upcoming = Upcoming.of(setup, facts, "the space changed")
         if kept is not None or repr(space) != repr(before):
             self._begin_space(space)
-        self.restart(task)
+            self.ledger.reuse_scores(upcoming.plan.reuses_scores)
+        self.stored_members = None
+        self.begin(upcoming)
+        self.last_gain = self.strategy.generation
 
     def add(self, known: Known) -> None:
         """A strategy that is under way takes them as migrants. Any other starts from them."""
         ledger, pool, width = self.ledger, self.pool, self.pool.space.width
-        scores = ledger.add_known(*known)
+        genomes = pool.form.from_given(known.genomes)
+        scores = ledger.add_known(genomes, known.reading)
         self.unchecked.append(known)
         order = order_of(scores)
         order = order[scores[order, VIOLATION] < np.inf]
-        ledger.memory.recalls = True
         if not len(order):
             return
-        if self.settled and isinstance(self.strategy, Host):
+        if self.settled and self.strategy.takes_migrants:
             words = np.tile(pool.words[pool.best], (len(order), 1))  # for its rate genes
-            words[:, :width] = known.genomes[order]
-            ledger.repay_batch(0)
-            self.strategy.welcome(Individuals(words, scores[order]), ledger.batch)
+            words[:, :width] = genomes[order]
+            self.welcome(Individuals(words, scores[order]))
             return
-        earlier = pool.words[self.member_rows()] if self.settled else self.task.initial
-        genomes = self._best_first(np.vstack([earlier[:, :width], known.genomes[order]]))
-        most = self.algorithm.most_initial
-        self.restart(replace(self.task, initial=genomes[:most]), self.answer())
-        ledger.memory.recalls = True
-        ledger.credit = ledger.credit + most
+        earlier = pool.words[self.member_rows()] if self.settled else self.setup.initial
+        initial = self._best_first(np.vstack([earlier[:, :width], genomes[order]]))
+        self.begin(self._upcoming(initial, "points were added" if ledger.nfev else None))
+        self.last_gain = self.strategy.generation
+        ledger.expect_known(self.stage.algorithm.most_initial)
+
+    def welcome(self, migrants: Individuals) -> None:
+        self.strategy.welcome(migrants, self.ledger.free_batch())
 
     def _best_first(self, genomes: WordRows) -> WordRows:
         """The distinct ones: those with no score in their order, and then the rest by score."""
         memory = self.ledger.memory
-        keys, firsts = np.unique(keys_of(self.pool.space, genomes), return_index=True)
+        keys, firsts = np.unique(self.ledger.keys_of(genomes), return_index=True)
         rows = np.array([memory.look_up(key) for key in keys])
         scores = np.where(rows[:, None] < 0, -np.inf, memory.rows[rows, 1:].view(np.float64))
         return genomes[firsts[np.lexsort((firsts, scores[:, COST], scores[:, VIOLATION]))]]

@@ -4,7 +4,7 @@ An entry has an id for life, and while it is open a slot and a row of the pool. 
 of id. Rows change hands between the entries and the strategy's batch, so no genome is copied.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -30,6 +30,16 @@ _SPARE_ROWS = 8
 _PER_SLOT = ("ids", "rows", "numbers", "labels", "states", "kinds", "seconds", "values")
 
 
+class Away(NamedTuple):
+    """Entries that are with workers or the user, apart from any pool."""
+
+    ids: Ints
+    genomes: WordRows  # of the user's space
+    are_stale: Any
+    states: Any = OUT
+    numbers: Any = 0
+
+
 class Slots(Entries):
     kinds: Bytes
     labels: Words  # the point's key; or for a re-evaluation, the watch's ticket
@@ -53,9 +63,8 @@ class Slots(Entries):
     spare_count: int
 
     def attach(self, pool: Pool, batch: Batch) -> None:
-        """Serve a new strategy, and allocate its pool. What is out with the user stays so."""
-        out = self.slots_in(OUT) if self.used else np.zeros(0, np.int64)
-        earlier = (self.ids[out], self.kinds[out], self.genomes(out)) if len(out) else None
+        """Serve a new strategy, and allocate its pool. Entries that are away stay so."""
+        away = self.away_entries(SENT, OUT) if self.used else None
         spare = pool.claim_rows(_SPARE_ROWS)
         pool.allocate()
         self.pool = pool
@@ -65,20 +74,32 @@ class Slots(Entries):
         self.resize(len(batch.rows) + _SPARE_ROWS, pool.row_count)
         self.spare[:_SPARE_ROWS] = spare
         self.spare_count = _SPARE_ROWS
-        if earlier:
-            self.reopen(*earlier)
+        if away:
+            self.reopen(away)
 
-    def reopen(self, ids: Ints, kinds: Any, genomes: WordRows) -> None:
-        """Entries that are out with the user, and that the present strategy did not ask for."""
-        next_id, width = self.next_id, self.pool.space.width
-        fitting = genomes if genomes.shape[1] == width else np.zeros((len(ids), width), np.uint64)
-        slots = self.open_points(fitting, EXTRA)
-        self.ids[slots] = ids
+    def away_entries(self, *states: int) -> Away:
+        slots = self.slots_in(*states)
+        return Away(
+            ids=self.ids[slots],
+            genomes=self.given_genomes(slots),
+            are_stale=self.kinds[slots] == STALE,
+            states=self.states[slots],
+            numbers=self.numbers[slots],
+        )
+
+    def reopen(self, away: Away) -> None:
+        """The present strategy did not ask for them, so it will not hear of them."""
+        next_id, pool, genomes = self.next_id, self.pool, away.genomes
+        if genomes.shape[1] != pool.given.width:  # they are of another space, and so stale
+            genomes = np.zeros((len(away.ids), pool.given.width), np.uint64)
+        slots = self.open_points(pool.form.from_given(genomes), EXTRA)
         self.next_id = next_id
-        self.kinds[slots] = np.where(kinds == STALE, STALE, EXTRA)
-        self.states[slots] = OUT
-        self.waiting = 0
-        self.away = len(slots)
+        self.ids[slots] = away.ids
+        self.kinds[slots] = np.where(away.are_stale, STALE, EXTRA)
+        self.states[slots] = away.states
+        self.numbers[slots] = away.numbers
+        self.waiting -= len(slots)
+        self.away += len(slots)
 
     def resize(self, slot_count: int, row_count: int) -> None:
         """New arrays without the closed slots, and a pool of so many rows."""
@@ -137,8 +158,27 @@ class Slots(Entries):
     def slots_of(self, ids: Any) -> Ints:
         return np.searchsorted(self.ids[: self.used], ids)
 
-    def genomes(self, slots: Any) -> WordRows:
-        return np.ascontiguousarray(self.pool.words[self.rows[slots], : self.pool.space.width])
+    def given_genomes(self, slots: Any) -> WordRows:
+        """The entries' points in the user's space."""
+        first = self.pool.given_column
+        columns = slice(first, first + self.pool.given.width)
+        return np.ascontiguousarray(self.pool.words[self.rows[slots], columns])
+
+    def keys_of(self, genomes: WordRows) -> Words:
+        """Those by which the memory knows genomes of the pool's space."""
+        return keys_of(self.pool.given, self.pool.form.to_given(genomes))
+
+    def free_batch(self) -> Batch:
+        """The batch, with rows that no entry holds."""
+        self.repay_batch(0)
+        return self.batch
+
+    @compiled(inline=True)
+    def express(self, row: int) -> None:
+        """Bring the row's genome of the user's space up to date."""
+        pool = self.pool
+        if pool.given_column:
+            pool.form.express(pool.genome(row), pool.given_genome(row))
 
     # Opening and closing
 
@@ -163,18 +203,21 @@ class Slots(Entries):
 
     @virtual
     def open_entry(self, row: int, kind: int) -> int:
+        """For the point that the row holds."""
         slot = self._open(1, kind)
         self.rows[slot] = row
+        self.express(row)
         return slot
 
     def open_points(self, genomes: WordRows, kind: int) -> Ints:
-        for _ in genomes:
-            self.open_entry(self.take_row(), kind)
+        """For genomes of the pool's space."""
+        for genome in genomes:
+            row = self.take_row()
+            self.pool.words[row, : len(genome)] = genome
+            self.open_entry(row, kind)
         slots = np.arange(self.used - len(genomes), self.used)
-        space = self.pool.space
-        self.pool.words[self.rows[slots], : space.width] = genomes
         if kind == EXTRA:
-            self.labels[slots] = keys_of(space, genomes)
+            self.labels[slots] = self.keys_of(genomes)
         return slots
 
     @compiled(inline=True)
@@ -185,6 +228,9 @@ class Slots(Entries):
         rows, given = self.rows, batch.rows
         for i in range(uint64(count)):
             rows[uint64(first) + i] = given[i]
+        if self.pool.given_column:
+            for i in range(count):
+                self.express(given[i])
         self.borrowed = count
         self.first_twin = first
         batch.count = 0
@@ -195,6 +241,12 @@ class Slots(Entries):
         self._give_row(self.rows[slot])
         self.states[slot] = CLOSED
         self.open_count = self.open_count - 1
+
+    @compiled(inline=True)
+    def close_recheck(self, slot: int) -> None:
+        """One that the watch has heard of."""
+        self.answered -= 1
+        self.close(slot)
 
     @compiled(inline=True)
     def collect(self, count: int) -> None:

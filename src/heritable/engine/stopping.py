@@ -11,7 +11,8 @@ from heritable.pool import COST, VIOLATION
 _NEVER = 2**62
 _FEWEST_TURNED_AWAY = 20_000  # by guards in a row, before a run gives up
 
-NEWS, GOING_ON, NOTICED = -1, 0, 1  # what a step may end with, besides these reasons for stopping
+# What a step may end with, besides the reasons for stopping that follow.
+STAGE_DONE, NEWS, GOING_ON, NOTICED = -2, -1, 0, 1
 TARGET, USED_UP, MAX_EVALS, MAX_GENERATIONS, PATIENCE, GUARDED, MAX_TIME, CALLBACK = range(2, 10)
 
 
@@ -61,7 +62,7 @@ class Limits(Struct):
                 raise ValueError(f"{name} takes one objective; stop a front by budget or callback")
         self.rules = rules
         self._origin = (0, 0, 0.0) if totals else self._counts(search)
-        self.budget = rules.budget(search.pool.space.length, search.strategy.largest_batch)
+        self.budget = rules.budget(search.space.length, search.strategy.largest_batch)
         self.nfev = self.most_calls = self._origin[0] + (self.budget or _NEVER)
         generations = _NEVER if rules.max_generations is None else rules.max_generations
         self.generation = self._origin[1] + generations
@@ -111,7 +112,9 @@ class Limits(Struct):
             return MAX_GENERATIONS
         if search.settled and generation - search.last_gain >= self.patience:
             return PATIENCE
-        return GUARDED if ledger.turned_away >= self.turned_away else GOING_ON
+        if ledger.turned_away >= self.turned_away:
+            return GUARDED
+        return STAGE_DONE if search.strategy.is_done else GOING_ON
 
     def explain(self, search: Search, reason: int) -> str:
         rules, ledger = self.rules, search.ledger

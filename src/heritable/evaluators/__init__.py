@@ -30,7 +30,7 @@ class Objective:
 
     def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:
         """`threads` is None unless the user asked for some."""
-        space, function, outputs = entries.pool.space, self.function, self.outputs
+        space, function, outputs = entries.pool.given, self.function, self.outputs
         if isinstance(function, Problem) and function.reads(space) and outputs == 1:
             return ProblemEvaluator(function, entries, threads or config.NUMBA_NUM_THREADS)
         if self.vectorized:

@@ -74,7 +74,7 @@ class Evaluator(Job):
                 states[i] = RUNNING
                 values[i, width - np.uint64(1)] = 0.0
                 own = view(values, i * width, outputs, np.float64)
-                self.score(i, pool.genome(rows[i]), own, lane)
+                self.score(i, pool.given_genome(rows[i]), own, lane)
                 states[i] = SCORED
                 if timed:
                     now = clock()

@@ -84,7 +84,7 @@ class CompiledEvaluator(Evaluator):
     ) -> None:
         """`given` is the function before compiling; `threads` is None if the user named none."""
         super().__init__(entries, outputs)
-        space = entries.pool.space
+        space = entries.pool.given
         self._given = given
         self._adapter = _adapt(fitness, space.dtype, outputs)
         self.function = self._adapter.address
@@ -99,13 +99,13 @@ class CompiledEvaluator(Evaluator):
     def explain(self, error: Exception, genome: Words) -> Exception:
         if not isinstance(self._given, Constrained):
             return error
-        return self._given.explain(error, self.entries.pool.space.decode(genome[None])[0])
+        return self._given.explain(error, self.entries.pool.given.decode(genome[None])[0])
 
     @compiled(inline=True)
     def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
         start = address_of(view(self.points, lane * self.points.shape[1], 0, np.uint64))
         point = (start + 8 * len(values) + 63) & -64  # cache lines of its own
-        self.entries.pool.space.unpack(genome, point)
+        self.entries.pool.given.unpack(genome, point)
         values[0] = call_function(self.function, point)
         for k in range(1, len(values)):
             values[k] = array_at(point - 8 * len(values), len(values), np.float64)[k]

@@ -39,8 +39,8 @@ class PlainEvaluator(Evaluator):
 
     def __init__(self, fitness: Callable[[Any], Any], entries: Entries, outputs: int) -> None:
         super().__init__(entries, outputs)
-        present = entries.pool.space.present
-        self._function = fitness if entries.pool.space.is_array else lambda x: fitness(present(x))
+        present = entries.pool.given.present
+        self._function = fitness if entries.pool.given.is_array else lambda x: fitness(present(x))
         self.function = id(self._function)
         self.point = Loan()
         self.is_python = True
@@ -52,7 +52,7 @@ class PlainEvaluator(Evaluator):
         if not point.is_untouched():
             self._renew()
             point.remember()
-        self.entries.pool.space.unpack(genome, point.data)
+        self.entries.pool.given.unpack(genome, point.data)
         returned = call_object(self.function, point.address)
         if type_of(returned) == self.number_type:
             values[0] = take_float(returned)
@@ -76,7 +76,7 @@ class PlainEvaluator(Evaluator):
 
     @python
     def _renew(self) -> None:
-        self.point.renew((), self.entries.pool.space.dtype)
+        self.point.renew((), self.entries.pool.given.dtype)
 
     @python
     def _check(self, returned: Object) -> None:
@@ -114,8 +114,8 @@ class BatchEvaluator(Evaluator):
 
     def __init__(self, fitness: Callable[[Any], Any], entries: Entries, outputs: int) -> None:
         super().__init__(entries, outputs)
-        present = entries.pool.space.present_batch
-        self._function = fitness if entries.pool.space.is_array else lambda x: fitness(present(x))
+        present = entries.pool.given.present_batch
+        self._function = fitness if entries.pool.given.is_array else lambda x: fitness(present(x))
         self.points = Loan()
         self._passed_form: Any = ()
         self._kept_sizes: dict[int, Any] = {}
@@ -134,9 +134,9 @@ class BatchEvaluator(Evaluator):
         flat = self.points.data
         for i in range(start, stop):
             if states[i] == WAITING:
-                pool.space.unpack(pool.genome(entries.rows[i]), flat)
+                pool.given.unpack(pool.given_genome(entries.rows[i]), flat)
                 states[i] = RUNNING
-                flat = flat + pool.space.point_bytes
+                flat = flat + pool.given.point_bytes
         began = entries.call_began = clock()
         self._call(start, stop)
         seconds = (clock() - began) / count
@@ -153,7 +153,7 @@ class BatchEvaluator(Evaluator):
     @python
     def _renew(self, count: int) -> None:
         """Repeats make batches of uneven size, so the arrays for each small size are kept."""
-        space = self.entries.pool.space
+        space = self.entries.pool.given
         if count != self.count:
             if 0 < self.count <= _LARGEST_KEPT and space.point_bytes <= _LARGEST_KEPT_BYTES:
                 self._kept_sizes[self.count] = self.points, self.returned, self._passed_form

@@ -55,6 +55,7 @@ def page(result: Result, title: str) -> str:
         title=title,
         answer=Answer(result, _MOST_ROWS, _LONGEST_VALUE),
         figures=figures,
+        stages=result.stages,
         failures=[(nfev, error, spell(x)) for x, error, nfev in failures],
         errors=errors,
     )

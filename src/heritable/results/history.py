@@ -37,5 +37,6 @@ def history_columns(names: list[str], rows: FloatRows, sign: float) -> dict[str,
     columns |= {name: sign * columns[name] + 0.0 for name in SCORES}
     for rate in ("mutation_rate", "crossover_rate"):
         parts = [column for name, column in columns.items() if name.endswith(f".{rate}")]
-        columns.setdefault(rate, np.mean(parts, axis=0) if parts else np.zeros(len(rows)))
+        if parts and rate not in columns:
+            columns[rate] = np.mean(parts, axis=0)
     return columns

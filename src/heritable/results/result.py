@@ -16,6 +16,7 @@ from heritable.pool import COST, OBJECTIVES, VIOLATION
 from heritable.results.evaluations import Evaluations
 from heritable.results.history import by_evaluation, history_columns
 from heritable.results.records import Failed, Note, Records
+from heritable.results.stages import StageReport
 from heritable.spaces.base import Space, keys_of
 from heritable.strategies.migration import Individuals
 
@@ -66,6 +67,8 @@ class Result:
     changes: how often the fitness was seen or said to change.
     repeatable: False if a point did not repeat its score, True if all did that were scored
         again, and None if none was.
+    stages: what ran, in order, each with its `method`, `evaluations` and `reason`.
+    notes: on each option that could not be honoured, and why. They end the message too.
     seed: repeats the run.
     restarted: whether it came from a checkpoint that could not be continued step for step.
     problem: the built-in problem that was solved, if any.
@@ -88,6 +91,8 @@ class Result:
     restarted: bool
     problem: Any
     is_slow: bool  # whether the history and the plots show each evaluation, not each generation
+    stages: list[StageReport]
+    notes: list[str]
     packed: Packed
 
     @property
@@ -121,7 +126,7 @@ class Result:
         return {
             name: floats[:, column].copy()
             if 0 < column < floats.shape[1]
-            else np.full(len(floats), value)
+            else np.full(len(floats), math.nan if column else value)
             for name, (column, value) in self.packed.rates.items()
         }
 

@@ -86,7 +86,7 @@ class GeneticSearchCV(BaseSearchCV):
             changing=False,  # so that no candidate is asked for twice
         )
         # Nor one that failed: it would fail again on the same folds, in place of an untried one.
-        optimizer._search.ledger.memory.chances = 0
+        optimizer._search.ledger.never_repeat_failures()
         # Listed folds are fixed already, and `fit` has used up an iterator of them.
         listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
         folds = None if listed else _FixedFolds(self.cv, is_classifier(self.estimator))

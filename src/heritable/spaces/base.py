@@ -236,10 +236,13 @@ class Space(Struct):
         unpack_rows(self, genomes, data_address(flats))
         return flats
 
-    def random_points(self, count: int, rng: np.random.Generator) -> NDArray[Any]:
+    def random_genomes(self, count: int, rng: np.random.Generator) -> WordRows:
         genomes = np.zeros((count, self.width), np.uint64)
         sample_rows(self, genomes, Rng(int(rng.integers(2**63))))
-        return self.decode(genomes)
+        return genomes
+
+    def random_points(self, count: int, rng: np.random.Generator) -> NDArray[Any]:
+        return self.decode(self.random_genomes(count, rng))
 
     def adopt(self, flats: NDArray[Any], old: "Space", rng: np.random.Generator) -> NDArray[Any]:
         """Points of this space that keep what they can of points of `old`, a space of its kind."""

@@ -1,13 +1,17 @@
 """The contract between the engine and a search strategy."""
 
+import copy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from heritable.native import Ints, Struct, WordRows, compiled, virtual
+from heritable.operators.fronts.thinning import Thinning
+from heritable.operators.population import Population
 from heritable.operators.stage import Rate, Settings
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Space
+from heritable.strategies.migration import Individuals
 
 EVALUATIONS_PER_GENERATION = 50
 
@@ -24,7 +28,6 @@ class Task:
     budget: int | None  # evaluations, if known: a hint only, as a run may be continued
     threads: int
     structure: Any  # what a built-in problem offers besides scores, such as `Distances`; or None
-    expensive: bool | None = None  # whether evaluations are worth modelling, if the user said
 
     @property
     def space(self) -> Space:
@@ -32,6 +35,14 @@ class Task:
 
     def rng(self, *purpose: int) -> Rng:
         return Rng(self.seed, *purpose)
+
+
+@dataclass(frozen=True)
+class FrontKeeping:
+    """How a strategy keeps a front, which the engine's archive follows and reports."""
+
+    population: Population
+    thinning: type[Thinning]
 
 
 class Strategy(Struct):
@@ -43,12 +54,19 @@ class Strategy(Struct):
     Candidates must be self-contained: whatever `tell` needs to know of one, such as its rate genes
     or its parent, goes in columns of its row. `ask` may be called again before `tell`, and `tell`
     may get candidates of several asks, as many as the last ask made, or never hear of some.
+
+    Every strategy has the four virtual methods. The rest are optional, and this class gives the
+    answers of a strategy that does without them.
     """
 
     generation: int  # counted by the strategy, from 0 for its first scored population
     largest_batch: int
     rates: dict[str, Rate]  # for the history, which records their means over the members
+    is_done: bool  # set to end its stage, after which it is asked for nothing more
     most_carried: int | None = None  # of its first members, into another space
+    front_keeping: FrontKeeping | None = None  # None if it takes only one objective
+    takes_migrants = False  # whether it has `welcome`
+    has_centre = False  # whether it has `centre`
 
     @virtual
     def ask(self, batch: Batch) -> None:
@@ -70,6 +88,25 @@ class Strategy(Struct):
         """List the rows of the present, scored population, and return how many there are."""
         raise NotImplementedError
 
+    def findings(self) -> dict[str, Any]:
+        """What it has found out once it `is_done`, as new values for fields of `plan.Facts`."""
+        return {}
+
+    def welcome(self, migrants: Individuals, batch: Batch) -> None:
+        """Take in scored points, best first. The batch is empty, and free to use."""
+        raise NotImplementedError
+
+    def centre(self, row: int) -> bool:
+        """Write the point that it would bet on under noise. False if nothing is learnt yet."""
+        return False
+
+    def learnt_shape(self) -> Any:
+        """What it knows of the landscape's shape, for a successor to `follow`; or None."""
+        return None
+
+    def follow(self, earlier: "Strategy", noise: float) -> None:
+        """Profit from the previous stage. `noise` is a share of the spread of costs."""
+
 
 class Streaming(Strategy):
     """A strategy with no generations of its own, which counts one per so many evaluations.
@@ -90,10 +127,22 @@ class Streaming(Strategy):
 class Algorithm(Settings):
     """What `algorithm=` takes: settings that can start any number of runs."""
 
-    calls_the_fitness = False  # true if it runs whole searches itself, and cannot be asked or told
+    takes_batch_size = True
     reuse_scores: bool | None = None  # true to be told a repeated point's old score, at no cost
     most_initial = 1000  # of the known points, the best of which it starts from
 
     def start(self, task: Task) -> Strategy:
         """Claim rows and columns of the pool, which has no memory yet, and build the strategy."""
         raise NotImplementedError
+
+
+class Ensemble(Algorithm):
+    """Several searches that call the fitness themselves, and so cannot be asked or told."""
+
+    count: int
+    algorithm: Algorithm | None  # what each of them runs; None leaves that to the plan
+
+    def running(self, algorithm: Algorithm) -> Self:
+        completed = copy.copy(self)
+        completed.algorithm = algorithm
+        return completed

@@ -33,7 +33,7 @@ from heritable.rng import Rng
 from heritable.spaces import Bits, Choice, Integers, List, Permutation, Reals, Shares, Space, Subset
 from heritable.spaces.base import entry_for
 from heritable.spaces.tree import Tree
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, FrontKeeping, Strategy, Task
 from heritable.strategies.breeder import Breeder
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, ranked
@@ -70,6 +70,8 @@ class GA(Algorithm):
 
     With `reuse_scores=True`, a child that equals an earlier point gets its score without a call.
     """
+
+    takes_batch_size = False
 
     def __init__(
         self,
@@ -157,6 +159,8 @@ class Generations(Strategy):
     rng: Rng
     phase: int
 
+    takes_migrants = True
+
     def __init__(self, ga: GA, task: Task) -> None:
         self.pool = pool = task.pool
         self.population = Population(pool, ga.population)
@@ -165,8 +169,9 @@ class Generations(Strategy):
             Plus() if pool.objectives == 1 else usual_survival(pool.objectives)
         )
         self.replacement = survival.bind(self.population)
-        self.thinning = survival.thinning if isinstance(survival, FrontSurvival) else None
-        if self.thinning and not isinstance(ga.selection, Tournament | LinearRank):
+        if isinstance(survival, FrontSurvival):
+            self.front_keeping = FrontKeeping(self.population, survival.thinning)
+        if self.front_keeping and not isinstance(ga.selection, Tournament | LinearRank):
             raise ValueError(f"selection={ga.selection!r} needs one objective; use a Tournament")
         self.largest_batch = max(ga.population, self.replacement.offspring)
         self.initial = InitialPoints(task, with_genes=True)

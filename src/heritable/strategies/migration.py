@@ -1,6 +1,6 @@
 """What a strategy needs in order to run on islands."""
 
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,6 @@ class Individuals(NamedTuple):
         """As many as there are rows."""
         pool.words[rows] = self.words[: len(rows)]
         pool.scores[rows] = self.scores[: len(rows)]
-
-
-@runtime_checkable
-class Host(Protocol):
-    def welcome(self, migrants: Individuals, batch: Batch) -> None:
-        """Take in members of a like strategy, best first. The batch is empty, and free to use."""
 
 
 def order_of(scores: FloatRows) -> Ints:

@@ -14,10 +14,10 @@ from heritable.operators.fronts.survival import FRONT, usual_survival
 from heritable.operators.population import Population
 from heritable.pool import COST, OBJECTIVES, VIOLATION, Batch, Pool, copy_words
 from heritable.spaces.base import Space
-from heritable.strategies.base import Algorithm, Streaming, Task
+from heritable.strategies.base import Algorithm, FrontKeeping, Streaming, Task
 from heritable.strategies.migration import Individuals, ranked
 
-_MEMBERS = 20  # the best points so far, which stand for the population in the history
+MEMBERS = 20  # the best points so far, which stand for the population in the history
 
 
 def _is_code(value: Any) -> bool:
@@ -99,15 +99,18 @@ class Adapter(Streaming):
     transient = ("genomes", "scores")
     plain = ("_progress", "_attributes")
 
-    def __init__(self, settings: Strategy, task: Task) -> None:
+    takes_migrants = True
+
+    def __init__(self, settings: Strategy, task: Task, members: int = MEMBERS) -> None:
         self.pool = pool = task.pool
         self.state_version = settings.state_version
         self.rates = {}
         self.largest_batch = self._wanted = task.batch_size or 1
+        self.population = Population(pool, members)
         if pool.objectives > 1:
-            self.thinning = usual_survival(pool.objectives).thinning
-            self.largest_batch = max(self._wanted, _MEMBERS)  # which sizes a front's snapshots
-        self.population = Population(pool, _MEMBERS)
+            thinning = usual_survival(pool.objectives).thinning
+            self.front_keeping = FrontKeeping(self.population, thinning)
+            self.largest_batch = max(self._wanted, members)  # which sizes a front's snapshots
         self.genomes = np.zeros((self.largest_batch, task.space.width), np.uint64)
         self.scores = np.zeros((self.largest_batch, OBJECTIVES + pool.objectives))
         # Functions among the settings are code, so copies and checkpoints only refer to them.
@@ -176,12 +179,14 @@ class Adapter(Streaming):
 
     @python
     def _drain(self, count: int) -> None:
-        self._hear(self.genomes[:count], self.scores[:count, : self.pool.scores.shape[1]])
+        scores = self.scores[:count, : self.pool.scores.shape[1]]
+        self.hear(self.genomes[:count], scores, are_own=True)
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
-        self._hear(migrants.words[:, : self.pool.space.width], migrants.scores)
+        self.hear(migrants.words[:, : self.pool.space.width], migrants.scores, are_own=False)
 
-    def _hear(self, genomes: WordRows, scores: FloatRows) -> None:
+    def hear(self, genomes: WordRows, scores: FloatRows, are_own: bool) -> None:
+        """Take in scored points, which it asked for if they `are_own`."""
         self._admit(genomes, scores)
         progress = self._progress
         progress.genomes.append(genomes.copy())
@@ -237,6 +242,7 @@ class Adapter(Streaming):
         initial = self.best_members().words if self.member_count else self._progress.unsent
         self._begin(self.strategy.context, initial)
         self.member_count = 0
+        self.is_done = False
 
     @compiled
     def members(self, rows: Ints) -> int:

@@ -78,6 +78,8 @@ class TreeStrategy(Streaming):
     founders_left: int
     has_champion: bool  # whether its row holds a point, scored or not
 
+    takes_migrants = True
+
     def __init__(self, search: TreeSearch, task: Task) -> None:
         self.pool = pool = task.pool
         self.rng = task.rng(0)

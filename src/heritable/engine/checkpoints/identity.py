@@ -39,12 +39,14 @@ def digest(arrays: list[Any]) -> str:
     return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
-def identity(algorithm: Algorithm, space: Space, directions: tuple[str, ...]) -> dict[str, str]:
+def identity(
+    algorithm: Algorithm | None, space: Space, directions: tuple[str, ...]
+) -> dict[str, str]:
     return {
         "space": _describe(space),
         "set of bounds": digest([ends for part in space.parts for ends in part.space.bounds]),
         "direction": ", ".join(directions),
-        "algorithm": _describe(algorithm),
+        "algorithm": "Default()" if algorithm is None else _describe(algorithm),
     }
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from heritable.engine.checkpoints import facts
 from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.history import MOST_ROWS
 from heritable.native import FloatRows, WordRows
@@ -30,6 +31,14 @@ def _whole(least: int, most: float) -> Callable[[Any], bool]:
 
 def _optional(form: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: value is None or form(value)
+
+
+def _flag(value: Any) -> bool:
+    return value is None or type(value) is bool
+
+
+def _flags(value: Any) -> bool:
+    return isinstance(value, dict) and all(map(_flag, value.values()))
 
 
 def _amount(value: Any) -> bool:
@@ -65,10 +74,18 @@ _REQUIRED = {
     },
     "structure": _optional(_text),
 }
-_OPTIONAL = {  # `Expectations` checks "told" and "expected" itself
+_OPTIONAL = {
+    "facts": {
+        **dict.fromkeys([*facts.FLAGS, *facts.FLAGS_FOUND], _flag),
+        **dict.fromkeys(facts.COUNTS, _count),
+        "noise": lambda value: value in (None, "faint", "loud"),
+    },
+    "stages": [(_line, _line, _count)],
+    "told": _flags,
+    "expected": _flags,
     "noise": {"samples": _count, "error": _optional(_amount)},
     "signature": _optional(_text),
-    "expensive": _optional(lambda value: type(value) is bool),
+    "expensive": _flag,
     "tracebacks": [_text],
 }
 

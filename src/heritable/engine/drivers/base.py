@@ -4,7 +4,6 @@ from typing import Any
 
 from heritable.engine.interrupts import Interrupts
 from heritable.engine.search import Search
-from heritable.engine.slots import SENT
 from heritable.engine.stopping import Limits
 from heritable.errors import IN_CONSTRAINT, FitnessError, ScoreError
 from heritable.evaluators.outcome import Reading
@@ -52,9 +51,7 @@ class Driver:
         """Give the ledger what a worker sent back. Returns what `fail` does."""
         ledger, slots = self.ledger, self.ledger.slots_of(ids)
         if not isinstance(reading, Exception):
-            ledger.seconds[slots] = seconds
-            ledger.take_note(ids, reading)
-            ledger.enter(SENT, ids, reading.values)
+            ledger.enter_sent(ids, reading, seconds)
         elif not self.interrupts.noted:  # Ctrl-C also ends the programs that a fitness runs
             return self.fail(slots, reading, seconds, vectorized)
         return None
@@ -63,8 +60,8 @@ class Driver:
         self, slots: Ints, error: Exception, seconds: float, vectorized: bool
     ) -> FitnessError | None:
         """Tell the ledger of a call that raised. Returns the error to end the run with, if any."""
-        space = self.search.pool.space
-        genomes = self.ledger.genomes(slots)  # before they are freed
+        space = self.search.space
+        genomes = self.ledger.given_genomes(slots)  # before they are freed
         if not self.ledger.fail(slots, error, seconds):
             return None
         flats = space.decode(genomes)

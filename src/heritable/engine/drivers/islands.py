@@ -2,13 +2,13 @@
 
 import time
 from collections import Counter, deque
-from typing import cast
+from typing import Any
 
 import numpy as np
 
 from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver, ending
 from heritable.engine.islands.archipelago import Archipelago
-from heritable.engine.islands.island import Assignment, Report, Visit
+from heritable.engine.islands.island import Assignment, Blueprint, Report, Visit
 from heritable.engine.search import Search
 from heritable.engine.slots import SENT
 from heritable.engine.stopping import GOING_ON, NEWS, Limits
@@ -16,6 +16,7 @@ from heritable.errors import FitnessError, WorkerLost
 from heritable.evaluators import Objective
 from heritable.evaluators.base import WAITING
 from heritable.native import Ints
+from heritable.parallel.choose import crew_for
 from heritable.parallel.crews import Crew
 from heritable.strategies.migration import Individuals, ranked
 
@@ -27,17 +28,14 @@ class Rounds(Driver):
     """Rules are looked at only between rounds, so no result depends on which island is ahead."""
 
     def __init__(
-        self, crew: Crew, objective: Objective, search: Search, limits: Limits, reports: bool
+        self, workers: Any, objective: Objective, search: Search, limits: Limits, reports: bool
     ) -> None:
         super().__init__(search, limits, reports)
-        self.crew = crew
-        self.islands = cast(Archipelago, search.strategy)
+        self._workers = workers
         self._objective = objective
-        self._count = self.islands.plan.count
-        self._due = deque(range(self._count))  # one that has done its round comes straight back
+        self.crew = crew_for(workers, None)
         self._losses: Counter[int] = Counter()
         self._is_visiting = False
-        self._budgeted = (0, 0)
 
     def _share_out(self) -> Ints:
         spent = self.islands.nfev
@@ -52,8 +50,19 @@ class Rounds(Driver):
         return self._is_visiting
 
     def start(self) -> None:
-        self.islands.begin()
-        self.crew.start(Visit(self.islands.plan, self._objective, self.ledger, self.crew.is_remote))
+        """The workers' job belongs to one stage."""
+        search = self.search
+        self._strategy = search.strategy
+        if isinstance(search.strategy, Archipelago):
+            self.islands = search.strategy
+            self.islands.begin()
+            blueprint = self.islands.blueprint
+        else:  # a test of the space, which comes before the islands
+            blueprint = Blueprint(search.stage.algorithm, search.task, 1)
+        self._count = blueprint.count
+        self._due = deque(range(self._count))  # one that has done its round comes straight back
+        self._budgeted = (0, 0)
+        self.crew.start(Visit(blueprint, self._objective, self.ledger, self.crew.is_remote))
 
     def come_to_rest(self) -> bool:
         deadline = time.perf_counter() + REST_SECONDS
@@ -67,7 +76,7 @@ class Rounds(Driver):
         ids = np.zeros(1, np.int64)
         while (waiting := slots[ledger.states[slots] == WAITING][:1]).size:
             ledger.hand_out(waiting[0], SENT, ids, 0)
-            self.crew.send(None, "score", ledger.genomes(waiting))
+            self.crew.send(None, "score", ledger.given_genomes(waiting))
             while self.crew.under_way:
                 for _, reply in self.crew.receive(WAIT_SECONDS):
                     reading, seconds = (reply, np.nan) if isinstance(reply, WorkerLost) else reply
@@ -75,6 +84,26 @@ class Rounds(Driver):
                         raise failure
 
     def step(self, seconds: float) -> int:
+        if self._strategy is not self.search.strategy:
+            self.crew.close()
+            self.crew = crew_for(self._workers, None)
+            self.start()
+        if isinstance(self._strategy, Archipelago):
+            return self._step_islands()
+        return self._step_alone()
+
+    def _step_alone(self) -> int:
+        search, ledger = self.search, self.ledger
+        if not ledger.waiting and search.tell() and self.reports:
+            return NEWS
+        if reason := self.limits.reached(search, ledger.waiting > 0):
+            return reason
+        if not ledger.waiting:
+            search.ask()
+        self.evaluate(ledger.slots_in(WAITING)[:1])
+        return GOING_ON
+
+    def _step_islands(self) -> int:
         if self.ledger.waiting:
             self.evaluate(self.ledger.slots_in(WAITING))
         if self._budgeted != (self.limits.nfev, self.ledger.final_checks):
@@ -142,7 +171,8 @@ class Rounds(Driver):
         islands.is_stale[island] = islands.arrival_counts[island] = 0
         made = report.nfev - islands.nfev[island]
         invalid = report.invalid - islands.invalid[island]
-        self.ledger.absorb(report.calls, made, invalid, island, self._count)
+        first = self.search.stages[-1].nfev + island + 1
+        self.ledger.absorb(report.calls, made, invalid, first, self._count)
         islands.nfev[island] = report.nfev
         islands.invalid[island] = report.invalid
         islands.generation = max(islands.generation, report.generation)

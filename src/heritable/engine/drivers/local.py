@@ -29,7 +29,7 @@ class Local(Driver):
         return GOING_ON
 
     def evaluate(self, slots: Ints) -> None:
-        self.ledger.deadline = math.inf
+        self.ledger.call_until(math.inf)
         while (waiting := slots[self.ledger.states[slots] == WAITING]).size:
             try:
                 self.loop.evaluate(waiting[0], waiting[-1] + 1)
@@ -59,7 +59,7 @@ class Local(Driver):
         self.loop.stride = self.loop.shortest_stride
         vectorized, fatal = evaluator.takes_batches, None
         for call in [failed] if vectorized else failed[:, None]:  # several, if threads failed
-            cause = evaluator.explain(error, ledger.genomes(call)[0])
+            cause = evaluator.explain(error, ledger.given_genomes(call)[0])
             fatal = self.fail(call, cause, seconds, vectorized) or fatal
         if fatal:
             raise fatal

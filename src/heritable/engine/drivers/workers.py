@@ -12,7 +12,7 @@ import numpy as np
 from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver
 from heritable.engine.search import Search
 from heritable.engine.slots import SENT
-from heritable.engine.stopping import GOING_ON, NEWS, NOTICED, Limits
+from heritable.engine.stopping import GOING_ON, NEWS, Limits
 from heritable.errors import FitnessError
 from heritable.evaluators.base import WAITING
 from heritable.native import Ints
@@ -42,14 +42,13 @@ class Workers(Driver):
         while True:
             is_in_batch = not self.is_asynchronous and (ledger.waiting or dispatcher.out)
             is_news = not is_in_batch and search.tell()
-            if self.reports and (is_news or (search.is_slow and ledger.nfev > nfev)):
+            if self.reports and (is_news or (search.plan.is_slow and ledger.nfev > nfev)):
                 return NEWS
-            reason = self.limits.reached(search, bool(is_in_batch))
-            if reason and not (reason == NOTICED and dispatcher.out):  # a restart would lose them
+            if reason := self.limits.reached(search, bool(is_in_batch)):
                 return reason
             if time.perf_counter() > deadline:
                 return GOING_ON
-            if reason or not self._hand_out(bool(is_in_batch)):
+            if not self._hand_out(bool(is_in_batch)):
                 self._gather(deadline)
 
     def _hand_out(self, is_in_batch: bool) -> bool:
@@ -75,7 +74,9 @@ class Workers(Driver):
         ids = np.empty(count, np.int64)
         ledger.hand_out(first, SENT, ids, 0)
         singly |= ids[0] < ledger.singly_until
-        self.dispatcher.add(ids.tolist(), ledger.genomes(ledger.slots_of(ids)), singly, more_follow)
+        self.dispatcher.add(
+            ids.tolist(), ledger.given_genomes(ledger.slots_of(ids)), singly, more_follow
+        )
         self.dispatcher.send()
 
     def _gather(self, deadline: float) -> None:

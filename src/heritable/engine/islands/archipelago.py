@@ -1,25 +1,23 @@
 """The islands as one strategy, so that results and checkpoints need not know of them."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from heritable.checks import instance, whole
 from heritable.engine.checkpoints.fields import Fields
-from heritable.engine.islands.island import Plan
+from heritable.engine.islands.island import Blueprint
 from heritable.native import FloatRows, IntRows, Ints, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import MOST_BYTES, Batch, Pool
-from heritable.strategies.base import Algorithm, Strategy, Task
-from heritable.strategies.default import Default
-from heritable.strategies.migration import Host, Individuals
+from heritable.strategies.base import Algorithm, Ensemble, Strategy, Task
+from heritable.strategies.migration import Individuals
 
 MOST_ISLANDS = 4096
 _FIRST_PERIOD = 20
 
 
-class Islands(Algorithm):
+class Islands(Ensemble):
     """`count` searches in a ring, each sending copies of its best members to the next.
 
     With `workers`, whole islands run there, which pays even for the cheapest fitness.
@@ -28,8 +26,6 @@ class Islands(Algorithm):
     period: generations between migrations. Left out, it is half the run's age, and at least 20.
     migrants: how many go. They replace a GA's worst; a default takes the best as its champion.
     """
-
-    calls_the_fitness = True
 
     def __init__(
         self,
@@ -42,7 +38,7 @@ class Islands(Algorithm):
         self.algorithm = instance("algorithm", algorithm, Algorithm | None, "an algorithm")
         self.period = None if period is None else whole("period", period, 1, 2**40)
         self.migrants = whole("migrants", migrants)
-        self.most_initial = self.count * (algorithm or Default()).most_initial
+        self.most_initial = self.count * (algorithm or Algorithm()).most_initial
 
     def start(self, task: Task) -> Strategy:
         return Archipelago(self, task)
@@ -72,13 +68,12 @@ class Archipelago(Strategy):
         count = settings.count
         self._period = settings.period
         self.largest_batch = 1
-        bare = replace(task, pool=Pool(task.space), expensive=False)
-        self.plan = Plan(settings.algorithm or Default(), bare, count)
-        sample = self.plan.build(0)
-        if not isinstance(sample.strategy, Host):
+        self.blueprint = Blueprint(cast(Algorithm, settings.algorithm), task, count)
+        sample = self.blueprint.build(0)
+        if not sample.strategy.takes_migrants:
             raise ValueError(
-                f"algorithm {self.plan.algorithm!r} cannot take in migrants on {task.space!r}; "
-                "give Islands a GA()"
+                f"algorithm {settings.algorithm!r} cannot take in migrants on "
+                f"{task.pool.given!r}; give Islands a GA()"
             )
         fields = Fields(sample)
         self._layout = fields.layout()
@@ -112,7 +107,7 @@ class Archipelago(Strategy):
             raise ValueError("the islands have another layout")
         for island, state in enumerate(states):
             if state:
-                Fields(self.plan.build(island)).restore(state)
+                Fields(self.blueprint.build(island)).restore(state)
         self.states = states
 
     def begin(self) -> None:

@@ -4,17 +4,16 @@ import contextlib
 import math
 import threading
 import time
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, cast
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.drivers.local import Local
 from heritable.engine.ledger import Calls, Ledger
-from heritable.engine.log import Log
-from heritable.engine.rechecks.expectations import Expectations
 from heritable.engine.search import Search
+from heritable.engine.setup import Setup
 from heritable.engine.slots import EXTRA
 from heritable.engine.stopping import GOING_ON, Limits, Rules
 from heritable.errors import FitnessError
@@ -22,36 +21,36 @@ from heritable.evaluators import Objective
 from heritable.evaluators.outcome import Reading
 from heritable.native import WordRows
 from heritable.native.kernels import notices
-from heritable.pool import Pool
+from heritable.plan import Facts
 from heritable.strategies.base import Algorithm, Task
-from heritable.strategies.migration import Host, Individuals, ranked
+from heritable.strategies.migration import Individuals, ranked
 
 _MOST_KEPT = 8  # islands that a worker keeps built
 _shelf = threading.Lock()  # guards that list
 
 
-@dataclass(frozen=True)
-class Plan:
+class Blueprint:
     """How any of `count` islands is built."""
 
-    algorithm: Algorithm
-    task: Task
-    count: int
+    def __init__(self, algorithm: Algorithm, task: Task, count: int) -> None:
+        """`task` is that of all the islands together."""
+        self.algorithm = algorithm
+        self.count = count
+        directions = ("max" if task.maximizing else "min",)
+        self._setup = Setup(task.pool.form, directions, task.seed, task.initial, 1, task.structure)
+        self._facts = Facts(
+            space=task.space,
+            algorithm=algorithm,
+            budget=task.budget and math.ceil(task.budget / count),
+            batch_size=task.batch_size,
+            changing=False,
+        )
 
     def build(self, index: int) -> Search:
-        whole = self.task
-        task = replace(
-            whole,
-            pool=Pool(whole.space),
-            seed=int(np.random.default_rng([whole.seed, index]).integers(2**63)),
-            initial=whole.initial[index :: self.count].copy(),
-            budget=whole.budget and math.ceil(whole.budget / self.count),
-            threads=1,
-        )
-        directions = ("max" if task.maximizing else "min",)
-        search = Search(self.algorithm, task, directions, Expectations(changing=False))
-        search.ledger.memory.recalls = search.ledger.memory.remembers = False  # it cannot travel
-        search.ledger.explores = False
+        seed = int(np.random.default_rng([self._setup.seed, index]).integers(2**63))
+        initial = self._setup.initial[index :: self.count].copy()
+        search = Search(replace(self._setup, seed=seed, initial=initial), self._facts)
+        search.ledger.reuse_scores(False)  # its memory cannot travel
         return search
 
 
@@ -84,8 +83,10 @@ class Report(NamedTuple):
 class Visit:
     """The job of a worker: its first argument names the method to call."""
 
-    def __init__(self, plan: Plan, objective: Objective, ledger: Ledger, is_remote: bool) -> None:
-        self._plan = plan
+    def __init__(
+        self, blueprint: Blueprint, objective: Objective, ledger: Ledger, is_remote: bool
+    ) -> None:
+        self._blueprint = blueprint
         self._objective = objective
         self._is_remote = is_remote
         self._rules = (ledger.retries, ledger.skips, ledger.log.is_on)
@@ -102,10 +103,10 @@ class Visit:
 
     def score(self, genome: WordRows) -> tuple[Reading | Exception, float]:
         """The outcome of one point outside the search, and its seconds."""
-        ledger = (search := self._plan.build(0)).ledger
-        ledger.log.is_on = True
+        ledger = (search := self._blueprint.build(0)).ledger
+        ledger.keep_log(True)
         began = time.perf_counter()
-        (slot,) = slots = ledger.open_points(genome, EXTRA)
+        (slot,) = slots = ledger.open_points(search.pool.form.from_given(genome), EXTRA)
         with contextlib.suppress(FitnessError):
             self._driver(search).evaluate(slots)
         notes = [ledger.log.notes.get(0, {})]
@@ -137,9 +138,8 @@ class Visit:
             search = next((s for index, s in self._built if index == job.island), None)
             self._built = [entry for entry in self._built if entry[1] is not search]
         if search is None or not job.state:
-            search = self._plan.build(job.island)
-            search.ledger.memory.rewrite(self._known)
-            search.ledger.memory.recalls = len(self._known) > 0
+            search = self._blueprint.build(job.island)
+            search.ledger.recall_only(self._known)
         ledger = search.ledger
         if not job.state:
             search.strategy.generation = search.last_gain = job.first_generation
@@ -148,14 +148,10 @@ class Visit:
         if job.is_stale:
             search.forget_scores()
         if len(job.migrants.words) and search.settled and not ledger.open_count:
-            ledger.repay_batch(0)
-            cast(Host, search.strategy).welcome(job.migrants, ledger.batch)
+            search.welcome(job.migrants)
         search.history.due_generation = 2**62  # it keeps no history
-        ledger.log = Log(ledger.log.width, ledger.signs)
-        ledger.failures = []
-        ledger.first_error = None
-        ledger.retries, ledger.skips, ledger.log.is_on = self._rules
-        ledger.are_timed = ledger.log.is_on
+        ledger.start_report()
+        ledger.begin_run(*self._rules)
         return search
 
     def _report(self, search: Search, has_stopped: bool, fatal: Any) -> Report:

@@ -163,9 +163,9 @@ class Watch(Struct):
 
     def open_recheck(self, source: int) -> int:
         ledger = self.ledger
-        slot = ledger.open_entry(row := ledger.take_row(), RECHECK)
+        self.copy(source, row := ledger.take_row())
+        slot = ledger.open_entry(row, RECHECK)
         ledger.labels[slot] = self.ticket
-        self.copy(source, row)
         return slot
 
     def send_routine(self, source: int) -> int:

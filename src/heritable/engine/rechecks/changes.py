@@ -77,6 +77,9 @@ class ChangeWatch(OutlierWatch):
     def take_over(self, old: Watch) -> None:
         self.copy(self.pool.best, self.record)
         super().take_over(old)
+        if not old.noticed:
+            self.passed = old.passed
+            self.due = min(old.due, self.clock + self._gap())
 
     def note_luck(self, shortfall: float) -> None:
         """A score then makes the best point only once it has been screened."""

@@ -37,7 +37,8 @@ def _finds_false_penalty(search: Search, limits: Limits, evaluate: Evaluate) -> 
     least, median = np.sort(costs[rows])[[0, (len(rows) - 1) // 2]].tolist()
     suspicious = rows[costs[rows] > median + FENCE * (median - least)][:_MOST_PENALTIES]
     for row in suspicious[: max(limits.most_calls - search.ledger.nfev - 1, 0) * (least < median)]:
-        fresh = evaluate(records["genome"][[row]], FINAL_CHECK)[0, COST]
+        genomes = search.pool.form.from_given(records["genome"][[row]])
+        fresh = evaluate(genomes, FINAL_CHECK)[0, COST]
         if fresh < median / 2 + costs[row] / 2:
             return True
     return False
@@ -49,7 +50,7 @@ def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate
     watch = search.watch
     (genomes, scores) = search.answer()
     is_unmeasured = watch.noisy and not watch.samples
-    is_due = search.expected.wants_checks(search.task) or is_unmeasured
+    is_due = search.plan.checks_repeats or is_unmeasured
     if not (is_due and len(genomes)) or watch.checked_at >= ledger.nfev:
         return
     if reason == USED_UP and _finds_false_penalty(search, limits, evaluate):

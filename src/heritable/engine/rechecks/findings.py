@@ -16,7 +16,7 @@ def findings(search: Search) -> str:
     clauses = []
     if changes:
         clauses.append(f"the fitness changed {'once' if changes == 1 else f'{changes:,} times'}")
-    if watch.noisy and not search.told.noisy:
+    if watch.noisy and not search.facts.noisy:
         clauses.append("the fitness turned out to be noisy")
     corrected = watch.is_corrected
     if watch.samples > 1:
@@ -27,5 +27,5 @@ def findings(search: Search) -> str:
     elif search.watch.is_refuted:
         clause = "the best point did not repeat its score" + ", so fun is its new one" * corrected
         hint = ": if the fitness is noisy or changing, pass noisy=True or changing=True"
-        clauses.append(clause + hint * (not search.told.changing))
+        clauses.append(clause + hint * (not search.facts.changing))
     return "".join(f"; {clause}" for clause in clauses)

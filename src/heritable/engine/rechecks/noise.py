@@ -59,7 +59,7 @@ class NoiseWatch(OutlierWatch):
         self.noisy = True
         self.may_change = changing or (adapts and changing is None)
         self.explores = self.filters = adapts and not averages
-        self.centre = getattr(strategy, "centre", None)
+        self.centre = strategy.centre if strategy.has_centre else None
         self.race = Race(self.pool, min(max(self.budget // 10, 200), _MOST_ALLOWANCE))
         self.lowest_mean = math.inf
         self._plan_phase()
@@ -67,10 +67,10 @@ class NoiseWatch(OutlierWatch):
 
     def take_over(self, old: Watch) -> None:
         super().take_over(old)
-        self.owns_best = True
+        self.owns_best = old.owns_best or bool(old.noticed)
         self.samples = old.samples
         self.error = old.error
-        if hasattr(self.strategy, "follow") and self.deviation:
+        if self.deviation:
             self.strategy.follow(old.strategy, self._loudness())
         self._plan_phase()
         self._rest(self._gap() if self.spread else _FIRST_RACE)

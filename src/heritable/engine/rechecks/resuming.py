@@ -40,8 +40,10 @@ def verify_resumed(
             _start_afresh(search, limits, keeper, Individuals(stored.words, fresh))
         elif is_edited:
             _doubt_memory(search, limits, signature)
-        if (is_edited or fresh is not None) and not search.told.changing:
-            search.former_answers = np.vstack([former, stored.words])[-_MOST_FORMER_ANSWERS:]
+        if (is_edited or fresh is not None) and not search.facts.changing:
+            search.former_answers = np.vstack([former, search.pool.form.to_given(stored.words)])[
+                -_MOST_FORMER_ANSWERS:
+            ]
     search.unverified = False
     search.signature = signature
 
@@ -73,7 +75,7 @@ def _scores_if_stale(
         fresh = evaluate(stored.words[middle], RESUME_CHECK)
         if repeat(fresh, stored.scores[middle]):
             return None
-        if not is_front and (is_edited or search.expected.changing):
+        if not is_front and (is_edited or search.facts.changes):
             return fresh
     fresh = evaluate(stored.words, RESUME_CHECK)  # the first may have been a glitch
     return None if repeat(fresh, stored.scores) else fresh
@@ -102,15 +104,16 @@ def _noisy_scores_if_stale(
 
 
 def _start_afresh(search: Search, limits: Limits, keeper: Keeper, answer: Individuals) -> None:
-    ledger, former = search.ledger, search.former_answers
+    ledger = search.ledger
+    former = search.pool.form.from_given(search.former_answers)
     search.refuted_at = ledger.nfev
-    if limits.are_spent(search) and not search.expected.changing:
+    if limits.are_spent(search) and not search.facts.changes:
         raise CheckpointError(
             keeper.path,
             "its run is finished, and this fitness does not give its answer the stored score; "
             "for another function use another file, or raise the limits to search on from here",
         )
-    if not search.told.changing:
+    if not search.facts.changing:
         keeper.keep_a_copy(ledger.nfev)
     search.forget_scores()
     order = order_of(answer.scores)

@@ -7,7 +7,7 @@ import numpy as np
 
 from heritable.native import Ints, Word, compiled, python
 from heritable.pool import COST, Batch, Pool
-from heritable.strategies.base import Strategy, Streaming, Task
+from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
 from heritable.strategies.changing.peaks import Peaks
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import Genes
@@ -18,6 +18,11 @@ _FROM_RANDOM, _RECOVERING, _POLISHING = range(3)  # the kinds of climb
 _MOST_LINES = (8, 2, 12)  # line searches in a climb of each kind
 _MOST_CLIMBERS = 16
 _GLOBAL_SHARE, _LEADING_SHARE = 0.2, 0.8
+
+
+class Tracking(Algorithm):
+    def start(self, task: Task) -> Strategy:
+        return Tracker(task)
 
 
 class _GlobalSearch(Searcher):

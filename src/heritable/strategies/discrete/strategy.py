@@ -32,6 +32,8 @@ class DiscreteStrategy(Streaming):
     has_told: bool  # the first batch is generation 0, however large
     has_champion: bool  # whether the champion's row holds a point, scored or not
 
+    takes_migrants = True
+
     def __init__(
         self, task: Task, climb: Lineage, later: Sequence[Phase], climb_share: float
     ) -> None:

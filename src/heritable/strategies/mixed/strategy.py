@@ -106,6 +106,8 @@ class MixedStrategy(Streaming):
     patience: int
     idle: int  # the lineage's candidates since it gained, or the champion's discrete parts changed
 
+    takes_migrants = True
+
     def __init__(
         self,
         task: Task,

@@ -49,6 +49,8 @@ class NoisyCmaes(Streaming):
     weight: float  # evaluations behind the average
     step: Rate
 
+    has_centre = True
+
     def __init__(self, task: Task, changing: bool) -> None:
         self.pool = task.pool
         self.largest_batch = task.batch_size or 1
@@ -74,14 +76,14 @@ class NoisyCmaes(Streaming):
         That is a share of the spread of costs, which the steepest directions decide.
         """
         step = max(_FIRST_STEP * math.sqrt(min(noise, 1)), 1e-9)
-        for searcher in getattr(earlier, "searchers", ()):
-            if isinstance(searcher, CmaesSearcher) and searcher.generations:
-                self.cma.covariance = searcher.covariance
-                self.has_covariance = True
-                self.cma.scales[:] = searcher.scales
-                white = np.ones(self.genes.count)
-                self.cma.covariance.whiten(white)
-                step *= math.sqrt(np.square(white).mean()) * searcher.covariance.deviations.max()
+        if (shape := earlier.learnt_shape()) is not None:
+            covariance, scales = shape
+            self.cma.covariance = covariance
+            self.cma.scales[:] = scales
+            self.has_covariance = True
+            white = np.ones(self.genes.count)
+            covariance.whiten(white)
+            step *= math.sqrt(np.square(white).mean()) * covariance.deviations.max()
         self.step.value = min(step, _FIRST_STEP)
 
     def centre(self, row: int) -> bool:

@@ -36,6 +36,8 @@ class CompactGA(Streaming):
     initial: InitialPoints
     spread: Rate
 
+    has_centre = True
+
     def __init__(self, task: Task, changing: bool) -> None:
         self.pool = task.pool
         self.rng = task.rng(0)

@@ -2,11 +2,13 @@
 
 import math
 
-from heritable.native import Ints, compiled, python
+from heritable.native import Floats, Ints, compiled, python
 from heritable.pool import TIMES_EVALUATED, VIOLATION, Batch, Pool
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, crown
+from heritable.strategies.numeric.cmaes import CmaesSearcher
+from heritable.strategies.numeric.covariance import Covariance
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.population import PopulationSearcher
 from heritable.strategies.numeric.restarts import POPULATION, Restarts, Runs
@@ -30,6 +32,7 @@ class NumericStrategy(Streaming):
     remembers: bool  # whether the champion's row holds a point, scored or not
 
     plain = ("restarts",)
+    takes_migrants = True
 
     def __init__(self, task: Task, restarts: Restarts) -> None:
         self.pool = task.pool
@@ -120,6 +123,13 @@ class NumericStrategy(Streaming):
             else:
                 met = True
         return count if self.pool.scores[self.champion, VIOLATION] < math.inf else 0
+
+    def learnt_shape(self) -> tuple[Covariance, Floats] | None:
+        """The covariance of CMA-ES, and the units that it is in."""
+        cma = self.population
+        if isinstance(cma, CmaesSearcher) and cma.generations:
+            return cma.covariance, cma.scales
+        return None
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         if crown(self.pool, self.champion, migrants, batch):

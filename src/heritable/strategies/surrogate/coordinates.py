@@ -1,45 +1,81 @@
 """A space's genes as the inputs of a model."""
 
+from typing import cast
+
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.native import FloatRows, Floats, Words
+from heritable.native import FloatRows, Floats, WordRows, Words
 from heritable.native.functions import data_address
+from heritable.spaces import BinaryCoded, Bits, Box, Choice, Integers
 from heritable.spaces.base import CLIPPED, Space, keys_of, pack_rows
-from heritable.spaces.box import Box
+
+_MOST_LISTED = 24  # points of an order or a subset, for it to be modelled as a choice among them
 
 
-def feature_count(space: Space, labels: bool = True) -> float:
-    """One for each number and one for each label of a choice; infinite for other kinds of gene."""
+def _box_for(leaf: Space) -> Box | None:
+    """Numbers or labels that can stand for a variable in a model."""
+    if isinstance(leaf, Box):
+        return leaf
+    if isinstance(leaf, Bits) and not isinstance(leaf, BinaryCoded):
+        return Integers(0, 1, size=leaf.length)
+    return Choice(range(int(leaf.point_count))) if leaf.point_count <= _MOST_LISTED else None
+
+
+def feature_count(space: Space) -> float:
+    """One for each number or bit and one for each label; infinite if a variable has no such."""
     count = 0.0
-    for leaf in (variable.space for variable in space.variables):
-        if not isinstance(leaf, Box):
+    for variable in space.variables:
+        if (box := _box_for(variable.space)) is None:
             return np.inf
-        free = leaf.low < leaf.high
-        count += free.sum() if leaf.ordered else labels * (leaf.high[free] + 1).sum()
+        free = box.low < box.high
+        count += free.sum() if box.ordered else (box.high[free] + 1).sum()
     return count
+
+
+def number_count(space: Space) -> int:
+    """How many ordered genes have more than two values."""
+    boxes = [leaf.space for leaf in space.variables if isinstance(leaf.space, Box)]
+    return sum(int((box.high - box.low > box.whole).sum()) for box in boxes if box.ordered)
+
+
+def _all_genomes(leaf: Space) -> WordRows:
+    """A genome for each point of a small space, in the order of their keys."""
+    count, rng = int(leaf.point_count), np.random.default_rng(0)
+    genomes = np.zeros((0, leaf.width), np.uint64)
+    while len(genomes) < count:
+        genomes = np.vstack([genomes, leaf.random_genomes(10 * count, rng)])
+        genomes = genomes[np.unique(keys_of(leaf, genomes), return_index=True)[1]]
+    return genomes
 
 
 class Coordinates:
     """Points are rows of genes. Their *features* are the numbers, in units of their ranges, and
-    then an indicator for each label of each choice. Fixed variables have none."""
+    then an indicator for each label of each choice. Fixed variables have none.
+
+    A bit is an integer gene, and a small order or subset is a choice among its points.
+    """
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        self.low, self.high = np.zeros((2, space.width))
-        ordered, whole = np.zeros((2, space.width), bool)
-        self.variable_of = np.zeros(space.width, int)
-        self.rounded_logs = []
-        for number, (_, leaf, offset, *_) in enumerate(space.variables):
-            assert isinstance(leaf, Box)
-            own = slice(offset, offset + leaf.length)
-            self.low[own] = leaf.low
-            self.high[own] = leaf.high
-            self.variable_of[own] = number
-            ordered[own] = leaf.ordered
-            whole[own] = leaf.whole
-            if not leaf.whole and leaf.point_count < np.inf:
-                self.rounded_logs.append(number)
+        leaves = [variable.space for variable in space.variables]
+        boxes = [cast(Box, _box_for(leaf)) for leaf in leaves]
+        lengths = [box.length for box in boxes]
+        self.starts = np.cumsum([0, *lengths])  # of each variable's genes
+        self.variable_of = np.repeat(np.arange(len(boxes)), lengths)
+        self.low = np.concatenate([box.low for box in boxes])
+        self.high = np.concatenate([box.high for box in boxes])
+        ordered = np.repeat([box.ordered for box in boxes], lengths)
+        whole = np.repeat([box.whole for box in boxes], lengths)
+        self.are_genomes = all(isinstance(leaf, Box) for leaf in leaves)
+        self.listed = {
+            number: _all_genomes(leaf)
+            for number, leaf in enumerate(leaves)
+            if isinstance(boxes[number], Choice) and not isinstance(leaf, Box)
+        }
+        self.rounded_logs = [
+            number for number, box in enumerate(boxes) if not box.whole and box.point_count < np.inf
+        ]
         self.is_gated = any(variable.gate is not None for variable in space.variables)
         free = self.low < self.high
         self.numbers = np.flatnonzero(free & ordered)
@@ -57,9 +93,39 @@ class Coordinates:
         )
         self.labels = np.concatenate([[], *map(np.arange, self.label_counts)])
 
+    def genomes_of(self, points: FloatRows) -> WordRows:
+        if self.are_genomes:
+            return np.ascontiguousarray(points).view(np.uint64)
+        genomes = np.zeros((len(points), self.space.width), np.uint64)
+        for number, (_, leaf, offset, *_) in enumerate(self.space.variables):
+            genes = points[:, self.starts[number] : self.starts[number + 1]]
+            own = genomes[:, offset : offset + leaf.width]
+            if number in self.listed:
+                own[...] = self.listed[number][genes[:, 0].astype(int)]
+            elif isinstance(leaf, Box):
+                own[...] = genes.view(np.uint64)
+            else:
+                packed = np.packbits(genes > 0.5, axis=1, bitorder="little")
+                own.view(np.uint8)[:, : packed.shape[1]] = packed
+        return genomes
+
+    def points_of(self, genomes: WordRows) -> FloatRows:
+        if self.are_genomes:
+            return genomes.view(np.float64)
+        columns = []
+        for number, (_, leaf, offset, *_) in enumerate(self.space.variables):
+            own = genomes[:, offset : offset + leaf.width].copy()
+            if number in self.listed:
+                columns.append(keys_of(leaf, self.listed[number]).searchsorted(keys_of(leaf, own)))
+            elif isinstance(leaf, Box):
+                columns.append(own.view(np.float64))
+            else:
+                columns.append(leaf.decode(own).reshape(len(own), -1))
+        return np.column_stack(columns).astype(float)
+
     def active(self, points: FloatRows) -> NDArray[np.bool_]:
         """Whether the fitness sees each gene."""
-        return self.space.active(np.ascontiguousarray(points).view(np.uint64))[:, self.variable_of]
+        return self.space.active(self.genomes_of(points))[:, self.variable_of]
 
     def features(self, points: FloatRows, origin: Floats) -> FloatRows:
         """Those of the points less those of `origin`. An idle number counts as its middle."""
@@ -81,8 +147,8 @@ class Coordinates:
         points = np.ascontiguousarray(np.clip(points, self.low, self.high))
         points[:, self.wholes] = np.rint(points[:, self.wholes])
         for number in self.rounded_logs:
-            _, leaf, offset, *_ = self.space.variables[number]
-            own = points.view(np.uint64)[:, offset : offset + leaf.width]
+            leaf = self.space.variables[number].space
+            own = points.view(np.uint64)[:, self.starts[number] : self.starts[number + 1]]
             genomes = own.copy()
             flats = leaf.decode(genomes)
             pack_rows(leaf, data_address(flats), genomes, CLIPPED)
@@ -90,7 +156,7 @@ class Coordinates:
         return points
 
     def keys(self, points: FloatRows) -> Words:
-        return keys_of(self.space, np.ascontiguousarray(points).view(np.uint64))
+        return keys_of(self.space, self.genomes_of(points))
 
     def latin_hypercube(
         self, count: int, centre: Floats, side: float, rng: np.random.Generator

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heritable.native import FloatRows, Floats, Ints
+from heritable.native import FloatRows, Floats, Ints, WordRows
 from heritable.strategies.python import Strategy
 from heritable.strategies.surrogate.acquisition import (
     Goal,
@@ -55,11 +55,11 @@ class ModelSearch(Strategy):
         is_lost = min(asked, len(recent)) >= patience and ((recent > 0) & (recent < np.inf)).all()
         return self.left <= 0 or asked >= 3 * self.budget or bool(is_lost)
 
-    def tell(self, points: FloatRows, costs: Floats, violations: Floats) -> None:
-        self.known.add(points.view(np.float64), costs, violations)
+    def tell(self, points: WordRows, costs: Floats, violations: Floats) -> None:
+        self.known.add(self.coordinates.points_of(points), costs, violations)
         self.told += len(points)
 
-    def ask(self, count: int) -> FloatRows:
+    def ask(self, count: int) -> WordRows:
         known, size = self.known, self.coordinates.size
         # Points that are chosen on the same knowledge may well lie side by side.
         together = min(count + len(known.pending), _MOST_TOGETHER)
@@ -77,7 +77,7 @@ class ModelSearch(Strategy):
             else:
                 points = self._propose(search, own, ranked, count, together)
         search.asked += len(points)
-        return points.view(np.uint64)
+        return self.coordinates.genomes_of(points)
 
     def _without_cluster(self, ranked: Ints) -> Ints:
         """Given points may end an earlier run, and crowd about its best. They would hold the

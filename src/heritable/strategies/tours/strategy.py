@@ -54,12 +54,8 @@ class Tours(Algorithm):
         self.links = whole("links", links, 1, MOST_LINKS)
         self.keeps_diversity = one_of("keeps_diversity", keeps_diversity, (True, False))
 
-    @staticmethod
-    def suits(task: Task) -> bool:
-        return isinstance(task.structure, Distances) and not task.maximizing
-
     def start(self, task: Task) -> Strategy:
-        if not self.suits(task):
+        if task.maximizing or not isinstance(task.structure, Distances):
             raise ValueError("algorithm Tours() needs a TSP problem to minimise")
         return _TourSearch(self, task)
 
@@ -87,6 +83,8 @@ class _TourSearch(Streaming):
     kicked: int  # work
 
     most_carried = 1  # populations are founded afresh, so only the champion would be used
+
+    takes_migrants = True
 
     def __init__(self, settings: Tours, task: Task) -> None:
         self.pool = task.pool

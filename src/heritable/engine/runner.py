@@ -1,0 +1,134 @@
+"""A search with its checkpoint and its lock: what `minimize` and `Optimizer` both stand on."""
+
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from heritable.checks import instance, one_of, whole
+from heritable.engine.checkpoints.keeper import Keeper
+from heritable.engine.checkpoints.signature import run_signature
+from heritable.engine.drivers.choose import driver_for
+from heritable.engine.known import read_known, require_violations
+from heritable.engine.options import stopping_rules
+from heritable.engine.run import Run
+from heritable.engine.search import Search
+from heritable.engine.setup import batch_facts, constraint_facts, read_setup
+from heritable.engine.stopping import Limits
+from heritable.evaluators import Objective
+from heritable.evaluators.constraints import read_constraints
+from heritable.native.kernels import notices
+from heritable.problems.base import Problem
+from heritable.results.result import Result
+
+
+def with_lasting_constraints(options: Mapping[str, Any]) -> dict[str, Any]:
+    """An iterator can be read only once."""
+    constraints = options.get("constraints")
+    if isinstance(constraints, Iterator):
+        constraints = list(constraints)
+    return {**options, "constraints": constraints}
+
+
+class Runner:
+    """Resumes the search from its checkpoint, or else begins it."""
+
+    def __init__(
+        self, space: Any, direction: str | Sequence[str] | None, options: Mapping[str, Any]
+    ) -> None:
+        setup, facts = read_setup(space, direction, options)
+        self._threads = options.get("threads") and setup.threads  # None unless the user gave some
+        wanted = options.get("keep_evaluations")
+        self._keeps_evaluations = one_of("keep_evaluations", wanted, (None, True, False))
+        path = options.get("checkpoint")
+        self.keeper = keeper = None if path is None else Keeper(path)
+        has_seed = options.get("seed") is not None
+        resumed = keeper.resume(setup, facts, has_seed) if keeper else None
+        self.search = search = resumed or Search(setup, facts)
+        search.ledger.keep_log(self._keeps_evaluations is not False)
+        if options.get("known") is not None and not resumed:
+            search.add(read_known(options["known"], search.space, facts.objectives))
+        if keeper and not resumed:
+            keeper.save(search)  # a path that cannot be written fails now, not hours later
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self.lock = self.keeper.guard if self.keeper else threading.RLock()
+        self.active: Run | None = None
+        if self.keeper:
+            weakref.finalize(self, self.keeper.close)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.active:
+            raise RuntimeError("an Optimizer cannot be copied during its run; copy the result")
+        return {name: value for name, value in vars(self).items() if name not in ("lock", "active")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._prepare()
+
+    def close(self) -> None:
+        if self.keeper:
+            self.keeper.close()
+
+    def save_if_due(self) -> None:
+        if self.keeper:
+            self.keeper.save_if_due(self.search)
+
+    def between_steps(self, name: str) -> Search:
+        """The search, for the method of this name to change."""
+        if self.active and self.active.is_in_step:
+            raise RuntimeError(f"{name} cannot be called from the fitness or an operator")
+        if self.keeper:
+            self.keeper.claim()
+        return self.search
+
+    def between_runs(self, name: str) -> Search:
+        if self.active:
+            raise RuntimeError(f"{name} cannot be called during a run; end that by its callback")
+        return self.between_steps(name)
+
+    def run(self, fitness: Any, options: Mapping[str, Any], totals: bool) -> Result:
+        """If `totals`, the limits count from the start of the search, and not from this call."""
+        instance("the fitness", fitness, Callable, "a function")
+        if options.get("callback") is not None:
+            instance("callback", options["callback"], Callable, "a function")
+        progress = one_of("progress", options.get("progress"), (None, True, False))
+        with notices(progress is not False):
+            with self.lock:
+                self.active = run = self._begin_run(fitness, options, totals)
+            try:
+                signature = None
+                if self.keeper:
+                    objectives = self.search.facts.objectives
+                    constraints = options.get("constraints")
+                    signature = run_signature(fitness, constraints, objectives, self.search.space)
+                return run.finish(signature)
+            finally:
+                self.active = None
+
+    def _begin_run(self, fitness: Any, options: Mapping[str, Any], totals: bool) -> Run:
+        search = self.between_runs("run")
+        constraints = read_constraints(options.get("constraints"))
+        vectorized = bool(options.get("vectorized"))
+        for known in () if totals else search.unchecked:
+            require_violations(known, search.space, constraints, vectorized, search.signs)
+        search.unchecked = []
+        # One batch size gives one run, so that of a search which has begun stays.
+        batches = {} if search.ledger.has_begun else batch_facts(options)
+        search.reconsider(**constraint_facts(options), **batches)
+
+        is_shared = options.get("workers") is not None or (self._threads or 1) > 1
+        objective = Objective(fitness, constraints, len(search.signs), vectorized, is_shared)
+        keeps_log = self._keeps_evaluations
+        if keeps_log is None:
+            keeps_log = search.plan.is_slow or not objective.is_compiled
+        retries = whole("retries", options.get("retries", 0))
+        on_error = one_of("on_error", options.get("on_error", "raise"), ("raise", "skip"))
+        search.ledger.begin_run(retries, on_error == "skip", keeps_log)
+        search.problem = fitness if isinstance(fitness, Problem) else None
+        if not search.unverified:  # anything may have happened since the last stretch
+            search.watch.checked_at = -1
+        limits = Limits(stopping_rules(options), search, totals)
+        driver = driver_for(search, objective, limits, self._threads, options)
+        return Run(driver, self.keeper, self.lock, options)
