@@ -26,5 +26,5 @@ class Diversity(Struct):
             one = pair * half // pairs
             a = pool.genome(members[one])
             b = pool.genome(members[one + half])
-            total += self.distance.between(a, b)
+            total += self.distance.of(a, b)
         return total / max(pairs, 1)

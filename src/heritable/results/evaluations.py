@@ -120,10 +120,10 @@ class Evaluations:
         apart = number("apart", apart, 0, 1)
         table = self.distinct()
         chosen: list[int] = []
-        distance = Distance(self.space).between
+        distance = Distance(self.space)
 
         def is_apart(one: int, other: int) -> bool:
-            return distance(table.genomes[one], table.genomes[other]) >= apart
+            return distance.of(table.genomes[one], table.genomes[other]) >= apart
 
         for place in np.flatnonzero(table.records.are_usable).tolist():
             if not apart or all(is_apart(place, other) for other in chosen):

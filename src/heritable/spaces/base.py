@@ -9,7 +9,7 @@ one point, and they then have the same `key`.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba import uint64
@@ -84,9 +84,6 @@ class Space(Struct):
     width: int  # words in a genome
     point_bytes: int
     dtype: np.dtype[Any]
-
-    # Whether each item of a point is a variable of its own, unlike the places of an order.
-    is_itemwise: ClassVar[bool] = False
 
     def _lay_out(self, length: int, gene_bits: int, dtype: np.dtype[Any]) -> None:
         self.length = length
@@ -270,6 +267,11 @@ class Space(Struct):
     def neighbour_count(self) -> int:
         """About how many different small changes a point has."""
         raise NotImplementedError(f"{type(self).__name__} must define neighbour_count")
+
+    @property
+    def is_itemwise(self) -> bool:
+        """Whether each item of a point is a variable of its own, unlike the places of an order."""
+        return False
 
     def features(self, genomes: WordRows) -> Features:
         """For `importance`: each variable's index in the point, and columns that describe it."""

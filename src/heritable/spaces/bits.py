@@ -68,8 +68,6 @@ class Bits(Space):
     `size` is another name for `n`.
     """
 
-    is_itemwise = True
-
     def __init__(self, n: Size | None = None, *, size: Size | None = None) -> None:
         if n is not None and size is not None:
             raise TypeError("give n or size, not both")
@@ -82,6 +80,10 @@ class Bits(Space):
     @property
     def point_count(self) -> float:
         return _power_of_two(self.length)
+
+    @property
+    def is_itemwise(self) -> bool:
+        return True
 
     @property
     def neighbour_count(self) -> int:

@@ -42,11 +42,14 @@ class Box(Space):
     whole: bool
 
     ordered: ClassVar[bool] = True  # whether near genes stand for near values
-    is_itemwise = True
 
     @property
     def bounds(self) -> tuple[Floats, ...]:
         return self.low, self.high
+
+    @property
+    def is_itemwise(self) -> bool:
+        return True
 
     @property
     def neighbour_count(self) -> int:

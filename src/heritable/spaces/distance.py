@@ -19,7 +19,7 @@ class Distance(Struct):
         self.offsets = np.array([variable.offset for variable in variables])
 
     @compiled
-    def between(self, a: Words, b: Words) -> float:
+    def of(self, a: Words, b: Words) -> float:
         """The mean over the variables that either genome has. One that the other lacks counts 1."""
         total, count = 0.0, 0
         for i in range(len(self.measures)):
