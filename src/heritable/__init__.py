@@ -33,6 +33,9 @@ from heritable.strategies.ga import GA
 from heritable.strategies.python import Strategy
 
 if TYPE_CHECKING:
+    from heritable import experiments as experiments
+    from heritable import study as study
+    from heritable import theory as theory
     from heritable.study import EffectiveFitness, compare
 
 __all__ = [
@@ -77,9 +80,13 @@ _ON_DEMAND = ("experiments", "study", "theory")  # modules that most programs ne
 _FROM_STUDY = ("EffectiveFitness", "compare")
 
 
-def __getattr__(name: str) -> Any:
+def _load_on_demand(name: str) -> Any:
     if name in _ON_DEMAND:
         return importlib.import_module(f"heritable.{name}")
     if name in _FROM_STUDY:
         return getattr(importlib.import_module("heritable.study"), name)
     raise AttributeError(f"module 'heritable' has no attribute {name!r}")
+
+
+if not TYPE_CHECKING:  # a type checker that saw it would accept any name
+    __getattr__ = _load_on_demand

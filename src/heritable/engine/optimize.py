@@ -7,7 +7,7 @@ import numpy as np
 
 from heritable.checks import instance, known_keywords
 from heritable.engine.known import read_known, under_constraints
-from heritable.engine.options import Options, stopping_rules
+from heritable.engine.options import Options, spells_out_options, stopping_rules
 from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.stopping import Rules
 from heritable.evaluators.constraints import read_constraints
@@ -20,6 +20,7 @@ from heritable.spaces import as_space
 _STRUCTURED_BUDGET = 20_000  # at any size, as each evaluation follows a search of its own
 
 
+@spells_out_options
 def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Options]) -> Result:
     """Find the point of `space` where `fitness` is lowest.
 
@@ -48,11 +49,13 @@ def minimize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
     return optimize(fitness, space, "min", options)
 
 
+@spells_out_options
 def maximize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Options]) -> Result:
     """Find the point of `space` where `fitness` is highest. The options are those of `minimize`."""
     return optimize(fitness, space, "max", options)
 
 
+@spells_out_options
 def solve(problem: Problem, **options: Unpack[Options]) -> Result:
     """Optimise a built-in problem. The options are those of `minimize`."""
     instance("problem", problem, Problem, "one of heritable.problems")
@@ -64,6 +67,7 @@ def solve(problem: Problem, **options: Unpack[Options]) -> Result:
     return optimize(problem, problem, problem.direction, options)
 
 
+@spells_out_options
 def pareto(
     fitness: Callable[[Any], Any],
     space: Any,

@@ -11,7 +11,7 @@ import numpy as np
 from heritable.checks import known_keywords
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
 from heritable.engine.known import read_points
-from heritable.engine.options import RunOptions
+from heritable.engine.options import RunOptions, spells_out_options
 from heritable.engine.results import result_of
 from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.setup import space_and_structure
@@ -182,6 +182,7 @@ class Optimizer:
             search.add(read_points(points, scores, violations, self.space, len(search.signs)))
             self._runner.save_if_due()
 
+    @spells_out_options
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
         """Search on with `fitness`, as `minimize` does. The limits count from this call."""
         known_keywords(options, RunOptions.__annotations__)

@@ -10,7 +10,7 @@ from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import run_signature
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.known import read_known, require_violations
-from heritable.engine.options import stopping_rules
+from heritable.engine.options import option, stopping_rules
 from heritable.engine.run import Run
 from heritable.engine.search import Search
 from heritable.engine.setup import batch_facts, constraint_facts, read_setup
@@ -123,8 +123,8 @@ class Runner:
         keeps_log = self._keeps_evaluations
         if keeps_log is None:
             keeps_log = search.plan.is_slow or not objective.is_compiled
-        retries = whole("retries", options.get("retries", 0))
-        on_error = one_of("on_error", options.get("on_error", "raise"), ("raise", "skip"))
+        retries = whole("retries", option(options, "retries"))
+        on_error = one_of("on_error", option(options, "on_error"), ("raise", "skip"))
         search.ledger.begin_run(retries, on_error == "skip", keeps_log)
         search.problem = fitness if isinstance(fitness, Problem) else None
         if not search.unverified:  # anything may have happened since the last stretch

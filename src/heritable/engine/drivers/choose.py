@@ -8,6 +8,7 @@ from heritable.checks import one_of
 from heritable.engine.drivers.base import Driver
 from heritable.engine.drivers.islands import Rounds
 from heritable.engine.drivers.local import Local
+from heritable.engine.options import option
 from heritable.engine.search import Search
 from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
@@ -30,7 +31,7 @@ def driver_for(
     shared = search, limits, options.get("callback") is not None
     workers = options.get("workers")
     timeout = options.get("timeout")
-    asynchronous = one_of("asynchronous", options.get("asynchronous", False), (True, False))
+    asynchronous = one_of("asynchronous", option(options, "asynchronous"), (True, False))
     if asynchronous and workers is None:
         raise ValueError("asynchronous=True needs workers")
     if isinstance(search.facts.algorithm, Ensemble):
