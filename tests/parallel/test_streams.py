@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import heritable as hb
-from heritable.parallel.streams import Diverging
+from heritable.parallel.streams import Reseeding
 
 OPTIONS = {"algorithm": hb.GA(population=16), "changing": False, "seed": 1, "max_evals": 48}
 
@@ -47,7 +47,7 @@ class Simulator:
 
 @pytest.mark.parametrize("kind", [np.random.default_rng, np.random.RandomState, random.Random])
 def test_every_kind_of_generator_is_found(kind):
-    copies = [Diverging(Simulator(kind(0))) for _ in range(2)]
+    copies = [Reseeding(Simulator(kind(0))) for _ in range(2)]
     assert len({job() for job in copies for _ in range(5)}) == 9
 
 
@@ -55,7 +55,7 @@ def test_a_global_generator_is_found_where_a_library_uses_it():
     draws = set()
     for _ in range(2):
         np.random.seed(0)
-        job = Diverging(lambda: eval("np.random.rand()"))
+        job = Reseeding(lambda: eval("np.random.rand()"))
         draws |= {job() for _ in range(5)}
     assert len(draws) == 9
 
@@ -66,7 +66,7 @@ def test_a_generator_of_an_imported_module_is_found(monkeypatch):
     draws = set()
     for _ in range(2):
         model.rng = np.random.default_rng(0)
-        job = Diverging(eval("lambda: model.simulate()", {"model": model}))
+        job = Reseeding(eval("lambda: model.simulate()", {"model": model}))
         draws |= {job() for _ in range(5)}
     assert len(draws) == 9
 
@@ -82,7 +82,7 @@ def test_a_fitness_that_repeats_is_left_as_it_is():
         return data[0]
 
     for fitness in from_a_copy, drawn_once:
-        job = Diverging(cloudpickle.loads(cloudpickle.dumps(fitness)))
+        job = Reseeding(cloudpickle.loads(cloudpickle.dumps(fitness)))
         bystander.random()
         assert {job() for _ in range(5)} == {np.random.default_rng(0).random()}
     assert bystander.random() == np.random.default_rng(1).random(3)[2]

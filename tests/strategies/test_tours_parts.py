@@ -7,10 +7,10 @@ import pytest
 
 from heritable.problems import TSP
 from heritable.rng import Rng
-from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.crossover import EdgeAssembly
+from heritable.strategies.tours.frequencies import EdgeFrequencies
 from heritable.strategies.tours.greedy import greedy_tour
-from heritable.strategies.tours.local_search import LocalSearch
+from heritable.strategies.tours.local_search import LinKernighan
 from heritable.strategies.tours.neighbours import Neighbours
 from heritable.strategies.tours.tolls import with_tolls
 
@@ -23,8 +23,8 @@ class Case:
         self.neighbours = Neighbours(self.problem.structure, 1)
 
     def crossover(self):
-        census = Census(self.count, 2, self.symmetric)
-        return EdgeAssembly(self.neighbours, census, Rng(1), 10, True)
+        frequencies = EdgeFrequencies(self.count, 2, self.symmetric)
+        return EdgeAssembly(self.neighbours, frequencies, Rng(1), 10, True)
 
     def tour(self):
         return self.rng.permutation(self.count).astype(np.int32)
@@ -50,7 +50,7 @@ def test_the_greedy_tour_starts_with_the_shortest_edge(case):
 
 @pytest.mark.parametrize("links", [1, 5])
 def test_kicks_and_chains_never_lengthen_a_tour(case, links):
-    search, tour = LocalSearch(case.neighbours, Rng(1)), case.tour()
+    search, tour = LinKernighan(case.neighbours, Rng(1)), case.tour()
     search.load(tour)
     lengths = [case.problem(tour)]
     for _ in range(300):
@@ -88,16 +88,19 @@ def test_a_child_is_a_shorter_tour(case, is_member):
     assert born > 20
 
 
-def test_the_census_gives_the_change_of_entropy(case):
-    census, tours = Census(case.count, 6, case.symmetric), [case.tour() for _ in range(6)]
+def test_the_frequencies_give_the_change_of_entropy(case):
+    frequencies, tours = (
+        EdgeFrequencies(case.count, 6, case.symmetric),
+        [case.tour() for _ in range(6)],
+    )
     for tour in tours:
-        census.count(tour, 1)
-    census.count(tours.pop(), -1)
+        frequencies.count(tour, 1)
+    frequencies.count(tours.pop(), -1)
     uses = Counter(edge for tour in tours for edge in case.edges(tour))
     for a, b in zip(tours[0], tours[0][1:], strict=False):
         count = uses[case.edge(a, b)]
         expected = count * np.log(count) - (count + 1) * np.log(count + 1)
-        assert census.entropy_change(a, b, 1) == pytest.approx(expected)
+        assert frequencies.entropy_change(a, b, 1) == pytest.approx(expected)
 
 
 def test_tolls_change_all_tours_alike_and_spread_first_choices():

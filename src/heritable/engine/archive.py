@@ -18,7 +18,7 @@ from heritable.strategies.base import FrontKeeping, Strategy
 # The size of a front, at most, unless batches are larger. Keeping it costs each evaluation
 # log(size) with two objectives, but size itself with more.
 SIZE_FOR_TWO, SIZE_FOR_MORE = 1000, 300
-SNAPSHOTS = 64
+MOST_SNAPSHOTS = 64
 
 
 class Archive(Struct):
@@ -51,7 +51,7 @@ class Archive(Struct):
         return {}
 
 
-class Sieve(Struct):
+class FrontFilter(Struct):
     """Finds the non-dominated among some rows, and thins them. The best in each objective stays."""
 
     ranking: Ranking
@@ -63,7 +63,7 @@ class Sieve(Struct):
         self.thinning.keeps_ends = True
 
     @virtual
-    def sift(self, rows: Ints, size: int) -> int:
+    def keep_front(self, rows: Ints, size: int) -> int:
         """Move `size` rows at most to the start, by rising first cost, and return how many."""
         ranking, thinning, kept = self.ranking, self.thinning, 0
         if len(rows) == 0:
@@ -75,7 +75,9 @@ class Sieve(Struct):
         for i in range(thinning.count):
             if thinning.worth[i] != DROPPED:
                 candidate = uint64(thinning.members[i])
-                rows[kept], ranking.rows[candidate], kept = ranking.rows[candidate], -1, kept + 1
+                rows[kept] = ranking.rows[candidate]
+                ranking.rows[candidate] = -1
+                kept = kept + 1
         filled = kept
         for i in range(len(rows)):
             if ranking.rows[i] >= 0:
@@ -84,7 +86,7 @@ class Sieve(Struct):
         return kept
 
 
-class Album(Struct):
+class Snapshots(Struct):
     """The costs of the feasible members, at evenly spaced moments of a run."""
 
     pool: Pool
@@ -104,8 +106,8 @@ class Album(Struct):
         self.strategy = strategy
         self.spacing = 1
         self.members = np.zeros(pool.row_count, np.int64)
-        self.costs = np.zeros((SNAPSHOTS, strategy.largest_batch * pool.objectives))
-        self.sizes, self.moments = np.zeros((2, SNAPSHOTS), np.int64)
+        self.costs = np.zeros((MOST_SNAPSHOTS, strategy.largest_batch * pool.objectives))
+        self.sizes, self.moments = np.zeros((2, MOST_SNAPSHOTS), np.int64)
 
     def continue_from(self, earlier: "Album") -> None:
         width = min(self.costs.shape[1], earlier.costs.shape[1])
@@ -120,8 +122,8 @@ class Album(Struct):
         self.batches += 1
         if (self.batches - 1) % self.spacing:
             return
-        if self.count == SNAPSHOTS:
-            self.count = SNAPSHOTS // 2
+        if self.count == MOST_SNAPSHOTS:
+            self.count = MOST_SNAPSHOTS // 2
             self.spacing = 2 * self.spacing
             for i in range(self.count):
                 self.sizes[i] = self.sizes[2 * i]
@@ -142,14 +144,14 @@ class Album(Struct):
 
 
 class FrontArchive(Archive):
-    """Gathers the least violating points, and sifts them whenever they are twice `size`.
+    """Gathers the least violating points, and filters them whenever they are twice `size`.
 
-    Sifting waits for the end of a batch, so the order in which scores arrive changes nothing.
+    Filtering waits for the end of a batch, so the order in which scores arrive changes nothing.
     """
 
     pool: Pool
-    sieve: Sieve
-    album: Album
+    front_filter: FrontFilter
+    recorded: Snapshots
     rows: Ints
     count: int
     size: int
@@ -162,12 +164,12 @@ class FrontArchive(Archive):
         batch = strategy.largest_batch
         self.population = keeping.population
         self.pool = pool
-        self.album = Album(pool, strategy)
+        self.recorded = Snapshots(pool, strategy)
         self.gauge_names = [*(f"best_{k}" for k in range(pool.objectives)), "front_size"]
         self.gauges = np.zeros(len(self.gauge_names))
         self.size = max(SIZE_FOR_TWO if pool.objectives == 2 else SIZE_FOR_MORE, batch)
         self.rows = pool.claim_rows(2 * self.size + batch)
-        self.sieve = Sieve(pool, len(self.rows), keeping.thinning)
+        self.front_filter = FrontFilter(pool, len(self.rows), keeping.thinning)
         self.clear()
 
     def clear(self) -> None:
@@ -183,7 +185,7 @@ class FrontArchive(Archive):
             self.count = 0
             self.violation = scores[VIOLATION]
         if self.count == len(self.rows):  # several batches were told at once
-            self.count = self.sieve.sift(self.rows, self.size)
+            self.count = self.front_filter.keep_front(self.rows, self.size)
         for k in range(self.pool.objectives):
             cost = scores[OBJECTIVES + k]
             self.gauges[k] = min(self.gauges[k], cost) if self.count else cost
@@ -193,8 +195,8 @@ class FrontArchive(Archive):
     @compiled
     def note_told(self, nfev: int) -> None:
         if self.count >= 2 * self.size:
-            self.count = self.sieve.sift(self.rows[: self.count], self.size)
-        self.album.note(nfev)
+            self.count = self.front_filter.keep_front(self.rows[: self.count], self.size)
+        self.recorded.note(nfev)
         keys, leading = self.population.keys, 0
         for place in range(len(keys)):
             leading += keys[place, FRONT] == 0
@@ -203,7 +205,7 @@ class FrontArchive(Archive):
     def front(self) -> tuple[WordRows, FloatRows]:
         """The genomes and scores of the front as it stands. Asking changes nothing."""
         rows = self.rows[: self.count].copy()
-        rows = rows[: self.sieve.sift(rows, self.size)]
+        rows = rows[: self.front_filter.keep_front(rows, self.size)]
         return self.pool.words[rows, : self.pool.space.width], self.pool.scores[rows]
 
     def restore(self, genomes: WordRows, scores: FloatRows) -> None:
@@ -220,10 +222,10 @@ class FrontArchive(Archive):
         self.album.continue_from(earlier.album)
 
     def snapshots(self) -> dict[int, FloatRows]:
-        album = self.album
+        recorded = self.recorded
         return {
-            int(album.moments[i]): album.costs[i, : album.sizes[i]]
+            int(recorded.moments[i]): recorded.costs[i, : recorded.sizes[i]]
             .reshape(-1, self.pool.objectives)
             .copy()
-            for i in range(album.count)
+            for i in range(recorded.count)
         }

@@ -69,13 +69,13 @@ def read_points(points: Any, scores: Any, violations: Any, space: Space, objecti
 
 
 def under_constraints(
-    known: Known, space: Space, bands: Any, vectorized: bool, signs: Any
+    known: Known, space: Space, constraints: Any, vectorized: bool, signs: Any
 ) -> Known:
     """The points with the violations that these constraints give them.
 
     A point is left out if a guard turns it away, or if its violation has another source.
     """
-    fresh = violations_of(known, space, bands, vectorized, signs)
+    fresh = violations_of(known, space, constraints, vectorized, signs)
     kept = np.flatnonzero(~(fresh < known.violations * (1 - _ROUNDING)))
     return Known(known.genomes, known.reading._replace(violations=fresh)).take(kept)
 
@@ -89,13 +89,15 @@ def require_violations(known: Known, *settings: Any) -> None:
         )
 
 
-def violations_of(known: Known, space: Space, bands: Any, vectorized: bool, signs: Any) -> Floats:
+def violations_of(
+    known: Known, space: Space, constraints: Any, vectorized: bool, signs: Any
+) -> Floats:
     """Constraints may be slow, so with one objective a few points that agree vouch for the rest."""
     genomes = known.genomes
     given = known.violations
-    if not (bands and len(genomes)):
+    if not (constraints and len(genomes)):
         return given
-    constrained = Constrained(None, bands, len(signs), vectorized)
+    constrained = Constrained(None, constraints, len(signs), vectorized)
 
     def violations(rows: Any) -> Floats:
         flats = space.decode(genomes[rows])

@@ -17,16 +17,18 @@ class Objective:
     """The one function to call, with its constraints, and how many numbers it returns."""
 
     def __init__(
-        self, fitness: Any, bands: Any, objectives: int, vectorized: bool, is_shared: bool
+        self, fitness: Any, constraints: Any, objectives: int, vectorized: bool, is_shared: bool
     ) -> None:
         """It `is_shared` if several threads may call it."""
         self.is_compiled = isinstance(fitness, Problem) or is_compiled(fitness)
         if is_shared and needs_turns(fitness):
             fitness = InTurn(fitness)
-        self.function = Constrained(fitness, bands, objectives, vectorized) if bands else fitness
+        self.function = (
+            Constrained(fitness, constraints, objectives, vectorized) if constraints else fitness
+        )
         self.objectives = objectives
         self.vectorized = vectorized
-        self.outputs = objectives + bool(bands)
+        self.outputs = objectives + bool(constraints)
 
     def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:
         """`threads` is None unless the user asked for some."""

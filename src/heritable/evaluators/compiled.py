@@ -13,7 +13,7 @@ from heritable.evaluators.base import Entries, Evaluator
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.scores import HOW_MANY
 from heritable.native import Address, Floats, WordRows, Words, compiled
-from heritable.native.adapters import Adapter, is_compiled, point_type, result_type
+from heritable.native.adapters import CompiledCallback, is_compiled, point_type, result_type
 from heritable.native.machine import address_of, array_at, call_function, view
 from heritable.problems.base import Problem
 from heritable.spaces.base import Space
@@ -47,7 +47,7 @@ def can_call_natively(fitness: Any, space: Space, outputs: int) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> Adapter:
+def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> CompiledCallback:
     """Several outputs are written just before the point."""
     item = dtype.base.type
     length = math.prod(dtype.shape)
@@ -56,7 +56,7 @@ def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> Adapter:
     if len(shape) > 1:
         as_point = numba.njit(lambda items: items.reshape(shape), inline="always")
     if outputs == 1:
-        return Adapter(lambda point: fitness(as_point(array_at(point, length, item))))
+        return CompiledCallback(lambda point: fitness(as_point(array_at(point, length, item))))
     complaint = f"the fitness returned too few or too many numbers; expected {outputs} real numbers"
     complaint += f"; {HOW_MANY}"
 
@@ -68,7 +68,7 @@ def _adapt(fitness: Any, dtype: np.dtype[Any], outputs: int) -> Adapter:
             array_at(point - 8 * outputs, outputs, np.float64)[k] = returned[k]
         return returned[0]
 
-    return Adapter(write_outputs)
+    return CompiledCallback(write_outputs)
 
 
 _whole = numba.njit(lambda items: items, inline="always")

@@ -47,7 +47,7 @@ class Guard:
 
 
 @dataclass(frozen=True)
-class _Band:
+class Constraint:
     """low <= function(x) <= high, for a function of one number or several."""
 
     function: Function
@@ -99,14 +99,14 @@ def _add_excess(values: FloatRows, limits: FloatRows, totals: Floats) -> None:
             totals[i] += _outside(values[i, j], limits[0, k], limits[1, k])
 
 
-def _band(constraint: Any) -> _Band:
+def _read_constraint(constraint: Any) -> Constraint:
     if isinstance(constraint, Guard):
-        return replace(_band(constraint.constraint), guards=True)
+        return replace(_read_constraint(constraint.constraint), guards=True)
     if isinstance(constraint, Equal):
         tolerance = float(constraint.tolerance)
-        return _Band(constraint.function, -tolerance, tolerance, is_equality=True)
+        return Constraint(constraint.function, -tolerance, tolerance, is_equality=True)
     if callable(constraint):
-        return _Band(constraint, -np.inf, 0.0)
+        return Constraint(constraint, -np.inf, 0.0)
     if isinstance(constraint, Mapping) and callable(constraint.get("fun")):
         kind = one_of("a constraint's type", constraint.get("type"), ("ineq", "eq"))
         low = 0.0
@@ -125,14 +125,16 @@ def _band(constraint: Any) -> _Band:
         )
     slack = np.where(np.equal(low, high), _USUAL_TOLERANCE, 0)
     guards = bool(np.any(getattr(constraint, "keep_feasible", False)))
-    return _Band(function, low - slack, high + slack, False, guards, is_equality=bool(slack.any()))
+    return Constraint(
+        function, low - slack, high + slack, False, guards, is_equality=bool(slack.any())
+    )
 
 
-def read_constraints(constraints: Any) -> tuple[_Band, ...]:
+def read_constraints(constraints: Any) -> tuple[Constraint, ...]:
     if constraints is None:
         return ()
     several = isinstance(constraints, Iterable) and not isinstance(constraints, Mapping | str)
-    return tuple(map(_band, constraints if several else [constraints]))
+    return tuple(map(_read_constraint, constraints if several else [constraints]))
 
 
 def _copy(x: Any) -> Any:
@@ -149,10 +151,10 @@ def _selected(batch: Any, chosen: Any) -> Any:
     return batch[chosen] if isinstance(batch, np.ndarray) else list(compress(batch, chosen))
 
 
-def _violation(bands: list[_Band], x: Any, count: int | None) -> Any:
+def _violation(constraints: list[Constraint], x: Any, count: int | None) -> Any:
     violation = 0.0
-    for band in bands:
-        violation += band.excess(_copy(x), count)
+    for constraint in constraints:
+        violation += constraint.excess(_copy(x), count)
     return violation
 
 
@@ -163,13 +165,13 @@ class Constrained:
     """
 
     def __init__(
-        self, fitness: Any, bands: tuple[_Band, ...], objectives: int, vectorized: bool
+        self, fitness: Any, constraints: tuple[Constraint, ...], objectives: int, vectorized: bool
     ) -> None:
         self.fitness = fitness
         self.objectives = objectives
         self.vectorized = vectorized
-        self.guards = [band for band in bands if band.guards]
-        self.bands = [band for band in bands if not band.guards]
+        self.guards = [constraint for constraint in constraints if constraint.guards]
+        self.constraints = [constraint for constraint in constraints if not constraint.guards]
 
     def __call__(self, x: Any) -> Any:
         count = None
@@ -199,45 +201,49 @@ class Constrained:
         except Exception as error:
             raise self.explain(error, x, count)  # noqa: B904
         if count is None and self.objectives == 1 and isinstance(returned, float | int):
-            return returned, _violation(self.bands, x, None)
+            return returned, _violation(self.constraints, x, None)
         reading = read(returned, count, self.objectives, self.objectives)
-        return reading.plus_violations(_violation(self.bands, x, count))
+        return reading.plus_violations(_violation(self.constraints, x, count))
 
     def violation(self, x: Any, count: int | None) -> Floats:
         """Without calling the fitness. It is negative for a point that a guard turns away."""
         totals = np.zeros(count or 1) - _violation(self.guards, x, count)
         if (inside := totals == 0).any():
             x, count = (_selected(x, inside), int(inside.sum())) if count else (x, None)
-            totals[inside] = _violation(self.bands, x, count)
+            totals[inside] = _violation(self.constraints, x, count)
         return totals
 
     def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
         """A fitness need not have a value where the constraints do not hold."""
         with contextlib.suppress(Exception):  # a constraint that fails too cannot excuse it
-            violation = np.max(_violation(self.bands, x, count))
+            violation = np.max(_violation(self.constraints, x, count))
             if violation > 0 and not isinstance(error, ScoreError):
                 return FailedOutside.of(error, float(violation))
         return error
 
     def compiled_for(self, space: Space) -> Function | None:
         """The same as one Numba function, if it is made of Numba functions of one number."""
-        functions = [self.fitness, *(band.function for band in self.bands)]
+        functions = [self.fitness, *(constraint.function for constraint in self.constraints)]
         is_plain = self.objectives == 1 and not (self.vectorized or self.guards)
-        if not (is_plain and space.is_array and all(band.takes_batches for band in self.bands)):
+        if not (
+            is_plain
+            and space.is_array
+            and all(constraint.takes_batches for constraint in self.constraints)
+        ):
             return None
         kinds = (is_compiled(f) and result_type(f, point_type(space.dtype)) for f in functions)
         are_numbers = all(isinstance(kind, types.Integer | types.Float) for kind in kinds)
-        return _compile(self.fitness, tuple(self.bands)) if are_numbers else None
+        return _compile(self.fitness, tuple(self.constraints)) if are_numbers else None
 
 
 @lru_cache(maxsize=64)
-def _compile(fitness: Any, bands: tuple[_Band, ...]) -> Function:
-    if not bands:
+def _compile(fitness: Any, constraints: tuple[Constraint, ...]) -> Function:
+    if not constraints:
         return numba.njit(lambda x: (float(fitness(x)), 0.0))
-    rest = _compile(fitness, bands[:-1])
-    function = bands[-1].function
-    low = bands[-1].low
-    high = bands[-1].high
+    rest = _compile(fitness, constraints[:-1])
+    function = constraints[-1].function
+    low = constraints[-1].low
+    high = constraints[-1].high
 
     def with_one_more(x: Any) -> tuple[float, float]:
         score, violation = rest(x.copy())

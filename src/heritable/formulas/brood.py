@@ -8,7 +8,7 @@ import numpy as np
 from heritable.formulas.data import Data
 from heritable.formulas.fitting import Fitter
 from heritable.formulas.folding import Folder
-from heritable.formulas.moves import Moves
+from heritable.formulas.moves import FormulaMoves
 from heritable.formulas.symbols import CORE
 from heritable.native import Struct, Words, compiled, virtual
 from heritable.rng import Rng
@@ -24,7 +24,7 @@ class Brood(Struct):
 
     space: Tree
     rng: Rng
-    moves: Moves
+    moves: FormulaMoves
     fitter: Fitter
     folder: Folder
     raw: Words
@@ -35,7 +35,7 @@ class Brood(Struct):
     def __init__(self, space: Tree, data: Data, functions: Collection[str], rng: Rng) -> None:
         self.space = space
         self.rng = rng
-        self.moves = Moves(space, data, functions, rng)
+        self.moves = FormulaMoves(space, data, functions, rng)
         self.fitter = Fitter(space, data)
         self.folder = Folder(space)
         self.raw, self.folded = np.zeros((2, space.width), np.uint64)

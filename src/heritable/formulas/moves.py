@@ -113,7 +113,7 @@ def _table(forms: dict[str, int], functions: Collection[str]) -> IntRows:
     return np.array(rows)
 
 
-class Moves(Struct):
+class FormulaMoves(Struct):
     """`study` a parent on one block, and then `propose` any number of children."""
 
     space: Tree

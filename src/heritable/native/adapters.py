@@ -36,7 +36,7 @@ def result_type(function: Any, *arguments: Any) -> Any:
     return signature.return_type
 
 
-class Adapter:
+class CompiledCallback:
     """`body` compiled as float64(int64), for `machine.call_function(address, ...)`."""
 
     def __init__(self, body: Callable[[int], float]) -> None:

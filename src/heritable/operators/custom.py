@@ -13,7 +13,7 @@ from numba import types
 from heritable.checks import instance, whole
 from heritable.native import Address, FloatRows, Floats, Ints, Struct, Words, compiled, python
 from heritable.native.adapters import (
-    Adapter,
+    CompiledCallback,
     generator_addresses,
     generator_at,
     is_compiled,
@@ -141,7 +141,7 @@ class _Call(Struct):
 
 
 @lru_cache(maxsize=64)
-def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) -> Adapter:
+def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) -> CompiledCallback:
     shape, length, item = dtype.shape, math.prod(dtype.shape), dtype.base.type
     arguments = [point_type(dtype)] * parents + [types.float64] * takes_rate
     generator_type = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
@@ -157,7 +157,7 @@ def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) 
         store(call(function, a, b, rate, generator_at(frame[_GENERATOR:])), a, b)
         return 0.0
 
-    return Adapter(body)
+    return CompiledCallback(body)
 
 
 @compiled(allocates=True)

@@ -28,7 +28,7 @@ class Chunk(NamedTuple):
         return Chunk(self.keys[start:stop], self.genomes[start:stop], self.is_redone)
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     """The reading for some candidates, or else the error of the one call that they shared."""
 
     keys: list[int]
@@ -95,18 +95,18 @@ class Dispatcher:
             flats = self._space.decode(chunk.genomes)
             self.crew.send(chunk, [flats] if self.vectorized else flats, 2 * self._chunk_seconds)
 
-    def receive(self, seconds: float) -> Iterator[Answer]:
+    def receive(self, seconds: float) -> Iterator[Reply]:
         for chunk, reply in self.crew.receive(seconds):
             for answer in self._read(chunk, reply):
                 self.out -= len(answer.keys)
                 yield answer
 
-    def _read(self, chunk: Chunk, reply: Any) -> list[Answer]:
+    def _read(self, chunk: Chunk, reply: Any) -> list[Reply]:
         keys = chunk.keys
         if isinstance(reply, WorkerLost):
             # A worker may die of another cause, but a lone point that is late is itself to blame.
             if chunk.is_redone or (reply.was_late and len(keys) == 1):
-                return [Answer(keys, reply.as_error(), self._timeout if reply.was_late else np.nan)]
+                return [Reply(keys, reply.as_error(), self._timeout if reply.was_late else np.nan)]
             self._waiting.appendleft((chunk._replace(is_redone=True), 1))
             return []
         returns, errors, ends = reply
@@ -120,18 +120,18 @@ class Dispatcher:
         if count < len(keys):
             self._waiting.appendleft((chunk.part(count), len(keys)))
         if not errors and self._objective.outputs == 1 and set(map(type, returns)) <= {float, int}:
-            return [Answer(keys[:count], read(returns, count, 1, 1), seconds)]
+            return [Reply(keys[:count], read(returns, count, 1, 1), seconds)]
         return [
             self._answer([keys[i]], returns[i], errors.get(i), seconds[i]) for i in range(count)
         ]
 
     def _answer(
         self, keys: list[int], returned: Any, error: Exception | None, seconds: float
-    ) -> Answer:
+    ) -> Reply:
         count = len(keys) if self.vectorized else None
         objective = self._objective
         try:
             reading = error or read(returned, count, objective.objectives, objective.outputs)
         except ScoreError as complaint:
             reading = complaint
-        return Answer(keys, reading, seconds)
+        return Reply(keys, reading, seconds)

@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from heritable.evaluators.tensors import on_host
-from heritable.parallel.streams import Diverging
+from heritable.parallel.streams import Reseeding
 
 
 class Scorer:
@@ -89,7 +89,7 @@ def serve(pipe: Any, parent: int, is_only_copy: bool) -> None:
             try:
                 given = cloudpickle.loads(message)
                 if job is None:
-                    job = given if is_only_copy else Diverging(given)
+                    job = given if is_only_copy else Reseeding(given)
                     answer = None
                 else:
                     answer = job(*given)

@@ -84,7 +84,7 @@ class Parcel:
 
     def _open(self) -> Any:
         if self.timeout is None:
-            return streams.Diverging(cloudpickle.loads(self.payload))
+            return streams.Reseeding(cloudpickle.loads(self.payload))
         # Dask's workers are daemons, which Python forbids to have children lest they be orphaned.
         # These children watch their parent.
         multiprocessing.current_process().daemon = False

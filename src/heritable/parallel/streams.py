@@ -19,7 +19,7 @@ _GENERATORS = random.Random, np.random.BitGenerator
 _MOST_OBJECTS = 20_000  # that are searched for generators, nearest to the job first
 
 
-class Diverging:
+class Reseeding:
     """A job whose generators are seeded afresh once it has been seen to advance them.
 
     Seeding them on arrival would change a fitness that repeats: one that draws its data on the

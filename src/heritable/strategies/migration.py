@@ -33,7 +33,7 @@ def ranked(pool: Pool, rows: Ints) -> Ints:
     return rows[order_of(pool.scores[rows])]
 
 
-def crown(pool: Pool, champion: int, migrants: Individuals, batch: Batch) -> bool:
+def adopt_best_migrant(pool: Pool, champion: int, migrants: Individuals, batch: Batch) -> bool:
     """Let the best migrant take the champion's row, if it is better."""
     migrants.put(pool, batch.rows[:1])
     if is_better := pool.better(batch.rows[0], champion):

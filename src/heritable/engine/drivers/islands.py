@@ -8,7 +8,7 @@ import numpy as np
 
 from heritable.engine.drivers.base import REST_SECONDS, WAIT_SECONDS, Driver, ending
 from heritable.engine.islands.archipelago import Archipelago
-from heritable.engine.islands.island import Assignment, Blueprint, Report, Visit
+from heritable.engine.islands.island import Blueprint, IslandJob, Report, Visit
 from heritable.engine.search import Search
 from heritable.engine.slots import SENT
 from heritable.engine.stopping import GOING_ON, NEWS, Limits
@@ -118,10 +118,10 @@ class Rounds(Driver):
             if time.perf_counter() > deadline:
                 return GOING_ON
             while self._due and self.crew.has_room:
-                assignment = self._assignment(self._due.popleft())
+                job = self._job(self._due.popleft())
                 self._is_visiting = type(self.crew) is Crew  # here, but on a copy of the island
                 try:
-                    self.crew.send(assignment.island, "search", assignment)
+                    self.crew.send(job.island, "search", job)
                 finally:
                     self._is_visiting = False
             for island, outcome in self.crew.receive(deadline - time.perf_counter()):
@@ -129,12 +129,12 @@ class Rounds(Driver):
         self.search.note_told(1)
         return NEWS if self.reports else self.limits.reached(self.search, False)
 
-    def _assignment(self, island: int) -> Assignment:
+    def _job(self, island: int) -> IslandJob:
         islands, limits = self.islands, self.limits
         arrivals = islands.arrivals[island, : islands.arrival_counts[island]]
         # Visits shorten as time runs out, since those still under way at the end are lost.
         seconds = (limits.seconds - self.search.seconds) * min(self.crew.size / self._count, 1) / 2
-        return Assignment(
+        return IslandJob(
             island=island,
             state=islands.states[island],
             first_generation=islands.first_generation,

@@ -16,7 +16,7 @@ from heritable.engine.stopping import GOING_ON, NEWS, Limits
 from heritable.errors import FitnessError
 from heritable.evaluators.base import WAITING
 from heritable.native import Ints
-from heritable.parallel.dispatch import Answer, Dispatcher
+from heritable.parallel.dispatch import Dispatcher, Reply
 
 
 class Workers(Driver):
@@ -84,15 +84,15 @@ class Workers(Driver):
         ending = None
         self.dispatcher.send()
         if self.dispatcher.out:
-            for answer in self.dispatcher.receive(deadline - time.perf_counter()):
-                failure = self._enter(answer)
+            for reply in self.dispatcher.receive(deadline - time.perf_counter()):
+                failure = self._enter(reply)
                 ending = ending or failure
         if ending:
             raise ending
         self.dispatcher.send()
 
-    def _enter(self, answer: Answer) -> FitnessError | None:
-        keys, reading, seconds = answer
+    def _enter(self, reply: Reply) -> FitnessError | None:
+        keys, reading, seconds = reply
         return self.enter(np.array(keys), reading, seconds, self.dispatcher.vectorized)
 
     def come_to_rest(self) -> bool:
@@ -116,10 +116,10 @@ class Workers(Driver):
     def stop(self) -> None:
         try:
             with contextlib.suppress(Exception):  # the run has ended, and for its own reason
-                for answer in self.dispatcher.receive(0):
-                    is_open = (self.ledger.states[self.ledger.slots_of(answer.keys)] == SENT).all()
-                    if is_open and not isinstance(answer.reading, Exception):
-                        self._enter(answer)
+                for reply in self.dispatcher.receive(0):
+                    is_open = (self.ledger.states[self.ledger.slots_of(reply.keys)] == SENT).all()
+                    if is_open and not isinstance(reply.reading, Exception):
+                        self._enter(reply)
         finally:
             self.ledger.take_back(self.ledger.slots_in(SENT))
             self.dispatcher.crew.close()

@@ -54,7 +54,7 @@ class Blueprint:
         return search
 
 
-class Assignment(NamedTuple):
+class IslandJob(NamedTuple):
     island: int
     state: bytes  # empty for an island that has not begun
     first_generation: int  # for such an island
@@ -114,7 +114,7 @@ class Visit:
         error = ledger.first_error and self._sendable(ledger.first_error)
         return error or reading, time.perf_counter() - began
 
-    def search(self, job: Assignment) -> Report:
+    def search(self, job: IslandJob) -> Report:
         search = self._take_up(job)
         driver = self._driver(search)
         fatal = None
@@ -133,7 +133,7 @@ class Visit:
             self._built = [*self._built[1 - _MOST_KEPT :], (job.island, search)]
         return report
 
-    def _take_up(self, job: Assignment) -> Search:
+    def _take_up(self, job: IslandJob) -> Search:
         with _shelf:
             search = next((s for index, s in self._built if index == job.island), None)
             self._built = [entry for entry in self._built if entry[1] is not search]

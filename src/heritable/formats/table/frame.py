@@ -17,7 +17,7 @@ NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,'\u2019\s]*+(?:[eE][-+]?\d+)?")
 _SPARE_ROWS = 50
 
 
-class Run(NamedTuple):
+class JoinedRow(NamedTuple):
     """A row whose cells are joined into one string."""
 
     line: int
@@ -39,7 +39,7 @@ class Run(NamedTuple):
 class Frame(NamedTuple):
     """The rows of distances, and the names beside and above them (empty if there are none)."""
 
-    rows: list[Run]
+    rows: list[JoinedRow]
     row_names: list[str]
     column_names: list[str]
 
@@ -58,18 +58,18 @@ def find_frame(sheet: Sheet) -> Frame:
 
     row_names = [label(row.first) for row in rows] if named else []
     if named:
-        rows = [Run(row.line, row.text.partition(JOINT)[2]) for row in rows]
+        rows = [JoinedRow(row.line, row.text.partition(JOINT)[2]) for row in rows]
     return Frame(
         rows, row_names, _column_names(sheet, above[-1], len(rows), named) if above else []
     )
 
 
-def _split_at_numbers(sheet: Sheet) -> tuple[list[Run], list[Run]]:
+def _split_at_numbers(sheet: Sheet) -> tuple[list[JoinedRow], list[JoinedRow]]:
     """The rows above the first that holds a number, and the rest without their left margin."""
     limit = MAX_SIDE + _SPARE_ROWS
     runs = []
     for line, cells in islice(sheet.rows(), limit):
-        runs.append(Run(line, JOINT.join(cells)))
+        runs.append(JoinedRow(line, JOINT.join(cells)))
         if len(cells) > limit or len(runs) == limit:
             cause = f"a matrix has at most {MAX_SIDE:,} cities {HINT}"
             raise sheet.file.error(cause, line)
@@ -77,11 +77,11 @@ def _split_at_numbers(sheet: Sheet) -> tuple[list[Run], list[Run]]:
     if start is None:
         raise sheet.file.error(f"found no matrix of numbers {HINT}")
     margin = min(len(run.text) - len(run.text.lstrip(JOINT)) for run in runs[start:])
-    runs = [Run(run.line, run.text.removeprefix(JOINT * margin)) for run in runs]
+    runs = [JoinedRow(run.line, run.text.removeprefix(JOINT * margin)) for run in runs]
     return runs[:start], runs[start:]
 
 
-def _numbered_on_both_sides(sheet: Sheet, rows: list[Run]) -> bool:
+def _numbered_on_both_sides(sheet: Sheet, rows: list[JoinedRow]) -> bool:
     """Whether the first row repeats the first column, after a corner that is no distance."""
     corner, *across = rows[0].cells
     down = [row.first for row in rows[1:]]
@@ -106,7 +106,7 @@ def _counts_up(cells: list[str]) -> bool:
     return len(cells) > 1 and cells in counts
 
 
-def _has_row_names(above: list[Run], rows: list[Run]) -> bool:
+def _has_row_names(above: list[JoinedRow], rows: list[JoinedRow]) -> bool:
     firsts = [row.first for row in rows]
     words = sum(cell not in GAPS and not NUMBER.fullmatch(cell) for cell in firsts)
     numbered = max(row.width for row in rows) == len(rows) + 1 and _counts_up(firsts)
@@ -114,18 +114,18 @@ def _has_row_names(above: list[Run], rows: list[Run]) -> bool:
     return 2 * words >= len(rows) or numbered or headed
 
 
-def _opens_lower_half(row: Run, below: Run, named: bool) -> bool:
+def _opens_lower_half(row: JoinedRow, below: JoinedRow, named: bool) -> bool:
     """Whether a row with no number is the first city of a lower half that has no diagonal."""
     first, *rest = [*below.cells[named:], ""]
     one_distance = first not in GAPS and all(cell in GAPS for cell in rest)
     return one_distance and first.strip("0.,") != "" and all(c in GAPS for c in row.cells[named:])
 
 
-def _names(header: Run) -> list[str]:
+def _names(header: JoinedRow) -> list[str]:
     return header.text.lstrip(JOINT).split(JOINT)
 
 
-def _column_names(sheet: Sheet, header: Run, size: int, corner: bool) -> list[str]:
+def _column_names(sheet: Sheet, header: JoinedRow, size: int, corner: bool) -> list[str]:
     names = _names(header)
     if len(names) < size:  # A title.
         return []

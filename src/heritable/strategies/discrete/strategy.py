@@ -10,7 +10,7 @@ from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.phase import MOST_ATTEMPTS, Phase
 from heritable.strategies.discrete.seen import NEW, Seen
 from heritable.strategies.initial import NO_ROW, InitialPoints
-from heritable.strategies.migration import Individuals, crown
+from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.portfolio import NOBODY, Portfolio
 
 _STALLED = 2**40  # children in vain, as a mutation is told when it should use its widest moves
@@ -119,4 +119,4 @@ class DiscreteStrategy(Streaming):
         return 1 + self.phases[self.place].members(rows[1:]) if self.climb.has_parent() else 0
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
-        self.has_champion |= crown(self.pool, self.climb.parent, migrants, batch)
+        self.has_champion |= adopt_best_migrant(self.pool, self.climb.parent, migrants, batch)

@@ -7,7 +7,7 @@ from heritable.pool import VIOLATION, Batch, copy_words
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.seen import Seen
-from heritable.strategies.migration import Individuals, crown
+from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.mixed.completion import Completion
 from heritable.strategies.numeric.local import LocalSearcher
 from heritable.strategies.numeric.restarts import POPULATION
@@ -167,5 +167,5 @@ class MixedStrategy(Streaming):
         return self.numeric.members(rows)
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
-        crown(self.lineage.pool, self.lineage.parent, migrants, batch)
+        adopt_best_migrant(self.lineage.pool, self.lineage.parent, migrants, batch)
         self.numeric.welcome(migrants, batch)

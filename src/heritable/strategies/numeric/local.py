@@ -7,12 +7,12 @@ import numpy as np
 from heritable.native import Floats, compiled
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.searcher import Searcher, rise
+from heritable.strategies.numeric.searcher import NumericSearcher, rise
 
 LINE_PROBES = 96  # the most along one line
 
 
-class LocalSearcher(Searcher):
+class LocalSearcher(NumericSearcher):
     """Plans a round of probes, and plans the next when all of them are scored."""
 
     base: int  # the row that the probes start from

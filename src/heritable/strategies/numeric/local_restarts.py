@@ -11,7 +11,7 @@ from heritable.strategies.numeric.integer_newton import IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
 from heritable.strategies.numeric.local import LocalSearcher
 from heritable.strategies.numeric.projection import GradientProjection
-from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.numeric.searcher import NumericSearcher
 
 _LOCAL_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
@@ -47,12 +47,12 @@ class LocalRestarts:
         self.wants_descent = self.wants_sweep = True
         self.restarts_pay = False
 
-    def interrupts(self, local: Searcher) -> bool:
+    def interrupts(self, local: NumericSearcher) -> bool:
         """Whether a running local searcher should give way."""
         is_wanted = self.wants_descent or self.wants_sweep
         return self.restarting and is_wanted and local.best_cost > local.champion_cost
 
-    def note(self, ended: Searcher, won: bool) -> None:
+    def note(self, ended: NumericSearcher, won: bool) -> None:
         self.wants_descent |= won and cast(LocalSearcher, ended).has_outgrown_scales
         if self.restarting and won:
             self.restarts_pay = self.wants_lattice = True

@@ -9,7 +9,7 @@ from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool, ahead
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.searcher import ROUNDING, Searcher, level, rise
+from heritable.strategies.numeric.searcher import ROUNDING, NumericSearcher, level, rise
 
 MOST_CORRELATED = 100  # genes; learning how they interact costs their square per evaluation
 _MOST_WORDS = 2**22  # of positions in a population
@@ -21,7 +21,7 @@ _FADING = 0.8
 _ROUGHLY = 1e-4  # the spread of costs, as a fraction, that ends a run with an epsilon level
 
 
-class PopulationSearcher(Searcher):
+class PopulationSearcher(NumericSearcher):
     """Under constraints it may rank with an epsilon level: violations up to it count as none.
 
     A population that ranks strictly stops where it first meets an equality or a narrow feasible

@@ -8,7 +8,7 @@ import numpy as np
 from heritable.native import Struct
 from heritable.strategies.numeric.local_restarts import LocalRestarts
 from heritable.strategies.numeric.population_restarts import PopulationRestarts
-from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.numeric.searcher import NumericSearcher
 from heritable.strategies.portfolio import NOBODY
 
 POPULATION = 0  # its place among the searchers; the local ones follow
@@ -51,7 +51,7 @@ class Restarts:
     local_bar: float = 0.0
 
     @property
-    def searchers(self) -> list[Searcher]:
+    def searchers(self) -> list[NumericSearcher]:
         return [self.population_restarts.population, *self.local_restarts.local_searchers]
 
     @property

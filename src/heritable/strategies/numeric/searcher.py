@@ -5,8 +5,8 @@ import math
 from heritable.native import compiled
 from heritable.pool import COST, VIOLATION, Pool
 from heritable.rng import Rng
-from heritable.strategies import portfolio
 from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.portfolio import Searcher
 
 # Costs that differ by less than this fraction are taken to differ by rounding alone.
 ROUNDING = 1e-13
@@ -32,7 +32,7 @@ def level(pool: Pool, row: int) -> float:
     return violation if violation > 0 else abs(pool.cost(row))
 
 
-class Searcher(portfolio.Searcher):
+class NumericSearcher(Searcher):
     """Makes one run at a time, each begun from Python. What it proposes is a position."""
 
     genes: Genes

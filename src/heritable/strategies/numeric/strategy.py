@@ -6,13 +6,13 @@ from heritable.native import Floats, Ints, compiled, python
 from heritable.pool import TIMES_EVALUATED, VIOLATION, Batch, Pool
 from heritable.strategies.base import Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
-from heritable.strategies.migration import Individuals, crown
+from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.numeric.cmaes import CmaesSearcher
 from heritable.strategies.numeric.covariance import Covariance
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.population import PopulationSearcher
 from heritable.strategies.numeric.restarts import POPULATION, Restarts, Runs
-from heritable.strategies.numeric.searcher import Searcher
+from heritable.strategies.numeric.searcher import NumericSearcher
 from heritable.strategies.portfolio import NOBODY, Portfolio
 
 _LEADING_SHARE = 0.9  # of the evaluations, for a local searcher that holds the champion
@@ -24,7 +24,7 @@ class NumericStrategy(Streaming):
     pool: Pool
     genes: Genes
     runs: Runs
-    searchers: list[Searcher]
+    searchers: list[NumericSearcher]
     champion: int
     portfolio: Portfolio
     population: PopulationSearcher
@@ -132,7 +132,7 @@ class NumericStrategy(Streaming):
         return None
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
-        if crown(self.pool, self.champion, migrants, batch):
+        if adopt_best_migrant(self.pool, self.champion, migrants, batch):
             self.genes.locate(self.champion)
             self.runs.holder = NOBODY
             self.remembers = True

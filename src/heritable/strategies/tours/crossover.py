@@ -4,9 +4,9 @@ import numpy as np
 
 from heritable.native import Int32s, Struct, compiled, virtual
 from heritable.rng import Rng
-from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.child import Child
 from heritable.strategies.tours.cycles import Cycles
+from heritable.strategies.tours.frequencies import EdgeFrequencies
 from heritable.strategies.tours.neighbours import Neighbours
 
 _NO_LOSS = 1e-9
@@ -16,7 +16,7 @@ class EdgeAssembly(Struct):
     """Each child is the first parent with one cycle of the second parent's edges, mended."""
 
     neighbours: Neighbours
-    census: Census
+    frequencies: EdgeFrequencies
     cycles: Cycles
     child: Child
     rng: Rng
@@ -25,13 +25,18 @@ class EdgeAssembly(Struct):
     keeps_diversity: bool
 
     def __init__(
-        self, neighbours: Neighbours, census: Census, rng: Rng, children: int, keeps_diversity: bool
+        self,
+        neighbours: Neighbours,
+        frequencies: EdgeFrequencies,
+        rng: Rng,
+        children: int,
+        keeps_diversity: bool,
     ) -> None:
         self.children = children
         self.keeps_diversity = keeps_diversity
         count = neighbours.distances.count
         self.neighbours = neighbours
-        self.census = census
+        self.frequencies = frequencies
         self.rng = rng
         self.cycles = Cycles(count, neighbours.symmetric, rng)
         self.child = Child(neighbours, self.cycles)
@@ -64,14 +69,14 @@ class EdgeAssembly(Struct):
     @compiled(inline=True)
     def _judge(self, parent: Int32s) -> tuple[float, float]:
         """How much shorter the child is, and the entropy it would add in its parent's place."""
-        child, distances, census = self.child, self.neighbours.distances, self.census
+        child, distances, frequencies = self.child, self.neighbours.distances, self.frequencies
         gain = entropy = 0.0
         for i in range(child.cut_count):
             leaving = 2 * child.cuts[i] + 1
             entering = child.facing(leaving)
             start, end = parent[leaving >> 1], parent[entering >> 1]
             gain += distances.between(start, end)
-            entropy += census.entropy_change(start, end, -1)
+            entropy += frequencies.entropy_change(start, end, -1)
             for port in (leaving, entering):
                 other = child.links[port]
                 if port < other:  # each new edge once, and from its leaving port if it has one
@@ -79,5 +84,5 @@ class EdgeAssembly(Struct):
                     if other & 1:
                         start, end = end, start
                     gain -= distances.between(start, end)
-                    entropy += census.entropy_change(start, end, 1)
+                    entropy += frequencies.entropy_change(start, end, 1)
         return gain, entropy

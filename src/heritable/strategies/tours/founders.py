@@ -5,7 +5,7 @@ from numba import uint64
 
 from heritable.native import Int32s, Struct, virtual
 from heritable.rng import Rng
-from heritable.strategies.tours.local_search import LocalSearch
+from heritable.strategies.tours.local_search import LinKernighan
 
 _SKIPPING = 0.5  # the chance that the walk passes over a free neighbour
 _ONE_WAY_LINKS = 5  # with no reversals allowed, single moves achieve too little
@@ -13,12 +13,12 @@ _MOST_WORK_PER_CITY = 200
 
 
 class Founders(Struct):
-    search: LocalSearch
+    search: LinKernighan
     rng: Rng
     guide: Int32s  # any fair tour
     unvisited: Int32s  # one more than each city's place in the guide, or 0
 
-    def __init__(self, search: LocalSearch, guide: Int32s, rng: Rng) -> None:
+    def __init__(self, search: LinKernighan, guide: Int32s, rng: Rng) -> None:
         self.search = search
         self.guide = guide
         self.rng = rng

@@ -16,7 +16,7 @@ _LONGEST_STRETCH = 100  # that a kick moves
 _STRAYING = (8.0, 2.0)
 
 
-class LocalSearch(Struct):
+class LinKernighan(Struct):
     """Looks only at the cities that are queued, which are those whose edges have changed."""
 
     ring: Ring

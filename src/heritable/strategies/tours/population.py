@@ -5,9 +5,9 @@ import numpy as np
 from heritable.native import Int32s, Ints, Struct, virtual
 from heritable.pool import Batch
 from heritable.rng import Rng
-from heritable.strategies.tours.census import Census
 from heritable.strategies.tours.crossover import EdgeAssembly
 from heritable.strategies.tours.founders import Founders
+from heritable.strategies.tours.frequencies import EdgeFrequencies
 from heritable.strategies.tours.stops import Stops
 
 # What a candidate is, if not the child of the member in some place.
@@ -24,7 +24,7 @@ class TourPopulation(Struct):
     stops: Stops
     founders: Founders
     crossover: EdgeAssembly
-    census: Census
+    frequencies: EdgeFrequencies
     rng: Rng
     rows: Ints
     size: int
@@ -42,7 +42,7 @@ class TourPopulation(Struct):
         self.stops = stops
         self.founders = founders
         self.crossover = crossover
-        self.census = crossover.census
+        self.frequencies = crossover.frequencies
         self.rng = crossover.rng
         self.rows = stops.pool.claim_rows(sizes[1])
         self.turns = np.zeros(sizes[1], np.int64)
@@ -81,17 +81,17 @@ class TourPopulation(Struct):
             place = self.turns[self.size] = self.size
             self.size += 1
         elif role >= 0 and self.stops.better(row, rows[place]):
-            self.census.count(self.stops.tour(rows[place]), -1)
+            self.frequencies.count(self.stops.tour(rows[place]), -1)
             self.barren = 0
         else:
             return
-        self.census.count(self.stops.tour(row), 1)
+        self.frequencies.count(self.stops.tour(row), 1)
         rows[place] = batch.exchange(index, rows[place])
 
     @virtual
     def disband(self, wanted: int) -> None:
         for place in range(self.size):
-            self.census.count(self.stops.tour(self.rows[place]), -1)
+            self.frequencies.count(self.stops.tour(self.rows[place]), -1)
         self.size = self.barren = self.turn = 0
         self.wanted = wanted
         self.era = self.era + 1

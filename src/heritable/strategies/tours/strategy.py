@@ -9,13 +9,13 @@ from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool, copy_words
 from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
-from heritable.strategies.migration import Individuals, crown
-from heritable.strategies.tours.census import Census
+from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.tours.chains import MOST_LINKS
 from heritable.strategies.tours.crossover import EdgeAssembly
 from heritable.strategies.tours.founders import Founders
+from heritable.strategies.tours.frequencies import EdgeFrequencies
 from heritable.strategies.tours.greedy import greedy_tour
-from heritable.strategies.tours.local_search import FEWEST_CITIES, LocalSearch
+from heritable.strategies.tours.local_search import FEWEST_CITIES, LinKernighan
 from heritable.strategies.tours.neighbours import Neighbours
 from heritable.strategies.tours.population import NOTHING, OUTSIDER, TourPopulation
 from heritable.strategies.tours.stops import Stops
@@ -65,7 +65,7 @@ class _TourSearch(Streaming):
 
     pool: Pool
     stops: Stops
-    search: LocalSearch
+    search: LinKernighan
     population: TourPopulation
     links: int
     kicking: int
@@ -98,15 +98,15 @@ class _TourSearch(Streaming):
         self.initial = InitialPoints(task)
         self.opener = np.zeros(count, np.int32)
         self.repaired = min(len(task.initial), _MOST_REPAIRED)
-        self.search = LocalSearch(neighbours, rng)
+        self.search = LinKernighan(neighbours, rng)
         self.links = settings.links
         self.kicking = settings.kicking * count * max(count // 1000, 1)
 
         breeds = settings.population > 0 and count <= _MOST_CITIES_TO_BREED
         most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // task.space.length + 2) * breeds
-        census = Census(count * breeds, most, neighbours.symmetric)
+        frequencies = EdgeFrequencies(count * breeds, most, neighbours.symmetric)
         crossover = EdgeAssembly(
-            neighbours, census, rng, settings.children, settings.keeps_diversity
+            neighbours, frequencies, rng, settings.children, settings.keeps_diversity
         )
         founders = Founders(self.search, self.opener.copy(), rng)
         self.population = TourPopulation(stops, founders, crossover, (settings.population, most))
@@ -228,5 +228,5 @@ class _TourSearch(Streaming):
         return self.population.size + self.has_champion
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
-        if crown(self.pool, self.champion, migrants, batch):
+        if adopt_best_migrant(self.pool, self.champion, migrants, batch):
             self.kicks_champion = False

@@ -9,7 +9,7 @@ _SLOT_BITS = 7
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Census(Struct):
+class EdgeFrequencies(Struct):
     """A city's edges are hashed into 128 counters. The rare clash only blurs a heuristic."""
 
     symmetric: bool
