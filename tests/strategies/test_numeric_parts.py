@@ -35,7 +35,8 @@ def test_shape_follows_the_covariance_update(kind):
             wanted += weight * np.outer(step, step)
             shape.whiten(step)
             shape.learn(step, weight)
-        shape.update(0.1, np.zeros(5))
+        shape.forgotten = 0.1
+        shape.update(np.zeros(5))
         wanted = wanted if kind is Triangular else np.diag(np.diag(wanted))
         assert factor_of(shape) @ factor_of(shape).T == pytest.approx(wanted)
         assert shape.deviations**2 == pytest.approx(np.diag(wanted))
@@ -46,7 +47,7 @@ def test_shape_survives_a_huge_negative_update_and_keeps_least_widths(kind):
     shape = kind(3)
     shape.reset()
     shape.learn(np.ones(3), -50.0)
-    shape.update(0.0, np.array([0, 0, 2.0]))
+    shape.update(np.array([0, 0, 2.0]))
     covariance = factor_of(shape) @ factor_of(shape).T
     assert np.linalg.eigvalsh(covariance).min() > 0.1
     assert covariance[2, 2] == pytest.approx(4)

@@ -15,6 +15,9 @@ class Covariance(Struct):
 
     freedom: int  # how many numbers there are to learn
     deviations: Floats  # the standard deviation of each gene
+    # What has been noted since the last update: how many samples, and their weight in all.
+    samples: int
+    forgotten: float
 
     def reset(self) -> None:
         raise NotImplementedError
@@ -35,8 +38,8 @@ class Covariance(Struct):
         raise NotImplementedError
 
     @virtual
-    def update(self, forgotten: float, least: Floats) -> None:
-        """Apply what was noted, less a share of the old variance; keep widths above `least`."""
+    def update(self, least: Floats) -> None:
+        """Apply what was noted, less `forgotten` of the old variance; keep widths above `least`."""
         raise NotImplementedError
 
 
@@ -73,9 +76,9 @@ class Diagonal(Covariance):
             noted[i] += weight * white[i] * white[i]
 
     @compiled
-    def update(self, forgotten: float, least: Floats) -> None:
+    def update(self, least: Floats) -> None:
         for i in range(len(least)):
-            factor = math.sqrt(max(1 + self.noted[i] - forgotten, _LEAST_KEPT))
+            factor = math.sqrt(max(1 + self.noted[i] - self.forgotten, _LEAST_KEPT))
             self.deviations[i] = max(self.deviations[i] * factor, least[i])
             self.noted[i] = 0.0
 
@@ -114,9 +117,10 @@ class Triangular(Covariance):
             blend(self.noted[i], 1.0, white, weight * white[i], i + 1)
 
     @compiled
-    def update(self, forgotten: float, least: Floats) -> None:
+    def update(self, least: Floats) -> None:
         """A becomes A R, where R R' = I + noted - forgotten I, found by Cholesky's method."""
         root = self.root
+        forgotten = self.forgotten
         count = len(least)
         trust, i = 1.0, 0
         while i < count:
