@@ -50,7 +50,7 @@ class Route(Permutation):
         self.closed = bool(closed)
         self.end = NO_CITY if returns else self.end
         self.fixed = _edges(fixed, n, symmetric)
-        _require_paths(self.bonds(), n + (not closed), symmetric)
+        _require_paths(self.bonds(), n if closed else n + 1, symmetric)
         self.partners = partners_of(self.fixed, n, symmetric)
 
     def __repr__(self) -> str:
@@ -67,7 +67,7 @@ class Route(Permutation):
 
     @property
     def point_count(self) -> float:
-        free = self.length - (self.start != NO_CITY) - (self.end != NO_CITY)
+        free = self.length - sum(city != NO_CITY for city in (self.start, self.end))
         return Permutation(max(free, 1)).point_count
 
     @compiled

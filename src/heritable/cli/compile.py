@@ -25,7 +25,9 @@ def compile_kernels(portable: bool, quiet: bool) -> None:
     """Compile every kernel now, on all cores, so that no run has to."""
     if portable and processors.target() != processors.baseline():
         # Numba chooses its processor once, when it is imported.
-        command = [sys.executable, "-P", "-m", "heritable", "compile", *["--quiet"] * quiet]
+        command = [sys.executable, "-P", "-m", "heritable", "compile"]
+        if quiet:
+            command.append("--quiet")
         sys.exit(subprocess.call(command, env=os.environ | processors.baseline_settings()))
     from tqdm import tqdm
 
@@ -38,7 +40,8 @@ def compile_kernels(portable: bool, quiet: bool) -> None:
             _compile(kernel, waits=True)
     count = sum(kernel.is_on_disk for kernel in kernels)
     new = count - len(kernels) + len(missing)
-    show(f"{count} kernels are ready" + (f", {new} of them new in {writable_folder()}" * (new > 0)))
+    where = f", {new} of them new in {writable_folder()}" if new > 0 else ""
+    show(f"{count} kernels are ready{where}")
 
 
 def _compile(kernel: Kernel, waits: bool) -> None:

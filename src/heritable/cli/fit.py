@@ -91,7 +91,8 @@ def fit(
         (*names, target) = columns
         table = np.column_stack(list(columns.values()))
         X, y = table[:, :-1], table[:, -1]
-        hold_out = 0.25 * (len(y) >= _FEWEST_TO_SPLIT) if hold_out is None else hold_out
+        if hold_out is None:
+            hold_out = 0.25 if len(y) >= _FEWEST_TO_SPLIT else 0.0
         is_held = np.random.default_rng(seed).permutation(len(y)) < int(hold_out * len(y))
         weights = np.where(is_held, 0.0, given)
         held_weights = np.where(is_held, given, 0.0)

@@ -109,7 +109,7 @@ class Snapshots(Struct):
         self.costs = np.zeros((MOST_SNAPSHOTS, strategy.largest_batch * pool.objectives))
         self.sizes, self.moments = np.zeros((2, MOST_SNAPSHOTS), np.int64)
 
-    def continue_from(self, earlier: "Album") -> None:
+    def continue_from(self, earlier: "Snapshots") -> None:
         width = min(self.costs.shape[1], earlier.costs.shape[1])
         self.costs[:, :width] = earlier.costs[:, :width]
         self.sizes[:] = np.minimum(earlier.sizes, width)
@@ -219,7 +219,7 @@ class FrontArchive(Archive):
     def continue_from(self, earlier: "FrontArchive") -> None:
         self.restore(*earlier.front())
         self.gauges[-1] = earlier.gauges[-1]
-        self.album.continue_from(earlier.album)
+        self.recorded.continue_from(earlier.album)
 
     def snapshots(self) -> dict[int, FloatRows]:
         recorded = self.recorded

@@ -172,7 +172,7 @@ def _are_close(one: Any, other: Any) -> bool:
 
 def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
     points = table.points(space)
-    scores = table.numbers("fun", (objectives,) * (objectives > 1))
+    scores = table.numbers("fun", (objectives,) if objectives > 1 else ())
     violations = table.numbers("violation", absent=0)
     changes = table.numbers("changes", absent=0)
     outputs = {k: v for k, v in table.others.items() if k not in COLUMNS or k == "error"}

@@ -119,7 +119,8 @@ class Limits(Struct):
     def explain(self, search: Search, reason: int) -> str:
         rules, ledger = self.rules, search.ledger
         verdict = "" if ledger.memory.failed_count else ", so the answer is exact"
-        verdict += " if the known scores are" * (bool(verdict) and ledger.has_known)
+        if verdict and ledger.has_known:
+            verdict += " if the known scores are"
         kind = "the default budget of" if rules.are_open_ended else "max_evals:"
         messages = {
             TARGET: "reached the target" if rules.target is not None else "found an infinite score",
@@ -135,5 +136,6 @@ class Limits(Struct):
             return "stopped at a score that met the target only once"
         if reason == MAX_EVALS and ledger.nfev > self.most_calls:
             return f"resumed a run that was already past {kind} {self.budget:,} evaluations"
-        missed = rules.target is not None and reason != TARGET
-        return messages[reason] + ", short of the target" * missed
+        if rules.target is not None and reason != TARGET:
+            return f"{messages[reason]}, short of the target"
+        return messages[reason]

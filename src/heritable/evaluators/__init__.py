@@ -28,7 +28,7 @@ class Objective:
         )
         self.objectives = objectives
         self.vectorized = vectorized
-        self.outputs = objectives + bool(constraints)
+        self.outputs = objectives + 1 if constraints else objectives
 
     def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:
         """`threads` is None unless the user asked for some."""

@@ -26,7 +26,7 @@ _Y_LABELS = {
     "mean": "mean fitness",
     "mutation_rate": "mean mutation rate",
     "crossover_rate": "mean crossover rate",
-} | {peak: f"share of genotype{'s' * (len(PEAKS[peak]) > 1)} {peak}" for peak in PEAKS}
+} | {peak: f"share of genotype{'s' if len(PEAKS[peak]) > 1 else ''} {peak}" for peak in PEAKS}
 _MOST_EXACT_BITS = 3  # an exact generation with 8-bit genes takes as long as 15 whole runs
 
 

@@ -110,7 +110,7 @@ def _matrix(outline: Outline, size: int) -> Floats:
         matrix = section.exactly(size * size, what).reshape(size, size)
     else:
         lower, diagonal = _TRIANGLES[layout]
-        values = section.exactly(size * (size - 1) // 2 + size * diagonal, what)
+        values = section.exactly(size * (size - 1) // 2 + (size if diagonal else 0), what)
         given = np.tri(size, k=0 if diagonal else -1, dtype=bool)
         given = given if lower else given.T
         matrix = np.empty((size, size))

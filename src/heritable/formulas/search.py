@@ -134,7 +134,7 @@ class _Lineages(Job):
         front = self.front
         if self.is_shortening and rng.below(4):
             self.space.copy(self.pool.genome(front.rows[0]), genome)
-        elif front.count and rng.uniform() < _FROM_FRONT + self.is_shortening:
+        elif front.count and (rng.uniform() < _FROM_FRONT or self.is_shortening):
             self.space.copy(front.any_member(rng), genome)
         else:
             symbols = self.space.symbols(genome)
@@ -235,5 +235,7 @@ class FormulaSearch(Algorithm):
     def front(self) -> WordRows:
         """With the best that was scored, which a run that ends within a batch has not told."""
         front, pool = self._lineages.front, self._lineages.pool
-        rows = [*front.rows[: front.count], *[pool.best] * (pool.cost(pool.best) < math.inf)]
+        rows = list(front.rows[: front.count])
+        if pool.cost(pool.best) < math.inf:
+            rows.append(pool.best)
         return np.ascontiguousarray(pool.words[rows, : self.space.width])

@@ -118,7 +118,8 @@ class _Call(Struct):
         space = self.space
         flats = self._points.copy()  # the function may keep what it gets
         points = [space.present(flats[i]) for i in range(self.parents)]
-        returned = self.function(*points, *[rate] * self.takes_rate, self.generator.numpy)
+        arguments = [*points, rate] if self.takes_rate else points
+        returned = self.function(*arguments, self.generator.numpy)
         if returned is None and space.is_array:  # the points are rows of `flats`
             self._points[...] = flats
             return
@@ -143,7 +144,9 @@ class _Call(Struct):
 @lru_cache(maxsize=64)
 def _adapt(function: Any, dtype: np.dtype[Any], parents: int, takes_rate: bool) -> CompiledCallback:
     shape, length, item = dtype.shape, math.prod(dtype.shape), dtype.base.type
-    arguments = [point_type(dtype)] * parents + [types.float64] * takes_rate
+    arguments = [point_type(dtype)] * parents
+    if takes_rate:
+        arguments.append(types.float64)
     generator_type = types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
     in_place = result_type(function, *arguments, generator_type) == types.none
     call = _CALLS[parents, takes_rate]

@@ -110,9 +110,11 @@ class RateGenes(Stage):
         gene = OperatorRate(column=self.pool.claim_columns(1))
         step = setting.step
         gene.low, gene.initial, gene.high = setting.limits(*limits)
-        gene.leaps = round(_DRAWS * min(step, _MOST_LEAPS)) * (kind.leaps and self.elitist)
+        if kind.leaps and self.elitist:
+            gene.leaps = round(_DRAWS * min(step, _MOST_LEAPS))
         fresh = gene.initial * np.exp(step * _LEAP_SPREAD * _normal_quantiles(gene.leaps))
-        logs = kind.spread * _normal_quantiles(_DRAWS - gene.leaps) + kind.push * self.elitist
+        push = kind.push if self.elitist else 0.0
+        logs = kind.spread * _normal_quantiles(_DRAWS - gene.leaps) + push
         gene.fading = math.exp(-step * kind.fading)  # every child gets it, and a use undoes it
         gene.draws = np.concatenate([fresh, np.exp(step * logs) / gene.fading])
         if kind is CHANCE:

@@ -87,7 +87,8 @@ class Cluster(Crew):
     @property
     def has_room(self) -> bool:
         """An adaptive cluster grows by the work that it sees waiting."""
-        return len(self.under_way) < self.size * self.depth + USUAL_BATCH * self._may_grow
+        waiting = USUAL_BATCH if self._may_grow else 0
+        return len(self.under_way) < self.size * self.depth + waiting
 
     def _broadcast(self, call: Callable[[], Any]) -> Future[Any]:
         """Call the client from its own loop, where it does not block, and wait only briefly."""

@@ -160,7 +160,7 @@ class Processes(Crew):
             child.tell(b"", _IDLE)
         deadline = time.monotonic() + _GRACE_SECONDS
         for child in children:
-            child.end(max(deadline - time.monotonic(), 0) * _is_idle(child))
+            child.end(max(deadline - time.monotonic(), 0) if _is_idle(child) else 0)
 
 
 def _ready(pipes: list[Any], seconds: float) -> set[Any]:

@@ -113,7 +113,7 @@ class TSP(OrderProblem):
     def _require_roads(self, roads: NDArray[np.bool_]) -> None:
         """Refuse what plainly has no trip. To tell in general is as hard as finding one."""
         names = self.labels
-        ways = 1 + (self.closed and self.structure.symmetric and len(roads) > 2)
+        ways = 2 if self.closed and self.structure.symmetric and len(roads) > 2 else 1
         for start, end in (edge for route in self.routes for edge in route.fixed):
             if not roads[start, end]:
                 raise ValueError(f"the fixed edge from {names[start]} to {names[end]} has no road")

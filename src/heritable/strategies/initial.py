@@ -26,7 +26,8 @@ class InitialPoints(Struct):
 
     @compiled(inline=True)
     def left(self) -> int:
-        return len(self.points) - self.sent + (self.again != NO_ROW)
+        unsent = len(self.points) - self.sent
+        return unsent if self.again == NO_ROW else unsent + 1
 
     @compiled
     def write(self, row: int) -> bool:

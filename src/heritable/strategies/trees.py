@@ -210,7 +210,7 @@ class TreeStrategy(Streaming):
         rows[0] = self.champion
         for i in range(self.front_count):
             rows[i + 1] = self.front[self.front_count - 1 - i]
-        return self.front_count + (self.front_count > 0)
+        return self.front_count + 1 if self.front_count else 0
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         for words, scores in zip(*migrants, strict=True):

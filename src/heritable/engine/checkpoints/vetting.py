@@ -142,7 +142,7 @@ def vetted_arrays(header: dict[str, Any], arrays: Arrays, pool: Pool) -> Arrays:
     vetted["front_scores"] = scores("front_scores", len(vetted["front"]))
     vetted["failed"] = points("failed", len(header["failures"]), len(header["failures"]))
     names = header["history"]["names"]
-    vetted["history"] = table("history", np.float64, len(names), most=MOST_ROWS * bool(names))
+    vetted["history"] = table("history", np.float64, len(names), most=MOST_ROWS if names else 0)
     counts = vetted["history"][:, np.isin(names, [*COUNTS, "front_size"])]
     if not ((counts >= 0) & (counts <= _MOST_COUNT)).all():
         raise Unsound("its member history holds an impossible count")

@@ -129,7 +129,7 @@ def _column_names(sheet: Sheet, header: JoinedRow, size: int, corner: bool) -> l
     names = _names(header)
     if len(names) < size:  # A title.
         return []
-    if len(names) > size + corner:
+    if len(names) > (size + 1 if corner else size):
         cause = f"there are {len(names)} headings for {size} rows of distances {HINT}"
         raise sheet.file.error(cause, header.line)
     return [label(name) for name in names[-size:]]

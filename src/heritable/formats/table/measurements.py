@@ -42,9 +42,9 @@ def read_measurements(
                 c for c in zip(cells, lines, strict=True) if not NUMBER.fullmatch(c[0])
             )
             found = "has no value" if cell in GAPS else f"holds {quoted(cell)}, which is no number"
-            advice = "correct or delete the row" + ", or --ignore the column" * (
-                heading not in last
-            )
+            advice = "correct or delete the row"
+            if heading not in last:
+                advice += ", or --ignore the column"
             raise file.error(f"column {quoted(heading)} {found}: {advice}", line)
     runs = [JOINT.join(cells) for cells in columns.values()]
     numbers = read_decimals(sheet, runs, lambda _, row: lines[row])
@@ -88,6 +88,7 @@ def _heading(headings: Sequence[str], name: str) -> str | None:
 def _not_found(name: str, headings: Sequence[str]) -> str:
     close = difflib.get_close_matches(name, headings, 1)
     listed = ", ".join(map(quoted, filter(None, headings[:_MOST_LISTED])))
-    listed += ", ..." * (len(headings) > _MOST_LISTED)
+    if len(headings) > _MOST_LISTED:
+        listed += ", ..."
     hint = f"did you mean {quoted(close[0])}?" if close else f"the headings are {listed}"
     return f"no column is headed {quoted(name)}; {hint}"

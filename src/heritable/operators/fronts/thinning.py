@@ -251,7 +251,8 @@ class ShiftedDistances(Thinning):
             cost = costs[i]
             if cost > highest[-1]:
                 for j in range(len(highest)):
-                    highest[j], cost = max(highest[j], cost), min(highest[j], cost)
+                    if cost > highest[j]:
+                        highest[j], cost = cost, highest[j]
         span = highest[-1] - costs[best] if highest[-1] > costs[best] else highest[0] - costs[best]
         for i in range(count):
             self.places[k, i] = min((costs[i] - costs[best]) / span, 1e15) if span > 0 else 0.0

@@ -90,7 +90,8 @@ class Annealing(Phase):
         if is_new:
             self._adapt_penalty(row)
         walker.receive(row, slot)
-        self.neutral += is_new * _AVERAGING * ((walker.loss == 0) - self.neutral)
+        if is_new:
+            self.neutral += _AVERAGING * ((walker.loss == 0) - self.neutral)
         if is_new and 0 < walker.loss < math.inf:
             wanted = self.last * (self.hot / self.last) ** (self.left / self.length)
             wanted /= 1 + (self.neutral / self.plateau) ** 2

@@ -79,7 +79,8 @@ class DiscreteStrategy(Streaming):
         lap, self.place = divmod(self.turns, len(self.phases))
         phase = self.phases[self.place]
         self.turns = self.turns + 1
-        phase.stamp += self.place > 0  # the climb goes on through every turn
+        if self.place > 0:  # the climb goes on through every turn
+            phase.stamp += 1
         phase.running = self.climb.running = True
         self.crossover.value = phase.crosses
         phase.begin(self.climb.parent, lap, self.budget_left)

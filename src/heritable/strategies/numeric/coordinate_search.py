@@ -42,7 +42,7 @@ class CoordinateSearch(LocalSearcher):
         super().begin()
         self.leaps = 0
         self.scans_left = min(self.genes.count, _FIRST_SCANS)
-        self.unchecked = self.has_integers * self.genes.count
+        self.unchecked = self.genes.count if self.has_integers else 0
 
     @compiled
     def propose(self, row: int) -> int:
@@ -96,7 +96,7 @@ class CoordinateSearch(LocalSearcher):
             count = self.genes.count
             if abs(self.steps[lowest]) > _LEAP * self.unit and rises[lowest] < 0:
                 self.leaps = self.leaps + 1
-                self.unchecked = self.has_integers * count
+                self.unchecked = count if self.has_integers else 0
                 self.scans_left = min(self.scans_left + _REWARD, _REWARD * count)
             else:
                 self.scans_left = max(self.scans_left - 1, 0)

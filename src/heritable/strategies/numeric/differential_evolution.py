@@ -49,7 +49,7 @@ class DifferentialSearcher(PopulationSearcher):
         super().__init__(genes, champion, rng, wanted)
         count = genes.count
         self.rate_column = self.pool.claim_columns(len(_RATES))
-        self.rate_step = 0.1 * evolving
+        self.rate_step = 0.1 if evolving else 0.0
         self.rates = {name: Rate(column=self.rate_column + k) for k, name in enumerate(_RATES)}
         self.first_rates = np.array([first for _, first, _ in _LIMITS])
         self.rows = self.pool.claim_rows(self.capacity)

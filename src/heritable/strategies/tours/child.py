@@ -176,7 +176,8 @@ class Child(Struct):
     ) -> tuple[float, int, int]:
         """The cost and the ports of the best exchange that adds an edge between two places."""
         distances, links = self.neighbours.distances, self.links
-        sides = 1 + self.neighbours.symmetric  # one-way edges lead from odd ports to even ones
+        # One-way edges lead from odd ports to even ones.
+        sides = 2 if self.neighbours.symmetric else 1
         city = parent[uint64(place)]
         other_city = parent[uint64(other)]
         best = (math.inf, 0, 0)

@@ -25,7 +25,7 @@ class Penalised(Distances):
     def __init__(self, roads: Distances, bonds: IntRows, has_hub: bool) -> None:
         super().__init__(np.zeros((0, 0)), "EXPLICIT")
         self.roads = roads
-        self.count = roads.count + has_hub
+        self.count = roads.count + 1 if has_hub else roads.count
         self.formula = PENALISED
         self.hub = roads.count if has_hub else NO_CITY
         self.symmetric = roads.symmetric

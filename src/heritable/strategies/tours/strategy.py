@@ -103,8 +103,8 @@ class _TourSearch(Streaming):
         self.kicking = settings.kicking * count * max(count // 1000, 1)
 
         breeds = settings.population > 0 and count <= _MOST_CITIES_TO_BREED
-        most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // task.space.length + 2) * breeds
-        frequencies = EdgeFrequencies(count * breeds, most, neighbours.symmetric)
+        most = min(_MOST_MEMBERS, _MOST_STORED_CITIES // task.space.length + 2) if breeds else 0
+        frequencies = EdgeFrequencies(count if breeds else 0, most, neighbours.symmetric)
         crossover = EdgeAssembly(
             neighbours, frequencies, rng, settings.children, settings.keeps_diversity
         )
@@ -225,7 +225,7 @@ class _TourSearch(Streaming):
         rows[0] = self.champion
         for place in range(self.population.size):
             rows[place + 1] = self.population.rows[place]
-        return self.population.size + self.has_champion
+        return self.population.size + 1 if self.has_champion else self.population.size
 
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         if adopt_best_migrant(self.pool, self.champion, migrants, batch):
