@@ -148,7 +148,7 @@ def _as_text(answer: Any) -> str:
     keys = ["rmse", "held_out_rmse", "held_out_r2"] if held else ["rmse", "r2"]
     table = [["", "size", *(key.replace("held_out_", "held-out ") for key in keys), "formula"]]
     for entry in answer["front"]:
-        mark = "*" * (entry["size"] == answer["size"])
+        mark = "*" if entry["size"] == answer["size"] else ""
         figures = [entry[key] for key in keys]
         table.append([mark, str(entry["size"]), *spelt_errors(*figures), entry["formula"]])
     return (

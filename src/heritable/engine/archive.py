@@ -219,7 +219,7 @@ class FrontArchive(Archive):
     def continue_from(self, earlier: "FrontArchive") -> None:
         self.restore(*earlier.front())
         self.gauges[-1] = earlier.gauges[-1]
-        self.recorded.continue_from(earlier.album)
+        self.recorded.continue_from(earlier.recorded)
 
     def snapshots(self) -> dict[int, FloatRows]:
         recorded = self.recorded
