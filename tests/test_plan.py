@@ -11,7 +11,7 @@ from scipy.optimize import rosen
 
 import heritable as hb
 from heritable import plan as planning
-from heritable.plan import Facts, plan
+from heritable.plan import Facts, Noise, NoiseReading, judge_noise, plan
 from heritable.spaces import as_space
 from heritable.spaces.normal_form import normal_form
 
@@ -242,3 +242,43 @@ def test_the_models_search_a_small_discrete_part():
 
     space = {"order": hb.Permutation(3), "x": BOX, "flags": hb.Bits(3)}
     assert median(lambda seed: hb.minimize(fitness, space, max_evals=120, seed=seed).fun) < 0.01
+
+
+def noise_facts(space=BOX, **facts):
+    return Facts(normal_form(as_space(space)).space, noisy=True, **facts)
+
+
+@pytest.mark.parametrize(
+    ("facts", "reading", "verdict"),
+    [
+        ({"budget": 4000}, NoiseReading(100, 0.1, 1.0), Noise.FAINT),
+        ({"budget": 4000}, NoiseReading(100, 0.5, 1.0), Noise.LOUD),
+        ({"budget": 4000}, NoiseReading(100, 0.5, 0.0), Noise.FAINT),
+        ({"budget": 4000}, NoiseReading(100, 0.0, 1.0, is_pass_or_fail=True), Noise.LOUD),
+        ({"budget": 4000}, NoiseReading(100, 0.0, 1.0, is_in_constraints=True), Noise.LOUD),
+        ({"budget": 4000}, NoiseReading(2000, 1e-9, 1.0), Noise.LOUD),
+        ({"budget": 4000}, NoiseReading(2000, 0.0, 1.0), Noise.FAINT),
+        ({"budget": 4000}, NoiseReading(2000, 0.1, 1.0, gained_at=1900), Noise.FAINT),
+        ({"budget": 4000}, NoiseReading(3200, 0.1, 1.0, gained_at=3200), Noise.LOUD),
+        ({"budget": 200}, NoiseReading(150, 0.1, 1.0), Noise.FAINT),
+        ({"budget": 4000, "space": hb.Bits(30)}, NoiseReading(100, 0.2, 1.0), Noise.LOUD),
+        ({"budget": 4000, "space": hb.Bits(30)}, NoiseReading(2000, 1e-9, 1.0), Noise.FAINT),
+        ({"noise": Noise.LOUD, "spent": 4000}, NoiseReading(7000, 0.1, 1.0), Noise.LOUD),
+        ({"noise": Noise.LOUD, "spent": 4000}, NoiseReading(8000, 0.1, 1.0), Noise.FAINT),
+        ({"noise": Noise.LOUD, "spent": 4000}, NoiseReading(8000, 0.5, 1.0), Noise.LOUD),
+    ],
+)
+def test_averaging_takes_over_when_noise_is_loud_or_exploring_has_had_its_time(
+    facts, reading, verdict
+):
+    assert judge_noise(noise_facts(**facts), reading) is verdict
+
+
+def test_with_no_budget_exploring_and_averaging_take_turns():
+    rng = np.random.default_rng(1)
+    optimizer = hb.Optimizer(hb.Reals(0, 1, size=2), noisy=True, seed=1)
+    for _ in range(10_000):
+        optimizer.tell([bowl(x) + 1e-4 * rng.normal() for x in optimizer.ask()])
+        if len(optimizer.result.stages) == 4:
+            break
+    assert methods(optimizer.result.stages) == [NUMERIC, "CMA-ES with averaging"] * 2

@@ -42,6 +42,13 @@ _FEW_VALUES = 128
 _BUDGET_PER_PROBE = 10  # that leaves time to find out
 _FEW_EVALUATIONS_PER_GENE = 100
 
+# Noise, whose standard deviation is measured as a share of the spread of costs
+_LOUD = 0.3
+_LOUD_IF_DISCRETE = 0.15  # as discrete moves change the cost less than numeric ones
+_NEGLIGIBLE_IF_DISCRETE = 1e-3
+_LEAST_AVERAGING = 30  # evaluations per gene
+_UNBUDGETED_PHASE = 1000  # evaluations per gene
+
 # Batches. A search learns only between them, so a larger one costs quality.
 _SMALL_BATCH = 4  # which costs little, and saves the models a third of their time
 _AMPLE_BATCH = 32  # which makes the cost of a round small beside that of a quick fitness
@@ -55,6 +62,18 @@ class Noise(Enum):
 
     FAINT = "faint"
     LOUD = "loud"
+
+
+@dataclass(frozen=True)
+class NoiseReading:
+    """What re-evaluations have shown of the noise so far."""
+
+    taken_at: int  # evaluations
+    deviation: float
+    spread: float  # of the costs of different points; 0 if it is not known
+    is_pass_or_fail: bool = False
+    is_in_constraints: bool = False
+    gained_at: int = 0  # when the answer last improved by more than noise can explain
 
 
 @dataclass(frozen=True)
@@ -329,6 +348,52 @@ def _needs_profiles(facts: Facts) -> bool:
         return False
     box = cast(Box, part.space)
     return bool(2 <= (box.high - box.low).max() < _FEW_VALUES)
+
+
+# Noise
+
+
+def judge_noise(facts: Facts, reading: NoiseReading) -> Noise:
+    """The new value of `facts.noise`.
+
+    The usual search begins, as it restarts and so explores. One that averages takes over at once
+    if the noise is loud, and otherwise at the end of the phase.
+    """
+    end = phase_end(facts, reading)
+    is_over = end is not None and reading.taken_at >= end
+    if facts.noise is Noise.LOUD:
+        return Noise.FAINT if is_over else Noise.LOUD
+    # Among numbers there is always a scale at which noise matters.
+    negligible = 0.0 if boxes_of(facts.space) else _NEGLIGIBLE_IF_DISCRETE * reading.spread
+    hides_gains = is_over and reading.deviation > negligible
+    return Noise.LOUD if hides_gains or _is_loud(facts, reading) else Noise.FAINT
+
+
+def phase_end(facts: Facts, reading: NoiseReading) -> int | None:
+    """When exploring is to give way to averaging, or the reverse; None for never.
+
+    With a budget that happens once, at half time. With none, the phases double in length.
+    """
+    budget, genes, averages = facts.budget, facts.space.length, facts.noise is Noise.LOUD
+    if not facts.is_default:
+        return None
+    while_gaining = 0 if averages else 3 * reading.gained_at // 2
+    if budget is None or facts.spent >= budget:
+        if averages and _is_loud(facts, reading):
+            return None
+        return max(2 * facts.spent, _UNBUDGETED_PHASE * genes, while_gaining)
+    if averages or budget // 2 < _LEAST_AVERAGING * genes:
+        return None
+    return max(budget // 2, min(while_gaining, 4 * budget // 5))
+
+
+def _is_loud(facts: Facts, reading: NoiseReading) -> bool:
+    """Whether the usual search would make no headway."""
+    if reading.is_in_constraints:
+        return True
+    limit = _LOUD if boxes_of(facts.space) else _LOUD_IF_DISCRETE
+    is_wide = reading.deviation >= limit * reading.spread
+    return reading.spread > 0 and (is_wide or reading.is_pass_or_fail)
 
 
 # Batches

@@ -127,14 +127,11 @@ def test_a_change_for_the_better_is_noticed_though_it_gives_a_new_best():
     assert result.changes == 5
 
 
-def test_a_change_that_spares_the_best_point_is_usually_noticed():
-    """It takes a detector that was too heavy, which 70% of runs have; the test allows 50%."""
-    problems = (hb.problems.ChangingKnapsack([5] * 20, [1] * 20, [5, 15], 2000) for _ in range(40))
-    results = [
-        hb.solve(problem, max_evals=4000, seed=seed) for seed, problem in enumerate(problems)
-    ]
-    assert [result.fun for result in results] == [75] * 40
-    assert sum(result.changes == 1 for result in results) >= 20
+@pytest.mark.parametrize("seed", range(10))
+def test_a_change_that_spares_the_best_point_is_noticed(seed):
+    problem = hb.problems.ChangingKnapsack([5] * 20, [1] * 20, [5, 15], period=2000)
+    result = hb.solve(problem, max_evals=4000, seed=seed)
+    assert (result.changes, result.fun) == (1, 75)
 
 
 def test_a_change_in_a_constraint_alone_is_noticed():

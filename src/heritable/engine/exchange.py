@@ -42,7 +42,7 @@ def take_in(search: Search, ids: Ints, values: FloatRows) -> int:
         return place
     search.tell()
     knows_kind = ledger.saw_fractions or ledger.saw_integers
-    return WANTS_ATTENTION if search.watch.noticed or not knows_kind else TOLD
+    return WANTS_ATTENTION if search.watch.has_news or not knows_kind else TOLD
 
 
 @cache

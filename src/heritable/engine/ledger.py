@@ -257,12 +257,52 @@ class Ledger(Slots):
                 self._give_row(row)
         return opened
 
-    def credit_check(self, slot: int) -> None:
-        """Count a final check as this re-evaluation, whose row keeps the scores that it has."""
+    # Re-evaluations
+
+    def open_recheck(self, genome: Words, ticket: int) -> int:
+        """Returns its slot."""
+        row = self.take_row()
+        self.pool.words[row, : len(genome)] = genome
+        slot = self.open_entry(row, RECHECK)
+        self.labels[slot] = ticket
+        return slot
+
+    def credit_check(self, slot: int, violation: float, cost: float) -> None:
+        """Count a final check as this re-evaluation, and give it the score that was confirmed."""
+        self.pool.scores[self.rows[slot]] = violation, cost, 1
         self.states[slot] = RECORDED
         self.final_checks = self.final_checks - 1
         self.waiting = self.waiting - 1
         self.answered = self.answered + 1
+
+    def hold_back(self, slot: int) -> int:
+        """A scored candidate keeps its place, but is not passed on until `release` has its id."""
+        self.kinds[slot] = STALE
+        self.arrived -= 1
+        return int(self.ids[slot])
+
+    def release(self, id: int, violation: float, cost: float, times_evaluated: int) -> None:
+        slot = int(self.slots_of(id))
+        self.pool.scores[self.rows[slot]] = violation, cost, times_evaluated
+        self.kinds[slot] = CANDIDATE
+        self.arrived += 1
+        self.first_arrived = min(self.first_arrived, slot)
+
+    def leave_answer_to_watch(self) -> None:
+        """Until the fitness changes, a single good score no longer makes a point the answer."""
+        self.keeps_best = False
+
+    def set_answer(self, genome: Words, violation: float, cost: float, samples: int) -> None:
+        pool = self.pool
+        pool.words[pool.best, : len(genome)] = genome
+        pool.scores[pool.best] = violation, cost, samples
+
+    @compiled(inline=True)
+    def offer_answer(self, row: int) -> None:
+        """A candidate whose score the watch believes."""
+        if self.pool.better(row, self.pool.best):
+            self.pool.copy(row, self.pool.best)
+            self.improved = True
 
     def forget(self) -> None:
         """The fitness has changed. Scores that are still to come will be counted and no more."""

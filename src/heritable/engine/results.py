@@ -1,6 +1,7 @@
 """Builds a result from a search. A callback gets one each generation, so this copies little."""
 
 import math
+from dataclasses import astuple
 
 import numpy as np
 
@@ -19,10 +20,10 @@ _RESTARTED = "; the search was restarted from the population of an older checkpo
 def result_of(search: Search, message: str, success: bool) -> Result:
     ledger = search.ledger
     watch = search.watch
-    violation, cost = watch.reported_scores().tolist()
+    violation, cost = astuple(watch.reported_score())
     if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
         violation /= GUARD_WEIGHT
-    is_stale = watch.is_refuted and ledger.has_known and not watch.is_corrected
+    is_stale = watch.record.is_refuted and ledger.has_known and not watch.is_corrected
     repeats = repeatable(search)
     packed = _pack(search, cost)
     notes = [*search.plan.notes, *search.notes]
@@ -30,7 +31,7 @@ def result_of(search: Search, message: str, success: bool) -> Result:
         space=search.space,
         directions=search.directions,
         fun=float(search.signs[0]) * cost + 0.0 if cost < math.inf else math.nan,
-        fun_error=watch.error,
+        fun_error=watch.record.error,
         violation=violation,
         nfev=ledger.nfev,
         nit=search.strategy.generation,

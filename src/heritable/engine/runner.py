@@ -128,7 +128,7 @@ class Runner:
         search.ledger.begin_run(retries, on_error == "skip", keeps_log)
         search.problem = fitness if isinstance(fitness, Problem) else None
         if not search.unverified:  # anything may have happened since the last stretch
-            search.watch.checked_at = -1
+            search.watch.expire_final_check()
         limits = Limits(stopping_rules(options), search, totals)
         driver = driver_for(search, objective, limits, self._threads, options)
         return Run(driver, self.keeper, self.lock, options)

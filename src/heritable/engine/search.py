@@ -10,13 +10,13 @@ from heritable.engine.archive import Archive, FrontArchive
 from heritable.engine.history import History
 from heritable.engine.known import Known
 from heritable.engine.ledger import Ledger
-from heritable.engine.rechecks.base import CHANGE, FAINT_NOISE, LUCK, Watch
 from heritable.engine.rechecks.choose import watch_for
+from heritable.engine.rechecks.watch import Watch
 from heritable.engine.setup import Setup, form_for
 from heritable.engine.slots import RECHECK, RECORDED
 from heritable.errors import ScoreError
 from heritable.native import Ints, Struct, WordRows, python, virtual
-from heritable.plan import Facts, Noise, Plan, Stage, plan
+from heritable.plan import Facts, Plan, Stage, judge_noise, plan
 from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.spaces.base import Space
 from heritable.strategies.base import Strategy, Task
@@ -66,7 +66,7 @@ class Upcoming:
 
 
 class Search(Struct):
-    """The ledger lasts as long as the search. Each stage has a pool and a strategy of its own.
+    """The ledger and the watch last for the whole search. Each stage has its own pool and strategy.
 
     Genomes are in the normal form here. `pool.form` turns them into those of the user's `space`.
     """
@@ -95,7 +95,9 @@ class Search(Struct):
         self.signature: str | None = None  # of the code that gave them
         self.refuted_at: int | None = None  # the count of evaluations, if they proved stale
         self._begin_space(setup.form.given)
-        self._install(Upcoming.of(setup, facts))
+        first = Upcoming.of(setup, facts)
+        self.watch = watch_for(facts, first.plan, self.ledger)
+        self._install(first)
 
     def _begin_space(self, space: Space) -> None:
         self.ledger.begin_space(space)
@@ -111,14 +113,13 @@ class Search(Struct):
         self.task = upcoming.task
         pool, strategy = upcoming.task.pool, upcoming.strategy
         batch = Batch(pool, strategy.largest_batch)
-        watch = watch_for(self.facts, self.plan, self.task, strategy, ledger)
+        self.watch.serve(self.task, strategy, self.facts)
         archive = FrontArchive(pool, strategy) if strategy.front_keeping else Archive()
         ledger.serve(pool, batch, archive, explores=self.facts.is_default)
         if not (self.plan.reuses_scores and ledger.has_begun):  # a later doubt stands
             ledger.reuse_scores(self.plan.reuses_scores)
         self.pool = pool
         self.strategy = strategy
-        self.watch = watch
         self.settled = False
         self.history = History(strategy, ledger)
         self.list_stage(Begun(self.stage.method, upcoming.reason, ledger.nfev))
@@ -237,7 +238,6 @@ class Search(Struct):
         self.strategy.forget_scores()
         self.ledger.forget()
         self.watch.forget()
-        self.watch.saw_change = False
         self.last_gain = self.strategy.generation
         self.settled = self.unverified = self.is_stale = False
         self.stored_members = None
@@ -262,7 +262,7 @@ class Search(Struct):
         The counts, the evaluations, the history and the answer stay, and so does every entry that
         is away with a worker or the user.
         """
-        old_pool, old_watch, history = self.pool, self.watch, self.history
+        old_pool, old_strategy, history = self.pool, self.strategy, self.history
         archive, generation = self.ledger.archive, self.strategy.generation
         best = self._genomes(Individuals.of(old_pool, [old_pool.best]))
         members = self._genomes(self.members())
@@ -273,8 +273,8 @@ class Search(Struct):
             self.stored_members = members if len(members.words) else None
             self.put_best(best)
             self.ledger.archive.continue_from(archive)
-            if type(old_watch) is not Watch and type(self.watch) is not Watch:
-                self.watch.take_over(old_watch)
+            if self.watch.record.deviation:
+                self.strategy.follow(old_strategy, self.watch.record.loudness)
 
     def _genomes(self, individuals: Individuals) -> Individuals:
         """Without the columns of this stage's strategy."""
@@ -327,24 +327,27 @@ class Search(Struct):
             self.ledger.expect_known(self.stage.algorithm.most_initial)
 
     def adapt(self) -> bool:
-        """If the watch has noticed noise or a change, go on with a search that is built for it."""
-        watch, pool = self.watch, self.pool
-        if not watch.noticed:
+        """Tell the plan what the watch has found, and go on with the search that it calls for."""
+        watch = self.watch
+        if not watch.has_news:
             return False
+        restart = watch.take_news()
         news: dict[str, Any] = {}
-        reason = None
-        if watch.noticed == CHANGE:
-            news["has_changed"] = True
-            reason = "the fitness changed"
-            self.ledger.forget()
-        elif watch.noticed == LUCK:
-            reason = "a false score had misled the search"
+        if watch.noisy:
+            news["noise"] = judge_noise(self.facts, watch.noise())
         else:
-            news["noise"] = Noise.FAINT if watch.noticed == FAINT_NOISE else Noise.LOUD
-        best = self._genomes(Individuals.of(pool, [watch.anchor]))
-        self.put_best(best)
-        initial = self.setup.initial if watch.starts_afresh else best.words
-        self.begin(self._upcoming(initial, reason, **news))
+            news["has_changed"] = self.facts.has_changed or watch.record.changes > 0
+        facts = replace(self.facts, **news)
+        planned = plan(facts)
+        if restart is None and planned.stages[0].method == self.stage.method:
+            self.facts = facts
+            self.plan = planned
+            watch.carry_on(facts)
+            return True
+        initial = (
+            self.setup.initial if restart and not restart.keeps_answer else self.answer().words
+        )
+        self.begin(self._upcoming(initial, restart.reason if restart else None, **news))
         self.last_gain = self.strategy.generation
         return True
 

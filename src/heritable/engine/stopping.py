@@ -84,8 +84,8 @@ class Limits(Struct):
         return any(now >= limit for now, limit in zip(self._counts(search), limits, strict=True))
 
     def meets_target(self, search: Search) -> bool:
-        violation, cost = search.watch.reported_scores().tolist()
-        return self.rules.target is None or (violation == 0 and cost <= self.cost)
+        score = search.watch.reported_score()
+        return self.rules.target is None or (score.violation == 0 and score.cost <= self.cost)
 
     def share_used(self, search: Search) -> float | None:
         allowed = self.budget, self.rules.max_generations, self.rules.max_time
@@ -100,9 +100,9 @@ class Limits(Struct):
         spent = ledger.nfev >= self.nfev
         if is_in_batch and not spent:
             return GOING_ON
-        if watch.noticed:
+        if watch.has_news:
             return NOTICED
-        if scores[best, VIOLATION] == 0 and scores[best, COST] + watch.doubt() <= self.cost:
+        if scores[best, VIOLATION] == 0 and scores[best, COST] + watch.doubt <= self.cost:
             return TARGET
         if ledger.is_used_up() and not watch.is_diagnosing:
             return USED_UP

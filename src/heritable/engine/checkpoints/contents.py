@@ -6,7 +6,7 @@ strategy out differently, the run goes on from the summary instead, so no checkp
 """
 
 import math
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,13 @@ def _structure(task: Task) -> str | None:
 
 def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arrays]:
     ledger, pool, watch, history = search.ledger, search.pool, search.watch, search.history
+    record = watch.record
     fields = Fields(search)
     members = search.members()
     width = pool.space.width
     genomes = np.vstack([pool.words[pool.best, :width], members.words[:, :width]])
     scores = np.vstack([pool.scores[pool.best], members.scores])
-    scores[0, : COST + 1] = watch.reported_scores()
+    scores[0, : COST + 1] = astuple(watch.reported_score())
     failed = np.array([failure.genome for failure in ledger.failures], np.uint64)
     front, front_scores = ledger.archive.front()
     out = ledger.away_entries(OUT)
@@ -78,7 +79,7 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
             "stale": out.ids[out.are_stale].tolist(),
             "awaited": out.ids[~out.are_stale].tolist(),
         },
-        "noise": {"samples": watch.samples, "error": watch.error if watch.samples > 1 else None},
+        "noise": {"samples": record.samples, "error": record.error if record.samples > 1 else None},
         "signature": search.signature,
         "structure": _structure(search.task),
         "restarted": search.restarted,
@@ -188,11 +189,10 @@ def _from_summary(
     most = plan(facts).stages[0].algorithm.most_initial
     search = Search(replace(setup, initial=starters[:most]), facts)
     ledger, watch = search.ledger, search.watch
-    if watch.noisy and (noise := header.get("noise")) and noise["samples"]:
-        watch.owns_best = True
-        watch.samples = noise["samples"]
-        watch.error = math.nan if noise["error"] is None else noise["error"]
     search.put_best(summary)
+    if watch.noisy and (noise := header.get("noise")) and noise["samples"]:
+        error = math.nan if noise["error"] is None else noise["error"]
+        watch.restore_estimate(noise["samples"], error)
     if len(arrays["front"]):
         ledger.archive.restore(setup.form.from_given(arrays["front"]), arrays["front_scores"])
     mailbox = header["mailbox"]

@@ -5,8 +5,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from heritable.engine.rechecks.base import are_pass_or_fail, repeats
-from heritable.engine.rechecks.outliers import FENCE
+from heritable.engine.rechecks.outliers import median, outliers
+from heritable.engine.rechecks.record import Point, Repeats, Score
+from heritable.engine.rechecks.verdicts import (
+    PASS_FAIL_CHECKS,
+    Verdict,
+    are_pass_or_fail,
+    are_same,
+    is_failure,
+    judge_answer,
+)
 from heritable.engine.search import Search
 from heritable.engine.slots import FINAL_CHECK
 from heritable.engine.stopping import CALLBACK, MAX_TIME, USED_UP, Limits
@@ -15,7 +23,6 @@ from heritable.pool import COST
 
 # One is for the check. The other is for a second opinion, and goes to the search if not needed.
 CALLS_KEPT_BACK = 2
-_PASS_FAIL_CHECKS = 40  # before an answer is called exact, as such scores often repeat by chance
 _MOST_PENALTIES = 2
 
 Evaluate = Callable[[WordRows, int], FloatRows]  # the scores of points, as entries of a kind
@@ -27,6 +34,63 @@ def first_cost(search: Search) -> float:
     return float(history.rows[0, history.names.index("best")]) if history.count else 0.0
 
 
+def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate) -> None:
+    """Evaluate the answer again, and give it its new score if the stored one does not repeat."""
+    ledger, watch, record = search.ledger, search.watch, search.watch.record
+    is_unmeasured = watch.noisy and not record.estimate
+    is_due = search.plan.checks_repeats or is_unmeasured
+    answer = watch.answer()
+    if not (is_due and answer) or record.checked_at >= ledger.nfev:
+        return
+    if reason == USED_UP and _finds_false_penalty(search, limits, evaluate):
+        watch.distrust_scores()
+        return
+    repeats, verdict = _repeat(search, answer, _passes_needed(search, reason), limits, evaluate)
+    if verdict is Verdict.CHANGE and not repeats.fresh[-1].is_usable:
+        if ledger.nfev < limits.nfev and reason not in (MAX_TIME, CALLBACK):
+            search.forget_scores()
+            return
+        record.is_refuted = True
+    # A call that is left goes to the search, and this check stands for that too.
+    has_one_left = ledger.nfev + 1 == limits.most_calls
+    record.checked_at = limits.most_calls if has_one_left else ledger.nfev
+    record.correction = None
+    scores = [score for score in repeats.fresh if score.is_usable]
+    differing = [s for s in scores if not are_same(s, answer.score, first_cost(search))]
+    if differing:
+        watch.distrust_scores()
+    if differing and differing[-1] is scores[-1]:
+        record.correction = scores[-1]
+        record.is_refuted = True
+        watch.doubt_answer(scores[-1])
+
+
+def _passes_needed(search: Search, reason: int) -> int:
+    """The answer of a space that is used up is called exact, which chance must not bring about."""
+    if reason != USED_UP:
+        return 1
+    costs = search.ledger.memory.rows[:, 1 + COST].view(np.float64)
+    return PASS_FAIL_CHECKS if are_pass_or_fail(costs[costs < math.inf]) else 1
+
+
+def _repeat(
+    search: Search, answer: Point, passes_needed: int, limits: Limits, evaluate: Evaluate
+) -> tuple[Repeats, Verdict]:
+    """Evaluate it until there is a verdict, a call fails, or the budget ends."""
+    ledger, record, scale = search.ledger, search.watch.record, first_cost(search)
+    repeats, verdict = Repeats(answer), Verdict.UNDECIDED
+    while verdict is Verdict.UNDECIDED and ledger.nfev < limits.most_calls:
+        score = Score.of(evaluate(answer.genome[None], FINAL_CHECK)[0])
+        # A failure refutes no score, unless this fitness may never have scored the point.
+        may_refute = not score.is_usable and ledger.has_known and not record.has_passed
+        if is_failure(score, record) and not may_refute:
+            break
+        repeats.fresh.append(score)
+        record.has_passed |= are_same(score, answer.score, scale)
+        verdict = judge_answer(repeats, scale, passes_needed)
+    return repeats, verdict
+
+
 def _finds_false_penalty(search: Search, limits: Limits, evaluate: Evaluate) -> bool:
     """A penalty for a failed call may hide the optimum of a space that was tried only once."""
     records = search.ledger.log.records
@@ -34,54 +98,13 @@ def _finds_false_penalty(search: Search, limits: Limits, evaluate: Evaluate) -> 
     rows = np.flatnonzero(np.isfinite(costs))
     if not len(rows):
         return False
-    least, median = np.sort(costs[rows])[[0, (len(rows) - 1) // 2]].tolist()
-    suspicious = rows[costs[rows] > median + FENCE * (median - least)][:_MOST_PENALTIES]
-    for row in suspicious[: max(limits.most_calls - search.ledger.nfev - 1, 0) * (least < median)]:
-        genomes = search.pool.form.from_given(records["genome"][[row]])
+    costs = costs[rows]
+    usual = median(costs)
+    suspects = np.flatnonzero(outliers(costs, usual - float(costs.min())))
+    affordable = max(limits.most_calls - search.ledger.nfev - 1, 0)
+    for suspect in suspects[: min(_MOST_PENALTIES, affordable)]:
+        genomes = search.pool.form.from_given(records["genome"][[rows[suspect]]])
         fresh = evaluate(genomes, FINAL_CHECK)[0, COST]
-        if fresh < median / 2 + costs[row] / 2:
+        if fresh < usual / 2 + costs[suspect] / 2:
             return True
     return False
-
-
-def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate) -> None:
-    """One score that differs may be a glitch. Two refute the stored one."""
-    ledger = search.ledger
-    watch = search.watch
-    (genomes, scores) = search.answer()
-    is_unmeasured = watch.noisy and not watch.samples
-    is_due = search.plan.checks_repeats or is_unmeasured
-    if not (is_due and len(genomes)) or watch.checked_at >= ledger.nfev:
-        return
-    if reason == USED_UP and _finds_false_penalty(search, limits, evaluate):
-        watch.distrust_scores()
-        return
-    needed, differing, fresh = 1, 0, None
-    costs = ledger.memory.rows[:, 1 + COST].view(np.float64)
-    if reason == USED_UP and are_pass_or_fail(costs[costs < math.inf]):
-        needed = _PASS_FAIL_CHECKS
-    while needed and differing < 2 and ledger.nfev < limits.most_calls:
-        latest = evaluate(genomes, FINAL_CHECK)[0, : COST + 1]
-        if latest[COST] == math.inf and ledger.has_known and not watch.passed:
-            differing += 1  # this fitness may never have scored the point
-            if differing == 2 and ledger.nfev < limits.nfev and reason not in (MAX_TIME, CALLBACK):
-                return search.forget_scores()
-            watch.is_refuted |= differing == 2
-            continue
-        if latest[COST] == math.inf or watch.is_penalty(latest[COST]):  # neither refutes a score
-            break
-        if repeats(latest, scores[0, : COST + 1], first_cost(search)):
-            needed = needed - 1
-            fresh = None
-            watch.passed = True
-        else:
-            differing = differing + 1
-            fresh = latest
-            watch.distrust_scores()
-    # A call that is left goes to the search, and this check stands for that too.
-    is_last = ledger.nfev + 1 == limits.most_calls
-    watch.checked_at = ledger.nfev + is_last
-    watch.fresh_best[:] = math.inf if fresh is None else fresh
-    if fresh is not None:
-        watch.is_refuted = True
-        watch.doubt_best(fresh)

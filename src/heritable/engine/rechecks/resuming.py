@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from heritable.engine.checkpoints.keeper import Keeper
-from heritable.engine.rechecks.base import repeats
 from heritable.engine.rechecks.final import Evaluate, first_cost
+from heritable.engine.rechecks.record import Estimate, Point, Repeats, Score
+from heritable.engine.rechecks.verdicts import agree, is_surprising, summarize
 from heritable.engine.search import Search
 from heritable.engine.slots import EXTRA, RESUME_CHECK
 from heritable.engine.stopping import Limits
@@ -31,7 +32,7 @@ def verify_resumed(
     is_edited = signature != search.signature
     stored = search.answer()
     if keeper and search.unverified and len(stored.words):
-        if search.watch.noisy or search.watch.is_refuted:
+        if search.watch.noisy or search.watch.record.is_refuted:
             fresh = _noisy_scores_if_stale(search, stored, evaluate, is_edited)
         else:
             fresh = _scores_if_stale(search, stored, evaluate, is_edited)
@@ -67,7 +68,7 @@ def _scores_if_stale(
 
     def repeat(fresh: FloatRows, own: FloatRows) -> bool:
         one, other = (np.delete(both, TIMES_EVALUATED, axis=1).ravel() for both in (fresh, own))
-        return repeats(one, other, first_cost(search))
+        return agree(one.tolist(), other.tolist(), first_cost(search))
 
     is_front = search.pool.objectives > 1
     if not (is_front and is_edited):
@@ -84,23 +85,25 @@ def _scores_if_stale(
 def _noisy_scores_if_stale(
     search: Search, stored: Individuals, evaluate: Evaluate, is_edited: bool
 ) -> FloatRows | None:
-    watch, own = search.watch, search.watch.reported_scores()[COST]
-    samples = max(watch.samples, 1)
-    deviation = watch.error * math.sqrt(samples)
+    record, score = search.watch.record, search.watch.reported_score()
+    estimate = Estimate(score, max(record.samples, 1), record.error)
+    deviation = estimate.error * math.sqrt(estimate.samples)  # NaN if it was never measured
     if not is_edited:
         if not deviation > 0:
             return None
-        limit = _SUSPICIOUS * (1 + 4 / samples) * deviation
-        if abs(evaluate(stored.words, RESUME_CHECK)[0, COST] - own) <= limit:
+        fresh = evaluate(stored.words, RESUME_CHECK)
+        if not is_surprising(fresh[0, COST], estimate, deviation, _SUSPICIOUS):
             return None
     fresh = evaluate(stored.words.repeat(_SAMPLES, axis=0), RESUME_CHECK)
-    usable = fresh[fresh[:, COST] < math.inf]
-    if len(usable) < 2:
+    repeats = Repeats(Point(stored.words[0], score), [Score.of(row) for row in fresh])
+    summary = summarize(repeats, record)
+    if summary.count < 2:
         return fresh[:1]
-    deviation = np.fmax(deviation, usable[:, COST].std(ddof=1))
-    error = deviation * math.sqrt(1 / samples + 1 / len(usable))
-    mean = usable.mean(axis=0, keepdims=True)
-    return mean if abs(mean[0, COST] - own) > _CERTAIN * error else None
+    deviation = np.fmax(deviation, summary.deviation)
+    error = deviation * math.sqrt(1 / estimate.samples + 1 / summary.count)
+    if not abs(summary.score.cost - score.cost) > _CERTAIN * error:
+        return None
+    return np.array([[summary.score.violation, summary.score.cost, 1]])
 
 
 def _start_afresh(search: Search, limits: Limits, keeper: Keeper, answer: Individuals) -> None:
