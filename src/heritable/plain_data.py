@@ -5,10 +5,11 @@ shared stay shared, which an exact resume needs: two parts may draw from one gen
 """
 
 import dataclasses
+import inspect
 import json
 import sys
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
@@ -43,18 +44,34 @@ def loads(data: bytes, fixed: Mapping[str, Any]) -> dict[str, Any]:
 
 def is_plain_object(value: Any) -> bool:
     """Whether the value is nothing but its attributes, and its class can be found by name."""
-    return _has_only_attributes(type(value)) and _can_be_found(type(value))
+    return _has_only_attributes(type(value)) and _Classes().can_find(type(value))
 
 
-def _find_class(module: str, name: str) -> type | None:
-    found: Any = sys.modules.get(module)
-    for part in name.split("."):
-        found = getattr(found, "__dict__", {}).get(part)
-    return found if isinstance(found, type) else None
+class _Classes:
+    """Finds loaded classes by name.
 
+    A worker gets the classes of a script by value, so that they are not in its own `__main__`.
+    They are then among the globals of each other's methods, which `known` objects lead to.
+    """
 
-def _can_be_found(cls: type) -> bool:
-    return _find_class(cls.__module__, cls.__qualname__) is cls
+    def __init__(self, known: Iterable[Any] = ()) -> None:
+        self._script: dict[str, Any] = {}
+        for cls in {base for kind in set(map(type, known)) for base in kind.__mro__}:
+            if cls.__module__ == "__main__":
+                for method in filter(inspect.isfunction, vars(cls).values()):
+                    self._script |= method.__globals__
+
+    def find(self, module: str, name: str) -> type | None:
+        first, *inner = name.split(".")
+        found = getattr(sys.modules.get(module), "__dict__", {}).get(first)
+        if module == "__main__":
+            found = self._script.get(first, found)
+        for part in inner:
+            found = getattr(found, "__dict__", {}).get(part)
+        return found if isinstance(found, type) else None
+
+    def can_find(self, cls: type) -> bool:
+        return self.find(cls.__module__, cls.__qualname__) is cls
 
 
 def _has_only_attributes(cls: Any) -> bool:
@@ -83,6 +100,7 @@ class _Writer:
     """
 
     def __init__(self, fixed: Mapping[str, Any]) -> None:
+        self.classes = _Classes(fixed.values())
         self.binary = bytearray()
         self.met: list[Any] = []  # kept alive, so that nothing else takes their ids
         self.labels: dict[int, int | str] = {id(thing): name for name, thing in fixed.items()}
@@ -117,11 +135,15 @@ class _Writer:
             return "generator", self.node(value.bit_generator.state, path)
         if kind is AttributesOf:
             return "attributes", self._attributes(value.owner, type(value.owner).__name__)
-        if is_plain_object(value):
+        if _has_only_attributes(kind) and self.classes.can_find(kind):
             return "object", [_describe_class(kind), self._attributes(value, path)]
-        if _is_named_tuple(kind) and _can_be_found(kind):
+        if _is_named_tuple(kind) and self.classes.can_find(kind):
             return "named tuple", [_describe_class(kind), self._items(value, path)]
-        if isinstance(value, Enum) and value.name in kind.__members__ and _can_be_found(kind):
+        if (
+            isinstance(value, Enum)
+            and value.name in kind.__members__
+            and self.classes.can_find(kind)
+        ):
             return "enum", [_describe_class(kind), value.name]
         raise TypeError(
             f"{path} holds a {kind.__qualname__}, which cannot be saved. A strategy's state may be "
@@ -149,6 +171,7 @@ class _Writer:
 class _Reader:
     def __init__(self, fixed: Mapping[str, Any], binary: bytes) -> None:
         self.met: dict[Any, Any] = dict(fixed)
+        self.classes = _Classes(fixed.values())
         self.binary = binary
 
     def attributes(self, tree: dict[str, Any]) -> dict[str, Any]:
@@ -202,7 +225,7 @@ class _Reader:
         return np.frombuffer(self.binary[start:end], dtype).reshape(shape, order=order).copy(order)
 
     def _class(self, is_suitable: Any, module: str, name: str, field_names: list[str]) -> Any:
-        cls = _find_class(module, name)
+        cls = self.classes.find(module, name)
         if cls is None or not is_suitable(cls):
             raise ValueError(f"there is no plain class {module}.{name}")
         if _field_names(cls) != field_names:

@@ -1,6 +1,8 @@
 """A strategy in plain Python gets what every other strategy gets."""
 
 import json
+import subprocess
+import sys
 import threading
 from collections import deque
 from dataclasses import dataclass
@@ -205,6 +207,32 @@ def test_islands_carry_the_state_and_resume_exactly(tmp_path):
     assert not resumed.restarted
     assert resumed.x.tolist() == whole.x.tolist()
     assert whole.fun < 1e-3
+
+
+SCRIPT = """
+from dataclasses import dataclass
+import heritable as hb
+
+@dataclass
+class Best:
+    cost: float
+
+class Sampler(hb.Strategy):
+    def ask(self, count):
+        return self.context.random_points(count)
+
+    def tell(self, points, costs, violations):
+        self.best = Best(costs.min())
+
+if __name__ == "__main__":
+    options = {"algorithm": hb.Islands(2, Sampler(), period=1), "workers": 2, "max_evals": 400}
+    print(hb.minimize(sum, hb.Reals(0, 1, size=2), **options).nfev)
+"""
+
+
+def test_a_scripts_own_classes_travel_with_islands_on_workers(tmp_path):
+    (script := tmp_path / "script.py").write_text(SCRIPT)
+    assert subprocess.check_output([sys.executable, script], text=True).strip() == "400"
 
 
 @pytest.mark.parametrize("algorithm", [Climber(), hb.Islands(2, Climber())], ids=["one", "islands"])
