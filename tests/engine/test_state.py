@@ -66,6 +66,6 @@ def test_a_state_that_does_not_fit_changes_nothing(monkeypatch):
     monkeypatch.setattr(Pair, "_fields", ("low", "middle"))
     with pytest.raises(ValueError, match="no longer has the fields"):
         Fields(second).restore(state)
-    with pytest.raises(ValueError, match="another layout"):
+    with pytest.raises(ValueError, match="unreadable"):
         Fields(second).restore(state[:8])
     assert (second.count, second.notes) == (0, None)

@@ -4,23 +4,31 @@ It is found by walking the search's structs, and is their numbers and arrays fol
 plain data. `Struct` says how a class declares what belongs to it.
 """
 
+from struct import calcsize, pack, unpack_from
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numba import types
 
 from heritable import plain_data
 from heritable.distances import Distances
 from heritable.native import Struct
 from heritable.spaces.base import Space
 
+_FORMATS = {bool: "?", int: "q", float: "d"}  # of the numbers that a field can hold
+
 
 class Fields:
-    """The state of `root` and of all the structs that it leads to, each part named by its path."""
+    """The state of `root` and of all the structs that it leads to, each part named by its path.
+
+    It is for immediate use, since a search may put other structs and arrays in its fields.
+    """
 
     def __init__(self, root: Struct) -> None:
-        self._numeric: dict[str, tuple[Struct, str]] = {}  # each with its owner and its name there
+        self._arrays: dict[str, Any] = {}
+        self._numbers: dict[str, tuple[Struct, str]] = {}  # each as its owner and its name there
         self._plain: dict[str, tuple[Struct, str]] = {}
+        self._format = "="  # of the numbers
         self._versions: dict[str, int] = {}
         self._fixed: dict[str, Any] = {}  # what plain data may refer to
         self._walk(root, "", set())
@@ -42,50 +50,40 @@ class Fields:
             if name in struct.transient:
                 continue
             value = getattr(struct, name)
-            if isinstance(value, Struct):
+            if code := _FORMATS.get(type(value)):
+                self._numbers[path + name] = struct, name
+                self._format += "Q" if struct._fields[name].kind is types.uint64 else code
+            elif isinstance(value, np.ndarray):
+                self._arrays[path + name] = self._fixed[path + name] = value
+            elif isinstance(value, Struct):
                 self._walk(value, f"{path}{name}.", met)
             elif isinstance(value, list):
                 for i, item in enumerate(value):
                     self._walk(item, f"{path}{name}.{i}.", met)
-            elif isinstance(value, np.ndarray):
-                self._numeric[path + name] = struct, name
-                self._fixed[path + name] = value
-            elif isinstance(value, int | float):
-                self._numeric[path + name] = struct, name
-
-    def _arrays(self) -> list[NDArray[Any]]:
-        values = (getattr(struct, name) for struct, name in self._numeric.values())
-        # Every kind of integer field fits 64 bits, signed or not.
-        return [np.asarray(np.uint64(v % 2**64) if type(v) is int else v) for v in values]
 
     def layout(self) -> list[Any]:
         """The versions, and each part's path, type and shape. Bytes fit only the same layout."""
-        arrays = zip(self._numeric, self._arrays(), strict=True)
-        numeric = [[path, array.dtype.str, list(array.shape)] for path, array in arrays]
-        return [self._versions, *numeric, *([path, "plain"] for path in self._plain)]
+        arrays = [[path, a.dtype.str, list(a.shape)] for path, a in self._arrays.items()]
+        return [self._versions, list(self._numbers), self._format, arrays, list(self._plain)]
 
     def to_bytes(self) -> bytes:
-        parts = [array.tobytes() for array in self._arrays()]
-        if self._plain:
-            values = {path: getattr(struct, name) for path, (struct, name) in self._plain.items()}
-            parts.append(plain_data.dumps(values, self._fixed))
-        return b"".join(parts)
+        parts = [pack(self._format, *(getattr(*place) for place in self._numbers.values()))]
+        parts += [array.tobytes() for array in self._arrays.values()]
+        values = {path: getattr(*place) for path, place in self._plain.items()}
+        return b"".join([*parts, plain_data.dumps(values, self._fixed)])
 
     def restore(self, state: bytes) -> None:
         """The reverse of `to_bytes`. Raises ValueError if the state is of another layout."""
-        arrays = self._arrays()
-        size = sum(array.nbytes for array in arrays)
-        values = plain_data.loads(state[size:], self._fixed) if len(state) > size else {}
-        if len(state) < size or values.keys() != self._plain.keys():
+        start = calcsize(self._format)
+        end = start + sum(array.nbytes for array in self._arrays.values())
+        values = plain_data.loads(state[end:], self._fixed)
+        if values.keys() != self._plain.keys():
             raise ValueError("the state has another layout")
         for path, (struct, name) in self._plain.items():
             setattr(struct, name, values[path])
-        start = 0
-        for (struct, name), array in zip(self._numeric.values(), arrays, strict=True):
-            stored = np.frombuffer(state, array.dtype, array.size, start).reshape(array.shape)
+        numbers = unpack_from(self._format, state)
+        for (struct, name), number in zip(self._numbers.values(), numbers, strict=True):
+            setattr(struct, name, number)
+        for array in self._arrays.values():  # in place, as they may be views of one another
+            array[...] = np.frombuffer(state, array.dtype, array.size, start).reshape(array.shape)
             start += array.nbytes
-            if array.ndim:
-                array[...] = stored  # in place, as arrays may be views of one another
-            else:
-                number = stored.view(np.int64) if array.dtype == np.uint64 else stored
-                setattr(struct, name, number.item())
