@@ -7,7 +7,7 @@ import pytest
 
 from heritable.engine.rechecks.outliers import outliers
 from heritable.engine.rechecks.race import Race
-from heritable.engine.rechecks.record import Estimate, Point, Record, Repeats, Score
+from heritable.engine.rechecks.record import Measurement, Point, Record, Repeats, Score
 from heritable.engine.rechecks.verdicts import (
     Suspicions,
     Verdict,
@@ -99,8 +99,13 @@ def test_it_takes_two_scores_to_refute_an_answer(fresh, verdict):
     [([2.0], Verdict.REPEATS), ([9.0, 9.0, 1.0], Verdict.REPEATS), ([9.0] * 4, Verdict.CHANGE)],
 )
 def test_under_noise_a_change_takes_several_surprises_in_a_row(fresh, verdict):
-    estimate, record = Estimate(Score(0.0, 0.0), samples=100, error=0.1), Record(deviation=1.0)
-    assert verdict_after_last(lambda own: judge_mean(own, estimate, record), 0.0, fresh) is verdict
+    measurement, record = (
+        Measurement(Score(0.0, 0.0), samples=100, error=0.1),
+        Record(deviation=1.0),
+    )
+    assert (
+        verdict_after_last(lambda own: judge_mean(own, measurement, record), 0.0, fresh) is verdict
+    )
 
 
 def test_outliers_on_either_side_are_found_even_if_they_are_a_third():

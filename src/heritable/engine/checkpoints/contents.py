@@ -192,7 +192,7 @@ def _from_summary(
     search.put_best(summary)
     if watch.noisy and (noise := header.get("noise")) and noise["samples"]:
         error = math.nan if noise["error"] is None else noise["error"]
-        watch.restore_estimate(noise["samples"], error)
+        watch.restore_measurement(noise["samples"], error)
     if len(arrays["front"]):
         ledger.archive.restore(setup.form.from_given(arrays["front"]), arrays["front_scores"])
     mailbox = header["mailbox"]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from heritable.engine.rechecks.noise import Races
-from heritable.engine.rechecks.record import Estimate, Point, Repeats, Score
+from heritable.engine.rechecks.record import Measurement, Point, Repeats, Score
 from heritable.engine.rechecks.verdicts import (
     PASS_FAIL_CHECKS,
     Suspicions,
@@ -229,7 +229,7 @@ class Checks(Routine):
         record.has_noisy_constraints = any(s.violation != point.score.violation for s in scores)
         measured = Point(point.genome, Score(point.score.violation, mean))
         error = record.deviation / math.sqrt(len(costs)) or math.nan
-        record.estimate = Estimate(measured.score, len(costs), error)
+        record.measurement = Measurement(measured.score, len(costs), error)
         self._conclude(watch, Conclusion(Verdict.NOISE, measured), watch.screen.leader.get())
 
     # Ending the stage
@@ -252,7 +252,7 @@ class Checks(Routine):
             return
         if favourite and favourite.score.is_usable:
             start = favourite
-            watch.record.estimate = Estimate(start.score, 1)
+            watch.record.measurement = Measurement(start.score, 1)
         if conclusion.verdict is Verdict.CHANGE:
             watch.report_change(start)
             watch.ask_for_restart(Restart("the fitness changed"))

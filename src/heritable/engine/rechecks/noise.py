@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from heritable.engine.rechecks.race import Race
-from heritable.engine.rechecks.record import Estimate, Point, Repeats
+from heritable.engine.rechecks.record import Measurement, Point, Repeats
 from heritable.engine.rechecks.verdicts import (
     Summary,
     Verdict,
@@ -80,7 +80,7 @@ class Races(Routine):
         record = watch.record
         share = _SHARE_WITH_CENTRE if watch.strategy.has_centre else _SHARE
         least = _LEAST_ALLOWANCE
-        if watch.adapts and (record.deviation or record.estimate):
+        if watch.adapts and (record.deviation or record.measurement):
             share = min(max(record.loudness, _LEAST_SHARE), share)
         if watch.explores:
             least = min(max(watch.budget // 100, _FEWEST_SAMPLES), least)
@@ -185,7 +185,7 @@ class Races(Routine):
             is_pass_or_fail = are_pass_or_fail(watch.screen.recent_costs())
             unseen = record.spread if is_pass_or_fail else record.deviation
             error = (math.sqrt(summary.squares) or unseen) / math.sqrt(count * (count - 1))
-        record.estimate = Estimate(summary.score, count, error)
+        record.measurement = Measurement(summary.score, count, error)
         watch.set_answer(replace(repeats.point, score=summary.score), count)
         watch.ledger.leave_answer_to_watch()
 
@@ -223,9 +223,9 @@ class Races(Routine):
 
     def _hear_check(self, watch: Watch, repeats: Repeats) -> None:
         record, latest = watch.record, repeats.fresh[-1]
-        if not (latest.is_usable and record.estimate):
+        if not (latest.is_usable and record.measurement):
             return
-        verdict = judge_mean(repeats, record.estimate, record)
+        verdict = judge_mean(repeats, record.measurement, record)
         if verdict is Verdict.UNDECIDED:
             self.is_checked = False
             watch.due = 0
@@ -235,6 +235,6 @@ class Races(Routine):
             record.streak = 0
             return
         # The usual search is not set back for a drift too slow to have misled it yet.
-        self.moved += abs(latest.cost - record.estimate.score.cost)
+        self.moved += abs(latest.cost - record.measurement.score.cost)
         if self.moved > _HARMLESS_DRIFT * record.spread or not watch.explores:
             watch.report_change(replace(repeats.point, score=latest))

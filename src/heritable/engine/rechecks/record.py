@@ -53,7 +53,7 @@ class Repeats:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Measurement:
     """A point's score under noise."""
 
     score: Score
@@ -93,7 +93,7 @@ class Record:
     period: int = 0  # between the last two changes
 
     # The answer
-    estimate: Estimate | None = None
+    measurement: Measurement | None = None
     gained_at: int = 0  # when its mean last fell by more than noise can explain
     checked_at: int = -1  # the count of evaluations that the last final check stands for
     correction: Score | None = None  # what that check found, if it refuted the stored score
@@ -121,11 +121,11 @@ class Record:
     @property
     def samples(self) -> int:
         """The evaluations behind the answer's score under noise."""
-        return self.estimate.samples if self.estimate else 0
+        return self.measurement.samples if self.measurement else 0
 
     @property
     def error(self) -> float:
-        return self.estimate.error if self.estimate else math.nan
+        return self.measurement.error if self.measurement else math.nan
 
     def note_change(self, survivor: Point) -> None:
         """A check has found one, and given this point its new score."""
@@ -147,6 +147,6 @@ class Record:
         self.penalty_above = math.inf
         self.period = clock - self.last_change
         self.last_change = clock
-        self.estimate = None
+        self.measurement = None
         self.checked_at = -1
         self.is_refuted = False

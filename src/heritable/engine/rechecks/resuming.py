@@ -6,7 +6,7 @@ import numpy as np
 
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.rechecks.final import Evaluate, first_cost
-from heritable.engine.rechecks.record import Estimate, Point, Repeats, Score
+from heritable.engine.rechecks.record import Measurement, Point, Repeats, Score
 from heritable.engine.rechecks.verdicts import agree, is_surprising, summarize
 from heritable.engine.search import Search
 from heritable.engine.slots import EXTRA, RESUME_CHECK
@@ -86,13 +86,13 @@ def _noisy_scores_if_stale(
     search: Search, stored: Individuals, evaluate: Evaluate, is_edited: bool
 ) -> FloatRows | None:
     record, score = search.watch.record, search.watch.reported_score()
-    estimate = Estimate(score, max(record.samples, 1), record.error)
-    deviation = estimate.error * math.sqrt(estimate.samples)  # NaN if it was never measured
+    measurement = Measurement(score, max(record.samples, 1), record.error)
+    deviation = measurement.error * math.sqrt(measurement.samples)  # NaN if it was never measured
     if not is_edited:
         if not deviation > 0:
             return None
         fresh = evaluate(stored.words, RESUME_CHECK)
-        if not is_surprising(fresh[0, COST], estimate, deviation, _SUSPICIOUS):
+        if not is_surprising(fresh[0, COST], measurement, deviation, _SUSPICIOUS):
             return None
     fresh = evaluate(stored.words.repeat(_SAMPLES, axis=0), RESUME_CHECK)
     repeats = Repeats(Point(stored.words[0], score), [Score.of(row) for row in fresh])
@@ -100,7 +100,7 @@ def _noisy_scores_if_stale(
     if summary.count < 2:
         return fresh[:1]
     deviation = np.fmax(deviation, summary.deviation)
-    error = deviation * math.sqrt(1 / estimate.samples + 1 / summary.count)
+    error = deviation * math.sqrt(1 / measurement.samples + 1 / summary.count)
     if not abs(summary.score.cost - score.cost) > _CERTAIN * error:
         return None
     return np.array([[summary.score.violation, summary.score.cost, 1]])

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from heritable.engine.rechecks.outliers import is_outlier, median, outliers
-from heritable.engine.rechecks.record import Estimate, Record, Repeats, Score
+from heritable.engine.rechecks.record import Measurement, Record, Repeats, Score
 from heritable.native import Floats
 
 PASS_FAIL_CHECKS = 40  # before scores of 0 and 1 are taken to repeat, as they often do by chance
@@ -253,16 +253,16 @@ def was_lucky(score: Score, mean: float, record: Record) -> bool:
     return margin < mean - score.cost < math.inf
 
 
-def is_surprising(cost: float, estimate: Estimate, deviation: float, limit: float) -> bool:
+def is_surprising(cost: float, measurement: Measurement, deviation: float, limit: float) -> bool:
     """Whether it lies over `limit` deviations from the mean, or more if the samples are few."""
-    return abs(cost - estimate.score.cost) > limit * (1 + 4 / estimate.samples) * deviation
+    return abs(cost - measurement.score.cost) > limit * (1 + 4 / measurement.samples) * deviation
 
 
-def judge_mean(repeats: Repeats, estimate: Estimate, record: Record) -> Verdict:
+def judge_mean(repeats: Repeats, measurement: Measurement, record: Record) -> Verdict:
     """Several scores in a row far outside the point's own noise mean that the fitness changed."""
     costs = [score.cost for score in repeats.fresh if score.is_usable]
-    deviation = max(estimate.error * math.sqrt(estimate.samples + 1), record.deviation)
-    if not all(is_surprising(cost, estimate, deviation, _SURPRISING) for cost in costs):
+    deviation = max(measurement.error * math.sqrt(measurement.samples + 1), record.deviation)
+    if not all(is_surprising(cost, measurement, deviation, _SURPRISING) for cost in costs):
         return Verdict.REPEATS
     if not deviation:
         needed = 6

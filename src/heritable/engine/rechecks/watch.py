@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heritable.engine.ledger import Ledger
-from heritable.engine.rechecks.record import Estimate, Point, Record, Repeats, Score
+from heritable.engine.rechecks.record import Measurement, Point, Record, Repeats, Score
 from heritable.engine.rechecks.screen import Screen
 from heritable.engine.rechecks.verdicts import (
     MOST_SCREENINGS,
@@ -201,9 +201,9 @@ class Watch(Struct):
         self.routine.doubt_answer(self, fresh)
         self._publish()
 
-    def restore_estimate(self, samples: int, error: float) -> None:
+    def restore_measurement(self, samples: int, error: float) -> None:
         """The answer's score is a mean, from a checkpoint that cannot be continued exactly."""
-        self.record.estimate = Estimate(self.reported_score(), samples, error)
+        self.record.measurement = Measurement(self.reported_score(), samples, error)
         self.ledger.leave_answer_to_watch()
         self._publish()
 
@@ -228,13 +228,13 @@ class Watch(Struct):
 
     def _publish(self) -> None:
         """Bring the fields that the compiled loop reads into step with the plain data."""
-        record, estimate = self.record, self.record.estimate
+        record, measurement = self.record, self.record.measurement
         self.is_diagnosing = self.routine.is_diagnosing
         self.screen.samples_worst = record.changing
         self.screen.chooses_answer = record.luck > 0 and not self.noisy
-        if self.noisy and estimate and estimate.samples >= _FEWEST_FOR_A_TARGET:
-            student_t = 2 + 5 / (estimate.samples - 2) ** 2  # close to its 97.5% quantile
-            self.doubt = student_t * estimate.error
+        if self.noisy and measurement and measurement.samples >= _FEWEST_FOR_A_TARGET:
+            student_t = 2 + 5 / (measurement.samples - 2) ** 2  # close to its 97.5% quantile
+            self.doubt = student_t * measurement.error
         else:
             self.doubt = math.inf if self.noisy or self.is_diagnosing else 0.0
 
