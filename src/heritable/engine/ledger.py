@@ -176,6 +176,13 @@ class Ledger(Slots):
                 self.memory.store(key, own)
         self.expect_known(len(genomes))
 
+    def clear_memory(self) -> None:
+        self.memory.shed()
+
+    def retry_failures(self) -> None:
+        """The fitness has been edited, so points that failed may have a score now."""
+        self.memory.renew_chances()
+
     def never_repeat_failures(self) -> None:
         """For a fitness that is known to fail again wherever it has failed once."""
         self.memory.chances = 0

@@ -42,23 +42,21 @@ def verify_resumed(
         elif is_edited:
             _doubt_memory(search, limits, signature)
         if (is_edited or fresh is not None) and not search.facts.changing:
-            search.former_answers = np.vstack([former, search.pool.form.to_given(stored.words)])[
-                -_MOST_FORMER_ANSWERS:
-            ]
+            answers = np.vstack([former, search.pool.form.to_given(stored.words)])
+            search.former_answers = answers[-_MOST_FORMER_ANSWERS:]
     search.unverified = False
     search.signature = signature
 
 
 def _doubt_memory(search: Search, limits: Limits, signature: str | None) -> None:
     """The edit has spared the answer, but perhaps not the other points."""
-    memory = search.ledger.memory
     old = str(search.signature).split(":")
     new = str(signature).split(":")
     if len(old) != len(new) or old[:2] == new[:2]:  # an older format has one digest or none
         return
-    memory.renew_chances()
+    search.ledger.retry_failures()
     if old[1] != new[1] or search.ledger.point_count <= (limits.budget or 0):
-        memory.shed()
+        search.ledger.clear_memory()
 
 
 def _scores_if_stale(

@@ -109,7 +109,7 @@ class Watch(Struct):
     # For the search
 
     def serve(self, task: Task, strategy: Strategy, facts: Facts) -> None:
-        """A stage begins. Its pool has no memory yet."""
+        """A stage begins. Its pool has yet to be allocated."""
         self.pool = task.pool
         self.strategy = strategy
         self._centre_row = int(task.pool.claim_rows(1)[0])
