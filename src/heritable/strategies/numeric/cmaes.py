@@ -118,7 +118,8 @@ class CmaesSearcher(PopulationSearcher):
         self.covariance.samples = 0
         self.covariance.forgotten = 0.0
         self.step.value = sigma * (self.covariance.deviations * scales).max()
-        self.patience = int((20 + 60 * len(mean) / self.offspring) / (1 + self.genes.integer_share))
+        patience = 20 + 60 * len(mean) / self.offspring
+        self.stagnation.patience = int(patience / (1 + self.genes.integer_share))
         self.least_deviation[:] = self.genes.grain / scales * min(0.25, 0.1 + 3 / len(mean))
 
     @compiled
@@ -150,7 +151,7 @@ class CmaesSearcher(PopulationSearcher):
             self.parameters.derive(self.size, n, self.covariance.freedom)
         close_generation(self)
         if self.constrained and 0 < self.constrained_offspring < self.offspring:
-            self.patience += int(60 * n / self.constrained_offspring)
+            self.stagnation.patience += int(60 * n / self.constrained_offspring)
             self.offspring = self.constrained_offspring
         self._recombine()
         path_length = self._move()

@@ -67,9 +67,9 @@ class DifferentialSearcher(PopulationSearcher):
         self.fewest = min(fewest, self.founders)
         self.allowance = allowance
         self.archived = self.target = self.arrived = self.axes_due = 0
-        self.epsilon_quantile = _EPSILON_QUANTILE
-        self.tightening = _TIGHTENING
-        self.patience = 40 + 2 * self.genes.count
+        self.epsilon.quantile = _EPSILON_QUANTILE
+        self.epsilon.tightening = _TIGHTENING
+        self.stagnation.patience = 40 + 2 * self.genes.count
 
     @python
     def _find_axes(self) -> None:
@@ -133,7 +133,7 @@ class DifferentialSearcher(PopulationSearcher):
                 self.size += 1
             return
         parent = self.rows[slot - 1 if 0 < slot <= self.size else self.size - 1]
-        if not prefers(self.pool, parent, row, self.epsilon):
+        if not prefers(self.pool, parent, row, self.epsilon.value):
             place = self.archived if self.archived < self.size else self.rng.below(self.size)
             self.archived = max(self.archived, place + 1)
             assign(self.archive[place], self.genes.position(parent), 1.0)

@@ -81,7 +81,7 @@ class CmaesRestarts(PopulationRestarts):
         affordable = int(horizon * (1 + 2 * integers) / (_GENERATIONS_PER_GENE * genes.count))
         offspring = max(min(affordable, _MOST_OFFSPRING * growth), usual)
         cma.constrained_offspring = 2 * usual * growth
-        cma.epsilon_quantile = 0 if self.is_near else _WIDE_EPSILON_QUANTILE
+        cma.epsilon.quantile = 0 if self.is_near else _WIDE_EPSILON_QUANTILE
         if self.is_near and cma.has_champion:
             mean = genes.positions()[cma.champion]
             sigma = _NEAR_SIGMA * 10 ** -rng.random()
