@@ -15,7 +15,7 @@ from heritable.checks import one_of, whole
 from heritable.experiments.drawing import save_numbers, save_picture
 from heritable.experiments.figures import control, jumper, models, salesman, static
 from heritable.experiments.page import heading, save_claims, save_page
-from heritable.experiments.section import Experiment, Runs, Section, Setup
+from heritable.experiments.section import Experiment, ExperimentSetup, Runs, Section
 from heritable.experiments.tours import cities
 
 FIGURES = range(1, 15)
@@ -84,8 +84,8 @@ def reproduce(
 
 
 def _measure_all(
-    pool: Executor, counts: dict[Setup, int], seed: int, progress: bool
-) -> dict[Setup, Runs]:
+    pool: Executor, counts: dict[ExperimentSetup, int], seed: int, progress: bool
+) -> dict[ExperimentSetup, Runs]:
     placed = []
     for setup, count in counts.items():
         seeds = _seeds(setup, seed, count)
@@ -93,7 +93,7 @@ def _measure_all(
         placed += [(at / count, setup, seeds[at : at + size]) for at in range(0, count, size)]
     # All setups advance together, so progress is even and a failure comes early.
     jobs = [(setup, seeds) for _, setup, seeds in sorted(placed, key=lambda job: job[0])]
-    found: dict[Setup, list[Any]] = {setup: [] for setup in counts}
+    found: dict[ExperimentSetup, list[Any]] = {setup: [] for setup in counts}
     done = pool.map(_measure, jobs)
     bar = tqdm(
         done, "running", len(jobs), unit="job", smoothing=0, disable=not progress or not jobs
@@ -109,13 +109,13 @@ def _measure_all(
     }
 
 
-def _seeds(setup: Setup, seed: int, count: int) -> list[int]:
+def _seeds(setup: ExperimentSetup, seed: int, count: int) -> list[int]:
     """Seeds of the setup's own: GAs are then independent, whichever figures are asked for."""
     rng = np.random.default_rng([seed, zlib.crc32(repr(setup).encode())])
     return rng.integers(2**63, size=count).tolist()
 
 
-def _measure(job: tuple[Setup, list[int]]) -> list[Any]:
+def _measure(job: tuple[ExperimentSetup, list[int]]) -> list[Any]:
     setup, seeds = job
     return [setup.measure(seed) for seed in seeds]
 

@@ -13,7 +13,7 @@ from heritable.study.curves import Curve
 Runs = dict[str, NDArray[np.float64]]  # measurements by name, with a row per run
 
 
-class Setup(Protocol):
+class ExperimentSetup(Protocol):
     """A GA on a problem. Equal setups are run once, however many experiments use them."""
 
     @property
@@ -48,7 +48,7 @@ class Section:
 class Experiment:
     """`report` gets the runs of each setup, under the same labels."""
 
-    setups: Mapping[str, Setup]
+    setups: Mapping[str, ExperimentSetup]
     report: Callable[[dict[str, Runs]], Section]
 
 

@@ -9,7 +9,7 @@ from heritable.native import Floats, Ints, Words, compiled, python
 from heritable.operators.crossover import swap_tails
 from heritable.operators.mutation import BitFlip
 from heritable.operators.rate_genes import CHANCE, Kind, Limits, OperatorRate, RateGenes
-from heritable.operators.stage import Block, Rate, Stage
+from heritable.operators.stage import Block, BreedingStage, Rate
 from heritable.operators.variation import (
     ANY_CUT,
     NOT_CROSSED,
@@ -23,7 +23,7 @@ from heritable.spaces.base import Part, Space
 from heritable.spaces.bits import Bits, interpolate, read_number
 
 
-class Sampling(Stage):
+class Sampling(BreedingStage):
     """Draws one part of each child at random."""
 
     space: Space
@@ -58,7 +58,7 @@ class ScheduledRate(OperatorRate):
             self.generation = generation
 
 
-class _CodedStage(Stage):
+class _CodedStage(BreedingStage):
     """Works on a part's string of rate bits: [mutation gene | crossover gene]."""
 
     offset: int
@@ -137,8 +137,8 @@ class Heredity:
         pool = genes.pool
         self.part_count = genes.part_count
         self.rates: dict[str, Rate] = {}  # a rate per gene stands here as its mean
-        self.founding: list[Stage] = [Sampling(part.space, part.offset)]
-        self.breeding: list[Stage] = []
+        self.founding: list[BreedingStage] = [Sampling(part.space, part.offset)]
+        self.breeding: list[BreedingStage] = []
 
         settings = {"mutation_rate": mutation.rate, "crossover_rate": crossover.rate}
         self._coded = {name: rate for name, rate in settings.items() if isinstance(rate, Coded)}
@@ -175,7 +175,9 @@ class Heredity:
         self.rates[name] = Rate(rate.mean()) if isinstance(rate, np.ndarray) else bound
         return bound
 
-    def _with_coded_genes(self, pairing: Variation, changes: list[Variation]) -> list[Stage]:
+    def _with_coded_genes(
+        self, pairing: Variation, changes: list[Variation]
+    ) -> list[BreedingStage]:
         """The 1997 order: cross, read the child's rates, mutate, and flip the rate bits too."""
         string = self._string
         genes = list(self._coded.values())

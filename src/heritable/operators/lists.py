@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from heritable.native import Words, compiled
 from heritable.operators.rate_genes import CHANCE, Kind, Limits, OperatorRate
-from heritable.operators.stage import Block, Stage
+from heritable.operators.stage import Block, BreedingStage
 from heritable.operators.variation import Crossover, Mutation, RateSource, one_rate
 from heritable.pool import copy_words
 from heritable.rates import Coded, RateSetting, read_rate
@@ -78,7 +78,7 @@ class Edit(Mutation):
     """
 
     space: List
-    stages: list[Stage]  # the mutations of the item in the first slot
+    stages: list[BreedingStage]  # the mutations of the item in the first slot
     insertion_rate: OperatorRate
     deletion_rate: OperatorRate
 

@@ -13,7 +13,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.native import Floats, compiled
-from heritable.operators.stage import Block, Rate, Stage
+from heritable.operators.stage import Block, BreedingStage, Rate
 from heritable.pool import OBJECTIVES, VIOLATION, Batch, Pool, ahead
 from heritable.rates import Evolving
 from heritable.rng import Rng
@@ -89,7 +89,7 @@ class OperatorRate(Rate):
         return used
 
 
-class RateGenes(Stage):
+class RateGenes(BreedingStage):
     """All the evolving rates of a GA. As a stage, it gives each child its parent's genes.
 
     Survival is `elitist` if parents stay until they are beaten. A bold child that fails then costs

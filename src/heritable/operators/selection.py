@@ -11,13 +11,13 @@ from heritable.checks import number, one_of, whole
 from heritable.native import FloatRows, compiled, virtual
 from heritable.native.machine import choose, view
 from heritable.operators.population import Population
-from heritable.operators.stage import Block, Settings, Stage
+from heritable.operators.stage import Block, BreedingStage, Settings
 from heritable.pool import COST, VIOLATION
 
 __all__ = ["LinearRank", "Roulette", "Tournament"]
 
 
-class Selection(Settings, Stage):
+class Selection(Settings, BreedingStage):
     """Fills a block's parents with independent draws."""
 
     population: Population

@@ -40,7 +40,7 @@ class Block(Struct):
         return self.count + (self.count & 1)
 
 
-class Stage(Struct):
+class BreedingStage(Struct):
     @virtual
     def apply(self, block: Block) -> None:
         raise NotImplementedError

@@ -14,7 +14,7 @@ from numba import uint64
 
 from heritable.native import Floats, Words, compiled
 from heritable.operators.rate_genes import CHANCE, PER_GENE, Kind, Limits, OperatorRate
-from heritable.operators.stage import Block, Settings, Stage
+from heritable.operators.stage import Block, BreedingStage, Settings
 from heritable.pool import copy_words
 from heritable.rates import Evolving, RateSetting, read_rate
 from heritable.rng import Rng
@@ -42,7 +42,7 @@ def one_rate(name: str, rate: Any) -> Any:
     return rate
 
 
-class Variation(Settings, Stage):
+class Variation(Settings, BreedingStage):
     space: Space
     offset: int
     chance: OperatorRate

@@ -7,7 +7,7 @@ import numpy as np
 from heritable.native import Ints, Struct, compiled
 from heritable.native.machine import address_of, array_at
 from heritable.native.threads import Job, Team
-from heritable.operators.stage import BLOCK_SIZE, Block, Stage
+from heritable.operators.stage import BLOCK_SIZE, Block, BreedingStage
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.permutation import Permutation
@@ -16,7 +16,7 @@ _FEWEST_BLOCKS = 4  # per thread
 
 
 class _Blocks(Job):
-    stages: list[Stage]
+    stages: list[BreedingStage]
     blocks: list[Block]
     spare: Ints
     rows: int  # the address of the batch's rows
@@ -49,7 +49,9 @@ class Breeder(Struct):
 
     transient = ("team",)
 
-    def __init__(self, stages: list[Stage], pool: Pool, rng: Rng, most: int, threads: int) -> None:
+    def __init__(
+        self, stages: list[BreedingStage], pool: Pool, rng: Rng, most: int, threads: int
+    ) -> None:
         lanes = max(1, min(threads, most // (BLOCK_SIZE * _FEWEST_BLOCKS)))
         orders = [v.space.length for v in pool.space.variables if isinstance(v.space, Permutation)]
         self.job = job = _Blocks()

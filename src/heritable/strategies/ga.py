@@ -23,7 +23,7 @@ from heritable.operators.population import Population
 from heritable.operators.rate_genes import RateGenes
 from heritable.operators.selection import LinearRank, Selection, Tournament
 from heritable.operators.shares import Line, Transfer
-from heritable.operators.stage import Stage
+from heritable.operators.stage import BreedingStage
 from heritable.operators.subset import Deal, Exchange
 from heritable.operators.survival import MOST_MEMBERS, Plus, Replacement, Survival
 from heritable.operators.tree import SubtreeCrossover, TreeMutation
@@ -177,9 +177,9 @@ class Generations(Strategy):
         self.initial = InitialPoints(task, with_genes=True)
         self.rng = task.rng(0)
 
-        founding: list[Stage] = []
+        founding: list[BreedingStage] = []
         self.genes = RateGenes(pool, self.replacement.elitist)
-        breeding: list[Stage] = [self.selection, self.genes]
+        breeding: list[BreedingStage] = [self.selection, self.genes]
         self.rates = {}
         for part, operators in zip(
             task.space.parts, ga.operators_for(task.space, pool.objectives), strict=True
