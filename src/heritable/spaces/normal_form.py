@@ -17,8 +17,8 @@ from heritable.spaces.bits import Bits
 from heritable.spaces.box import Box
 from heritable.spaces.named import Named
 
-# With so many values, a step of one is fine enough for a finite difference.
-_CONTINUOUS_VALUES = 1000
+# With so many values, a step of one is fine enough for a finite difference to show a slope.
+_CONTINUOUS_VALUES = 40
 
 
 def is_continuous(box: Box) -> NDArray[np.bool_]:

@@ -61,9 +61,9 @@ class NumericSearch(Algorithm):
             descent = Lbfgs(genes, champion, task.rng(3), batch_size)
         if self.sweep:
             sweep = CoordinateSearch(genes, champion, task.rng(4))
-        if self.projection and 0 < len(genes.reals) <= MOST_PROJECTED:
+        if self.projection and 0 < len(genes.fine) <= MOST_PROJECTED:
             projection = GradientProjection(genes, champion, task.rng(5))
-        if self.lattice and len(genes.integers) and 1 < genes.count <= MOST_MODELLED:
+        if self.lattice and genes.grain.any() and 1 < genes.count <= MOST_MODELLED:
             lattice = IntegerNewton(genes, champion, task.rng(6))
         local_restarts = LocalRestarts(descent, sweep, projection, lattice)
         restarts = Restarts(Runs(), populations, local_restarts, task.budget, task.rng(0).key)

@@ -36,7 +36,7 @@ class CoordinateSearch(LocalSearcher):
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes, champion, rng, 0)
-        self.has_integers = genes.integer_share > 0
+        self.has_integers = bool(genes.grain.any())
 
     def begin(self) -> None:
         super().begin()

@@ -30,6 +30,7 @@ class Differences(Struct):
     """A step for each variable. They are one-sided until the first `sharpen`, and then central."""
 
     units: Floats
+    grains: Floats  # the least step that changes each variable
     nudges: Floats
     bends: Floats  # second derivatives, where they have been measured
     is_exact: Ints
@@ -40,12 +41,13 @@ class Differences(Struct):
     flat: int  # variables that showed nothing in this round, even at the coarsest step
 
     def __init__(self, count: int) -> None:
-        self.units, self.nudges, self.bends = np.zeros((3, count))
+        self.units, self.grains, self.nudges, self.bends = np.zeros((4, count))
         self.is_exact = np.zeros(count, np.int64)
 
-    def reset(self, units: Floats) -> None:
+    def reset(self, units: Floats, grains: Floats) -> None:
         self.units[:] = units
-        self.nudges[:] = NUDGE
+        self.grains[:] = grains
+        self.nudges[:] = np.maximum(grains, NUDGE)
         self.bends[:] = 0
         self.is_exact[:] = 0
         self.sides = 1
@@ -96,7 +98,8 @@ class Differences(Struct):
         """The gradient was too inaccurate to be of use. Go central, and after that finer."""
         self.sharpened += 1
         for k in range(len(self.nudges) if self.sharpened > 1 else 0):
-            self.nudges[k] /= 10 if self.nudges[k] > NUDGE else 30
+            finer = self.nudges[k] / (10 if self.nudges[k] > NUDGE else 30)
+            self.nudges[k] = max(finer, self.grains[k])
 
     @compiled
     def plan(self, gradient: Floats) -> int:

@@ -9,6 +9,7 @@ from heritable.native.machine import view
 from heritable.pool import Pool
 from heritable.spaces import Choice, Space
 from heritable.spaces.box import Box
+from heritable.spaces.normal_form import is_continuous
 
 # A position this far outside the box stands for the bound itself; further out it is mirrored.
 # The flat margin lets a population sit exactly on a bound, and the mirror keeps it from straying.
@@ -16,6 +17,8 @@ _MARGIN = 0.02
 # A range this many times the size of its values is taken to mean "no bound", and a search near
 # those values then takes a few times their size as its unit.
 _UNBOUNDED, _LOCAL_UNIT = 1000, 10
+# A constraint can be followed only in steps this fine, as a share of the range.
+_FINE_GRAIN = 1e-3
 
 
 def is_ordered(space: Space) -> bool:
@@ -46,13 +49,13 @@ class Genes(Struct):
     span: Floats
     floor: Floats  # positions run from here to 1 more
     ceiling: Floats
-    reals: Ints  # which of a position's numbers are not integers
+    reals: Ints  # which of a position's numbers are reals, or integers fine enough to pass for them
     grain: Floats  # the distance between the positions of integer values; 0 for a real gene
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         (self.lowest, highest) = np.full((2, pool.space.width), np.nan)
-        integer = np.zeros(pool.space.width, bool)
+        integer, continuous = np.zeros((2, pool.space.width), bool)
         for _, space, offset, *_ in pool.space.variables:
             if is_ordered(space):
                 box = cast(Box, space)
@@ -60,6 +63,7 @@ class Genes(Struct):
                 self.lowest[words] = box.low
                 highest[words] = box.high
                 integer[words] = box.whole
+                continuous[words] = is_continuous(box)
         varies = self.lowest < highest
         # The searchers need one dimension, even an idle one.
         varies[np.argmin(np.isnan(highest))] |= not varies.any()
@@ -70,9 +74,11 @@ class Genes(Struct):
         self.origin = np.clip(0.0, low, self.highest)
         self.span = self.highest - low + integer
         self.grain = integer / self.span
-        self.integers = np.flatnonzero(integer)
-        self.reals = np.flatnonzero(~integer)
-        self.integer_share = float(integer.mean())
+        continuous = continuous[free] & (low < self.highest)
+        self.reals = np.flatnonzero(continuous)
+        self.integer_share = 1 - len(self.reals) / len(free)
+        self.integers = np.flatnonzero(self.grain > _FINE_GRAIN)
+        self.fine = np.flatnonzero(self.grain <= _FINE_GRAIN)
         self.floor = (low - self.origin) / self.span - self.grain / 2
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
         self.count = len(free)

@@ -67,7 +67,7 @@ class Lbfgs(LocalSearcher):
 
     def begin(self) -> None:
         super().begin()
-        self.differences.reset(self.real_units)
+        self._reset_differences()
         self.has_moved = self.on_line = False
         self.planned = len(self.reals)
         self.pairs = 0
@@ -76,10 +76,15 @@ class Lbfgs(LocalSearcher):
     def begin_at(self, position: Floats) -> None:
         """A line of no length finds the start."""
         super().begin_at(position)
-        self.differences.reset(self.real_units)
+        self._reset_differences()
         self.on_line = True
         self.steps[0] = 0
         self.direction[:] = 0
+
+    def _reset_differences(self) -> None:
+        units = self.scales * self.genes.span  # in each variable's own terms
+        grains = self.genes.grain / self.scales
+        self.differences.reset(units[self.reals], grains[self.reals])
 
     @compiled
     def _nudged(self, slot: int) -> float:

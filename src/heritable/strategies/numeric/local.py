@@ -50,11 +50,6 @@ class LocalSearcher(NumericSearcher):
         self.scales[:] = self.genes.scales_at(position)
 
     @property
-    def real_units(self) -> Floats:
-        """The unit of each real variable, in the variable's own terms."""
-        return (self.scales * self.genes.span)[self.genes.reals]
-
-    @property
     def has_outgrown_scales(self) -> bool:
         ratios = self.genes.scales_at(self.genes.positions()[self.best]) / self.scales
         return bool(abs(np.log10(ratios)).max() > 1)

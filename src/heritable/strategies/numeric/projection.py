@@ -58,7 +58,7 @@ class GradientProjection(ModelSearcher):
     failures: int
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
-        n = len(genes.reals)
+        n = len(genes.fine)
         super().__init__(genes, champion, rng, n + 1)
         self.centre, self.gradient, self.signs = np.ones((3, n))
         self.trial, self.way_back, self.outside = np.zeros((3, n))
@@ -73,7 +73,7 @@ class GradientProjection(ModelSearcher):
         self.gradients = 0
         self.failures = 0
         self.reach = 1.0
-        self.nudge = NUDGE
+        self.nudge = max(NUDGE, self._scaled(self.genes.grain).max())
         self.needs_gradient = True
         self.outside[:] = math.nan
         self._probe_around(self._point(self.base))
@@ -87,7 +87,7 @@ class GradientProjection(ModelSearcher):
         return not self.pool.scores[self.base, VIOLATION]
 
     def _scaled(self, positions: np.ndarray) -> np.ndarray:
-        return (positions / self.scales)[..., self.genes.reals]
+        return (positions / self.scales)[..., self.genes.fine]
 
     def _point(self, row: int) -> Floats:
         return self._scaled(self.genes.positions()[row])
@@ -97,7 +97,7 @@ class GradientProjection(ModelSearcher):
 
     def _plan(self, points: FloatRows) -> None:
         positions = np.tile(self.genes.positions()[self.base], (len(points), 1))
-        reals = self.genes.reals
+        reals = self.genes.fine
         positions[:, reals] = points.clip(*self._box()) * self.scales[reals]
         self.plan_round(positions)
 
@@ -153,7 +153,7 @@ class GradientProjection(ModelSearcher):
     def _coarsen(self) -> bool:
         """Scores or inputs may be rounded, so that a difference sees nothing."""
         if can := self.nudge < COARSEST:
-            self.nudge = coarser(self.nudge, self.real_units[0])
+            self.nudge = coarser(self.nudge, (self.scales * self.genes.span)[self.genes.fine[0]])
         return can
 
     def _learn(self, here: Floats, gradient: Floats) -> None:
