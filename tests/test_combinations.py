@@ -4,6 +4,7 @@ Each space meets each strategy and interface. The other features are drawn at ra
 seed, `MIXES` times for each of those; set that variable higher for a deeper search.
 """
 
+import contextlib
 import math
 import os
 import random
@@ -24,7 +25,7 @@ import heritable as hb
 from heritable import strategies
 
 MIXES = int(os.environ.get("MIXES", 6))
-BUDGET, NOISE, JUMP = 900, 0.3, 100
+SHORT_BUDGET, LONG_BUDGET, NOISE, JUMP = 900, 2000, 0.3, 100
 INTERFACES = ["plain", "batch", "numba", "ask-tell"]
 SPACES = {
     "bits": hb.Bits(12),
@@ -141,9 +142,9 @@ class Mix:
         )
 
     @property
-    def expensive(self):
-        """Models take milliseconds an evaluation, so only some mixes get them."""
-        return None if self.seed % 5 == 0 else False
+    def budget(self):
+        """The default begins a short run with models, and a long one without."""
+        return LONG_BUDGET if self.algorithm == "default" and self.seed % 3 else SHORT_BUDGET
 
     @property
     def is_refused(self):
@@ -197,7 +198,6 @@ def over_batch(function):
 def search(mix, fitness, path, threads):
     options = {"algorithm": ALGORITHMS[mix.algorithm][0], "seed": mix.seed}
     options |= {"noisy": mix.noise == "said" or None, "changing": mix.change == "said" or None}
-    options["expensive"] = mix.expensive
     options |= {"batch_size": mix.batch_size, "checkpoint": path if mix.resumed else None}
     if mix.interface == "ask-tell":
         return by_hand(mix, fitness, options)
@@ -206,7 +206,7 @@ def search(mix, fitness, path, threads):
         function, limit = fitness.steady, excess
     elif mix.interface == "batch":
         function, limit = over_batch(fitness.or_nan), over_batch(limit)
-    options |= {"vectorized": mix.interface == "batch", "max_evals": BUDGET, "on_error": "skip"}
+    options |= {"vectorized": mix.interface == "batch", "max_evals": mix.budget, "on_error": "skip"}
     options |= {"workers": mix.workers and threads, "asynchronous": mix.workers == "asynchronous"}
     options |= {"constraints": limit if mix.constraints else None}
     run = hb.pareto if mix.front else hb.minimize
@@ -217,10 +217,12 @@ def search(mix, fitness, path, threads):
 
 def by_hand(mix, fitness, options):
     def begin():
-        return hb.Optimizer(SPACES[mix.space], ["min"] * (1 + mix.front), budget=BUDGET, **options)
+        return hb.Optimizer(
+            SPACES[mix.space], ["min"] * (1 + mix.front), budget=mix.budget, **options
+        )
 
     optimizer = begin()
-    for call in range(BUDGET):
+    for call in range(mix.budget):
         if mix.resumed and call == 150:
             optimizer.save()
             optimizer = begin()
@@ -241,7 +243,7 @@ def check(mix, path, threads):
         return
     result = search(mix, fitness, path, threads)
     is_used_up = "tried all" in result.message
-    assert result.nfev == BUDGET or is_used_up
+    assert result.nfev == mix.budget or is_used_up
     if mix.interface != "numba":
         check_calls(mix, fitness, result)
     for x, fun in zip(result.x, result.fun, strict=True) if mix.front else [(result.x, result.fun)]:
@@ -252,6 +254,8 @@ def check(mix, path, threads):
         )
         if is_checked(mix):
             assert fun == pytest.approx(fitness.truth(x), abs=allowed + 1e-12)
+    if mix.algorithm == "default" and is_checked(mix):
+        judge(mix, fitness, result)
     if mix.workers != "asynchronous" and not (mix.noise or mix.change):
         # Where a point is evaluated, and whether the run was broken off, change nothing.
         # Without a batch size, the plan suits that of each stage to the workers.
@@ -265,6 +269,22 @@ def check(mix, path, threads):
         else:
             assert np.array_equal(result.fun, expected.fun)
         assert is_one_short or np.array_equal(result.scores, expected.scores, equal_nan=True)
+
+
+def judge(mix, fitness, result):
+    """The default's answer is among the best 2% of random points; under noise, 10%."""
+    if mix.space == "tour":  # this fitness is not the length that its search steers by
+        return
+    space, truths = result.space, []
+    for x in space.present_each(space.random_points(300, np.random.default_rng(mix.seed))):
+        with contextlib.suppress(ArithmeticError):
+            if not mix.constraints or excess(numbers(x)) <= 0:
+                truths.append(fitness.truth(x))
+    if mix.front:
+        reference = np.max(truths, axis=0)
+        assert result.hypervolume(reference) >= 0.97 * result.hypervolume(reference, truths)
+    else:
+        assert fitness.truth(result.x) <= np.quantile(truths, 0.1 if mix.noise else 0.02)
 
 
 def is_checked(mix):

@@ -1,3 +1,7 @@
+import ast
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -24,3 +28,18 @@ def test_scores_in_any_order_reach_their_own_candidates(seed, tmp_path):
     result = optimizer.result
     assert (result.nfev, result.fun, result.nit) == (len(told), min(told), len(told) // 7 - 1)
     np.testing.assert_allclose(result.scores, result.population.sum(axis=1))
+
+
+def _writes_through_a_ledger(node):
+    is_write = isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
+    return is_write and re.search(r"\b(ledger|memory|log)\.", ast.unparse(node))
+
+
+def test_only_the_ledger_writes_its_counts_and_states():
+    writes = [
+        f"{path.name}: {ast.unparse(node)}"
+        for path in Path(hb.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if path.name != "ledger.py" and _writes_through_a_ledger(node)
+    ]
+    assert writes == []

@@ -171,7 +171,7 @@ def test_a_lone_nan_or_infinity_marks_a_failed_point(mark, constraints):
         failed.append(x[1] > 0.5)
         return mark if failed[-1] else (x[0], x[0] + x[1])
 
-    front = hb.pareto(patchy, CUBE, ("min", "max"), constraints=constraints, max_evals=1500, seed=1)
+    front = hb.pareto(patchy, CUBE, ("min", "max"), constraints=constraints, max_evals=500, seed=1)
     assert front.invalid == sum(failed) > 0
     assert front.x[:, 1].max() <= 0.5
 
@@ -183,7 +183,7 @@ def test_a_search_outlives_generations_in_which_nothing_scores(count):
     def late(x):
         return x[:count] if next(calls) >= 350 else [np.nan, *(10.0 ** (400 * x[1:count] - 300))]
 
-    front = hb.pareto(late, CUBE, ["min"] * count, max_evals=1000, expensive=False, seed=1)
+    front = hb.pareto(late, CUBE, ["min"] * count, max_evals=1000, seed=1)
     assert front.invalid == 350
     assert np.isfinite(front.scores).all()
 
