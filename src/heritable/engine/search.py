@@ -291,7 +291,7 @@ class Search(Struct):
             self.ledger.archive.restore(*answer)
 
     def _upcoming(self, initial: WordRows, reason: str | None = None, **news: Any) -> Upcoming:
-        facts = replace(self.facts, spent=self.ledger.nfev, **news)
+        facts = replace(self.facts, spent=self.ledger.nfev - self.ledger.final_checks, **news)
         most = plan(facts).stages[0].algorithm.most_initial
         return Upcoming.of(replace(self.setup, initial=initial[:most]), facts, reason)
 
