@@ -67,6 +67,7 @@ nav:
   - Benchmarks:
       - benchmarks/index.md
       - benchmarks/adaptation.md
+      - benchmarks/restatements.md
       - benchmarks/reals.md
       - benchmarks/bits.md
       - benchmarks/orders.md

@@ -14,8 +14,8 @@ from heritable.spaces import OneOf, as_space
 from heritable.strategies.surrogate import normal
 from heritable.strategies.surrogate.acquisition import HypervolumeGain, Improvement
 from heritable.strategies.surrogate.coordinates import Coordinates, feature_count
-from heritable.strategies.surrogate.evaluations import Evaluations, penalties
-from heritable.strategies.surrogate.gaussian_process import Kernel, Posterior, Warps
+from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Posterior, Warps
+from heritable.strategies.surrogate.observations import Observations, penalties
 
 
 def wavy(x):
@@ -25,7 +25,7 @@ def wavy(x):
 @pytest.fixture
 def fitted():
     features = np.random.default_rng(1).uniform(-0.5, 0.5, (30, 3))
-    kernel = Kernel(np.arange(3), 3)
+    kernel = Hyperparameters(np.arange(3), 3)
     warps = Warps.none(2 + wavy(features))
     return kernel, features, warps, kernel.fit(features, warps, 3)
 
@@ -81,7 +81,7 @@ def test_the_derivatives_of_the_mean_match_finite_differences(fitted):
 def test_the_metric_finds_a_valley_that_follows_no_axis():
     features = np.random.default_rng(2).uniform(-0.5, 0.5, (60, 5))
     across = np.array([1, -2, 0, 2, 0]) / 3
-    kernel = Kernel(np.arange(5), 5)
+    kernel = Hyperparameters(np.arange(5), 5)
     kernel.fit(features, Warps.of(np.abs(features @ across) ** 1.5), 30)
     axes, strengths, _ = np.linalg.svd(kernel.factor)
     assert abs(axes[:, 0] @ across) > 0.999
@@ -101,7 +101,7 @@ def test_a_pending_point_removes_doubt_and_moves_no_mean(fitted):
     "values", [np.full(9, 3.0), np.geomspace(1e-100, 1e100, 9), np.arange(9) // 8]
 )
 def test_awkward_values_at_one_spot_give_finite_predictions(values):
-    posterior = Kernel(np.arange(2), 2).fit(np.zeros((9, 2)), Warps.of(values * 1.0), 3)
+    posterior = Hyperparameters(np.arange(2), 2).fit(np.zeros((9, 2)), Warps.of(values * 1.0), 3)
     assert isinstance(posterior, Posterior)
     assert np.isfinite(posterior.predict(np.eye(2))).all()
 
@@ -180,7 +180,7 @@ def test_only_a_wide_gap_marks_penalties():
 
 
 def test_memory_is_bounded_and_keeps_the_best():
-    known = Evaluations(Coordinates(hb.Reals(0, 1)), 1)
+    known = Observations(Coordinates(hb.Reals(0, 1)), 1)
     points = np.random.default_rng(4).random((10, 700, 1))
     for batch in points:
         known.expect(batch / 2, 0)

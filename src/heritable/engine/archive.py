@@ -13,7 +13,7 @@ from heritable.operators.fronts.survival import FRONT
 from heritable.operators.fronts.thinning import DROPPED, Thinning
 from heritable.operators.population import Population
 from heritable.pool import OBJECTIVES, VIOLATION, Pool
-from heritable.strategies.base import FrontKeeping, Strategy
+from heritable.strategies.base import CompiledStrategy, FrontKeeping
 
 # The size of a front, at most, unless batches are larger. Keeping it costs each evaluation
 # log(size) with two objectives, but size itself with more.
@@ -90,7 +90,7 @@ class Snapshots(Struct):
     """The costs of the feasible members, at evenly spaced moments of a run."""
 
     pool: Pool
-    strategy: Strategy
+    strategy: CompiledStrategy
     members: Ints
     costs: FloatRows  # a row per snapshot, holding its members one after another
     sizes: Ints
@@ -101,7 +101,7 @@ class Snapshots(Struct):
 
     transient = ("members",)
 
-    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+    def __init__(self, pool: Pool, strategy: CompiledStrategy) -> None:
         self.pool = pool
         self.strategy = strategy
         self.spacing = 1
@@ -159,7 +159,7 @@ class FrontArchive(Archive):
     population: Population
     gauges: Floats  # the least cost in each objective, and the size of the population's front
 
-    def __init__(self, pool: Pool, strategy: Strategy) -> None:
+    def __init__(self, pool: Pool, strategy: CompiledStrategy) -> None:
         keeping = cast(FrontKeeping, strategy.front_keeping)
         batch = strategy.largest_batch
         self.population = keeping.population

@@ -10,7 +10,7 @@ from heritable.native import FloatRows, Floats, Ints, Struct, compiled, python, 
 from heritable.operators.stage import Rate
 from heritable.pool import VIOLATION, Pool
 from heritable.results.history import COUNTS, SCORES
-from heritable.strategies.base import Strategy
+from heritable.strategies.base import CompiledStrategy
 
 MOST_ROWS = 10_000
 _COLUMNS = (*COUNTS, *SCORES, "std", "violation", "diversity")
@@ -39,7 +39,7 @@ class History(Struct):
 
     pool: Pool
     ledger: Ledger
-    strategy: Strategy
+    strategy: CompiledStrategy
     rates: list[Rate]
     gauges: Floats  # the archive's, which end each row
     diversity: Diversity
@@ -55,7 +55,7 @@ class History(Struct):
     # A checkpoint stores the rows by name.
     transient = ("table", "members", "latest", "diversity", "gauges")
 
-    def __init__(self, strategy: Strategy, ledger: Ledger) -> None:
+    def __init__(self, strategy: CompiledStrategy, ledger: Ledger) -> None:
         pool, archive = ledger.pool, ledger.archive
         self.pool = pool
         self.strategy = strategy

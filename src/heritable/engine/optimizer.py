@@ -105,6 +105,11 @@ class Optimizer:
         return self._search.seed
 
     @property
+    def seconds(self) -> float:
+        """How long its runs have searched, as `max_time` counts it."""
+        return self._search.seconds
+
+    @property
     def result(self) -> Result:
         with self._lock:
             return result_of(self._search, "running", success=True)

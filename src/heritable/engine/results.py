@@ -14,6 +14,7 @@ from heritable.results.front import Front
 from heritable.results.result import Packed, Result
 from heritable.results.stages import StageReport
 
+_OF_THE_POPULATION = ("leader", "mean", "std", "diversity")
 _RESTARTED = "; the search was restarted from the population of an older checkpoint"
 
 
@@ -113,6 +114,8 @@ def _history_blocks(search: Search, cost: float) -> list[FloatRows]:
     history.measure(ledger.nfev)
     latest = history.latest.copy()
     latest[history.names.index("best")] = cost
+    if search.stored_members and not search.settled:  # they are in no pool, to be measured there
+        latest[np.isin(history.names, _OF_THE_POPULATION)] = np.nan
     searched = ledger.nfev - ledger.final_checks
     if history.count and rows[-1, history.names.index("nfev")] == searched:
         rows = rows[:-1]  # the latest row replaces it

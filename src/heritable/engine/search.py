@@ -1,7 +1,7 @@
 """All that an `Optimizer` knows, and the two steps that every way of driving it shares."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -14,55 +14,16 @@ from heritable.engine.rechecks.choose import watch_for
 from heritable.engine.rechecks.watch import Watch
 from heritable.engine.setup import Setup, form_for
 from heritable.engine.slots import RECHECK, RECORDED
+from heritable.engine.stages import Begun, Upcoming
 from heritable.errors import ScoreError
 from heritable.native import Ints, Struct, WordRows, python, virtual
-from heritable.plan import Facts, Plan, Stage, judge_noise, plan
+from heritable.plan import Facts, Stage, judge_noise, plan
 from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.spaces.base import Space
-from heritable.strategies.base import Strategy, Task
+from heritable.strategies.base import CompiledStrategy
 from heritable.strategies.migration import Individuals, order_of, ranked
 
 _MOST_STAGES = 1000  # that are listed; any later ones count as part of the last
-
-
-class Begun(NamedTuple):
-    """A stage that has run or is running."""
-
-    method: str
-    reason: str
-    nfev: int  # before it
-
-
-@dataclass(frozen=True)
-class Upcoming:
-    """A stage that is built, and has changed nothing in its search yet."""
-
-    setup: Setup
-    facts: Facts
-    plan: Plan
-    task: Task
-    strategy: Strategy
-    reason: str
-
-    @classmethod
-    def of(cls, setup: Setup, facts: Facts, reason: str | None = None) -> "Upcoming":
-        """The first stage that the facts call for. `reason` replaces the plan's."""
-        planned = plan(facts)
-        stage = planned.stages[0]
-        task = Task(
-            pool=Pool(setup.form, facts.objectives),
-            seed=setup.seed,
-            maximizing=setup.directions[0] == "max",
-            initial=setup.initial,
-            batch_size=stage.batch_size,
-            budget=facts.left,
-            threads=setup.threads,
-            structure=None if facts.has_constraints else setup.structure,
-        )
-        strategy = stage.algorithm.start(task)
-        if facts.objectives > 1 and not strategy.front_keeping:
-            raise ValueError(f"{stage.algorithm!r} takes one objective, not {facts.objectives}")
-        return cls(setup, facts, planned, task, strategy, reason or stage.reason)
 
 
 class Search(Struct):
@@ -73,7 +34,7 @@ class Search(Struct):
 
     ledger: Ledger
     pool: Pool
-    strategy: Strategy
+    strategy: CompiledStrategy
     watch: Watch
     history: History
     last_gain: int  # the generation that found the best point
@@ -208,6 +169,7 @@ class Search(Struct):
                 continue
             ledger.collect(watch.wanted)
             self.strategy.tell(batch)
+            batch.count = 0
             self.note_told(watch.wanted)
         return self.strategy.generation > generation or self.settled > was_settled
 
@@ -217,7 +179,6 @@ class Search(Struct):
         if ledger.take_gain() or self.watch.gaining:
             self.last_gain = self.strategy.generation
         self.settled = True
-        ledger.batch.count = 0
         if self.pool.objectives > 1:
             ledger.archive.note_told(ledger.nfev)
         self.history.note(count)

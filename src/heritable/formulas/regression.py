@@ -117,7 +117,7 @@ def _run(optimizer: Optimizer, search: FormulaSearch, risk: Risk, rules: Rules) 
     evals = min((evals or 2**62) - first.nfev, _SHORTENING_EVALS)
     if first.success and evals:
         search.shorten()
-        seconds = seconds and max(seconds - optimizer._search.seconds, 0)
+        seconds = seconds and max(seconds - optimizer.seconds, 0)
         optimizer.run(risk, max_evals=evals, max_time=seconds, progress=False)
 
 

@@ -18,7 +18,7 @@ from heritable.native.threads import Job, Team
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.tree import Tree
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 
 _LINEAGES = 16
 _BROOD = 20
@@ -178,7 +178,7 @@ def _log_uniform(low: float, high: float, rng: Rng) -> float:
     return low * (high / low) ** rng.uniform()
 
 
-class _Search(Strategy):
+class _Search(CompiledStrategy):
     lineages: _Lineages
     team: Team
 
@@ -223,7 +223,7 @@ class FormulaSearch(Algorithm):
         self.max_size = max_size
         self.threads = threads
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         self._lineages = _Lineages(self, task)
         return _Search(self._lineages)
 

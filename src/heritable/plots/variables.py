@@ -11,7 +11,7 @@ from heritable.plots.canvas import COLOURS, Picture, fit_scale, literal, new_fig
 from heritable.results.importance import importance
 from heritable.results.result import Result
 from heritable.spaces import Space
-from heritable.strategies.surrogate.evaluations import penalties
+from heritable.strategies.surrogate.observations import penalties
 from heritable.words import item_name
 
 _MOST_PANELS, _COLUMNS, _MOST_OBJECTIVES = 12, 4, 3

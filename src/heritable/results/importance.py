@@ -6,8 +6,8 @@ import numpy as np
 
 from heritable.native import FloatRows, Floats, Ints, WordRows
 from heritable.spaces import Space
-from heritable.strategies.surrogate.evaluations import penalties
-from heritable.strategies.surrogate.gaussian_process import Kernel, Warps, one_blas_thread
+from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Warps, one_blas_thread
+from heritable.strategies.surrogate.observations import penalties
 from heritable.words import item_name
 
 MOST_FEATURES = 400
@@ -88,7 +88,7 @@ def _total_effects(
         return effects
     costs = costs / np.abs(costs).max()
     features = features - features[np.argmin(costs)]
-    posterior = Kernel(groups, numbers).fit(
+    posterior = Hyperparameters(groups, numbers).fit(
         features, Warps.of(costs, _LEAST_OFFSET), _FITTING_STEPS
     )
 

@@ -45,7 +45,7 @@ class FrontKeeping:
     thinning: type[Thinning]
 
 
-class Strategy(Struct):
+class CompiledStrategy(Struct):
     """Proposes candidates and learns from their scores.
 
     The engine counts evaluations, keeps the best point (row `pool.best`) and orders scores
@@ -104,11 +104,11 @@ class Strategy(Struct):
         """What it knows of the landscape's shape, for a successor to `follow`; or None."""
         return None
 
-    def follow(self, earlier: "Strategy", noise: float) -> None:
+    def follow(self, earlier: "CompiledStrategy", noise: float) -> None:
         """Profit from the previous stage. `noise` is a share of the spread of costs."""
 
 
-class Streaming(Strategy):
+class Streaming(CompiledStrategy):
     """A strategy with no generations of its own, which counts one per so many evaluations.
 
     That keeps `max_generations`, `patience` and the history meaning much the same everywhere.
@@ -131,7 +131,7 @@ class Algorithm(Settings):
     reuse_scores: bool | None = None  # true to be told a repeated point's old score, at no cost
     most_initial = 1000  # of the known points, the best of which it starts from
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         """Claim rows and columns of the pool, which has no memory yet, and build the strategy."""
         raise NotImplementedError
 

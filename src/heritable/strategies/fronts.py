@@ -4,7 +4,7 @@ from heritable.native import compiled
 from heritable.operators.fronts.survival import usual_survival
 from heritable.operators.selection import Tournament
 from heritable.pool import Batch
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.discrete.seen import NEW, Seen
 from heritable.strategies.equalities import Equalities
 from heritable.strategies.ga import GA, Generations
@@ -18,7 +18,7 @@ class FrontSearch(Algorithm):
     """A GA with evolving rates, the survival that suits the number of objectives, and children
     that are bred again if they have been seen before, and kept on any equality constraints."""
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         population = max(POPULATION, len(task.initial))
         survival = usual_survival(task.pool.objectives, task.batch_size)
         return FreshGenerations(GA(population, Tournament(_TOURNAMENT), survival=survival), task)

@@ -33,7 +33,7 @@ from heritable.rng import Rng
 from heritable.spaces import Bits, Choice, Integers, List, Permutation, Reals, Shares, Space, Subset
 from heritable.spaces.base import entry_for
 from heritable.spaces.tree import Tree
-from heritable.strategies.base import Algorithm, FrontKeeping, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, FrontKeeping, Task
 from heritable.strategies.breeder import Breeder
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, ranked
@@ -93,7 +93,7 @@ class GA(Algorithm):
         self.reuse_scores = one_of("reuse_scores", reuse_scores, (None, True, False)) or None
         self.most_initial = self.population
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         if len(task.initial) > self.population:
             raise ValueError(
                 f"initial has {len(task.initial)} points, but the population is {self.population}"
@@ -146,7 +146,7 @@ def _per_part(slot: str, given: Any, kind: type, custom: Any) -> Any:
 _FOUNDING, _RESCORING, _BREEDING = range(3)
 
 
-class Generations(Strategy):
+class Generations(CompiledStrategy):
     pool: Pool
     population: Population
     selection: Selection

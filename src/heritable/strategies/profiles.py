@@ -11,7 +11,7 @@ from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.base import Part
 from heritable.spaces.box import Box
-from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Streaming, Task
 from heritable.strategies.discrete.relabellings import as_labels
 from heritable.strategies.initial import NO_ROW, InitialPoints
 
@@ -35,7 +35,7 @@ class Profiles(Algorithm):
     Quantities nearly always give a profile with a single valley, and labels seldom do.
     """
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         return _Profiling(task, cast(Box, cast(Part, as_labels(task.space.parts)).space))
 
 

@@ -10,7 +10,7 @@ from heritable.native import Ints, compiled
 from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces import Space, Tree
-from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Streaming, Task
 from heritable.strategies.discrete.seen import NEW, SCORED, Seen
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals
@@ -42,7 +42,7 @@ class TreeSearch(Algorithm):
         if not (lineage or front):
             raise ValueError("TreeSearch needs the lineage or the front")
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         if not has_only_trees(task.space):
             raise ValueError(f"TreeSearch needs a Tree or a dict of them, not {task.space!r}")
         return TreeStrategy(self, task)

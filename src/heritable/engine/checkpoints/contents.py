@@ -17,9 +17,10 @@ from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.checkpoints.identity import digest, identity, require_same
 from heritable.engine.checkpoints.segments import Segments
 from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
-from heritable.engine.search import Begun, Search
+from heritable.engine.search import Search
 from heritable.engine.setup import Setup
 from heritable.engine.slots import OUT, SENT, Away
+from heritable.engine.stages import Begun
 from heritable.plan import Facts, plan
 from heritable.pool import COST, Pool
 from heritable.results.records import Failed

@@ -10,7 +10,7 @@ from heritable.engine.islands.island import Blueprint
 from heritable.native import FloatRows, IntRows, Ints, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import MOST_BYTES, Batch, Pool
-from heritable.strategies.base import Algorithm, Ensemble, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Ensemble, Task
 from heritable.strategies.migration import Individuals
 
 MOST_ISLANDS = 4096
@@ -40,11 +40,11 @@ class Islands(Ensemble):
         self.migrants = whole("migrants", migrants)
         self.most_initial = self.count * (algorithm or Algorithm()).most_initial
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         return Archipelago(self, task)
 
 
-class Archipelago(Strategy):
+class Archipelago(CompiledStrategy):
     """What is known of each island as of its last report. `drivers.islands` moves them on."""
 
     pool: Pool

@@ -18,7 +18,7 @@ from heritable.engine.rechecks.verdicts import (
 )
 from heritable.native import Struct, python, virtual
 from heritable.plan import Facts, Noise, NoiseReading, phase_end
-from heritable.strategies.base import Strategy, Task
+from heritable.strategies.base import CompiledStrategy, Task
 from heritable.strategies.migration import ranked
 
 NEVER = 2**62
@@ -108,7 +108,7 @@ class Watch(Struct):
 
     # For the search
 
-    def serve(self, task: Task, strategy: Strategy, facts: Facts) -> None:
+    def serve(self, task: Task, strategy: CompiledStrategy, facts: Facts) -> None:
         """A stage begins. Its pool has yet to be allocated."""
         self.pool = task.pool
         self.strategy = strategy

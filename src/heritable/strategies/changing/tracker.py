@@ -7,7 +7,7 @@ import numpy as np
 
 from heritable.native import Ints, Word, compiled, python
 from heritable.pool import COST, Batch, Pool
-from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Streaming, Task
 from heritable.strategies.changing.peaks import Peaks
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import Genes
@@ -21,14 +21,14 @@ _GLOBAL_SHARE, _LEADING_SHARE = 0.2, 0.8
 
 
 class Tracking(Algorithm):
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         return Tracker(task)
 
 
 class _GlobalSearch(Searcher):
     """The default for reals that do not change, which copes with landscapes too rugged to climb."""
 
-    strategy: Strategy
+    strategy: CompiledStrategy
     genes: Genes
     single: Batch  # through which it is asked and told
     best: int  # a row

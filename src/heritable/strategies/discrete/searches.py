@@ -7,7 +7,7 @@ from typing import cast
 from heritable.checks import instance, one_of
 from heritable.spaces import Bits, Permutation
 from heritable.spaces.permutation import Arrangement
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.discrete.annealing import Annealing, Cooling
 from heritable.strategies.discrete.crossing import Crossing
 from heritable.strategies.discrete.flips import ALL_FLIPS, FLIPS, Flips
@@ -50,7 +50,7 @@ class BitSearch(Algorithm):
         self.phases = _names("phases", phases, BIT_PHASES, fewest=0)
         self.evolving = instance("evolving", evolving, bool, "True or False")
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         instance("the space of a BitSearch", task.space, Bits, "Bits or BinaryCoded")
         pool = task.pool
         rng = task.rng(0)
@@ -93,7 +93,7 @@ class OrderSearch(Algorithm):
         self.memory = instance("memory", memory, bool, "True or False")
         self.evolving = instance("evolving", evolving, bool, "True or False")
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         instance("the space of an OrderSearch", task.space, Permutation, "a Permutation")
         pairs = task.space.length**2
         repeats = has_repeats(task.space)
@@ -133,7 +133,7 @@ class LabelSearch(Algorithm):
         self.memory = instance("memory", memory, bool, "True or False")
         self.evolving = instance("evolving", evolving, bool, "True or False")
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         part = as_labels(task.space.parts)
         if part is None:
             raise TypeError(

@@ -8,7 +8,7 @@ from heritable.pool import Pool
 from heritable.rng import Rng
 from heritable.spaces import Bits, Box, Choice, List, Permutation, Shares, Space, Subset, Tree
 from heritable.spaces.base import Part, entry_for
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.discrete.annealing import Annealing, Cooling
 from heritable.strategies.discrete.flips import Flips
 from heritable.strategies.discrete.lineage import Lineage
@@ -45,7 +45,7 @@ class MixedSearch(Algorithm):
         self.annealing = instance("annealing", annealing, bool, "True or False")
         self.memory = instance("memory", memory, bool, "True or False")
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         pool, parts = task.pool, task.space.parts
         moves = _part_moves(self, task, parts, (_STREAMS,))
         size = moves.size

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from heritable.operators.survival import Generational
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.ga import GA
 from heritable.strategies.noisy.cmaes import NoisyCmaes
 from heritable.strategies.noisy.compact_ga import CompactGA
@@ -17,7 +17,7 @@ class AveragingCmaes(Algorithm):
     def __init__(self, changing: bool) -> None:
         self.changing = changing
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         return NoisyCmaes(task, self.changing)
 
 
@@ -27,14 +27,14 @@ class AveragingCompactGA(Algorithm):
     def __init__(self, changing: bool) -> None:
         self.changing = changing
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         return CompactGA(task, self.changing)
 
 
 class AveragingGA(Algorithm):
     """For any space: a generational GA whose population grows with the budget."""
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         size = min(max(int(task.budget**0.5), _SMALLEST), _LARGEST) if task.budget else _UNBUDGETED
         size = max(task.batch_size or size, len(task.initial))
         genomes = task.initial[:, : task.space.width].copy()

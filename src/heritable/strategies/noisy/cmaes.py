@@ -7,7 +7,7 @@ import numpy as np
 from heritable.native import Floats, Ints, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool
-from heritable.strategies.base import Strategy, Streaming, Task
+from heritable.strategies.base import CompiledStrategy, Streaming, Task
 from heritable.strategies.initial import InitialPoints
 from heritable.strategies.numeric.cmaes import CmaesSearcher, usual_offspring
 from heritable.strategies.numeric.genes import Genes
@@ -70,7 +70,7 @@ class NoisyCmaes(Streaming):
         self.step = Rate(_FIRST_STEP)
         self.rates = {"step_size": self.step}
 
-    def follow(self, earlier: Strategy, noise: float) -> None:
+    def follow(self, earlier: CompiledStrategy, noise: float) -> None:
         """Begin with the covariance that an earlier search has learnt, and steps to suit `noise`.
 
         That is a share of the spread of costs, which the steepest directions decide.

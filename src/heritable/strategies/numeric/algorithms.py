@@ -1,7 +1,7 @@
 """The optimiser for reals and integers, and its populations alone, as values for `algorithm=`."""
 
 from heritable.checks import instance
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.numeric.cmaes import CmaesSearcher
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
 from heritable.strategies.numeric.differential_evolution import DifferentialSearcher
@@ -42,7 +42,7 @@ class NumericSearch(Algorithm):
         self.projection = instance("projection", projection, bool, "True or False")
         self.lattice = instance("lattice", lattice, bool, "True or False")
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         if not boxes_of(task.space):
             raise ValueError(
                 f"algorithm {self!r} needs Reals, Integers or a dict of them, not {task.space!r}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from heritable.native import FloatRows, WordRows
 from heritable.pool import TIMES_EVALUATED
-from heritable.strategies.base import Algorithm, Strategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.fronts import POPULATION
 from heritable.strategies.python import MEMBERS, Adapter
 
@@ -17,7 +17,7 @@ class Models(Algorithm):
     def __init__(self, evaluations: int) -> None:
         self.evaluations = evaluations
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         from heritable.strategies.surrogate.search import ModelSearch  # which few runs need
 
         # The GA that follows on a front starts from the members, so they must fill it.

@@ -54,8 +54,8 @@ def _entries(features: int, numbers: int) -> tuple[Ints, Ints]:
     return np.append(np.arange(features), rows), np.append(np.arange(features), columns)
 
 
-class Kernel:
-    """The hyperparameters, which last from one fit to the next."""
+class Hyperparameters:
+    """Those of the kernel, which last from one fit to the next."""
 
     def __init__(self, groups: Ints, numbers: int) -> None:
         self.groups = groups
@@ -159,7 +159,7 @@ class Warps(NamedTuple):
 class Posterior:
     """Predictions are of warped values. The kernel's overall scale is profiled out."""
 
-    def __init__(self, kernel: Kernel, features: FloatRows, warps: Warps) -> None:
+    def __init__(self, kernel: Hyperparameters, features: FloatRows, warps: Warps) -> None:
         count = len(features)
         self._numbers = kernel.numbers
         # The metric holds only a shape: its size is set so that the mean of |u|^2 is 1.

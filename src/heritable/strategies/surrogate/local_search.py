@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, Ints
 from heritable.strategies.surrogate.coordinates import Coordinates
-from heritable.strategies.surrogate.evaluations import Evaluations
-from heritable.strategies.surrogate.gaussian_process import Kernel, Posterior, Warps
+from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Posterior, Warps
+from heritable.strategies.surrogate.observations import Observations
 
 _POINTS_PER_VARIABLE, _FEWEST_POINTS, _MOST_POINTS = 8, 40, 110  # that a model is fitted to
 _MOST_STEPS = 3  # of the hyperparameters in one fit; there is one for each new score
@@ -17,7 +17,8 @@ class LocalSearch:
         self.coordinates = coordinates
         self.origin = origin
         *self.cost_kernels, self.violation_kernel, self.guard_kernel, self.failure_kernel = (
-            Kernel(coordinates.groups, len(coordinates.numbers)) for _ in range(objectives + 3)
+            Hyperparameters(coordinates.groups, len(coordinates.numbers))
+            for _ in range(objectives + 3)
         )
         self.asked = self.steps = 0
         self.fitted_at: int | None = None  # the count of scores
@@ -27,14 +28,14 @@ class LocalSearch:
         self.steps = min(fresh, _MOST_STEPS)
         self.fitted_at = told
 
-    def nearest(self, kernel: Kernel, features: FloatRows, rows: Ints) -> Ints:
+    def nearest(self, kernel: Hyperparameters, features: FloatRows, rows: Ints) -> Ints:
         """Of some rows, as many as a model takes. The limit bounds the time of each proposal."""
         size = min(max(_POINTS_PER_VARIABLE * self.coordinates.size, _FEWEST_POINTS), _MOST_POINTS)
         squares = ((features[rows] @ kernel.factor) ** 2).sum(axis=1)
         return rows[np.argsort(squares, kind="stable")[:size]]
 
     def fit(
-        self, kernel: Kernel, features: FloatRows, values: Floats, rows: Ints
+        self, kernel: Hyperparameters, features: FloatRows, values: Floats, rows: Ints
     ) -> tuple[Posterior, Ints]:
         """A model of the values, and the rows that it was given."""
         near = self.nearest(kernel, features, rows[values[rows] < np.inf])
@@ -48,7 +49,7 @@ class LocalSearch:
         signs = Warps.none(np.where(failed[near], 1.0, -1.0))
         return [self.failure_kernel.fit(features[near], signs, self.steps)]
 
-    def violation_models(self, features: FloatRows, known: Evaluations) -> list[Posterior]:
+    def violation_models(self, features: FloatRows, known: Observations) -> list[Posterior]:
         """Violations, continued below zero inside. Those that kept a point from being scored, as
         a guard's do, are on a scale of their own, and so have a model of their own."""
         violations = known.violations

@@ -3,8 +3,8 @@
 import numpy as np
 
 from heritable.native import Ints
-from heritable.strategies.surrogate.evaluations import Evaluations
 from heritable.strategies.surrogate.local_search import LocalSearch
+from heritable.strategies.surrogate.observations import Observations
 
 _SAME_BASIN = 0.06  # a distance, as a share of the ranges
 # A search has ended when the spread of its best values is below one of two limits.
@@ -18,7 +18,7 @@ def shortest_search(size: int) -> int:
 
 
 def has_ended(
-    search: LocalSearch, number: int, known: Evaluations, ranked: Ints, together: int
+    search: LocalSearch, number: int, known: Observations, ranked: Ints, together: int
 ) -> bool:
     """Whether it has converged, cannot catch up, or has come to where a better search did."""
     size, starts = search.coordinates.size, known.starts[ranked]
@@ -46,7 +46,7 @@ def has_ended(
     return values[own[peer]] - best <= max(converged, hopeless)
 
 
-def restarted(leader: LocalSearch, known: Evaluations, rng: np.random.Generator) -> LocalSearch:
+def restarted(leader: LocalSearch, known: Observations, rng: np.random.Generator) -> LocalSearch:
     """A search far from all known points, which half believes the leader on what matters."""
     coordinates = leader.coordinates
     origins = coordinates.latin_hypercube(_ORIGINS, coordinates.middle, 0.7, rng)

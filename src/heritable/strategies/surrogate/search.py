@@ -11,9 +11,9 @@ from heritable.strategies.surrogate.acquisition import (
     log_chance_below_zero,
 )
 from heritable.strategies.surrogate.coordinates import Coordinates
-from heritable.strategies.surrogate.evaluations import Evaluations, penalties
-from heritable.strategies.surrogate.gaussian_process import Kernel, one_blas_thread
+from heritable.strategies.surrogate.gaussian_process import Hyperparameters, one_blas_thread
 from heritable.strategies.surrogate.local_search import LocalSearch
+from heritable.strategies.surrogate.observations import Observations, penalties
 from heritable.strategies.surrogate.restarts import has_ended, restarted, shortest_search
 from heritable.strategies.surrogate.trust_region import TrustRegion
 
@@ -37,7 +37,7 @@ class ModelSearch(Strategy):
 
     def setup(self) -> None:
         self.coordinates = coordinates = Coordinates(self.context.space)
-        self.known = Evaluations(coordinates, self.context.objectives)
+        self.known = Observations(coordinates, self.context.objectives)
         self.searches = [LocalSearch(coordinates, coordinates.middle, self.context.objectives)]
         self.current = self.told = self.spent = 0
         self.scale = 1.0  # the share of the ranges that is worth searching
@@ -185,7 +185,7 @@ class ModelSearch(Strategy):
 
     def _goal(
         self, search: LocalSearch, features: FloatRows, rows: Ints, best: int
-    ) -> tuple[Goal, Kernel]:
+    ) -> tuple[Goal, Hyperparameters]:
         """With the kernel that shapes the region. Until a point is feasible, it is feasibility."""
         known, rng, kernels = self.known, self.context.rng, search.cost_kernels
         if known.violations[best] > 0:

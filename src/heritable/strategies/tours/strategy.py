@@ -7,7 +7,7 @@ from heritable.distances import Distances
 from heritable.native import Int32s, Ints, compiled, python
 from heritable.operators.stage import Rate
 from heritable.pool import Batch, Pool, copy_words
-from heritable.strategies.base import Algorithm, Strategy, Streaming, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Streaming, Task
 from heritable.strategies.initial import NO_ROW, InitialPoints
 from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.tours.chains import MOST_LINKS
@@ -54,7 +54,7 @@ class Tours(Algorithm):
         self.links = whole("links", links, 1, MOST_LINKS)
         self.keeps_diversity = one_of("keeps_diversity", keeps_diversity, (True, False))
 
-    def start(self, task: Task) -> Strategy:
+    def start(self, task: Task) -> CompiledStrategy:
         if task.maximizing or not isinstance(task.structure, Distances):
             raise ValueError("algorithm Tours() needs a TSP problem to minimise")
         return _TourSearch(self, task)

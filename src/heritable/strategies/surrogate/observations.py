@@ -25,7 +25,7 @@ def penalties(costs: FloatRows) -> NDArray[np.bool_]:
     return found
 
 
-class Evaluations:
+class Observations:
     """`starts` says which local search asked for each point."""
 
     def __init__(self, coordinates: Coordinates, objectives: int) -> None:
