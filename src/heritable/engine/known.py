@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.engine.known_table import KnownTable, is_blank
 from heritable.evaluators.constraints import Constrained
@@ -26,13 +27,18 @@ _AT_ONCE = 64  # points that are encoded together, and then singly if one is out
 class Known(NamedTuple):
     genomes: WordRows
     reading: Reading  # which has violations, and outputs for the log
+    # Rows that lay just off the grid or the bounds. Their scores are not their genomes' own.
+    are_moved: NDArray[np.bool_]
+    notes: tuple[str, ...] = ()  # on rows that were left out or moved
 
     @property
     def violations(self) -> Floats:
         return cast(Floats, self.reading.violations)
 
     def take(self, places: Ints) -> "Known":
-        return Known(self.genomes[places], self.reading.take(places))
+        return Known(
+            self.genomes[places], self.reading.take(places), self.are_moved[places], self.notes
+        )
 
 
 def read_known(given: Any, space: Space, objectives: int) -> Known:
@@ -77,7 +83,7 @@ def under_constraints(
     """
     fresh = violations_of(known, space, constraints, vectorized, signs)
     kept = np.flatnonzero(~(fresh < known.violations * (1 - _ROUNDING)))
-    return Known(known.genomes, known.reading._replace(violations=fresh)).take(kept)
+    return known._replace(reading=known.reading._replace(violations=fresh)).take(kept)
 
 
 def require_violations(known: Known, *settings: Any) -> None:
@@ -127,7 +133,8 @@ def _checked(
     if count:
         rows[:] = as_score_rows(scores, count, objectives, "the known scores are")
         misses[:] = np.maximum(as_score_rows(violations, count, 1, "violations is")[:, 0], 0)
-    return Known(genomes, Reading(rows, False, notes, misses).take(kept))
+    reading = Reading(rows, False, notes, misses).take(kept)
+    return Known(genomes, reading, np.zeros(len(genomes), bool))
 
 
 def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
