@@ -83,7 +83,6 @@ def run(problem, kind, budget, seed, **options):
         call = next(calls)
         return glitch if glitches[call] else truth(x, goals[call]) + errors[call]
 
-    options |= {"expensive": False}  # a search by models would take a hundred times as long
     result = hb.minimize(fitness, space, max_evals=budget, seed=seed, progress=False, **options)
     return truth(result.x, goals[-1]), result
 
