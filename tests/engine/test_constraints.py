@@ -99,3 +99,20 @@ def test_an_error_names_the_constraint_as_its_source():
 def test_a_truth_among_numbers_is_refused():
     with pytest.raises(hb.FitnessError, match="True or False"):
         hb.minimize(np.sum, hb.Reals(0, 5, size=2), constraints=lambda x: [x[0] >= 1, x[1] - 3])
+
+
+@pytest.mark.parametrize(
+    "name", ["constraint", "Constraints", "contraints", "constrains", "cons", "violations"]
+)
+def test_a_misspelt_keyword_of_an_outcome_is_refused(name):
+    def fitness(x):
+        return hb.Outcome(x, **{name: [1]})
+
+    with pytest.raises(hb.FitnessError, match=f"'{name}'.*constraints="):
+        hb.minimize(fitness, hb.Reals(0, 1), on_error="skip")
+
+
+def test_outputs_that_only_look_like_constraints_are_kept():
+    outputs = dict.fromkeys(["strain", "constants", "contrast", "vibrations", "iterations"], 1)
+    assert hb.Outcome(0, **outputs).outputs == outputs
+    assert hb.Outcome(0, [1], violations=2).outputs == {"violations": 2}

@@ -98,3 +98,22 @@ def test_constraints_may_come_from_a_generator():
     floors = (lambda x, i=i: 0.5 - x[i] for i in range(8))
     result = hb.minimize(np.sum, SPACE, constraints=floors, max_evals=2000, seed=1)
     assert result.x.min() >= 0.5
+
+
+@pytest.mark.parametrize("keep", [True, [True, True, False]])
+def test_keep_feasible_guards_only_its_own_inequalities(keep):
+    # x0 >= 0 is a guard, x1 == 1 cannot be one, and x2 >= 0 is one only if it is asked to be.
+    rule = LinearConstraint(np.eye(3), [0, 1, 0], [np.inf, 1, np.inf], keep_feasible=keep)
+    seen = []
+
+    def bowl(x):
+        seen.append(x.copy())
+        return ((x + 1) ** 2).sum()
+
+    result = hb.minimize(bowl, [(-2, 2)] * 3, constraints=rule, max_evals=3000, seed=1)
+    lowest = np.min(seen, axis=0)
+    assert lowest[0] >= 0
+    assert lowest[1] < 0.9
+    assert (lowest[2] >= 0) == (keep is True)
+    assert result.feasible
+    assert result.x == pytest.approx([0, 1, 0], abs=0.01)

@@ -99,14 +99,14 @@ def _add_excess(values: FloatRows, limits: FloatRows, totals: Floats) -> None:
             totals[i] += _outside(values[i, j], limits[0, k], limits[1, k])
 
 
-def _read_constraint(constraint: Any) -> Constraint:
+def _read_constraint(constraint: Any) -> list[Constraint]:
     if isinstance(constraint, Guard):
-        return replace(_read_constraint(constraint.constraint), guards=True)
+        return [replace(part, guards=True) for part in _read_constraint(constraint.constraint)]
     if isinstance(constraint, Equal):
         tolerance = float(constraint.tolerance)
-        return Constraint(constraint.function, -tolerance, tolerance, is_equality=True)
+        return [Constraint(constraint.function, -tolerance, tolerance, is_equality=True)]
     if callable(constraint):
-        return Constraint(constraint, -np.inf, 0.0)
+        return [Constraint(constraint, -np.inf, 0.0)]
     if isinstance(constraint, Mapping) and callable(constraint.get("fun")):
         kind = one_of("a constraint's type", constraint.get("type"), ("ineq", "eq"))
         low = 0.0
@@ -124,17 +124,24 @@ def _read_constraint(constraint: Any) -> Constraint:
             f"constraints must be functions, Equal, Guard or SciPy's, not {constraint!r}"
         )
     slack = np.where(np.equal(low, high), _USUAL_TOLERANCE, 0)
-    guards = bool(np.any(getattr(constraint, "keep_feasible", False)))
-    return Constraint(
-        function, low - slack, high + slack, False, guards, is_equality=bool(slack.any())
-    )
+    whole = Constraint(function, low - slack, high + slack, False, is_equality=bool(slack.any()))
+    # As in SciPy, `keep_feasible` is by component, and has no effect on an equality.
+    are_guards = np.logical_and(getattr(constraint, "keep_feasible", False), slack == 0)
+    if not are_guards.any():
+        return [whole]
+    if are_guards.all():
+        return [replace(whole, guards=True)]
+    guard_low = np.where(are_guards, low, -np.inf)
+    guard_high = np.where(are_guards, high, np.inf)
+    return [Constraint(function, guard_low, guard_high, False, guards=True), whole]
 
 
 def read_constraints(constraints: Any) -> tuple[Constraint, ...]:
     if constraints is None:
         return ()
     several = isinstance(constraints, Iterable) and not isinstance(constraints, Mapping | str)
-    return tuple(map(_read_constraint, constraints if several else [constraints]))
+    listed = constraints if several else [constraints]
+    return tuple(part for constraint in listed for part in _read_constraint(constraint))
 
 
 def _copy(x: Any) -> Any:

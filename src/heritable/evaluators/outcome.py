@@ -1,5 +1,7 @@
 """A score that comes with constraints and other outputs, and the reading of any result."""
 
+import difflib
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from heritable.native import FloatRows, Floats, Ints
 
 COLUMNS = ("x", "fun", "violation", "error", "seconds", "changes")  # of `Result.evaluations`
 _FLOATS = {float, np.float64}
+_LEAST_LIKENESS = 0.85  # of a misspelt keyword to the right one, by difflib's ratio
 
 
 class Outcome:
@@ -27,6 +30,11 @@ class Outcome:
     def __init__(self, fun: Any, constraints: Any = None, **outputs: Any) -> None:
         if taken := [name for name in outputs if name in COLUMNS]:
             raise ScoreError(f"an output cannot be named {taken[0]!r}, as a column already is")
+        if constraints is None and (name := next(filter(_means_constraints, outputs), None)):
+            raise ScoreError(
+                f"Outcome would keep {name!r} as an output, and not enforce it. "
+                "Write constraints=, or give the output another name"
+            )
         self.fun = _kept(fun)
         self.constraints = _kept(constraints)
         self.outputs = {name: _kept(value) for name, value in outputs.items()}
@@ -35,6 +43,17 @@ class Outcome:
         keywords = {"constraints": self.constraints} | self.outputs
         shown = (f", {name}={value!r}" for name, value in keywords.items() if value is not None)
         return f"Outcome({self.fun!r}{''.join(shown)})"
+
+
+@lru_cache(maxsize=1024)
+def _means_constraints(name: str) -> bool:
+    """Whether the name is a misspelling or a usual abbreviation, or the keyword of `tell`."""
+    name = name.casefold()
+    if name in ("cons", "constr", "constrs"):
+        return True
+    if name in ("constant", "constants"):
+        return False
+    return bool(difflib.get_close_matches(name, ["constraints", "violations"], 1, _LEAST_LIKENESS))
 
 
 def _kept(value: Any) -> Any:
