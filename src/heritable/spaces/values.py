@@ -1,8 +1,10 @@
 """The Python values that a `Choice` offers or a `Permutation` orders."""
 
 import contextlib
+import copy
 import operator
-from collections.abc import Iterable, Sequence
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from numbers import Integral
 from typing import Any, cast
@@ -13,6 +15,10 @@ from numpy.typing import NDArray
 from heritable.checks import instance
 from heritable.native import Ints, Struct, Word, Words, compiled
 from heritable.spaces.base import MOST_GENES, Space
+
+# Their subclasses are a user's own objects, which keep their identity.
+_MUTABLE = {list, dict, set, bytearray, deque, OrderedDict, defaultdict, Counter, np.ndarray}
+_LARGEST_COPIED = 16_384  # bytes of an array, as a table of evaluations has a copy in each row
 
 
 class Values(Struct):
@@ -41,6 +47,16 @@ class Values(Struct):
         self.words = (self.array if self.is_numeric else np.arange(len(firsts))).view(np.uint64)
         self.ascending = np.argsort(self.words, kind="stable")
         self._labels_by_key: dict[Any, list[int]] = {}
+        self._has_mutable = given.dtype.hasobject and any(map(_is_mutable, self.array))
+
+    def values_of(self, labels: Any) -> Any:
+        """The value of a label, or an array of them. Changing one leaves the table as it was."""
+        values = self.array[labels]
+        if not self._has_mutable:
+            return values
+        if np.ndim(labels) == 0:
+            return _private_copy(values)
+        return np.fromiter(map(_private_copy, values.flat), object).reshape(values.shape)
 
     @compiled
     def find(self, word: Word) -> int:
@@ -99,7 +115,7 @@ class FromTable:
         return self.table.is_numeric
 
     def present(self, flat: Any) -> Any:
-        return flat if self.table.is_numeric else self.table.array[flat]
+        return flat if self.table.is_numeric else self.table.values_of(flat)
 
     def present_batch(self, flats: NDArray[Any]) -> Any:
         return self.present(flats)
@@ -108,6 +124,41 @@ class FromTable:
         if self.table.is_numeric:
             return Space.flatten(cast(Space, self), points)
         return self.table.flatten(points, self.dtype.shape)
+
+
+def _is_mutable(value: Any) -> bool:
+    """Whether it is plain data that can be changed, or a tuple that holds some."""
+    if isinstance(value, tuple):
+        return any(map(_is_mutable, value))
+    return type(value) in _MUTABLE
+
+
+def _contents(value: Any) -> list[Any]:
+    """What lies directly inside plain data."""
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    if isinstance(value, np.ndarray):
+        return list(value.flat) if value.dtype.hasobject else []
+    return list(value)
+
+
+def _uncopied(value: Any, seen: set[int]) -> Iterator[tuple[int, Any]]:
+    """By their ids, the things in a value that its copy shares, as `deepcopy` takes them."""
+    if not _is_mutable(value):
+        yield id(value), value
+    elif isinstance(value, np.ndarray) and value.nbytes > _LARGEST_COPIED:
+        read_only = value.view()
+        read_only.flags.writeable = False
+        yield id(value), read_only
+    elif id(value) not in seen:
+        seen.add(id(value))
+        for item in _contents(value):
+            yield from _uncopied(item, seen)
+
+
+def _private_copy(value: Any) -> Any:
+    """Plain data is copied. Functions, estimators and other objects in it stay themselves."""
+    return copy.deepcopy(value, dict(_uncopied(value, set())))
 
 
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
@@ -157,7 +208,19 @@ def _key(value: Any) -> Any:
 
 
 def _is_copy(one: Any, other: Any) -> bool:
-    return type(one) is type(other) and _equals(one, other)
+    if one is other:
+        return True
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, np.ndarray):
+        if one.shape != other.shape or one.dtype != other.dtype:
+            return False
+        if not one.dtype.hasobject:
+            return np.array_equal(one, other, equal_nan=one.dtype.kind in "fc")
+    elif not isinstance(one, list | tuple | dict | deque):
+        return _equals(one, other)
+    items, others = _contents(one), _contents(other)
+    return len(items) == len(others) and all(map(_is_copy, items, others))
 
 
 def _equals(one: Any, other: Any) -> bool:
