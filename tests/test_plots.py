@@ -187,3 +187,9 @@ def test_a_result_on_a_grid_can_be_shown(space, span, tmp_path):
     result.report(tmp_path / "run.html")
     assert re.search(rf"x +{result.x:g} +{span}", str(result))
     assert span in (tmp_path / "run.html").read_text("utf-8")
+
+
+def test_each_objective_shows_its_own_importances():
+    front = hb.pareto(lambda x: (x[0], x[1]), hb.Reals(0, 1, size=2), max_evals=1100, seed=1)
+    leading = [figure.axes[0].get_title() for figure in plot_variables(front).values()]
+    assert leading == ["x[0]: 100%", "x[1]: 100%"]

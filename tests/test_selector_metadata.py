@@ -5,8 +5,8 @@ import pytest
 import sklearn
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LinearRegression
-from sklearn.metrics import r2_score
-from sklearn.model_selection import GroupKFold
+from sklearn.metrics import get_scorer, r2_score
+from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from heritable.sklearn import GeneticSelector
@@ -47,3 +47,17 @@ def test_metadata_is_routed_through_a_pipeline():
         undecided = LinearRegression().set_fit_request(sample_weight=None)
         with pytest.raises(UnsetMetadataPassedError):
             selector_of(undecided).fit(X, y, groups=GROUPS, sample_weight=WEIGHTS)
+
+
+@pytest.mark.parametrize("scoring", [None, "r2"])
+def test_weights_may_be_routed_to_the_fits_alone(scoring):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LinearRegression().set_fit_request(sample_weight=True)
+        model.set_score_request(sample_weight=False)
+        if scoring:
+            scoring = get_scorer(scoring).set_score_request(sample_weight=False)
+        params = {"groups": GROUPS, "sample_weight": WEIGHTS}
+        selector = selector_of(model).set_params(scoring=scoring).fit(X, y, **params)
+        chosen = selector.transform(X)
+        scores = cross_val_score(model, chosen, y, cv=GroupKFold(3), params=params)
+    assert selector.best_score_ == pytest.approx(scores.mean())

@@ -223,6 +223,14 @@ class Optimizer:
             self._runner.keeper.save(self._runner.between_steps("save"))
 
 
+class SingleTryOptimizer(Optimizer):
+    """For a fitness that would fail again wherever it has failed: no point is asked for twice."""
+
+    def __init__(self, space: Any, direction: str, **options: Any) -> None:
+        super().__init__(space, direction, changing=False, **options)
+        self._search.ledger.never_repeat_failures()
+
+
 def _as_ids(ids: Any) -> Ints:
     given = np.array(ids, copy=None, ndmin=1)
     if given.ndim > 1 or (given.size and given.dtype.kind not in "iu"):

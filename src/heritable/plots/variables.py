@@ -1,7 +1,7 @@
 """The score against each variable, over the evaluations of a run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -23,19 +23,25 @@ def plot_variables(result: Result) -> dict[str, Picture]:
     table = result.evaluations
     costs = table.records.costs
     try:
-        shares = importance(table.space, table.genomes, costs)
+        importances = [
+            importance(table.space, table.genomes, own) for own in costs.T[:_MOST_OBJECTIVES]
+        ]
     except ValueError:  # too few evaluations were kept, or there are too many variables
         return {}
     # A penalty would squeeze all other scores into a line.
     rows = np.flatnonzero(np.isfinite(costs).all(axis=1) & ~penalties(costs))
+    if not len(rows):
+        return {}
     bests = [rows[np.lexsort((own[rows], table["violation"][rows]))[0]] for own in costs.T]
     rows = np.union1d(rows[:: math.ceil(len(rows) / _MOST_DOTS)], bests)
     table = table.take(rows)
     found = dict(_variables(table.space, table.genomes))
-    names = sorted(found, key=lambda name: -shares.get(name, 0))[:_MOST_PANELS]
+    if not found:
+        return {}
     objectives = table.records["objectives"].T
     figures = {}
-    for k, scores in enumerate(objectives[: _MOST_OBJECTIVES * bool(names)]):
+    for k, (scores, shares) in enumerate(zip(objectives, importances, strict=False)):
+        names = _most_important(found, shares)
         label = f"objective {k + 1}" if len(objectives) > 1 else "score"
         columns = min(len(names), _COLUMNS)
         figure, panels = new_figure(math.ceil(len(names) / columns), columns, (2.9, 2.5))
@@ -47,6 +53,10 @@ def plot_variables(result: Result) -> dict[str, Picture]:
             axes.remove()
         figures[f"{label.capitalize()} by variable"] = figure
     return figures
+
+
+def _most_important(names: Iterable[str], shares: dict[str, float]) -> list[str]:
+    return sorted(names, key=lambda name: -shares.get(name, 0))[:_MOST_PANELS]
 
 
 def _variables(space: Space, genomes: WordRows) -> Iterator[tuple[str, tuple[Space, Any, Any]]]:

@@ -12,7 +12,7 @@ from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import Tags, check_random_state, get_tags
 
 from heritable.checks import whole
-from heritable.engine.optimizer import Optimizer
+from heritable.engine.optimizer import SingleTryOptimizer
 from heritable.sklearn.grids import Grids
 
 
@@ -76,17 +76,15 @@ class GeneticSearchCV(BaseSearchCV):
     def _run_search(self, evaluate_candidates: Callable[..., Any]) -> None:
         budget = whole("max_evals", self.max_evals, 1)
         grids = Grids(self.space)
-        optimizer = Optimizer(
+        # A candidate that failed would fail again on the same folds, in place of an untried one.
+        optimizer = SingleTryOptimizer(
             grids.space,
             "max",
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
             initial=grids.points(self.initial),
             batch_size=self.batch_size,
             budget=budget,
-            changing=False,  # so that no candidate is asked for twice
         )
-        # Nor one that failed: it would fail again on the same folds, in place of an untried one.
-        optimizer._search.ledger.never_repeat_failures()
         # Listed folds are fixed already, and `fit` has used up an iterator of them.
         listed = isinstance(self.cv, Iterable) and not hasattr(self.cv, "split")
         folds = None if listed else _FixedFolds(self.cv, is_classifier(self.estimator))

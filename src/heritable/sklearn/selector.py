@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heritable.checks import whole
@@ -122,6 +122,14 @@ class _Masked(Pipeline):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         prefix = "" if get_config()["enable_metadata_routing"] else "model__"
         return super().fit(X, y, **{prefix + name: value for name, value in params.items()})
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
+        """`Pipeline.score` routes weights of None too, which fails if the model declines them."""
+        if sample_weight is not None:
+            params["sample_weight"] = sample_weight
+        if params and get_config()["enable_metadata_routing"]:
+            params = process_routing(self, "score", **params)["model"]["score"]
+        return self["model"].score(self["columns"].transform(X), y, **params)
 
 
 class _Columns(TransformerMixin, BaseEstimator):
