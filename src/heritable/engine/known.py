@@ -1,27 +1,29 @@
 """Reading points that come with their scores."""
 
 import os
-import re
+import reprlib
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.engine.known_points import LeftOut, Misfit, PointReader, are_close
 from heritable.engine.known_table import KnownTable, is_blank
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
 from heritable.native import Floats, Ints, WordRows
-from heritable.results.evaluations import Evaluations
-from heritable.results.records import Note, middle_rows
+from heritable.results.evaluations import Evaluations, variable_column
+from heritable.results.records import Note
 from heritable.spaces import Named, Space
-from heritable.spaces.base import keys_of
+from heritable.words import counted
 
 _WANTED = "an earlier result, its evaluations, a DataFrame, a CSV file or (points, scores)"
 _SAMPLE, _ROUNDING = 4, 1e-9
-_AT_ONCE = 64  # points that are encoded together, and then singly if one is outside
+_AT_ONCE = 64  # points that are encoded together, and then singly if one needs interpreting
 
 
 class Known(NamedTuple):
@@ -42,36 +44,49 @@ class Known(NamedTuple):
 
 
 def read_known(given: Any, space: Space, objectives: int) -> Known:
+    """Every row that can be used, replicates too, with notes on the others."""
     if isinstance(given, Known):
         return given
-    given = getattr(given, "evaluations", given)
+    old_values: Mapping[str, Any] = {}
+    if _is_pair(given) and isinstance(given[1], Mapping):
+        given, old_values = given
+    if _is_pair(given):
+        points, scores = given
+        return read_points(points, scores, None, space, objectives, old_values)
+    if not hasattr(given, "columns"):  # a DataFrame's columns are its attributes
+        given = getattr(given, "evaluations", given)
     if isinstance(given, Evaluations):
-        table = given.distinct()
-        outputs = {name: table[name] for name in table if name not in COLUMNS or name == "error"}
-        known = table["fun"], table["violation"], _notes(outputs, len(table))
-        if repr(table.space) == repr(space) and _same_bounds(table.space, space):
-            return _checked(table.genomes, np.arange(len(table)), objectives, *known)
-        return _checked(*_inside(space, table["x"]), objectives, *known)
-    if isinstance(given, tuple) and len(given) == 2:
-        return read_points(*given, None, space, objectives)
+        return _from_evaluations(given, space, objectives, old_values)
     if isinstance(given, str | os.PathLike):
         given = read_columns(given)
-    if not hasattr(given, "keys"):
+    if not (hasattr(given, "keys") or hasattr(given, "columns")):
         raise TypeError(f"known must be {_WANTED}, not {given!r}")
-    columns = {str(name): list(given[name]) for name in given.keys()}  # noqa: SIM118
-    return _from_table(KnownTable(columns), space, objectives)
+    return _from_table(KnownTable(_columns_of(given), space, old_values), space, objectives)
 
 
-def read_points(points: Any, scores: Any, violations: Any, space: Space, objectives: int) -> Known:
-    if hasattr(points, "to_dict"):
-        points = points.to_dict("records") if isinstance(space, Named) else points.to_numpy()
-    if not len(points):
-        return _checked(*_inside(space, []), objectives, [], [], [])
-    reading = read(scores, len(points), objectives, objectives, "the scores are")
+def read_points(
+    points: Any,
+    scores: Any,
+    violations: Any,
+    space: Space,
+    objectives: int,
+    old_values: Mapping[str, Any] | None = None,
+) -> Known:
+    if hasattr(points, "columns") and isinstance(space, Named):
+        columns = _columns_of(points)
+    else:
+        columns = _point_columns(points.to_numpy() if hasattr(points, "columns") else points, space)
+    table = KnownTable(columns, space, old_values or {})
+    if not table.count:
+        return _usable(_locate(table, space), _reading(objectives, [], [], []))
+    if hasattr(scores, "to_list"):
+        scores = [np.nan if cell is None else cell for cell in _cells_of(scores)]
+    given = read(scores, table.count, objectives, objectives, "the scores are")
     if violations is None:
-        violations = np.zeros(len(points)) if reading.violations is None else reading.violations
-    known = reading.objectives, violations, reading.outputs or [{}] * len(points)
-    return _checked(*_inside(space, points), objectives, *known)
+        violations = np.zeros(table.count) if given.violations is None else given.violations
+    outputs = given.outputs or [{}] * table.count
+    located = _locate(table, space)
+    return _usable(located, _reading(objectives, given.objectives, violations, outputs))
 
 
 def under_constraints(
@@ -123,18 +138,68 @@ def _same_bounds(one: Space, other: Space) -> bool:
     return all(np.array_equal(a.space.bounds, b.space.bounds) for a, b in pairs)
 
 
-def _checked(
-    genomes: WordRows, kept: Any, objectives: int, scores: Any, violations: Any, notes: list[Note]
+def _is_pair(given: Any) -> bool:
+    return isinstance(given, tuple) and len(given) == 2
+
+
+def _columns_of(table: Any) -> dict[str, list[Any]]:
+    """From a dict of columns, or a DataFrame of pandas or polars."""
+    names = table.keys() if hasattr(table, "keys") else table.columns
+    return {str(name): _cells_of(table[name]) for name in names}
+
+
+def _cells_of(column: Any) -> list[Any]:
+    """With None for the gaps that pandas marks as NA."""
+    cells = column.to_list() if hasattr(column, "to_list") else column
+    return [None if type(cell).__name__ == "NAType" else cell for cell in cells]
+
+
+def _point_columns(points: Any, space: Space) -> dict[str, list[Any]]:
+    """Dicts become a column for each key, so that old values can fill their gaps."""
+    points = _cells_of(points)
+    if not (isinstance(space, Named) and all(isinstance(point, Mapping) for point in points)):
+        return {"x": points}
+    names = dict.fromkeys(name for point in points for name in point)
+    if any(name not in space.keys for name in names):
+        return {"x": points}  # row by row, to say which of them have a variable that is gone
+    return {variable_column(name): [point.get(name) for point in points] for name in names}
+
+
+def _from_evaluations(
+    given: Evaluations, space: Space, objectives: int, old_values: Mapping[str, Any]
 ) -> Known:
-    """`genomes` are those of the rows that are `kept`."""
+    if repr(given.space) == repr(space) and _same_bounds(given.space, space) and not old_values:
+        located = _Located(given.genomes, np.zeros(len(given), bool), {})
+    else:
+        located = _locate(KnownTable(_point_columns(given["x"], space), space, old_values), space)
+    outputs = {name: given[name] for name in given if _is_output(name)}
+    reading = _reading(objectives, given["fun"], given["violation"], _notes(outputs, len(given)))
+    return _usable(located, reading, given.records["changes"])
+
+
+def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
+    located = _locate(table, space)
+    scores = table.numbers("fun", (objectives,) if objectives > 1 else ())
+    violations = table.numbers("violation", absent=0)
+    # Under any other spelling it is a column of the user's own.
+    changes = table.numbers("changes") if "changes" in table.others else None
+    outputs = {name: cells for name, cells in table.others.items() if _is_output(name)}
+    reading = _reading(objectives, scores, violations, _notes(outputs, table.count))
+    return _usable(located, reading, changes)
+
+
+def _is_output(name: str) -> bool:
+    return name not in COLUMNS or name == "error"
+
+
+def _reading(objectives: int, scores: Any, violations: Any, notes: list[Note]) -> Reading:
     count = len(notes)
     rows = np.zeros((count, objectives))
     misses = np.zeros(count)
     if count:
         rows[:] = as_score_rows(scores, count, objectives, "the known scores are")
         misses[:] = np.maximum(as_score_rows(violations, count, 1, "violations is")[:, 0], 0)
-    reading = Reading(rows, False, notes, misses).take(kept)
-    return Known(genomes, reading, np.zeros(len(genomes), bool))
+    return Reading(rows, False, notes, misses)
 
 
 def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
@@ -146,49 +211,80 @@ def _notes(columns: Mapping[str, Any], count: int) -> list[Note]:
     return notes
 
 
-def _inside(space: Space, points: Any) -> tuple[WordRows, Ints]:
-    """The genomes of the points that lie in the space, and their places among those given."""
-    points = list(points)
-    misfits = list[str]()
-    genomes = np.zeros((len(points), space.width), np.uint64)
+class _Located(NamedTuple):
+    """Where each row lies in the space."""
 
-    def encodes(start: int, count: int) -> bool:
-        some = points[start : start + count]
-        try:
-            genomes[start : start + count] = own = space.encode(some, "known")
-        except ValueError as error:
-            if count == 1 and re.search("its shape is|is not a dict|not numbers", str(error)):
-                misfits.append(str(error))
-            return False
-        return _are_close(space.decode(own), space.flatten(some))  # not just the nearest code
-
-    kept: list[int] = []
-    for start in range(0, len(points), _AT_ONCE):
-        places = range(start, min(start + _AT_ONCE, len(points)))
-        kept += places if encodes(start, _AT_ONCE) else [i for i in places if encodes(i, 1)]
-    if misfits and len(misfits) == len(points):
-        raise ValueError(misfits[0])  # points of another kind are a mistake, not just out of bounds
-    return genomes[kept], np.array(kept, np.int64)
+    genomes: WordRows
+    are_moved: NDArray[np.bool_]
+    left_out: dict[int, LeftOut]  # by row
 
 
-def _are_close(one: Any, other: Any) -> bool:
-    if one.dtype.names:
-        return all(_are_close(one[name], other[name]) for name in one.dtype.names)
-    return one.dtype.kind != "f" or bool((abs(one - other) <= 1e-12 * abs(other)).all())
+def _locate(table: KnownTable, space: Space) -> _Located:
+    genomes = np.zeros((table.count, space.width), np.uint64)
+    located = _Located(genomes, np.zeros(table.count, bool), {})
+    reader = PointReader(table, space)
+    for start in range(0, table.count, _AT_ONCE):
+        rows = range(start, min(start + _AT_ONCE, table.count))
+        exact = _exact_genomes(space, [table.point_as_written(row) for row in rows])
+        if exact is not None:
+            genomes[rows] = exact
+            continue
+        for row in rows:
+            try:
+                point, located.are_moved[row] = reader.read(row)
+                genomes[row] = _genome_of(space, point)
+            except LeftOut as cause:
+                located.left_out[row] = cause.with_traceback(None)
+    misfits = [cause for cause in located.left_out.values() if isinstance(cause, Misfit)]
+    if misfits and len(located.left_out) == table.count:
+        raise ValueError(f"known has {_example(misfits[0])}, a row with {misfits[0].reason}")
+    return located
 
 
-def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
-    points = table.points(space)
-    scores = table.numbers("fun", (objectives,) if objectives > 1 else ())
-    violations = table.numbers("violation", absent=0)
-    changes = table.numbers("changes", absent=0)
-    outputs = {k: v for k, v in table.others.items() if k not in COLUMNS or k == "error"}
-    # Scores from before the fitness last changed are stale.
-    rows = np.flatnonzero(~(changes < changes.max(initial=0)))
-    genomes, kept = _inside(space, [points[row] for row in rows])
-    known = scores, violations, _notes(outputs, table.count)
-    rows = rows[kept]
-    first_scores = scores.reshape(-1, objectives)[rows, 0]
-    order = np.argsort(first_scores, kind="stable")
-    middles = np.sort(middle_rows(keys_of(space, genomes), ~np.isnan(first_scores), order))
-    return _checked(genomes[middles], rows[middles], objectives, *known)
+def _exact_genomes(space: Space, points: list[Any]) -> WordRows | None:
+    """None unless all are points of the space as they stand."""
+    try:
+        genomes = space.encode(points, "known")
+    except (ValueError, TypeError):
+        return None
+    return genomes if are_close(space.decode(genomes), space.flatten(points)) else None
+
+
+def _genome_of(space: Space, point: Any) -> WordRows:
+    try:
+        return space.encode([point], "known")
+    except ValueError:
+        raise LeftOut("a point that the space does not hold", point) from None
+
+
+def _usable(located: _Located, reading: Reading, changes: Floats | None = None) -> Known:
+    count = len(located.genomes)
+    are_used = np.ones(count, bool)
+    rows_by_reason = defaultdict(list)
+    for row, cause in located.left_out.items():
+        are_used[row] = False
+        rows_by_reason[cause.reason].append(row)
+    notes = [
+        f"left out {len(rows):,} of the {counted(count, 'known row')}, such as row {rows[0] + 1} "
+        f"with {_example(located.left_out[rows[0]])}, for {reason}"
+        for reason, rows in rows_by_reason.items()
+    ]
+    if changes is not None:
+        are_stale = are_used & (changes < np.nanmax(changes, initial=0))
+        are_used &= ~are_stale
+        if are_stale.any():
+            notes.append(
+                f"left out {are_stale.sum():,} of the {counted(count, 'known row')}, as by the "
+                "column 'changes' the fitness has changed since"
+            )
+    if moved := np.count_nonzero(located.are_moved & are_used):
+        notes.append(
+            f"moved {moved:,} of the {counted(count, 'known row')} from just off the grid or the "
+            "bounds to the nearest point, where a score only guides the search"
+        )
+    known = Known(located.genomes, reading, located.are_moved, tuple(notes))
+    return known.take(np.flatnonzero(are_used))
+
+
+def _example(cause: LeftOut) -> str:
+    return reprlib.repr(cause.cell.tolist() if hasattr(cause.cell, "tolist") else cause.cell)

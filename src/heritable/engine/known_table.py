@@ -1,138 +1,144 @@
-"""Points and scores from a table whose columns are named as by `Evaluations.to_pandas`."""
+"""The cells of a table whose columns are named as by `Evaluations.to_pandas`."""
 
+import contextlib
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from heritable.formats.table.columns import spelt
+from heritable.evaluators.outcome import COLUMNS
 from heritable.results.evaluations import variable_column
 from heritable.spaces import List, Named, OneOf, Space
-from heritable.spaces.values import FromTable
 
 Shape = tuple[int, ...]
+Cells = Callable[[str, Space], Any]  # of one row, by a variable's name and space
 
 
 class KnownTable:
-    """Names match in any letter case. What has not been asked for remains in `others`."""
+    """Names match in any letter case. What has not been asked for remains in `others`.
 
-    def __init__(self, columns: dict[str, list[Any]]) -> None:
-        self._columns = columns
-        self.others = dict(columns)
+    old_values: for each variable that the table lacks, the value that it had in all rows.
+    """
+
+    def __init__(
+        self, columns: dict[str, list[Any]], space: Space, old_values: Mapping[str, Any]
+    ) -> None:
+        self._columns = dict(columns)
+        self._space = space
+        self.old_values = old_values
         self.count = len(next(iter(columns.values()), []))
-        self._spellings = {_plain(name): name for name in columns} | {n: n for n in columns}
+        variables = {"x", *_names_in(space)}
+        self._exact_names = {*COLUMNS, *map(variable_column, variables)}
+        self._spellings = {_plain(n): n for n in columns if n not in self._exact_names}
+        self.has_whole_points = not isinstance(space, Named) or self._holds_dicts(space)
+        for name, value in old_values.items():
+            self._fill(name, value, variables)
+        self.others = dict(self._columns)
         self._take = cache(self._take_once)
-        self._values_of = cache(_values_by_spelling)
-        self._numerals_of = cache(_numerals)
+
+    def _holds_dicts(self, space: Named) -> bool:
+        """Whether the column x holds whole points, and not a variable of that name."""
+        first = next(iter(self._columns.get("x", [])), None)
+        return isinstance(first, Mapping) and ("x" not in space.keys or "x" in first)
+
+    def _fill(self, name: str, value: Any, variables: set[str]) -> None:
+        """Put an old value where the table has none. It may be one item of an array."""
+        array = name if name in variables else re.sub(r"\[[\d, ]+]$", "", str(name))
+        if array not in variables:
+            raise ValueError(f"known gives an old value for {name!r}, which is no variable")
+        if name != array:
+            self._spread(variable_column(array))
+            name = variable_column(array) + name.removeprefix(array).replace(" ", "")
+        elif self._find(_item(name, [0])) or self._find(_item(name, [0, 0])):
+            return  # the table has the array, an item to a column
+        column = self._find(variable_column(name)) or variable_column(name)
+        cells = self._columns.get(column, [None] * self.count)
+        if column not in self._columns or not _may_be_none(self._space, name):
+            self._columns[column] = [value if is_blank(cell) else cell for cell in cells]
+
+    def _spread(self, name: str) -> None:
+        """Give each item a column, where an array has a single one."""
+        if name in self._columns:
+            cells = self._columns.pop(name)
+            shape = max(map(np.shape, cells), default=())
+            for index in np.ndindex(shape):
+                items = [
+                    np.asarray(cell, object)[index] if np.ndim(cell) else None for cell in cells
+                ]
+                self._columns[_item(name, index)] = items
 
     def _find(self, name: str) -> str | None:
-        return self._spellings.get(name, self._spellings.get(_plain(name)))
+        """A column that is named exactly for one thing is never taken for another."""
+        if name in self._columns:
+            return name
+        return self._spellings.get(_plain(name))
 
-    def _take_once(self, name: str, shape: Shape) -> Any:
+    def _take_once(self, name: str, shape: Shape, is_variable: bool) -> Any:
         """One column, or else one for each item of an array."""
         if found := self._find(name):
             self.others.pop(found, None)
             return self._columns[found]
-        if not shape:
+        if not shape or not self._find(_item(name, [0] * len(shape))):
             has = ", ".join(self._columns) or "none"
-            raise ValueError(f"known has no column {name!r}; it has {has}")
-        items = [self._take(_item(name, index), ()) for index in np.ndindex(shape)]
+            advice = f". {how_to_add(name)}" if is_variable else ""
+            raise ValueError(f"known has no column {name!r}; it has {has}{advice}")
+        items = [self._take(_item(name, index), (), is_variable) for index in np.ndindex(shape)]
         for beyond in np.diag(shape).tolist():
             if self._find(_item(name, beyond)) in self.others:
                 raise ValueError(f"known has {_item(name, beyond)}, but {name} has shape {shape}")
-        return np.stack([np.fromiter(item, object) for item in items], 1).reshape(-1, *shape)
+        stacked = np.stack([np.fromiter(item, object) for item in items], 1)
+        return stacked.reshape(-1, *shape).tolist()
 
     def numbers(self, name: str, shape: Shape = (), absent: float | None = None) -> Any:
         if absent is not None and not self._find(name):
             return np.full(self.count, absent)
-        return np.array([_numbers(name, cell) for cell in self._take(name, shape)])
+        return np.array([as_numbers(name, cell) for cell in self._take(name, shape, False)])
 
-    def points(self, space: Space) -> list[Any]:
-        first = next(iter(self._columns.get("x", [])), None)  # which may hold whole points
-        if isinstance(space, Named) and not (isinstance(first, dict) and space.names[0] in first):
-            return [self._dict(space, partial(self._cell, row)) for row in range(self.count)]
-        return [self._point("x", space, self._cell(row, "x", space)) for row in range(self.count)]
+    def cells(self, row: int) -> Cells:
+        return partial(self._cell, row)
 
     def _cell(self, row: int, name: str, space: Space) -> Any:
         shape = space.dtype.shape
         if not shape and space.choices is not None and isinstance(space.choices[0], np.ndarray):
             shape = space.choices[0].shape
-        return self._take(variable_column(name), shape)[row]
+        return self._take(variable_column(name), shape, True)[row]
 
-    def _dict(self, space: Named, cell: Callable[[str, Space], Any]) -> dict[str, Any]:
-        """Only the variables of the branches taken are read."""
+    def point_as_written(self, row: int) -> Any:
+        """It is a point of the space only if no cell needs interpreting."""
+        space = self._space
+        if self.has_whole_points or not isinstance(space, Named):
+            return self._cell(row, "x", space)
         point = {}
-        for name, part in zip(space.names, space.spaces, strict=True):
-            if isinstance(part, OneOf):
-                point[name], variables = self._branch(part, cell(name, part.choice), cell)
-                point |= variables
-            else:
-                point[name] = self._point(name, part, cell(name, part))
+        for name, own in space.keys.items():
+            with contextlib.suppress(ValueError):  # which matters only if the row's branch needs it
+                point[name] = self._cell(row, name, own)
         return point
 
-    def _branch(self, space: OneOf, name: Any, cell: Callable[[str, Space], Any]) -> Any:
-        name = self._label(space.choice, name)
-        for (place, _), branch in zip(space.ranges, space.spaces[1:], strict=True):
-            if isinstance(branch, Named) and space.names[place] == name:
-                return name, self._dict(branch, cell)
-        return name, {}
 
-    def _point(self, name: str, space: Space, cell: Any) -> Any:
-        """A cell holds what the fitness received, or else what a CSV file keeps of that."""
-        if isinstance(space, Named) and isinstance(cell, Mapping):
-            return self._dict(space, lambda key, _: cell.get(key))
-        if isinstance(space, List) and isinstance(cell, list | tuple | np.ndarray):
-            return [self._point(name, space.item, item) for item in cell]
-        if isinstance(space, OneOf) and isinstance(cell, list | tuple) and len(cell) == 2:
-            return self._branch(space, cell[0], lambda key, _: dict(cell[1]).get(key))
-        if isinstance(space, Named | List | OneOf):
-            raise ValueError(f"known has {cell!r} under {name}, which is no point of {space!r}")
-        if not space.is_numeric:
-            if isinstance(space, FromTable):
-                return self._labels(space, cell, len(space.dtype.shape))
-            return space.from_cell(cell)
-        if np.count_nonzero(np.isnan(numbers := _numbers(name, cell))):
-            raise ValueError(f"known has a row with no value under {name}")
-        return numbers
-
-    def _labels(self, space: Space, cell: Any, depth: int) -> Any:
-        if depth and isinstance(cell, list | tuple | np.ndarray):
-            return [self._labels(space, item, depth - 1) for item in cell]
-        return self._label(space, cell)
-
-    def _label(self, space: Space, cell: Any) -> Any:
-        if not isinstance(cell, str | float | int | list | dict | np.ndarray | None):
-            return cell
-        values = self._values_of(space)
-        if (spelling := _spelling(cell)) in values:
-            return values[spelling]
-        if isinstance(cell, int | float):
-            alike = [text for text in self._numerals_of(space) if float(text) == cell]
-            if len(alike) > 1:
-                raise ValueError(f"known has {cell} for a label, which may be any of {alike}")
-            cell = alike[0] if alike else cell
-        return values.get(_spelling(cell), values.get(_spelling(str(cell)), cell))
+def how_to_add(name: str) -> str:
+    return (
+        "If the variable is new, give the value that it had: "
+        f"known=(earlier, {{{name!r}: value}}), or add a column"
+    )
 
 
-def _values_by_spelling(space: Any) -> dict[str, Any]:
-    """Values that a file would spell alike cannot be told apart, and are left out."""
-    values = [(_spelling(value), value) for value in space.table.array]
-    counts = Counter(spelling for spelling, _ in values)
-    return {spelling: value for spelling, value in values if counts[spelling] == 1}
+def _names_in(space: Space) -> Iterator[str]:
+    """Of the variables at any depth."""
+    if isinstance(space, Named):
+        yield from space.names
+    if isinstance(space, List):
+        yield from _names_in(space.item)
+    elif isinstance(space, Named | OneOf):
+        for part in space.spaces:
+            yield from _names_in(part)
 
 
-def _numerals(space: Any) -> list[str]:
-    """The labels that are text, but that a file without quotes gives back as numbers."""
-    texts = (str(value) for value in space.table.array if isinstance(value, str))
-    return [text for text in texts if re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", text)]
-
-
-def _spelling(value: Any) -> str:
-    return unicodedata.normalize("NFC", repr(spelt(value)))
+def _may_be_none(space: Space, name: str) -> bool:
+    """Whether an empty cell is one of the variable's values."""
+    own = space.keys.get(name) if isinstance(space, Named) else None
+    return own is not None and own.choices is not None and any(map(is_blank, own.choices))
 
 
 def _item(name: str, index: Any) -> str:
@@ -140,15 +146,15 @@ def _item(name: str, index: Any) -> str:
 
 
 def _plain(name: str) -> str:
-    """`x[0]`, `X0` and `x_0` are one name."""
-    return re.sub(r"[\[\]_ ]", "", name).casefold()
+    """`x[0]`, `X0` and `x_0` are one name. Our own files put an apostrophe before some."""
+    return re.sub(r"^'|[\[\]_ ]", "", name).casefold()
 
 
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str | float) and (cell == "" or cell != cell))
 
 
-def _numbers(name: str, cell: Any) -> Any:
+def as_numbers(name: str, cell: Any) -> Any:
     if isinstance(cell, int | float):
         return float(cell)
     items = np.asarray(cell, object)

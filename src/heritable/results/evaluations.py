@@ -93,9 +93,9 @@ class Evaluations:
         flat: dict[str, Any] = {}
         if (variables := self.named_variables()) is not None:
             for name, cells in variables.items():
-                flat |= _spread(name, _column(cells))
+                flat |= _spread(name, _point_column(cells))
         else:
-            flat |= _spread("x", points if self.space.is_numeric else _column(points))
+            flat |= _spread("x", points if self.space.is_numeric else _point_column(points))
         for name in list(self)[1:]:
             flat |= _spread(f"output.{name}" if name in flat else name, self[name])
         return flat
@@ -142,6 +142,24 @@ def _column(cells: list[Any]) -> Any:
     if len(shapes) == 1 and None not in shapes:
         return np.array(cells)
     return np.fromiter(cells, object, len(cells))
+
+
+def _point_column(cells: Any) -> Any:
+    """Arrays within a cell become lists, as pandas would save an array with only eight digits."""
+    column = _column(cells)
+    if column.dtype != object:
+        return column
+    return np.fromiter(map(_without_arrays, column.flat), object).reshape(column.shape)
+
+
+def _without_arrays(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray):
+        return _without_arrays(cell.tolist())
+    if type(cell) is dict:
+        return {key: _without_arrays(item) for key, item in cell.items()}
+    if type(cell) in (list, tuple):
+        return type(cell)(map(_without_arrays, cell))
+    return cell
 
 
 def _spread(name: str, column: Any) -> dict[str, Any]:
