@@ -36,6 +36,7 @@ class Optimizer:
     initial: a point or several, to be evaluated first.
     known: points with their scores, which are not evaluated again: an earlier result or its
         `evaluations`, a DataFrame or CSV file with the same columns, or (points, scores).
+        If variables have been added since, pair it with their old values: (earlier, {"name": 0}).
     batch_size: how many candidates the default asks for at a time.
     budget: how many evaluations you expect to make, if you know. It stops nothing.
     expensive: True to model the fitness between evaluations. Left out, the budget decides.
@@ -180,7 +181,7 @@ class Optimizer:
     def add(self, points: Any, scores: Any, *, violations: Any = None) -> None:
         """Learn from points that were scored elsewhere. They do not count in `nfev`.
 
-        Any that lie outside the space are left out.
+        `result.notes` tells of any that do not fit the space.
         """
         with self._lock:
             search = self._runner.between_runs("add")
