@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from heritable import theory as theory
     from heritable.study import EffectiveFitness, compare
 
+__version__ = "0.2.0"
+
 __all__ = [
     "GA",
     "BinaryCoded",

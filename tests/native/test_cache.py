@@ -112,3 +112,21 @@ def test_no_folder_need_be_writable(package):
     for marker in list(package.rglob("__init__.py")):  # a file in the way stops even root
         marker.with_name("__pycache__").touch()
     assert run(package, XDG_CACHE_HOME=str(marker), HOME=str(marker))[0] == "3.0"
+
+
+def test_kernels_compile_though_numba_is_turned_off(package):
+    assert run(package, NUMBA_DISABLE_JIT="1") == ("3.0", True)
+    assert run(package) == ("3.0", False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no flock to take away")
+def test_the_cache_fills_on_a_file_system_without_locks(package):
+    no_flock = (
+        "import errno, fcntl\n"
+        "def refuse(*arguments): raise OSError(errno.ENOSYS, 'Function not implemented')\n"
+        "fcntl.flock = refuse\n"
+        "from heritable.native import cache\n"
+        "with cache.claim('task', 0): assert not list(cache.writable_folder().glob('*.lock'))"
+    )
+    assert run(package, no_flock) == ("3.0", True)
+    assert run(package) == ("3.0", False)

@@ -2,6 +2,7 @@
 
 import click
 
+from heritable import __version__
 from heritable.cli.common import sigterm_as_ctrl_c
 from heritable.cli.compile import compile_kernels
 from heritable.cli.fit import fit
@@ -11,7 +12,7 @@ from heritable.cli.solve import solve
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="heritable")
+@click.version_option(__version__, prog_name="heritable")
 @click.pass_context
 def main(context: click.Context) -> None:
     """Genetic algorithms with nothing to tune."""

@@ -74,12 +74,37 @@ def refuse_to_overwrite(*files: Path | None) -> None:
             raise click.UsageError(f"{place.name} is named twice, and would be overwritten")
 
 
-def write_pictures(result: Result, plot: Path | None, report: Path | None, title: str) -> None:
-    with one_line_errors():
-        if plot:
-            result.plot().savefig(plot)
-        if report:
-            result.report(report, title)
+def deliver(steps: list[Callable[[], None]]) -> None:
+    """Write and print what a search found. A step that fails costs none of the others."""
+    failures = []
+    for step in steps:
+        try:
+            with one_line_errors():
+                step()
+        except Exception as failure:
+            failures.append(failure)
+    for earlier in failures[:-1]:
+        click.echo(f"Error: {earlier}", err=True)
+    if failures:
+        raise failures[-1]
+
+
+def picture_steps(
+    result: Result, plot: Path | None, report: Path | None, title: str
+) -> list[Callable[[], None]]:
+    """They take seconds, which a job that is being ended may not have, so they come last."""
+
+    def draw(path: Path) -> None:
+        from heritable.plots.canvas import save_figure  # Matplotlib takes long to load
+
+        save_figure(result.plot(), path)
+
+    steps: list[Callable[[], None]] = []
+    if plot:
+        steps.append(lambda: draw(plot))
+    if report:
+        steps.append(lambda: result.report(report, title))
+    return steps
 
 
 @contextlib.contextmanager

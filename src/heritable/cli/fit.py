@@ -4,6 +4,7 @@ import json
 import math
 import secrets
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from heritable.cli.common import (
     OutputFile,
+    deliver,
     interrupted_status,
     one_line_errors,
     refuse_to_overwrite,
@@ -104,12 +106,19 @@ def fit(
             regression = stop.result
             status = interrupted_status()
         answer = _answer(regression, target, X, y, held_weights, int(is_held.sum()))
-        show(json.dumps(answer) if as_json else _as_text(answer))
-        if plot:
-            from heritable.plots.fit import plot_fit  # Matplotlib takes long to load
 
-            with np.errstate(all="ignore"):
-                plot_fit(answer, regression.chosen, X, y, is_held).savefig(plot)
+    def draw(path: Path) -> None:
+        from heritable.plots.canvas import save_figure  # Matplotlib takes long to load
+        from heritable.plots.fit import plot_fit
+
+        with np.errstate(all="ignore"):
+            save_figure(plot_fit(answer, regression.chosen, X, y, is_held), path)
+
+    steps: list[Callable[[], None]] = []
+    steps.append(lambda: show(json.dumps(answer) if as_json else _as_text(answer)))
+    if plot:
+        steps.append(lambda: draw(plot))
+    deliver(steps)
     sys.exit(status)
 
 

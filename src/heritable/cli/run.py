@@ -6,7 +6,7 @@ import math
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,13 +17,14 @@ import numpy as np
 
 from heritable.cli.common import (
     OutputFile,
+    deliver,
     one_line_errors,
+    picture_steps,
     refuse_to_overwrite,
     search_options,
     show,
     show_answer,
     until_interrupted,
-    write_pictures,
 )
 from heritable.engine.optimize import optimize
 from heritable.errors import FitnessError
@@ -78,12 +79,13 @@ def run(
                 click.echo(f"at x = {json.dumps(_plain(error.x))}", err=True)
             result, status = error.result, 1
     has_answer = result.x is not None and not (status == 1 and np.isnan(result.fun).all())
-    if has_answer:
-        _show(result, as_json)
+    steps: list[Callable[[], None]] = []
     if evaluations:
-        _write_evaluations(result, evaluations)
+        steps.append(lambda: _write_evaluations(result, evaluations))
     if has_answer:
-        write_pictures(result, plot, report, model.name)
+        steps.append(lambda: _show(result, as_json))
+        steps += picture_steps(result, plot, report, model.name)
+    deliver(steps)
     sys.exit(status)
 
 
@@ -96,8 +98,7 @@ def _show(result: Result, as_json: bool) -> None:
 
 
 def _write_evaluations(result: Result, path: Path) -> None:
-    with one_line_errors():
-        write_columns(path, result.evaluations.flat_columns())
+    write_columns(path, result.evaluations.flat_columns())
     if result.evaluations.partial:
         kept = f"{len(result.evaluations):,} of the {result.nfev:,} evaluations"
         click.echo(f"heritable: {path} holds only the {kept} that the run kept", err=True)

@@ -4,7 +4,7 @@ import difflib
 import json
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,15 @@ import numpy as np
 from heritable import formats, problems
 from heritable.cli.common import (
     OutputFile,
+    deliver,
     one_line_errors,
+    picture_steps,
     plain_number,
     refuse_to_overwrite,
     search_options,
     show,
     show_answer,
     until_interrupted,
-    write_pictures,
 )
 from heritable.engine import optimize
 from heritable.errors import FitnessError
@@ -93,17 +94,23 @@ def solve(
             options["max_time"] = _USUAL_SECONDS
             options["patience"] = _patience(problem) if options["target"] is None else None
         result, status = _search(problem, options)
-        answer = _answer(problem, result)
-        if as_json:
-            show(json.dumps(answer))
-        else:
-            spell = Speller(_LONGEST_LIST)
-            text = _as_text(answer, result, spell)
-            show_answer(text, answer if spell.has_shortened and not tour else None)
-        if tour and isinstance(problem, problems.TSP):
-            problem.write_tour(tour, _from_first_city(problem, result.x))
-    write_pictures(result, plot, report, file.name if file else "Random cities")
+    steps: list[Callable[[], None]] = []
+    if tour and isinstance(problem, problems.TSP):
+        steps.append(lambda: problem.write_tour(tour, _from_first_city(problem, result.x)))
+    steps.append(lambda: _show(problem, result, as_json, is_written=tour is not None))
+    steps += picture_steps(result, plot, report, file.name if file else "Random cities")
+    deliver(steps)
     sys.exit(status)
+
+
+def _show(problem: problems.Problem, result: Result, as_json: bool, is_written: bool) -> None:
+    answer = _answer(problem, result)
+    if as_json:
+        show(json.dumps(answer))
+    else:
+        spell = Speller(_LONGEST_LIST)
+        text = _as_text(answer, result, spell)
+        show_answer(text, answer if spell.has_shortened and not is_written else None)
 
 
 def _problem(source: Any, start: str | None, end: str | None, one_way: bool) -> problems.Problem:

@@ -7,7 +7,8 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from heritable.experiments.section import Panel, Section
-from heritable.plots.canvas import COLOURS, DASHES, new_figure
+from heritable.files import replacing
+from heritable.plots.canvas import COLOURS, DASHES, new_figure, save_figure
 
 _MARKERS = "os^Dv"  # so that exact curves stay apart without colour
 _MARK_SPACING = 0.05  # along a curve, as a share of the panel's diagonal
@@ -41,7 +42,7 @@ def save_picture(section: Section, heading: str, path: Path) -> None:
             handlelength=3,
         )
     figure.suptitle(heading)
-    figure.savefig(path)
+    save_figure(figure, path)
 
 
 def _marks(label: str, styles: dict[str, Any]) -> dict[str, Any]:
@@ -64,7 +65,7 @@ def _draw(axes: Any, panel: Panel, styles: dict[str, dict[str, str]]) -> None:
 
 
 def save_numbers(section: Section, path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with replacing(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         writer.writerow(["panel", "quantity", "curve", "kind", "x", "y", "low", "high"])
         for number, panel in enumerate(section.panels, 1):

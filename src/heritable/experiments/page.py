@@ -8,6 +8,7 @@ import jinja2
 
 from heritable.experiments.claims import VERDICTS
 from heritable.experiments.section import Section
+from heritable.files import replacing
 
 
 def heading(name: str, section: Section) -> str:
@@ -34,11 +35,12 @@ def save_page(
     page = templates.get_template("page.html").render(
         sections=sections, runs=runs, seed=seed, heading=heading, verdicts=VERDICTS, tally=tally
     )
-    path.write_text(page, "utf-8")
+    with replacing(path, "w", encoding="utf-8") as file:
+        file.write(page)
 
 
 def save_claims(sections: dict[str, Section], path: Path) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
+    with replacing(path, "w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         about = ["section", "claim", "verdict", "measure", "requirement"]
         writer.writerow([*about, "case", "value", "low", "high", "case verdict"])

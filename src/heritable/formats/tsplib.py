@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from heritable.files import replacing
 from heritable.formats.keywords import Outline
 from heritable.formats.limits import MAX_ROWS, MAX_SIDE
 from heritable.formats.records import Cities, Floats, Label
@@ -94,7 +94,8 @@ def write_tour(
         "-1",
         "EOF\n",
     ]
-    Path(path).write_text("\n".join(lines), encoding="utf-8", errors="replace")
+    with replacing(path, "w", encoding="utf-8", errors="replace") as file:
+        file.write("\n".join(lines))
 
 
 def _tour_numbers(labels: Sequence[Label]) -> Sequence[Label]:

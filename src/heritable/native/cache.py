@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import platform
 import secrets
-from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 from numba.core import config
 from numba.misc.appdirs import AppDirs
 
+from heritable.files import locked
 from heritable.native import processors
 from heritable.native.digests import PACKAGE
 from heritable.native.processors import Processor
@@ -105,26 +105,9 @@ class KernelFile:
                     partial.unlink(missing_ok=True)
 
 
-@contextlib.contextmanager
-def claim(task: str, seconds: float) -> Iterator[bool]:
+def claim(task: str, seconds: float) -> contextlib.AbstractContextManager[bool]:
     """Keeps other processes off a task. It gives False if one stays on it for so many seconds."""
-    from filelock import FileLock, Timeout  # which a run from the cache need not import
-
-    with contextlib.ExitStack() as held:
-        is_free = True
-        if folder := writable_folder():
-            path = folder / f"{_digest((task, _setting(), processors.target()))}.lock"
-            try:
-                held.enter_context(FileLock(path).acquire(seconds, poll_interval=0.01))
-            except Timeout:
-                is_free = False
-            except (OSError, NotImplementedError):  # some file systems have no locks
-                pass
-            else:
-                held.callback(_remove, path)
-        yield is_free
-
-
-def _remove(lock: Path) -> None:
-    with contextlib.suppress(OSError):  # Windows removes it on release instead
-        lock.unlink()
+    folder = writable_folder()
+    if folder is None:
+        return contextlib.nullcontext(True)
+    return locked(folder / f"{_digest((task, _setting(), processors.target()))}.lock", seconds)

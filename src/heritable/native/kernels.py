@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from types import FunctionType
 from typing import Any, NamedTuple
 
-from numba.core import serialize
+from numba.core import config, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 from numba.core.runtime import rtsys
@@ -144,12 +144,23 @@ class Kernel:
             arguments = [StructType(owner, exact=True), *arguments]
         options = source.target_options(nogil=source.options["nogil"])
         dispatcher = CPUDispatcher(function, targetoptions=options, pipeline_class=KernelCompiler)
-        with _without_garbage_collection():
+        with _without_garbage_collection(), _with_jit():
             dispatcher.compile(returned(*arguments))
         (result,) = dispatcher.overloads.values()
         self._dispatcher = dispatcher  # which owns the machine code
         self._code = _code(result.entry_point, result.library, result.fndesc)
         return result
+
+
+@contextlib.contextmanager
+def _with_jit() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is for debugging the user's functions: kernels cannot run as Python."""
+    setting = config.DISABLE_JIT
+    config.DISABLE_JIT = False
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = setting
 
 
 @contextlib.contextmanager

@@ -2,9 +2,12 @@
 
 import io
 import math
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
+
+from heritable.files import replacing
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers; dashes do the same in print.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
@@ -30,6 +33,11 @@ def new_figure(
         axes.spines[["top", "right"]].set_visible(False)
         axes.ticklabel_format(useOffset=False)
     return figure, panels
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:])
 
 
 def fit_scale(axes: Any, values: Any) -> None:

@@ -5,11 +5,11 @@ import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from heritable.files import replacing
 from heritable.formats.table.decimals import JOINT, read_decimals
 from heritable.formats.table.sheet import Row, Sheet, readings
 from heritable.formats.text import FilePath, load
@@ -27,7 +27,7 @@ _MISREAD = re.compile(r"[-+=@'.#\[{\d\s\u2212\uff0b\uff0d\uff1d\uff20]")
 def write_columns(path: FilePath, columns: Mapping[str, Sequence[Any]]) -> None:
     """Text that would be read as anything else gets an apostrophe before it."""
     # Without a byte-order mark, Excel does not expect UTF-8.
-    with Path(path).open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
+    with replacing(path, "w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(spelt, columns))
         writer.writerows(map(spelt, row) for row in zip(*columns.values(), strict=True))
