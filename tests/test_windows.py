@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import heritable as hb
-from heritable.engine.checkpoints import archive
+from heritable import files
 from heritable.parallel import processes
 
 
@@ -43,7 +43,7 @@ def saved_evaluations(path):
 
 
 def test_a_save_waits_for_a_reader(tmp_path, reader, monkeypatch):
-    monkeypatch.setattr(archive, "_PATIENCE", 60)
+    monkeypatch.setattr(files, "_PATIENCE", 60)
     search(max_evals=20, checkpoint=tmp_path / "run")
     reader.acquire()
     threading.Timer(0.3, reader.release).start()
@@ -52,7 +52,7 @@ def test_a_save_waits_for_a_reader(tmp_path, reader, monkeypatch):
 
 
 def test_a_reader_that_never_lets_go_costs_only_the_save(tmp_path, reader, monkeypatch):
-    monkeypatch.setattr(archive, "_PATIENCE", 0.05)
+    monkeypatch.setattr(files, "_PATIENCE", 0.05)
     search(max_evals=20, checkpoint=tmp_path / "run")
     with reader, pytest.warns(RuntimeWarning, match="the earlier checkpoint is intact"):
         assert search(max_evals=40, checkpoint=tmp_path / "run").nfev == 40

@@ -25,9 +25,11 @@ class Journal(Struct):
 
     def rewrite(self, rows: WordRows) -> None:
         self._hold(rows)
-        self.edition = secrets.token_hex(
-            8
-        )  # by which a checkpoint knows the rows that it has saved
+        self.begin_edition()
+
+    def begin_edition(self) -> None:
+        """The edition is how a checkpoint knows that the rows it has saved still hold."""
+        self.edition = secrets.token_hex(8)
 
     def _hold(self, rows: WordRows) -> None:
         size = max(min(max(8 * len(rows), _FIRST_SIZE), self.most), len(rows))

@@ -1,23 +1,27 @@
 """Every evaluation of a run, within a stated size."""
 
 import math
-import sys
-from typing import Any
 
 import numpy as np
 from numba import uint64
 
 from heritable.engine.journal import Journal
+from heritable.engine.outputs import Footprint, by_merit, likely_answers, without_views
 from heritable.native import Floats, WordRows, Words, compiled, virtual
 from heritable.native.machine import view
 from heritable.pool import ahead
 from heritable.results.records import Note, Records
 
 MOST_ROWS, MOST_BYTES = 250_000, 2**28
+MOST_OUTPUT_BYTES = 2**28
 
 
 class Log(Journal):
-    """When it is full it keeps the better half, and from then on only what could join that."""
+    """When it is full it keeps the better half, and from then on only what could join that.
+
+    Outputs have room of their own, so that they never cost a row. Where they were dropped, an
+    empty note remains.
+    """
 
     is_on: bool
     is_partial: bool
@@ -53,8 +57,18 @@ class Log(Journal):
 
     def take_notes(self, notes: dict[int, Note]) -> None:
         """In place of the present ones. Their keys are rows."""
-        self.notes = notes
-        self._note_bytes = sum(map(_size_of, notes.values()))
+        self.notes: dict[int, Note] = {}
+        self.dropped_outputs = 0  # rows that have lost theirs
+        self._footprint = Footprint()
+        for row, note in notes.items():
+            self._add_note(row, note)
+
+    def _add_note(self, row: int, note: Note) -> None:
+        self.notes[row] = note
+        if note:
+            self._footprint.add(note)
+        else:
+            self.dropped_outputs += 1
 
     def admit_all(self) -> None:
         self.worst_violation = self.worst_cost = math.inf
@@ -91,10 +105,25 @@ class Log(Journal):
         return row
 
     def annotate(self, row: int, note: Note) -> None:
-        self.notes[row] = note
-        self._note_bytes += _size_of(note)
-        if self._note_bytes + self.rows.nbytes > MOST_BYTES:
-            self.shed()
+        self._add_note(row, without_views(note))
+        if self._footprint.bytes > MOST_OUTPUT_BYTES:
+            self._shed_outputs()
+
+    def _shed_outputs(self) -> None:
+        """Keep those of the answer whatever their size, and of the best that fill half the room."""
+        rows = [row for row, note in self.notes.items() if note.keys() - {"error"}]
+        kept = set(likely_answers(self.records, rows))
+        footprint = Footprint()
+        for row in by_merit(self.records, rows):
+            footprint.add(self.notes[row])
+            if footprint.bytes > MOST_OUTPUT_BYTES // 2:
+                break
+            kept.add(row)
+        notes = self.notes.copy()  # earlier results share the old dict
+        for row in set(rows) - kept:
+            notes[row] = {name: value for name, value in notes[row].items() if name == "error"}
+        self.take_notes(notes)
+        self.begin_edition()
 
     def extend(self, rows: WordRows, notes: dict[int, Note]) -> None:
         """Take in the rows of another log, a few at a time if they do not all fit."""
@@ -106,9 +135,9 @@ class Log(Journal):
             count = min(len(rows) - done, len(self.table) - self.count)
             self.table[first : first + count] = rows[done : done + count]
             self.count = first + count
-            own = {first + r - done: note for r, note in notes.items() if 0 <= r - done < count}
-            self.notes.update(own)
-            self._note_bytes = self._note_bytes + sum(map(_size_of, own.values()))
+            for row, note in notes.items():
+                if 0 <= row - done < count:
+                    self.annotate(first + row - done, note)
             done = done + count
 
     def shed(self) -> None:
@@ -125,9 +154,3 @@ class Log(Journal):
         self.take_notes({new: notes[old] for new, old in places if old in notes})
         self.is_partial = True
         self.rewrite(self.rows[kept])
-
-
-def _size_of(value: Any) -> int:
-    items = value.values() if isinstance(value, dict) else value
-    inner = sum(map(_size_of, items)) if isinstance(value, dict | list | tuple) else 0
-    return sys.getsizeof(value) + inner

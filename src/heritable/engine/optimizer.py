@@ -130,6 +130,7 @@ class Optimizer:
                 while (count := entry_points()[0](search, ids, id(flats))) == NONE_LEFT:
                     search.begin(search.next_stage())
             search.last_ids = self._own.ids = ids
+            self._runner.save_if_due()
         return space.present_each(flats)
 
     @property
@@ -217,7 +218,7 @@ class Optimizer:
             self._runner.save_if_due()
 
     def save(self) -> None:
-        """Write the checkpoint now. It is also written on a timer, and when the program ends."""
+        """Write the checkpoint now. It is also written within seconds of an ask or a tell."""
         if self._runner.keeper is None:
             raise ValueError("save needs an Optimizer that was given checkpoint=")
         with self._lock:

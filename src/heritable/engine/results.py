@@ -13,8 +13,10 @@ from heritable.pool import OBJECTIVES
 from heritable.results.front import Front
 from heritable.results.result import Packed, Result
 from heritable.results.stages import StageReport
+from heritable.words import counted
 
 _OF_THE_POPULATION = ("leader", "mean", "std", "diversity")
+_OUTPUTS_DROPPED = "the outputs of {} were dropped to save memory, and those of the best kept"
 _RESTARTED = "; the search was restarted from the population of an older checkpoint"
 
 
@@ -28,6 +30,8 @@ def result_of(search: Search, message: str, success: bool) -> Result:
     repeats = repeatable(search)
     packed = _pack(search, cost)
     notes = [*search.plan.notes, *search.notes]
+    if dropped := ledger.log.dropped_outputs:
+        notes.append(_OUTPUTS_DROPPED.format(counted(dropped, "evaluation")))
     result = Result(
         space=search.space,
         directions=search.directions,

@@ -68,7 +68,8 @@ class Run:
                 with self.driver.interrupts.handled(), self.keeper or nullcontext():
                     with self._exclusively():
                         verify_resumed(search, self.limits, self.keeper, self._evaluate, signature)
-                    reason = self._search_and_check()
+                    with self._saved_as_it_goes():
+                        reason = self._search_and_check()
             finally:
                 with self._exclusively():
                     self._wind_up()
@@ -89,6 +90,11 @@ class Run:
         success = self.limits.rules.target is None or reason == TARGET
         success &= self.limits.meets_target(search)
         return self._result(self.limits.explain(search, reason), success)
+
+    def _saved_as_it_goes(self) -> AbstractContextManager[None]:
+        if self.keeper is None:
+            return nullcontext()
+        return self.keeper.following(self.search, self.driver.paused_in_fitness)
 
     def _result(self, message: str, success: bool) -> Result:
         with self._exclusively():
@@ -131,6 +137,8 @@ class Run:
             changes = self.ledger.changes
             with self._exclusively():
                 if self.driver.come_to_rest():
+                    if self.keeper:  # which cannot save during the check, however slow that is
+                        self.keeper.save_new_scores(search)
                     check_answer(search, limits, reason, self._evaluate)
             # A lucky score ends nothing, and nor does a space whose scores do not repeat.
             is_refuted = search.watch.is_diagnosing and reason == TARGET

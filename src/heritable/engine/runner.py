@@ -130,5 +130,5 @@ class Runner:
         if not search.unverified:  # anything may have happened since the last stretch
             search.watch.expire_final_check()
         limits = Limits(stopping_rules(options), search, totals)
-        driver = driver_for(search, objective, limits, self._threads, options)
+        driver = driver_for(search, objective, limits, self._threads, options, bool(self.keeper))
         return Run(driver, self.keeper, self.lock, options)

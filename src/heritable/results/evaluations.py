@@ -11,7 +11,7 @@ import numpy as np
 from heritable.checks import number, whole
 from heritable.evaluators.outcome import COLUMNS
 from heritable.extras import import_extra
-from heritable.native import Ints
+from heritable.native import Ints, WordRows
 from heritable.results.records import Note, Records, middle_rows
 from heritable.spaces.base import Space, keys_of
 from heritable.spaces.distance import Distance
@@ -38,34 +38,45 @@ class Evaluations:
         self.space = space
         self.partial = partial
         self.records = records
-        self.genomes = np.ascontiguousarray(records["genome"])
         self._notes = notes
+        self._columns: dict[str, Any] = {}  # those that have been read
 
     @cached_property
-    def _columns(self) -> dict[str, Any]:
+    def genomes(self) -> WordRows:
+        return np.ascontiguousarray(self.records["genome"])
+
+    @cached_property
+    def _names(self) -> list[str]:
+        has_changed = self.records["changes"].any()
+        fixed = [name for name in COLUMNS if name != "changes" or has_changed]
+        return list(dict.fromkeys(chain(fixed, *self._notes)))
+
+    def _make_column(self, name: str) -> Any:
         records = self.records
-        objectives = records["objectives"]
-        columns = {
-            "x": self.space.points_of(self.genomes),
-            "fun": (objectives if len(records.signs) > 1 else objectives[:, 0]).copy(),
-            "violation": records["violation"].copy(),
-            "error": np.full(len(self), None),
-            "seconds": records["seconds"].copy(),
-        }
-        if records["changes"].any():
-            columns["changes"] = records["changes"].astype(np.int64)
-        for name in dict.fromkeys(name for note in self._notes for name in note):
-            columns[name] = _column([note.get(name) for note in self._notes])
-        return columns
+        if name == "x":
+            return self.space.points_of(self.genomes)
+        if name == "fun":
+            objectives = records["objectives"]
+            return (objectives if len(records.signs) > 1 else objectives[:, 0]).copy()
+        if name in ("violation", "seconds"):
+            return records[name].copy()
+        if name == "changes":
+            return records[name].astype(np.int64)
+        return _column([note.get(name) for note in self._notes] or [None] * len(self))
 
     def __getitem__(self, name: str) -> Any:
+        """A column is made when it is first read, as points and outputs can take much memory."""
+        if name not in self._columns:
+            if name not in self._names:
+                raise KeyError(name)
+            self._columns[name] = self._make_column(name)
         return self._columns[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
+        return iter(self._names)
 
     def keys(self) -> list[str]:
-        return list(self._columns)
+        return list(self._names)
 
     def __len__(self) -> int:
         return len(self.records)

@@ -4,13 +4,13 @@ import math
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from heritable.extras import import_extra
+from heritable.files import replacing
 from heritable.native import FloatRows, Floats, WordRows
 from heritable.pool import COST, OBJECTIVES, VIOLATION
 from heritable.results.evaluations import Evaluations
@@ -152,7 +152,8 @@ class Result:
             return Evaluations(self.space, self._records(packed.answer, packed.members), [], True)
         notes = [packed.notes.get(row, {}) for row in range(len(records))] if packed.notes else []
         table = Evaluations(self.space, records, notes, packed.is_partial)
-        return table.take(records.order_of_calls())
+        is_in_order = (np.diff(records["number"]) >= 0).all()  # then the rows need no copy
+        return table if is_in_order else table.take(records.order_of_calls())
 
     def _records(self, *groups: Individuals) -> Records:
         """Records made from individuals' scores, which know nothing of their calls."""
@@ -175,7 +176,8 @@ class Result:
         if self.packed.notes:
             # A run that goes on adds to the notes.
             log = self.packed.log
-            noted = {row: note for row, note in self.packed.notes.copy().items() if row < len(log)}
+            every = self.packed.notes.copy().items()
+            noted = {row: note for row, note in every if note and row < len(log)}
             logged = keys_of(self.space, log.rows[list(noted)]).tolist()
             by_key = dict(zip(logged, noted.values(), strict=True))
             notes = [by_key.get(key, {}) for key in keys_of(self.space, records.rows).tolist()]
@@ -240,7 +242,8 @@ class Result:
         """Write one self-contained HTML page: the answer, plots, diversity and failures."""
         from heritable.plots.report import page
 
-        Path(path).write_text(page(self, title), "utf-8", "backslashreplace")
+        with replacing(path, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(page(self, title))
 
     def _repr_html_(self) -> str:
         from heritable.plots.report import notebook_view

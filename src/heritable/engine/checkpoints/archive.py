@@ -4,11 +4,8 @@ import contextlib
 import glob
 import json
 import os
-import sys
-import time
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,38 +13,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.errors import CheckpointError
+from heritable.files import PARTIAL, replacing, when_free
 
-FORMAT, VERSION = "heritable checkpoint", 2
-
-# Windows refuses to replace a file that anyone has open, even a virus scanner, and to open one
-# that is being replaced.
-_PATIENCE = 3 if sys.platform == "win32" else 0  # seconds
+FORMAT, VERSION = "heritable checkpoint", 3
 
 Arrays = dict[str, NDArray[Any]]
 
 
 def write(path: Path, header: dict[str, Any], arrays: Arrays) -> None:
     """At every moment `path` holds either the old checkpoint or the new one, whole."""
-    for abandoned in path.parent.glob(f"{glob.escape(path.name)}.[0-9]*.partial"):  # by a kill
+    for abandoned in path.parent.glob(glob.escape(path.name) + PARTIAL):  # by a kill
         with contextlib.suppress(OSError):
             abandoned.unlink()
     header = {"format": FORMAT, "version": VERSION} | header
     text = json.dumps(header | {"checksum": _checksum(header, arrays)})
     members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)} | arrays
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("xb") as file:
-            np.savez(file, **members)
-            file.flush()
-            os.fsync(file.fileno())
-        _when_free(lambda: partial.replace(path))
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **members)
 
 
 def read(path: Path) -> tuple[dict[str, Any], Arrays]:
     """If the header has a checksum, it and the arrays are as `write` was given them."""
-    with _when_free(lambda: path.open("rb")) as file:
+    with when_free(lambda: path.open("rb")) as file:
         if file.read(2) != b"PK":
             raise CheckpointError(path, "it is not a heritable checkpoint")
         try:
@@ -69,15 +56,6 @@ def read(path: Path) -> tuple[dict[str, Any], Arrays]:
     if edited:
         raise CheckpointError(path, "it was damaged or edited after it was saved")
     return header, arrays
-
-
-def _when_free(action: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + _PATIENCE
-    while time.monotonic() < deadline:
-        with contextlib.suppress(PermissionError):
-            return action()
-        time.sleep(0.01)
-    return action()
 
 
 def _checksum(header: dict[str, Any], arrays: Arrays) -> int:

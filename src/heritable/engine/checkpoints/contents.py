@@ -21,6 +21,7 @@ from heritable.engine.search import Search
 from heritable.engine.setup import Setup
 from heritable.engine.slots import OUT, SENT, Away
 from heritable.engine.stages import Begun
+from heritable.evaluators.base import RUNNING
 from heritable.plan import Facts, plan
 from heritable.pool import COST, Pool
 from heritable.results.records import Failed
@@ -167,7 +168,7 @@ def _restore_state(header: Header, arrays: Arrays, search: Search) -> bool:
         fields.restore(arrays["state"].tobytes())
     except ValueError:
         return False
-    search.ledger.take_back(search.ledger.slots_in(SENT))  # their workers are gone
+    search.ledger.take_back(search.ledger.slots_in(SENT, RUNNING))  # their calls were cut off
     return True
 
 

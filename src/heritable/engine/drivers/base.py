@@ -1,5 +1,6 @@
 """What a `Run` asks of whatever moves its search on."""
 
+import contextlib
 from typing import Any
 
 from heritable.engine.interrupts import Interrupts
@@ -26,6 +27,10 @@ class Driver:
     def is_in_fitness(self) -> bool:
         """Whether this thread is where an exception leaves the search whole."""
         return False
+
+    def paused_in_fitness(self) -> contextlib.AbstractContextManager[bool]:
+        """For another thread. If it gives True, the search is fit to be saved during the block."""
+        return contextlib.nullcontext(False)
 
     def start(self) -> None:
         """Called once, before any evaluation."""

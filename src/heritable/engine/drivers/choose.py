@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from heritable.checks import one_of
+from heritable.engine.checkpoints.autosave import Gate
 from heritable.engine.drivers.base import Driver
 from heritable.engine.drivers.islands import Rounds
 from heritable.engine.drivers.local import Local
@@ -27,6 +28,7 @@ def driver_for(
     limits: Limits,
     threads: int | None,
     options: Mapping[str, Any],
+    is_saved: bool,
 ) -> Driver:
     shared = search, limits, options.get("callback") is not None
     workers = options.get("workers")
@@ -42,7 +44,10 @@ def driver_for(
             )
         return Rounds(workers, objective, *shared)
     if workers is None and timeout is None:
-        return Local(objective.evaluator(search.ledger, threads), *shared)
+        gate = Gate()
+        if is_saved and not objective.is_compiled:
+            objective.function = gate.around(objective.function)
+        return Local(objective.evaluator(search.ledger, threads), *shared, gate)
 
     # Runs without workers never pay for these imports.
     from heritable.engine.drivers.workers import Workers

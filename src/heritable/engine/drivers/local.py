@@ -1,10 +1,13 @@
 """Evaluating in the calling process."""
 
+import contextlib
 import math
 import time
+from collections.abc import Iterator
 
 import numpy as np
 
+from heritable.engine.checkpoints.autosave import Gate
 from heritable.engine.drivers.base import Driver
 from heritable.engine.loop import Loop
 from heritable.engine.search import Search
@@ -14,12 +17,29 @@ from heritable.native import Ints
 
 
 class Local(Driver):
-    def __init__(self, evaluator: Evaluator, search: Search, limits: Limits, reports: bool) -> None:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        search: Search,
+        limits: Limits,
+        reports: bool,
+        gate: Gate | None = None,
+    ) -> None:
+        """`gate` is the one around the fitness, if it has one."""
         super().__init__(search, limits, reports)
         self.loop = Loop(search, evaluator, limits, reports)
+        self._gate = gate or Gate()
 
     def is_in_fitness(self) -> bool:
         return self._running().size > 0
+
+    @contextlib.contextmanager
+    def paused_in_fitness(self) -> Iterator[bool]:
+        with self._gate.shut() as is_inside:
+            is_paused = is_inside and self.is_stepping  # the entries of a check must not be saved
+            if is_paused:
+                self._record_scored()
+            yield is_paused
 
     def step(self, seconds: float) -> int:
         try:
@@ -37,9 +57,13 @@ class Local(Driver):
                 self._recover(error)
 
     def stop(self) -> None:
+        self._gate.leave()  # Ctrl-C may have cut the call's own wait short
         running = self._running()
-        self.ledger.record(self.loop.start, min(self.loop.stop, self.ledger.used))
+        self._record_scored()
         self.ledger.take_back(running)
+
+    def _record_scored(self) -> None:
+        self.ledger.record(self.loop.start, min(self.loop.stop, self.ledger.used))
 
     def _running(self) -> Ints:
         """The slots of the entries that are, or were last, inside the fitness."""
