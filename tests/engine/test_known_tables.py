@@ -222,3 +222,11 @@ def test_a_new_variable_takes_its_old_value(before, after, old_values, extended,
 def test_an_old_value_fills_only_the_gaps():
     points, _ = read(({"N": [None, 7], "fun": [1, 2]}, {"n": 4}), {"n": hb.Integers(0, 9)})
     assert points == [{"n": 4}, {"n": 7}]
+
+
+def test_many_reasons_make_few_notes_that_count_every_row():
+    names = "abcdefgh"
+    frame = pd.DataFrame(9 * np.eye(8), columns=list(names)).assign(fun=0)
+    points, known = read(frame, dict.fromkeys(names, hb.Reals(0, 1)))
+    assert points == []
+    assert [int(note.split()[2]) for note in known.notes] == [1, 1, 1, 5]

@@ -4,6 +4,7 @@ import os
 import reprlib
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -23,6 +24,7 @@ from heritable.words import counted
 
 _WANTED = "an earlier result, its evaluations, a DataFrame, a CSV file or (points, scores)"
 _SAMPLE, _ROUNDING = 4, 1e-9
+_MOST_REASONS = 3  # for leaving rows out that get a note each
 _AT_ONCE = 64  # points that are encoded together, and then singly if one needs interpreting
 
 
@@ -237,7 +239,10 @@ def _locate(table: KnownTable, space: Space) -> _Located:
                 located.left_out[row] = cause.with_traceback(None)
     misfits = [cause for cause in located.left_out.values() if isinstance(cause, Misfit)]
     if misfits and len(located.left_out) == table.count:
-        raise ValueError(f"known has {_example(misfits[0])}, a row with {misfits[0].reason}")
+        first = misfits[0]
+        raise ValueError(
+            f"no row of known fits the space. The one with {_example(first)} has {first.reason}"
+        )
     return located
 
 
@@ -260,15 +265,8 @@ def _genome_of(space: Space, point: Any) -> WordRows:
 def _usable(located: _Located, reading: Reading, changes: Floats | None = None) -> Known:
     count = len(located.genomes)
     are_used = np.ones(count, bool)
-    rows_by_reason = defaultdict(list)
-    for row, cause in located.left_out.items():
-        are_used[row] = False
-        rows_by_reason[cause.reason].append(row)
-    notes = [
-        f"left out {len(rows):,} of the {counted(count, 'known row')}, such as row {rows[0] + 1} "
-        f"with {_example(located.left_out[rows[0]])}, for {reason}"
-        for reason, rows in rows_by_reason.items()
-    ]
+    are_used[list(located.left_out)] = False
+    notes = _left_out_notes(located.left_out, count)
     if changes is not None:
         are_stale = are_used & (changes < np.nanmax(changes, initial=0))
         are_used &= ~are_stale
@@ -284,6 +282,26 @@ def _usable(located: _Located, reading: Reading, changes: Floats | None = None) 
         )
     known = Known(located.genomes, reading, located.are_moved, tuple(notes))
     return known.take(np.flatnonzero(are_used))
+
+
+def _left_out_notes(left_out: dict[int, LeftOut], count: int) -> list[str]:
+    """One for each of the commonest reasons, and one for all the others."""
+    rows_by_reason = defaultdict(list)
+    for row, cause in left_out.items():
+        rows_by_reason[cause.reason].append(row)
+    groups = sorted(rows_by_reason.values(), key=len, reverse=True)
+    if len(groups) > _MOST_REASONS:
+        groups[_MOST_REASONS:] = [sorted(chain(*groups[_MOST_REASONS:]))]
+    notes = []
+    for rows in groups:
+        first = left_out[rows[0]]
+        note = f"left out {len(rows):,} of the {counted(count, 'known row')}"
+        if any(left_out[row].reason != first.reason for row in rows):
+            note += " for various other reasons"
+        notes.append(
+            f"{note}, such as row {rows[0] + 1} with {_example(first)}, for {first.reason}"
+        )
+    return notes
 
 
 def _example(cause: LeftOut) -> str:
