@@ -203,4 +203,4 @@ def test_a_run_cannot_be_reshaped_from_within():
         optimizer.run(lambda x: optimizer.ask())
     calls = itertools.count()
     result = optimizer.run(lambda x: (next(calls) == 50 and optimizer.changed()) or 1, max_evals=99)
-    assert result.changes == 1
+    assert result.changes == 2  # the new function, and then what it said

@@ -44,7 +44,8 @@ def test_one_seed_gives_one_run_with_ties_failures_and_constraints(workers):
 
 
 @pytest.mark.parametrize(
-    ("budget", "vectorized", "size"), [(60, False, 3), (2000, False, 6), (2000, True, 32)]
+    ("budget", "vectorized", "size"),
+    [(60, False, 3), (2000, False, 6), (2000, True, 4), (10_000, True, 32)],
 )
 def test_the_default_sizes_batches_to_the_workers_and_budget(threads, budget, vectorized, size):
     options = {"max_evals": budget, "seed": 1, "vectorized": vectorized}

@@ -137,7 +137,8 @@ def test_a_word_of_unknown_length_is_spelt(algorithm):
     )
     assert "".join(result.x) == "heritable"
     assert lengths <= set(range(2, 15))
-    assert {"insertion", "deletion"} <= {name.split("_")[0] for name in result.history}
+    if algorithm:  # the default's shares of these moves are fixed
+        assert {"insertion", "deletion"} <= {name.split("_")[0] for name in result.history}
 
 
 def test_the_numbers_in_a_list_are_tuned_precisely():

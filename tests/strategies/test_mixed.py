@@ -3,7 +3,6 @@ import pytest
 
 import heritable as hb
 from heritable.spaces import as_space
-from heritable.strategies import MixedSearch
 
 EVERYTHING = {
     "kind": hb.Choice([None, (1, 2), "tree"]),
@@ -121,11 +120,9 @@ def test_a_dict_in_which_nothing_scores_says_so():
         hb.minimize(lambda p: np.nan, EVERYTHING, max_evals=800)
 
 
-@pytest.mark.parametrize(("budget", "has_lineage"), [(200, True), (201, False)])
-def test_a_short_run_on_integers_and_reals_has_a_lineage(budget, has_lineage, monkeypatch):
-    started, start = [], MixedSearch.start
-    monkeypatch.setattr(MixedSearch, "start", lambda *given: started.append(1) or start(*given))
-    space = {"k": hb.Integers(0, 50), "x": hb.Reals(-1, 1)}
+@pytest.mark.parametrize(("budget", "has_lineage"), [(500, True), (510, False)])
+def test_a_short_run_on_integers_and_reals_has_a_lineage(budget, has_lineage):
+    space = {"k": hb.Integers(0, 30), "x": hb.Reals(-1, 1)}
     result = hb.minimize(lambda p: abs(p["k"] - 7) + p["x"] ** 2, space, max_evals=budget, seed=1)
-    assert bool(started) == has_lineage
+    assert (result.stages[-1].method == "mixed search") == has_lineage
     assert result.fun < 0.1

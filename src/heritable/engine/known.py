@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from heritable.engine.known_points import LeftOut, Misfit, PointReader, are_close
 from heritable.engine.known_table import KnownTable, is_blank
-from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
@@ -89,50 +88,6 @@ def read_points(
     outputs = given.outputs or [{}] * table.count
     located = _locate(table, space)
     return _usable(located, _reading(objectives, given.objectives, violations, outputs))
-
-
-def under_constraints(
-    known: Known, space: Space, constraints: Any, vectorized: bool, signs: Any
-) -> Known:
-    """The points with the violations that these constraints give them.
-
-    A point is left out if a guard turns it away, or if its violation has another source.
-    """
-    fresh = violations_of(known, space, constraints, vectorized, signs)
-    kept = np.flatnonzero(~(fresh < known.violations * (1 - _ROUNDING)))
-    return known._replace(reading=known.reading._replace(violations=fresh)).take(kept)
-
-
-def require_violations(known: Known, *settings: Any) -> None:
-    fresh = violations_of(known, *settings)
-    if ((fresh < 0) | (fresh > known.violations * (1 + _ROUNDING))).any():
-        raise ValueError(
-            "the known points lack the violations that these constraints give them; "
-            "add them with violations=, or pass known= to minimize"
-        )
-
-
-def violations_of(
-    known: Known, space: Space, constraints: Any, vectorized: bool, signs: Any
-) -> Floats:
-    """Constraints may be slow, so with one objective a few points that agree vouch for the rest."""
-    genomes = known.genomes
-    given = known.violations
-    if not (constraints and len(genomes)):
-        return given
-    constrained = Constrained(None, constraints, len(signs), vectorized)
-
-    def violations(rows: Any) -> Floats:
-        flats = space.decode(genomes[rows])
-        if vectorized:
-            return constrained.violation(space.present_batch(flats), len(flats))
-        return np.hstack([constrained.violation(space.present(flat), None) for flat in flats])
-
-    order = np.lexsort((signs[0] * known.reading.objectives[:, 0], given))
-    sample = order[:: max(len(order) // _SAMPLE, 1)]
-    if len(signs) == 1 and np.allclose(violations(sample), given[sample], _ROUNDING, 0):
-        return given
-    return violations(slice(None))
 
 
 def _same_bounds(one: Space, other: Space) -> bool:

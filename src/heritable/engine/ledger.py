@@ -46,7 +46,6 @@ _JOURNAL_FLAGS = {
     "log": ("is_partial", "worst_violation", "worst_cost"),
     "memory": ("chances", "recalls", "remembers"),
 }
-_KNOWN_AT_ONCE = 64  # Each takes a row of the pool, which never shrinks.
 _LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
 _LOST_AFTER = 200  # candidates
 # A strategy may ask for this many repeats, and earns more with each point that is paid for.
@@ -171,10 +170,8 @@ class Ledger(Slots):
 
     def remember(self, genomes: WordRows, scores: FloatRows) -> None:
         """Scores from a checkpoint's summary, which the strategy need not pay for again."""
-        for key, own in zip(self.keys_of(genomes), scores, strict=True):
-            if own[COST] < math.inf and own[TIMES_EVALUATED] <= 1:
-                self.memory.store(key, own)
-        self.expect_known(len(genomes))
+        are_plain = (scores[:, COST] < math.inf) & (scores[:, TIMES_EVALUATED] <= 1)
+        self.learn(genomes[are_plain], scores[are_plain])
 
     def clear_memory(self) -> None:
         self.memory.shed()
@@ -317,12 +314,11 @@ class Ledger(Slots):
             self.close(slot)
         self.kinds[self.slots_in(SENT, OUT)] = STALE
         self.waiting = self.arrived = self.answered = self.twins = 0
-        self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
+        self.drop_answer()
         self.changes = self.changes + 1
         self.credit = _MOST_CREDIT
         self.keeps_best = True
         self.has_scored = self.has_known = False
-        self.archive.clear()
         self.log.admit_all()
         self.memory.shed()
 
@@ -618,29 +614,40 @@ class Ledger(Slots):
     def resume_failures(self, failures: list[Failed]) -> None:
         self.failures = failures
 
-    def add_known(self, genomes: WordRows, reading: Reading) -> FloatRows:
-        """Take in points that were scored elsewhere, outside the counts. Returns their scores."""
-        counts = (self.nfev, self.invalid)
-        flags = (self.memory.remembers, self.log.is_on)
-        self.memory.remembers = True
-        self.log.is_on = True
-        is_partial = self.log.is_partial
-        values = reading.values
-        outputs = reading.outputs or [{}] * len(genomes)
-        scores = np.zeros((len(genomes), self.pool.scores.shape[1]))
-        for first in range(0, len(genomes), _KNOWN_AT_ONCE):
-            part = slice(first, first + _KNOWN_AT_ONCE)
-            slots = self.open_points(genomes[part], EXTRA)
-            self.values[slots] = values[part]
-            self.seconds[slots] = np.nan
-            self.states[slots] = SCORED
-            self.numbers[slots] = counts[0] or -1
-            self.take_note(self.ids[slots], Reading(reading.objectives[:0], False, outputs[part]))
-            self.record(slots[0], slots[-1] + 1)
-            scores[part] = self.pool.scores[self.rows[slots]]
-        (self.nfev, self.invalid) = counts
-        (self.memory.remembers, self.log.is_on) = flags
-        self.log.is_partial = is_partial or len(genomes) > self.log.most
+    def log_known(self, records: Records, notes: list[Note]) -> None:
+        """Points that were scored elsewhere. They lie outside the counts."""
+        records["number"][:] = self.nfev or -1
+        records["changes"][:] = self.changes
+        records["seconds"][:] = np.nan
+        self.log.extend(records.rows, {row: note for row, note in enumerate(notes) if note})
+
+    def learn(self, genomes: WordRows, scores: FloatRows) -> None:
+        """Scores that no entry has brought, for a strategy that asks for their points."""
+        for key, own in zip(self.keys_of(genomes), scores, strict=True):
+            self.memory.store(key, own)
         self.expect_known(len(genomes))
-        self.has_known = len(genomes) > 0 or self.has_known
-        return scores
+
+    def take_hints(self, genomes: WordRows, scores: FloatRows) -> None:
+        self.learn(genomes, scores)
+        self.has_known |= len(genomes) > 0
+
+    def offer_answers(self, genomes: WordRows, scores: FloatRows) -> None:
+        """Points that no entry has brought, of which the first is the best."""
+        usable = scores[:, COST] < math.inf
+        self.has_scored |= bool(usable.any())
+        self.archive.restore(genomes[usable], scores[usable])
+        best = self.pool.scores[self.pool.best]
+        if self.keeps_best and len(scores) and tuple(scores[0, :2]) < tuple(best[:2]):
+            self.pool.words[self.pool.best, : genomes.shape[1]] = genomes[0]
+            best[:] = scores[0]
+            self.improved = True
+
+    def drop_answer(self) -> None:
+        self.pool.scores[self.pool.best, [VIOLATION, COST]] = np.inf
+        self.archive.clear()
+
+    def keep_latest_calls(self, count: int) -> None:
+        """They showed that the fitness had changed, and so belong to the new one."""
+        records = self.log.records
+        records["changes"][records["number"] > self.nfev - count] = self.changes
+        self.log.rewrite(records.rows)

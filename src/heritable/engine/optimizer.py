@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from heritable.checks import known_keywords
+from heritable.engine import hints
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
 from heritable.engine.known import read_points
 from heritable.engine.options import RunOptions, spells_out_options
@@ -186,7 +187,9 @@ class Optimizer:
         """
         with self._lock:
             search = self._runner.between_runs("add")
-            search.add(read_points(points, scores, violations, self.space, len(search.signs)))
+            hints.add_known(
+                search, read_points(points, scores, violations, self.space, len(search.signs))
+            )
             self._runner.save_if_due()
 
     @spells_out_options

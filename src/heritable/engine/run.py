@@ -9,10 +9,11 @@ import numpy as np
 from numba.core import event
 
 from heritable.engine.checkpoints.keeper import Keeper
+from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.drivers.base import Driver
 from heritable.engine.progress import Progress, status
 from heritable.engine.rechecks.final import CALLS_KEPT_BACK, check_answer
-from heritable.engine.rechecks.resuming import verify_resumed
+from heritable.engine.rechecks.stored import confirm_stored
 from heritable.engine.results import result_of
 from heritable.engine.stopping import (
     CALLBACK,
@@ -59,7 +60,8 @@ class Run:
             finally:
                 self.is_in_step = False
 
-    def finish(self, signature: str | None) -> Result:
+    def finish(self, sign: Callable[[], Signature | None]) -> Result:
+        """`sign` gives the signature of the fitness as it is at the time."""
         search = self.search
         search.link()  # before the first step, in which Ctrl-C would have to wait for the compiler
         self.driver.start()
@@ -67,9 +69,10 @@ class Run:
             try:
                 with self.driver.interrupts.handled(), self.keeper or nullcontext():
                     with self._exclusively():
-                        verify_resumed(search, self.limits, self.keeper, self._evaluate, signature)
+                        confirm_stored(search, self.limits, self.keeper, self._evaluate, sign)
                     with self._saved_as_it_goes():
                         reason = self._search_and_check()
+                    search.signature = sign()  # as the calls have left the fitness's own state
             finally:
                 with self._exclusively():
                     self._wind_up()

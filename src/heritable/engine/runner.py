@@ -3,13 +3,17 @@
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from heritable.checks import instance, one_of, whole
+from heritable.engine import hints
 from heritable.engine.checkpoints.keeper import Keeper
-from heritable.engine.checkpoints.signature import run_signature
+from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.drivers.choose import driver_for
-from heritable.engine.known import read_known, require_violations
+from heritable.engine.known import read_known
+from heritable.engine.known_violations import require_violations
+from heritable.engine.memory import MOST_POINTS
 from heritable.engine.options import option, stopping_rules
 from heritable.engine.run import Run
 from heritable.engine.search import Search
@@ -47,7 +51,7 @@ class Runner:
         self.search = search = resumed or Search(setup, facts)
         search.ledger.keep_log(self._keeps_evaluations is not False)
         if options.get("known") is not None and not resumed:
-            search.add(read_known(options["known"], search.space, facts.objectives))
+            hints.add_known(search, read_known(options["known"], search.space, facts.objectives))
         if keeper and not resumed:
             keeper.save(search)  # a path that cannot be written fails now, not hours later
         self._prepare()
@@ -98,21 +102,28 @@ class Runner:
             with self.lock:
                 self.active = run = self._begin_run(fitness, options, totals)
             try:
-                signature = None
-                if self.keeper:
-                    objectives = self.search.facts.objectives
-                    constraints = options.get("constraints")
-                    signature = run_signature(fitness, constraints, objectives, self.search.space)
-                return run.finish(signature)
+                return run.finish(partial(self._signature, fitness, options, totals))
             finally:
                 self.active = None
+
+    def _signature(
+        self, fitness: Any, options: Mapping[str, Any], totals: bool
+    ) -> Signature | None:
+        """None for a single call with no stored scores, to which no other stretch can follow."""
+        search = self.search
+        if totals and not (self.keeper or search.has_new_hints):
+            return None
+        # The final check vouches for one answer, but not for a front or a claim of exactness.
+        needs_data = search.pool.objectives > 1 or search.ledger.point_count <= MOST_POINTS
+        with_data = bool(self.keeper) or (needs_data and not totals)
+        return Signature.of(fitness, options.get("constraints"), search.space, with_data)
 
     def _begin_run(self, fitness: Any, options: Mapping[str, Any], totals: bool) -> Run:
         search = self.between_runs("run")
         constraints = read_constraints(options.get("constraints"))
         vectorized = bool(options.get("vectorized"))
         for known in () if totals else search.unchecked:
-            require_violations(known, search.space, constraints, vectorized, search.signs)
+            require_violations(known, search.space, constraints, vectorized)
         search.unchecked = []
         # One batch size gives one run, so that of a search which has begun stays.
         batches = {} if search.ledger.has_begun else batch_facts(options)

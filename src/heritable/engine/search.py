@@ -7,6 +7,7 @@ import numpy as np
 
 from heritable.engine.adoption import adopt
 from heritable.engine.archive import Archive, FrontArchive
+from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.history import History
 from heritable.engine.known import Known
 from heritable.engine.ledger import Ledger
@@ -16,12 +17,12 @@ from heritable.engine.setup import Setup, form_for
 from heritable.engine.slots import RECHECK, RECORDED
 from heritable.engine.stages import Begun, Upcoming
 from heritable.errors import ScoreError
-from heritable.native import Ints, Struct, WordRows, python, virtual
+from heritable.native import Ints, Struct, WordRows, Words, python, virtual
 from heritable.plan import Facts, Stage, judge_noise, plan
 from heritable.pool import COST, VIOLATION, Batch, Pool
 from heritable.spaces.base import Space
 from heritable.strategies.base import CompiledStrategy
-from heritable.strategies.migration import Individuals, order_of, ranked
+from heritable.strategies.migration import Individuals, ranked
 
 _MOST_STAGES = 1000  # that are listed; any later ones count as part of the last
 
@@ -40,6 +41,9 @@ class Search(Struct):
     last_gain: int  # the generation that found the best point
     settled: bool  # whether the strategy has been told anything of the present fitness
     is_stale: bool  # whether the fitness itself has said that it changed
+    has_new_hints: bool  # whether known scores have come since any were last tested
+
+    plain = ("hints",)
 
     def __init__(self, setup: Setup, facts: Facts) -> None:
         self.directions = setup.directions
@@ -53,7 +57,7 @@ class Search(Struct):
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
         self.restarted = False  # from a checkpoint that could not be continued step for step
         self.unverified = False  # the scores come from a checkpoint, perhaps of another fitness
-        self.signature: str | None = None  # of the code that gave them
+        self.signature: Signature | None = None  # of the code that gave them
         self.refuted_at: int | None = None  # the count of evaluations, if they proved stale
         self._begin_space(setup.form.given)
         first = Upcoming.of(setup, facts)
@@ -64,6 +68,7 @@ class Search(Struct):
         self.ledger.begin_space(space)
         self.stored_members: Individuals | None = None  # until a stage has scored its own
         self.unchecked: list[Known] = []  # until a run holds them against its constraints
+        self.hints: Words = np.zeros(0, np.uint64)  # the keys of points with unconfirmed scores
         self.former_answers: WordRows = np.zeros((0, space.width), np.uint64)
 
     def _install(self, upcoming: Upcoming) -> None:
@@ -200,7 +205,8 @@ class Search(Struct):
         self.ledger.forget()
         self.watch.forget()
         self.last_gain = self.strategy.generation
-        self.settled = self.unverified = self.is_stale = False
+        self.settled = self.unverified = self.is_stale = self.has_new_hints = False
+        self.hints = self.hints[:0]
         self.stored_members = None
         self.unchecked = []
         self.history.due_generation = self.history.due_nfev = 0
@@ -225,8 +231,8 @@ class Search(Struct):
         """
         old_pool, old_strategy, history = self.pool, self.strategy, self.history
         archive, generation = self.ledger.archive, self.strategy.generation
-        best = self._genomes(Individuals.of(old_pool, [old_pool.best]))
-        members = self._genomes(self.members())
+        best = self.without_columns(Individuals.of(old_pool, [old_pool.best]))
+        members = self.without_columns(self.members())
         self._install(upcoming)
         self.strategy.generation = generation
         self.history.continue_from(history.names, history.rows, history.spacing)
@@ -237,8 +243,8 @@ class Search(Struct):
             if self.watch.record.deviation:
                 self.strategy.follow(old_strategy, self.watch.record.loudness)
 
-    def _genomes(self, individuals: Individuals) -> Individuals:
-        """Without the columns of this stage's strategy."""
+    def without_columns(self, individuals: Individuals) -> Individuals:
+        """Those of this stage's strategy, such as rate genes."""
         return Individuals(individuals.words[:, : self.pool.space.width], individuals.scores)
 
     def put_best(self, best: Individuals) -> None:
@@ -246,12 +252,7 @@ class Search(Struct):
         pool.words[pool.best, : pool.space.width] = best.words[0]
         pool.scores[pool.best] = best.scores[0]
 
-    def take_answer(self, answer: Individuals) -> None:
-        if len(answer.words):
-            self.put_best(answer)
-            self.ledger.archive.restore(*answer)
-
-    def _upcoming(self, initial: WordRows, reason: str | None = None, **news: Any) -> Upcoming:
+    def upcoming(self, initial: WordRows, reason: str | None = None, **news: Any) -> Upcoming:
         facts = replace(self.facts, spent=self.ledger.nfev - self.ledger.final_checks, **news)
         most = plan(facts).stages[0].algorithm.most_initial
         return Upcoming.of(replace(self.setup, initial=initial[:most]), facts, reason)
@@ -266,7 +267,7 @@ class Search(Struct):
 
     def next_stage(self) -> Upcoming:
         """What follows a strategy that is done."""
-        return self._upcoming(self._starting_points(), **self.strategy.findings())
+        return self.upcoming(self._starting_points(), **self.strategy.findings())
 
     def reconsider(self, **news: Any) -> None:
         """Take in facts that a run brings, and change the search if they call for another."""
@@ -281,7 +282,7 @@ class Search(Struct):
             self.plan = planned
             return
         if self.ledger.has_begun:
-            self.begin(self._upcoming(self._starting_points(), **news))
+            self.begin(self.upcoming(self._starting_points(), **news))
         else:
             self.begin(Upcoming.of(self.setup, facts))
         if self.ledger.has_known:
@@ -308,7 +309,7 @@ class Search(Struct):
         initial = (
             self.setup.initial if restart and not restart.keeps_answer else self.answer().words
         )
-        self.begin(self._upcoming(initial, restart.reason if restart else None, **news))
+        self.begin(self.upcoming(initial, restart.reason if restart else None, **news))
         self.last_gain = self.strategy.generation
         return True
 
@@ -332,34 +333,5 @@ class Search(Struct):
         self.begin(upcoming)
         self.last_gain = self.strategy.generation
 
-    def add(self, known: Known) -> None:
-        """A strategy that is under way takes them as migrants. Any other starts from them."""
-        ledger, pool, width = self.ledger, self.pool, self.pool.space.width
-        genomes = pool.form.from_given(known.genomes)
-        scores = ledger.add_known(genomes, known.reading)
-        self.unchecked.append(known)
-        order = order_of(scores)
-        order = order[scores[order, VIOLATION] < np.inf]
-        if not len(order):
-            return
-        if self.settled and self.strategy.takes_migrants:
-            words = np.tile(pool.words[pool.best], (len(order), 1))  # for its rate genes
-            words[:, :width] = genomes[order]
-            self.welcome(Individuals(words, scores[order]))
-            return
-        earlier = pool.words[self.member_rows()] if self.settled else self.setup.initial
-        initial = self._best_first(np.vstack([earlier[:, :width], genomes[order]]))
-        self.begin(self._upcoming(initial, "points were added" if ledger.nfev else None))
-        self.last_gain = self.strategy.generation
-        ledger.expect_known(self.stage.algorithm.most_initial)
-
     def welcome(self, migrants: Individuals) -> None:
         self.strategy.welcome(migrants, self.ledger.free_batch())
-
-    def _best_first(self, genomes: WordRows) -> WordRows:
-        """The distinct ones: those with no score in their order, and then the rest by score."""
-        memory = self.ledger.memory
-        keys, firsts = np.unique(self.ledger.keys_of(genomes), return_index=True)
-        rows = np.array([memory.look_up(key) for key in keys])
-        scores = np.where(rows[:, None] < 0, -np.inf, memory.rows[rows, 1:].view(np.float64))
-        return genomes[firsts[np.lexsort((firsts, scores[:, COST], scores[:, VIOLATION]))]]

@@ -61,6 +61,7 @@ class Limits(Struct):
             if search.pool.objectives > 1 and getattr(rules, name) is not None:
                 raise ValueError(f"{name} takes one objective; stop a front by budget or callback")
         self.rules = rules
+        self._stored = search.ledger.nfev > 0, search.ledger.changes  # from before this stretch
         self._origin = (0, 0, 0.0) if totals else self._counts(search)
         self.budget = rules.budget(search.space.length, search.strategy.largest_batch)
         self.nfev = self.most_calls = self._origin[0] + (self.budget or _NEVER)
@@ -121,6 +122,8 @@ class Limits(Struct):
         verdict = "" if ledger.memory.failed_count else ", so the answer is exact"
         if verdict and ledger.has_known:
             verdict += " if the known scores are"
+        elif verdict and self._stored == (True, ledger.changes):
+            verdict += " if the stored scores still hold"
         kind = "the default budget of" if rules.are_open_ended else "max_evals:"
         messages = {
             TARGET: "reached the target" if rules.target is not None else "found an infinite score",

@@ -11,8 +11,8 @@ import numpy as np
 from heritable.checks import number, whole
 from heritable.evaluators.outcome import COLUMNS
 from heritable.extras import import_extra
-from heritable.native import Ints, WordRows
-from heritable.results.records import Note, Records, middle_rows
+from heritable.native import Ints, WordRows, Words
+from heritable.results.records import Note, Records, standing_rows
 from heritable.spaces.base import Space, keys_of
 from heritable.spaces.distance import Distance
 
@@ -116,17 +116,11 @@ class Evaluations:
         return Evaluations(self.space, self.records.take(places), notes, self.partial)
 
     def distinct(self) -> "Evaluations":
-        """A row for each point since the fitness last changed, best first.
+        """A row for each point since the fitness last changed, best first."""
+        return self.take(standing_rows(self.records, keys_of(self.space, self.genomes)))
 
-        Of a point's several scores the middle one stands, so that one lucky call does not count.
-        """
-        order = self.records.best_first()
-        changes = self.records["changes"][order]
-        current = order[changes == changes.max(initial=0)]
-        keys = keys_of(self.space, self.genomes)
-        return self.take(middle_rows(keys, self.records.are_usable, current))
-
-    def top(self, count: int, apart: float) -> "Evaluations":
+    def top(self, count: int, apart: float, first: Words | None = None) -> "Evaluations":
+        """`first` is a genome that leads whatever its scores."""
         count = whole("count", count, 1)
         apart = number("apart", apart, 0, 1)
         table = self.distinct()
@@ -136,7 +130,10 @@ class Evaluations:
         def is_apart(one: int, other: int) -> bool:
             return distance.of(table.genomes[one], table.genomes[other]) >= apart
 
-        for place in np.flatnonzero(table.records.are_usable).tolist():
+        places = np.flatnonzero(table.records.are_usable)
+        if first is not None:
+            places = places[np.argsort((table.genomes[places] != first).any(axis=1), kind="stable")]
+        for place in places.tolist():
             if not apart or all(is_apart(place, other) for other in chosen):
                 chosen.append(place)
                 if len(chosen) == count:

@@ -8,6 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words
+from heritable.pool import OBJECTIVES
+
+_FEWEST_REPLICATES = 4  # that can show noise
+_DEVIATIONS_PER_MEDIAN = 1.4826  # absolute deviation, of a normal variable
 
 Note = dict[str, Any]  # a call's error, or its other outputs
 
@@ -75,6 +79,14 @@ class Records:
         """They are infinite where the score is unusable, so that such a record comes last."""
         return np.where(self.are_usable, self["violation"], np.inf)
 
+    def pool_scores(self) -> FloatRows:
+        """Each record's row of scores, as a pool has them."""
+        usable, violations = self.are_usable, self["violation"]
+        costs = np.where(usable[:, None], self.costs, np.inf)
+        violations = np.where(usable | (violations > 0), violations, np.inf)
+        scores = np.column_stack([violations, costs[:, 0], np.ones(len(self)), costs])
+        return np.ascontiguousarray(scores if len(self.signs) > 1 else scores[:, :OBJECTIVES])
+
     def take(self, places: Any) -> "Records":
         return replace(self, rows=self.rows[places])
 
@@ -87,6 +99,34 @@ class Records:
         if len(self.signs) > 1:
             costs = costs.argsort(axis=0).argsort(axis=0)
         return np.lexsort((costs.sum(axis=1), self.ranked_violations, -self["changes"]))
+
+
+def standing_rows(records: Records, keys: Words) -> Ints:
+    """A row for each point since the fitness last changed, best first.
+
+    Of a point's several scores the middle one stands, so that one lucky call does not count. If
+    those show noise, points rank by what they surely reach, as the luckiest of many lies far out.
+    """
+    order = records.best_first()
+    changes = records["changes"][order]
+    order = order[changes == changes.max(initial=0)]
+    usable = records.are_usable
+    rows = middle_rows(keys, usable, order)
+    if len(records.signs) > 1 or len(rows) == len(order):
+        return rows
+    scored = order[usable[order]]
+    by_key = np.argsort(keys[rows])
+    points = by_key[np.searchsorted(keys[rows], keys[scored], sorter=by_key)]
+    costs = records.costs[:, 0]
+    is_replicate = scored != rows[points]
+    if is_replicate.sum() < _FEWEST_REPLICATES:
+        return rows
+    with np.errstate(invalid="ignore"):  # a score may be infinitely good
+        misses = np.nan_to_num(abs(costs[scored] - costs[rows[points]]))
+    deviation = _DEVIATIONS_PER_MEDIAN * np.median(misses[is_replicate])
+    counts = np.bincount(points, minlength=len(rows)).clip(1)
+    luck = deviation * np.sqrt(2 * np.log(len(rows)) / counts)
+    return rows[np.lexsort((costs[rows] + luck, records.ranked_violations[rows]))]
 
 
 def middle_rows(keys: Words, are_scored: NDArray[np.bool_], order: Ints) -> Ints:

@@ -188,7 +188,9 @@ class Result:
 
         apart: no two are closer than this, in the measure of `history["diversity"]`.
         """
-        return self.evaluations.top(count, apart)
+        best = self.packed.best
+        winner = best[0, : self.space.width] if self.noisy and best is not None else None
+        return self.evaluations.top(count, apart, winner)
 
     @cached_property
     def failures(self) -> list[Failure]:

@@ -18,6 +18,9 @@ class Individuals(NamedTuple):
     def of(cls, pool: Pool, rows: Ints | list[int]) -> "Individuals":
         return cls(pool.words[rows], pool.scores[rows])
 
+    def take(self, places: Ints) -> "Individuals":
+        return Individuals(self.words[places], self.scores[places])
+
     def put(self, pool: Pool, rows: Ints) -> None:
         """As many as there are rows."""
         pool.words[rows] = self.words[: len(rows)]

@@ -16,6 +16,7 @@ from heritable.engine.checkpoints.facts import describe_facts, stored_facts, wit
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.checkpoints.identity import digest, identity, require_same
 from heritable.engine.checkpoints.segments import Segments
+from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
 from heritable.engine.search import Search
 from heritable.engine.setup import Setup
@@ -82,7 +83,8 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
             "awaited": out.ids[~out.are_stale].tolist(),
         },
         "noise": {"samples": record.samples, "error": record.error if record.samples > 1 else None},
-        "signature": search.signature,
+        "signature": search.signature and search.signature.code,
+        "data": search.signature and search.signature.data,
         "structure": _structure(search.task),
         "restarted": search.restarted,
         "room": [len(ledger.ids), pool.row_count],
@@ -154,7 +156,7 @@ def _restore_records(header: Header, arrays: Arrays, search: Search) -> None:
     search.seed = header["seed"]
     search.seconds = header["seconds"]
     search.unverified = search.has_best
-    search.signature = header.get("signature")
+    search.signature = Signature.read(header)
 
 
 def _restore_state(header: Header, arrays: Arrays, search: Search) -> bool:

@@ -4,29 +4,90 @@ import functools
 import hashlib
 import sysconfig
 import types
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 
 from heritable.evaluators.references import closure_of, globals_of
+from heritable.native.digests import PACKAGE
 from heritable.spaces import Space, Tree
+from heritable.spaces.values import FromTable
 
 _MOST_THINGS = 100_000
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_MOST_PIECES, _DIGEST_LETTERS = 300, 12
+_DATA = int, float, str, bytes, list, tuple, dict, np.ndarray, np.generic, types.CodeType
+_LIBRARIES = (
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    str(PACKAGE),
+)
 
 
-def run_signature(fitness: Any, constraints: Any, objectives: int, space: Space) -> str:
-    """Digests of the fitness's own code, of the constraints and trees' functions, and of all that a
-    fitness refers to.
+@dataclass(frozen=True)
+class Signature:
+    """Digests of the code that scores a run, and of each piece of the fitness's data."""
 
-    That may include a tally of its calls. Only a front, which one call cannot vouch for, is worth
-    the false alarm.
-    """
-    trees = [leaf.space for leaf in space.variables if isinstance(leaf.space, Tree)]
-    functions = [_code_of(item) for tree in trees for item in tree.grammar.items]
-    code = signature(_code_of(fitness))
-    rest = signature(fitness if objectives > 1 else None)
-    return f"{code}:{signature(constraints or None, *functions)}:{rest}"
+    code: str  # of the fitness, and then of the constraints and of the functions in the space
+    data: dict[str, str] | None  # None where they were not worth the time
+
+    @classmethod
+    def of(cls, fitness: Any, constraints: Any, space: Space, with_data: bool) -> "Signature":
+        functions = [
+            _code_of(value) for leaf in space.variables for value in _functions_in(leaf.space)
+        ]
+        code = f"{signature(_code_of(fitness))}:{signature(constraints or None, *functions)}"
+        return cls(code, _data_of(fitness) if with_data else None)
+
+    @classmethod
+    def read(cls, header: dict[str, Any]) -> "Signature | None":
+        """None if the checkpoint has no digest that can be compared."""
+        parts = (header.get("signature") or "").split(":")
+        return cls(":".join(parts[:2]), header.get("data")) if len(parts) > 1 else None
+
+    def has_other_code(self, earlier: "Signature | None") -> bool:
+        return earlier is not None and earlier.code != self.code
+
+    def other_data(self, other: "Signature | None") -> set[str]:
+        """The pieces that differ. Some may be the fitness's own state, such as a tally."""
+        if other is None or other.data is None or self.data is None:
+            return set()
+        return {path for path, _ in self.data.items() ^ other.data.items()}
+
+
+def _functions_in(space: Space) -> list[Any]:
+    if isinstance(space, Tree):
+        return list(space.grammar.items)
+    has_objects = isinstance(space, FromTable) and space.table.array.dtype.hasobject
+    return list(filter(_code_of, cast(FromTable, space).table.array)) if has_objects else []
+
+
+def _data_of(fitness: Any) -> dict[str, str]:
+    """Functions, objects and modules are opened, so that each list or array has its own digest."""
+    digests: dict[str, str] = {}
+    met: dict[int, Any] = {}
+    pending = [("", fitness)]
+    for path, thing in pending:  # which grows as it is walked
+        is_data = isinstance(thing, _DATA) or hasattr(type(thing), "to_numpy")
+        if is_data or len(pending) > _MOST_PIECES:
+            digests[path] = signature(thing)[:_DIGEST_LETTERS]
+        elif id(thing) not in met:
+            met[id(thing)] = thing  # kept, so that nothing else takes its id
+            pending += [(f"{path}.{place}", piece) for place, piece in enumerate(_pieces(thing))]
+    return digests
+
+
+def _pieces(thing: Any) -> list[Any]:
+    """Its parts, with an object's attributes apart from each other."""
+    parts = _parts(thing)
+    if parts and isinstance(parts[0], dict) and parts[0].keys() == _attributes(thing).keys():
+        return [*parts[0].values(), *parts[1:]]
+    return parts
+
+
+def _attributes(thing: Any) -> dict[str, Any]:
+    attributes = getattr(thing, "__dict__", None)
+    return dict(attributes) if isinstance(attributes, Mapping) else {}
 
 
 def _code_of(function: Any) -> types.CodeType | None:
@@ -69,7 +130,7 @@ def _parts(thing: Any) -> list[Any]:
     if isinstance(thing, types.ModuleType):
         is_users = not (getattr(thing, "__file__", None) or _LIBRARIES[0]).startswith(_LIBRARIES)
         return [value for name, value in vars(thing).items() if is_users and name[0] != "_"]
-    attributes = dict(getattr(thing, "__dict__", {}))
+    attributes = _attributes(thing)
     if "__wrapped__" in attributes:  # by Numba or a cache, whose own state varies
         return [attributes["__wrapped__"]]
     return [attributes] if isinstance(thing, type) else [attributes, type(thing)]

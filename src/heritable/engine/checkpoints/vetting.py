@@ -85,6 +85,7 @@ _OPTIONAL = {
     "expected": _flags,
     "noise": {"samples": _count, "error": _optional(_amount)},
     "signature": _optional(_text),
+    "data": _optional(lambda value: isinstance(value, dict) and all(map(_text, value.values()))),
     "expensive": _flag,
     "tracebacks": [_text],
 }

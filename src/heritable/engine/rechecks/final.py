@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from heritable.engine import hints
 from heritable.engine.rechecks.outliers import median, outliers
 from heritable.engine.rechecks.record import Point, Repeats, Score
 from heritable.engine.rechecks.verdicts import (
@@ -56,6 +57,8 @@ def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate
     record.checked_at = limits.most_calls if has_one_left else ledger.nfev
     record.correction = None
     scores = [score for score in repeats.fresh if score.is_usable]
+    if scores:
+        hints.drop_hints(search, answer.genome[None])
     differing = [s for s in scores if not are_same(s, answer.score, first_cost(search))]
     if differing:
         watch.distrust_scores()

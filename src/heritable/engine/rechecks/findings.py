@@ -1,5 +1,6 @@
 """What a result says of how the fitness behaved."""
 
+from heritable.engine import hints
 from heritable.engine.search import Search
 
 
@@ -30,4 +31,19 @@ def findings(search: Search) -> str:
         if not search.facts.changing:
             clause += ": if the fitness is noisy or changing, pass noisy=True or changing=True"
         clauses.append(clause)
+    if unconfirmed := _unconfirmed(search):
+        clauses.append(unconfirmed)
     return "".join(f"; {clause}" for clause in clauses)
+
+
+def _unconfirmed(search: Search) -> str | None:
+    """What the answer owes to scores from outside this stretch that no call has repeated."""
+    if not len(search.hints) or search.watch.record.samples:
+        return None
+    are_hints = hints.are_hints(search, search.answer().words)
+    if not are_hints.any():
+        return None
+    if search.pool.objectives == 1:
+        return "fun is a known score, which has not been confirmed"
+    rows = f"{are_hints.sum():,} of the front's {len(are_hints):,} rows"
+    return f"{rows} have stored scores, which have not been confirmed"

@@ -81,7 +81,9 @@ class Screen(Struct):
                 slot += 1
             row = ledger.rows[slot]
             violation, cost = pool.scores[row, VIOLATION], pool.cost(row)
-            leads = ahead(violation, cost, leader.violation, leader.cost)
+            # A score that cost nothing may be a known one, which is only a hint.
+            is_own = pool.scores[row, TIMES_EVALUATED] > 0 or not ledger.has_known
+            leads = is_own and ahead(violation, cost, leader.violation, leader.cost)
             is_suspect = self._leaps(violation, cost) if leads else self.ceiling < cost < math.inf
             if is_suspect and 0 < pool.scores[row, TIMES_EVALUATED] < MOST_SCREENINGS:
                 return slot
@@ -89,7 +91,7 @@ class Screen(Struct):
                 leader.take(pool, row)
                 if self.chooses_answer:
                     ledger.offer_answer(row)
-            if self._is_sample(violation, cost, is_check_due):
+            if is_own and self._is_sample(violation, cost, is_check_due):
                 sample.take(pool, row)
             self.costs[self.seen % _RECENT] = cost
             self.seen += 1

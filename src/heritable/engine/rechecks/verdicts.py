@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import Enum, auto
 from fractions import Fraction
 
@@ -11,12 +12,14 @@ import numpy as np
 from heritable.engine.rechecks.outliers import is_outlier, median, outliers
 from heritable.engine.rechecks.record import Measurement, Record, Repeats, Score
 from heritable.native import Floats
+from heritable.pool import TIMES_EVALUATED, VIOLATION
 
 PASS_FAIL_CHECKS = 40  # before scores of 0 and 1 are taken to repeat, as they often do by chance
 MOST_SCREENINGS = 4  # evaluations of one candidate
 
 _ROUNDING, _SINGLE_PRECISION_ROUNDING = 1e-9, 1e-5  # as fractions of the score
 _CANCELLATION, _LARGEST_TERM = 1e-11, 100.0
+_FEWEST_TYPED_DIGITS = 2
 _AGREEING = 3  # equal scores in a row that prove a change
 _DISTINCT, _SWITCHES = 3, 4  # new scores, or moves from one score to another, that prove noise
 _LONGEST_RUN, _BUDGET_PER_RUN = 40, 25  # more equal scores, if they are coarse
@@ -56,6 +59,23 @@ def agree(first: Iterable[float], second: Iterable[float], scale: float) -> bool
 
 def are_same(first: Score, second: Score, scale: float) -> bool:
     return agree((first.violation, first.cost), (second.violation, second.cost), scale)
+
+
+def rows_agree(fresh: Floats, stored: Floats, scale: float) -> bool:
+    """The same for rows of a pool's scores. A guard's refusal agrees with any violation."""
+    if fresh[TIMES_EVALUATED] == 0:
+        return bool(stored[VIOLATION] > 0)
+    one, other = (np.delete(row, TIMES_EVALUATED).tolist() for row in (fresh, stored))
+    return agree(one, other, scale)
+
+
+def is_rounding_of(stored: Floats, fresh: Floats) -> bool:
+    """Whether a row of scores is another, written down to a few digits."""
+    for typed, exact in np.delete([stored, fresh], TIMES_EVALUATED, axis=1).T.tolist():
+        digits = len(Decimal(repr(typed)).normalize().as_tuple().digits)
+        if float(f"{exact:.{max(digits, _FEWEST_TYPED_DIGITS)}g}") != typed:
+            return False
+    return True
 
 
 def is_coarse(cost: float) -> bool:
