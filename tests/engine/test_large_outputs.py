@@ -10,6 +10,7 @@ import pytest
 import heritable as hb
 
 BOX, ROOM = hb.Reals(-5, 5, size=3), 2**21
+NAMES = [f"n{i}" for i in range(500)]
 OPTIONS = {"algorithm": hb.GA(20), "max_evals": 400, "seed": 1}
 
 
@@ -27,7 +28,7 @@ def field(x, size=10_000):
 
 
 def with_field(x):
-    return hb.Outcome(bowl(x), field=field(x))
+    return hb.Outcome(bowl(x), field=field(x), first=x[0])
 
 
 def memory_held_by(action):
@@ -50,6 +51,8 @@ def test_the_outputs_of_the_worst_go_and_every_row_stays(algorithm, tmp_path):
         assert (len(table), table.partial) == (400, False)
         assert is_kept[np.argsort(table["fun"], kind="stable")[:5]].all()
         assert [cell[0] for cell in table["field"][is_kept]] == table["x"][is_kept, 0].tolist()
+        assert table["first"].tolist() == table["x"][:, 0].tolist()
+        assert set(list(table)[5:]) == {"field", "first"}
         (note,) = found.notes
         assert f"outputs of {(~is_kept).sum()} evaluations were dropped" in note
     assert sum(file.stat().st_size for file in tmp_path.rglob("*")) < 1.2 * ROOM
@@ -90,8 +93,9 @@ def test_errors_are_never_dropped():
         (lambda x: hb.Outcome(bowl(x), model=SimpleNamespace(weights=[field(x)])), False),
         (lambda x: hb.Outcome(bowl(x), model=SimpleNamespace(head=field(x)[:2])), False),
         (lambda x: hb.Outcome(bowl(x), cells=np.array([field(x), None], object)), False),
+        (lambda x: hb.Outcome(bowl(x), **dict.fromkeys(NAMES, x[0])), False),
     ],
-    ids=["views", "objects", "a view in an object", "an array of objects"],
+    ids=["views", "objects", "a view in an object", "an array of objects", "many numbers"],
 )
 def test_the_cap_counts_all_that_an_output_keeps_alive(fitness, vectorized):
     def run():

@@ -6,11 +6,11 @@ import numpy as np
 from numba import uint64
 
 from heritable.engine.journal import Journal
-from heritable.engine.outputs import Footprint, by_merit, likely_answers, without_views
+from heritable.engine.outputs import Footprint, thinned, without_views
 from heritable.native import Floats, WordRows, Words, compiled, virtual
 from heritable.native.machine import view
 from heritable.pool import ahead
-from heritable.results.records import Note, Records
+from heritable.results.records import DROPPED, Note, Records
 
 MOST_ROWS, MOST_BYTES = 250_000, 2**28
 MOST_OUTPUT_BYTES = 2**28
@@ -19,8 +19,7 @@ MOST_OUTPUT_BYTES = 2**28
 class Log(Journal):
     """When it is full it keeps the better half, and from then on only what could join that.
 
-    Outputs have room of their own, so that they never cost a row. Where they were dropped, an
-    empty note remains.
+    Outputs have room of their own, so that they never cost a row.
     """
 
     is_on: bool
@@ -58,16 +57,15 @@ class Log(Journal):
     def take_notes(self, notes: dict[int, Note]) -> None:
         """In place of the present ones. Their keys are rows."""
         self.notes: dict[int, Note] = {}
-        self.dropped_outputs = 0  # rows that have lost theirs
+        self.dropped_outputs = 0  # rows that have lost some
         self._footprint = Footprint()
         for row, note in notes.items():
             self._add_note(row, note)
 
     def _add_note(self, row: int, note: Note) -> None:
         self.notes[row] = note
-        if note:
-            self._footprint.add(note)
-        else:
+        self._footprint.add(note)
+        if DROPPED in note:
             self.dropped_outputs += 1
 
     def admit_all(self) -> None:
@@ -107,23 +105,8 @@ class Log(Journal):
     def annotate(self, row: int, note: Note) -> None:
         self._add_note(row, without_views(note))
         if self._footprint.bytes > MOST_OUTPUT_BYTES:
-            self._shed_outputs()
-
-    def _shed_outputs(self) -> None:
-        """Keep those of the answer whatever their size, and of the best that fill half the room."""
-        rows = [row for row, note in self.notes.items() if note.keys() - {"error"}]
-        kept = set(likely_answers(self.records, rows))
-        footprint = Footprint()
-        for row in by_merit(self.records, rows):
-            footprint.add(self.notes[row])
-            if footprint.bytes > MOST_OUTPUT_BYTES // 2:
-                break
-            kept.add(row)
-        notes = self.notes.copy()  # earlier results share the old dict
-        for row in set(rows) - kept:
-            notes[row] = {name: value for name, value in notes[row].items() if name == "error"}
-        self.take_notes(notes)
-        self.begin_edition()
+            self.take_notes(thinned(self.notes, self.records, MOST_OUTPUT_BYTES))
+            self.begin_edition()
 
     def extend(self, rows: WordRows, notes: dict[int, Note]) -> None:
         """Take in the rows of another log, a few at a time if they do not all fit."""

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from heritable.results.records import Note, Records
+from heritable.results.records import DROPPED, Note, Records
 
 _SINGLE = (float, int, str, np.generic, type(None))
 _OF_THE_PROGRAM = (type, ModuleType, FunctionType)  # which live on without any output
+_NEVER_DROPPED = {"error", DROPPED}  # they are short, so they are not counted either
+_LONGEST_LABEL = 100  # characters
 _BYTES_TO_REMEMBER = 64  # an id in a set
 
 
@@ -31,8 +33,7 @@ class Footprint:
         self._met: set[int] = set()
 
     def add(self, note: Note) -> None:
-        """Errors are left out: they are short, and are never dropped."""
-        if note.keys() != {"error"}:
+        if _has_outputs(note):
             self.bytes += self._size_of(note)
 
     def _size_of(self, value: Any) -> int:
@@ -63,7 +64,42 @@ class Footprint:
         return size
 
 
-def likely_answers(records: Records, rows: list[int]) -> list[int]:
+def thinned(notes: dict[int, Note], records: Records, room: int) -> dict[int, Note]:
+    """The answer keeps its outputs whatever their size, and the best keep theirs in half the room.
+
+    In another quarter, the next best keep their numbers and labels.
+    """
+    rows = [row for row, note in notes.items() if _has_outputs(note)]
+    whole = [row for row in rows if DROPPED not in notes[row]]
+    answers = _likely_answers(records, whole or rows)
+    notes = notes.copy()  # earlier results share the old dict
+    footprint = Footprint()
+    small = Footprint()
+    for row in _by_merit(records, rows):
+        if footprint.bytes <= room // 2:
+            footprint.add(notes[row])
+        if footprint.bytes <= room // 2 or row in answers:
+            continue
+        kept = {name: value for name, value in notes[row].items() if _is_small(value)}
+        small.add(kept)
+        notes[row] = _with_only(kept if small.bytes <= room // 4 else {}, notes[row])
+    return notes
+
+
+def _has_outputs(note: Note) -> bool:
+    return not note.keys() <= _NEVER_DROPPED
+
+
+def _is_small(value: Any) -> bool:
+    return len(value) <= _LONGEST_LABEL if isinstance(value, str) else isinstance(value, _SINGLE)
+
+
+def _with_only(outputs: Note, note: Note) -> Note:
+    kept = {name: item for name, item in note.items() if name in outputs or name in _NEVER_DROPPED}
+    return note if len(kept) == len(note) else kept | {DROPPED: True}
+
+
+def _likely_answers(records: Records, rows: list[int]) -> list[int]:
     """The best of these rows, and those that under noise belong to the answer instead.
 
     Such an answer is scored again and again, and at the very end of a run.
@@ -75,7 +111,7 @@ def likely_answers(records: Records, rows: list[int]) -> list[int]:
     return [best, max(rows), most_repeated]
 
 
-def by_merit(records: Records, rows: list[int]) -> list[int]:
+def _by_merit(records: Records, rows: list[int]) -> list[int]:
     """These rows, best first. With several objectives, those of the front lead."""
     ranked = np.array(rows)[records.take(rows).best_first()]
     if len(records.signs) == 1:

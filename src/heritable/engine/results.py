@@ -16,7 +16,7 @@ from heritable.results.stages import StageReport
 from heritable.words import counted
 
 _OF_THE_POPULATION = ("leader", "mean", "std", "diversity")
-_OUTPUTS_DROPPED = "the outputs of {} were dropped to save memory, and those of the best kept"
+_OUTPUTS_DROPPED = "outputs of {} were dropped to save memory, the large ones of the worst first"
 _RESTARTED = "; the search was restarted from the population of an older checkpoint"
 
 

@@ -12,7 +12,7 @@ from heritable.checks import number, whole
 from heritable.evaluators.outcome import COLUMNS
 from heritable.extras import import_extra
 from heritable.native import Ints, WordRows, Words
-from heritable.results.records import Note, Records, standing_rows
+from heritable.results.records import DROPPED, Note, Records, standing_rows
 from heritable.spaces.base import Space, keys_of
 from heritable.spaces.distance import Distance
 
@@ -49,7 +49,7 @@ class Evaluations:
     def _names(self) -> list[str]:
         has_changed = self.records["changes"].any()
         fixed = [name for name in COLUMNS if name != "changes" or has_changed]
-        return list(dict.fromkeys(chain(fixed, *self._notes)))
+        return [name for name in dict.fromkeys(chain(fixed, *self._notes)) if name != DROPPED]
 
     def _make_column(self, name: str) -> Any:
         records = self.records

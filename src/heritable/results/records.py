@@ -14,6 +14,7 @@ _FEWEST_REPLICATES = 4  # that can show noise
 _DEVIATIONS_PER_MEDIAN = 1.4826  # absolute deviation, of a normal variable
 
 Note = dict[str, Any]  # a call's error, or its other outputs
+DROPPED = "__dropped__"  # a key of the notes that have lost outputs to save memory
 
 
 class Failed(NamedTuple):

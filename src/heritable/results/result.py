@@ -15,7 +15,7 @@ from heritable.native import FloatRows, Floats, WordRows
 from heritable.pool import COST, OBJECTIVES, VIOLATION
 from heritable.results.evaluations import Evaluations
 from heritable.results.history import by_evaluation, history_columns
-from heritable.results.records import Failed, Note, Records
+from heritable.results.records import DROPPED, Failed, Note, Records
 from heritable.results.stages import StageReport
 from heritable.spaces.base import Space, keys_of
 from heritable.strategies.migration import Individuals
@@ -176,10 +176,10 @@ class Result:
         if self.packed.notes:
             # A run that goes on adds to the notes.
             log = self.packed.log
-            every = self.packed.notes.copy().items()
-            noted = {row: note for row, note in every if note and row < len(log)}
+            noted = {row: note for row, note in self.packed.notes.copy().items() if row < len(log)}
             logged = keys_of(self.space, log.rows[list(noted)]).tolist()
-            by_key = dict(zip(logged, noted.values(), strict=True))
+            pairs = list(zip(logged, noted.values(), strict=True))
+            by_key = dict(pairs) | {key: note for key, note in pairs if DROPPED not in note}
             notes = [by_key.get(key, {}) for key in keys_of(self.space, records.rows).tolist()]
         return Evaluations(self.space, records, notes, False)
 
