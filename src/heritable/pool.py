@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
+from heritable.constraint_table import ConstraintTable
 from heritable.native import FloatRows, Floats, Ints, Struct, WordRows, Words, compiled
 from heritable.native.machine import view
 from heritable.spaces.base import Space
@@ -46,6 +47,7 @@ class Pool(Struct):
     given_column: int
     words: WordRows
     scores: FloatRows
+    constraints: ConstraintTable
     objectives: int
     best: int  # the row holding a copy of the best point scored so far
 
@@ -56,6 +58,7 @@ class Pool(Struct):
         self.space = form.space
         self.given = form.given
         self.objectives = objectives
+        self.constraints = ConstraintTable()
         self.row_count = 0
         self.column_count = form.space.width
         self.given_column = self.claim_columns(form.given.width) if form.is_recoded else 0
@@ -87,6 +90,7 @@ class Pool(Struct):
         columns = OBJECTIVES + (self.objectives if self.objectives > 1 else 0)
         self.scores = np.full((self.row_count, columns), np.inf)
         self.scores[:, TIMES_EVALUATED] = 0
+        self.constraints.resize(self.row_count)
 
     def extend(self, count: int) -> Ints:
         """More rows for a pool that is in use. This moves `words` and `scores`."""
@@ -131,11 +135,12 @@ class Pool(Struct):
 
     @compiled
     def copy(self, source: int, target: int) -> None:
-        """Copy a whole row with its scores."""
+        """Copy a whole row with its scores and constraints."""
         width = self.words.shape[1]
         copy_words(self.columns(source, 0, width), self.columns(target, 0, width))
         for column in range(self.scores.shape[1]):
             self.scores[target, column] = self.scores[source, column]
+        self.constraints.copy(source, target)
 
 
 class Batch(Struct):

@@ -42,7 +42,8 @@ def take_in(search: Search, ids: Ints, values: FloatRows) -> int:
         return place
     search.tell()
     knows_kind = ledger.saw_fractions or ledger.saw_integers
-    return WANTS_ATTENTION if search.watch.has_news or not knows_kind else TOLD
+    has_news = search.watch.has_news or ledger.has_new_constraints
+    return WANTS_ATTENTION if has_news or not knows_kind else TOLD
 
 
 @cache

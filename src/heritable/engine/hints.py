@@ -27,7 +27,9 @@ def add_known(search: Search, known: Known) -> None:
     records["objectives"][:] = known.reading.objectives
     records["violation"][:] = known.violations
     exact = np.flatnonzero(~known.are_moved)
-    ledger.log_known(records.take(exact), known.reading.take(exact).outputs or [])
+    logged = known.reading.take(exact)
+    notes = ledger.take_constraints(logged) if logged.constraints else logged.outputs
+    ledger.log_known(records.take(exact), notes or [])
 
     # A point that was moved into the space stands only for want of that point's own score.
     keys = keys_of(search.space, known.genomes)
@@ -35,7 +37,7 @@ def add_known(search: Search, known: Known) -> None:
     rows = counted[standing_rows(records.take(counted), keys[counted])]
     genomes = pool.form.from_given(known.genomes[rows])
     scores, are_moved = records.take(rows).pool_scores(), known.are_moved[rows]
-    ledger.take_hints(genomes, scores)
+    ledger.take_hints(genomes, scores, known.reading.take(rows).constraints)
     ledger.offer_answers(genomes[~are_moved], scores[~are_moved])
     add_hints(search, genomes[~are_moved])
     search.has_new_hints |= bool(len(exact))

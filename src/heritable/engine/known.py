@@ -82,7 +82,7 @@ def read_points(
         return _usable(_locate(table, space), _reading(objectives, [], [], []))
     if hasattr(scores, "to_list"):
         scores = [np.nan if cell is None else cell for cell in _cells_of(scores)]
-    given = read(scores, table.count, objectives, objectives, "the scores are")
+    given = read(scores, table.count, objectives, "the scores are")
     if violations is None:
         violations = np.zeros(table.count) if given.violations is None else given.violations
     outputs = given.outputs or [{}] * table.count

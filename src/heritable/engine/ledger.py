@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
+from heritable.constraint_table import Requirement, Values
 from heritable.engine.archive import Archive
+from heritable.engine.constraint_names import ConstraintNames
 from heritable.engine.log import Log
 from heritable.engine.memory import AWAITED, MOST_POINTS, NEW, Memory
 from heritable.engine.slots import (
@@ -61,6 +63,7 @@ class Calls(NamedTuple):
     error: Exception | None  # the first
     flags: tuple[bool, bool, bool]  # whether it saw integers and fractions, and left rows out
     turned_away: int
+    requirements: list[Requirement]
 
 
 class Ledger(Slots):
@@ -72,6 +75,7 @@ class Ledger(Slots):
     final_checks: int  # evaluations that the search itself is not to notice
     turned_away: int  # by guards, since the last evaluation
     changes: int
+    has_new_constraints: bool  # of a kind that the plan has yet to hear of
     singly_until: int  # an id: earlier entries get a call each, as their shared call failed
 
     signs: Floats  # an objective times its sign is a cost
@@ -89,12 +93,14 @@ class Ledger(Slots):
     rng: Rng
 
     transient = ("log", "memory", "seconds", "deadline", "call_began", "are_timed", "noted")
+    plain = ("requirements",)
 
     def __init__(self, signs: Floats, seed: int) -> None:
         self.signs = signs
         self.rng = Rng(seed, 99)
         self.keeps_best = True
         self.retries = 0
+        self.requirements: list[Requirement] = []  # the latest by each name
         self.skips = False
         self.failures: list[Failed] = []
         self.first_error: Exception | None = None
@@ -111,6 +117,7 @@ class Ledger(Slots):
         self.log.is_partial = self.nfev > 0
         self.memory = Memory(OBJECTIVES + len(self.signs) * (len(self.signs) > 1))
         self.point_count = space.point_count
+        self._names = ConstraintNames(space)
 
     def serve(self, pool: Pool, batch: Batch, archive: Archive, explores: bool) -> None:
         """Begin a stage. Candidates that have not been handed out go with the old strategy."""
@@ -136,6 +143,7 @@ class Ledger(Slots):
         self.retries = retries
         self.skips = skips
         self.first_error = None
+        self._names = ConstraintNames(self.pool.given)
         self.log.is_on = self.are_timed = keeps_log
 
     @compiled(inline=True)
@@ -212,6 +220,7 @@ class Ledger(Slots):
         own = self.pool.scores[self.rows[slot]]
         for column in range(len(known)):
             own[column] = known[column]
+        self.pool.constraints.recall(self.labels[slot], self.rows[slot])
         self.states[slot] = RECORDED
         self.arrived = self.arrived + 1
 
@@ -300,6 +309,7 @@ class Ledger(Slots):
         pool = self.pool
         pool.words[pool.best, : len(genome)] = genome
         pool.scores[pool.best] = violation, cost, samples
+        pool.constraints.values[pool.best] = np.nan
 
     @compiled(inline=True)
     def offer_answer(self, row: int) -> None:
@@ -376,9 +386,38 @@ class Ledger(Slots):
             self.saw_integers = True
         elif not self.saw_fractions:
             self.saw_fractions = bool(np.isfinite(reading.objectives[:, 0]).any())
-        if reading.outputs and self.log.is_on:
-            self._notes.update(zip(np.asarray(ids).tolist(), reading.outputs, strict=True))
+        notes = reading.outputs
+        if reading.constraints:
+            notes = self.take_constraints(reading)
+            self._write_constraints(ids, reading.constraints)
+        if notes and self.log.is_on:
+            self._notes.update(zip(np.asarray(ids).tolist(), notes, strict=True))
             self.noted = len(self._notes)
+
+    def take_constraints(self, reading: Reading) -> list[Note]:
+        """Check their names and lengths. Returns each point's outputs with its constraints."""
+        notes = self._names.notes_of(reading)
+        if self._names.new:
+            self._meet(self._names.take_new())
+        return notes
+
+    def _meet(self, requirements: list[Requirement]) -> None:
+        by_name = {one.name: one for one in (*self.requirements, *requirements)}
+        self.has_new_constraints |= list(by_name.values()) != self.requirements
+        self.requirements = list(by_name.values())
+
+    def _write_constraints(self, ids: Any, constraints: list[Values]) -> None:
+        if not self._names.are_comparable:
+            return
+        for id, slot, values in zip(ids, self.slots_of(ids).tolist(), constraints, strict=True):
+            # `tell` may name candidates that are not out, which it is about to refuse.
+            if slot < self.used and self.ids[slot] == id and self.states[slot] < TWIN:
+                self.pool.constraints.write(self.rows[slot], values)
+
+    def columns_for(self, requirements: list[Requirement]) -> Ints:
+        self._meet(requirements)
+        layout = [self.pool.constraints.columns_for(one, ()) for one in requirements]
+        return np.array([columns.first for columns in layout if columns], np.int64)
 
     @virtual
     def record(self, start: int, stop: int) -> None:
@@ -462,6 +501,8 @@ class Ledger(Slots):
             self.count_call(slot, scores[VIOLATION], scores[COST])
         if kind <= EXTRA and self.memory.remembers:
             self.memory.store(self.labels[slot], scores)
+            if self.pool.constraints.count:
+                self.pool.constraints.remember(self.labels[slot], self.rows[slot])
         self.waiting = self.waiting - 1
         self.arrived = self.arrived + (kind == CANDIDATE)
         self.answered += kind == RECHECK
@@ -556,7 +597,15 @@ class Ledger(Slots):
     def calls(self) -> Calls:
         flags = (self.saw_integers, self.saw_fractions, self.log.is_partial)
         log = self.log
-        return Calls(log.rows, log.notes, self.failures, self.first_error, flags, self.turned_away)
+        return Calls(
+            log.rows,
+            log.notes,
+            self.failures,
+            self.first_error,
+            flags,
+            self.turned_away,
+            self.requirements,
+        )
 
     def absorb(self, calls: Calls, nfev: int, invalid: int, first: int, islands: int) -> None:
         """Count an island's calls, numbered from `first` as if the islands had taken turns."""
@@ -571,6 +620,7 @@ class Ledger(Slots):
             self.add_failure(genome, error, (number - 1) * islands + first, traceback)
         self.first_error = self.first_error or calls.error
         self.turned_away = calls.turned_away
+        self._meet(calls.requirements)
         self.saw_integers |= calls.flags[0]
         self.saw_fractions |= calls.flags[1]
         self.log.is_partial |= calls.flags[2]
@@ -621,14 +671,25 @@ class Ledger(Slots):
         records["seconds"][:] = np.nan
         self.log.extend(records.rows, {row: note for row, note in enumerate(notes) if note})
 
-    def learn(self, genomes: WordRows, scores: FloatRows) -> None:
+    def learn(
+        self, genomes: WordRows, scores: FloatRows, constraints: list[Values] | None = None
+    ) -> None:
         """Scores that no entry has brought, for a strategy that asks for their points."""
-        for key, own in zip(self.keys_of(genomes), scores, strict=True):
+        keys = self.keys_of(genomes)
+        for key, own in zip(keys, scores, strict=True):
             self.memory.store(key, own)
+        table = self.pool.constraints
+        table.forget(keys)
+        if constraints and self._names.are_comparable:
+            # The best come first, so they are written last, over any others.
+            for key, values in reversed(list(zip(keys.tolist(), constraints, strict=True))):
+                table.learn(key, values)
         self.expect_known(len(genomes))
 
-    def take_hints(self, genomes: WordRows, scores: FloatRows) -> None:
-        self.learn(genomes, scores)
+    def take_hints(
+        self, genomes: WordRows, scores: FloatRows, constraints: list[Values] | None = None
+    ) -> None:
+        self.learn(genomes, scores, constraints)
         self.has_known |= len(genomes) > 0
 
     def offer_answers(self, genomes: WordRows, scores: FloatRows) -> None:
@@ -640,6 +701,7 @@ class Ledger(Slots):
         if self.keeps_best and len(scores) and tuple(scores[0, :2]) < tuple(best[:2]):
             self.pool.words[self.pool.best, : genomes.shape[1]] = genomes[0]
             best[:] = scores[0]
+            self.pool.constraints.values[self.pool.best] = np.nan
             self.improved = True
 
     def drop_answer(self) -> None:

@@ -18,6 +18,7 @@ from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.setup import space_and_structure
 from heritable.engine.slots import OUT
 from heritable.evaluators.outcome import Reading, are_floats, read
+from heritable.evaluators.requirements import TOLD_VIOLATION
 from heritable.evaluators.scores import as_score_rows
 from heritable.native import Ints
 from heritable.problems.base import Problem
@@ -164,16 +165,16 @@ class Optimizer:
             if width == 1 and are_floats(scores, count):
                 reading = Reading(np.array(scores)[:, None], False)
             else:
-                reading = read(scores, count, width, width, "tell was given")
+                reading = read(scores, count, width, "tell was given")
             if violations is not None:
                 more = as_score_rows(violations, count, 1, "violations is")[:, 0]
-                reading = reading.plus_violations(np.maximum(more, 0.0))
-            if reading.outputs:
+                reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
+            if reading.outputs or reading.constraints:
                 search.ledger.take_note(keys, reading)
             if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
             if answer == WANTS_ATTENTION:
-                search.ledger.take_note(keys, reading._replace(outputs=None))
+                search.ledger.take_note(keys, reading._replace(outputs=None, constraints=None))
                 if not self._runner.active:
                     search.adapt()
             self._runner.save_if_due()

@@ -94,6 +94,8 @@ def _pack(search: Search, cost: float) -> Packed:
         best=pool.form.to_given(pool.words[[pool.best]]) if search.has_best else None,
         answer=answer._replace(words=pool.form.to_given(answer.words)),
         members=members,
+        requirements=ledger.requirements,
+        best_constraints=pool.constraints.named(pool.constraints.values[pool.best]),
         rates={
             name: (rate.column and rate.column + shift, rate.value)
             for name, rate in search.strategy.rates.items()

@@ -17,7 +17,7 @@ from heritable.engine.memory import MOST_POINTS
 from heritable.engine.options import option, stopping_rules
 from heritable.engine.run import Run
 from heritable.engine.search import Search
-from heritable.engine.setup import batch_facts, constraint_facts, read_setup
+from heritable.engine.setup import batch_facts, constraint_facts, read_setup, requirements_in
 from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
 from heritable.evaluators.constraints import read_constraints
@@ -127,7 +127,8 @@ class Runner:
         search.unchecked = []
         # One batch size gives one run, so that of a search which has begun stays.
         batches = {} if search.ledger.has_begun else batch_facts(options)
-        search.reconsider(**constraint_facts(options), **batches)
+        requirements = [*search.ledger.requirements, *requirements_in(options)]
+        search.reconsider(**constraint_facts(requirements), **batches)
 
         is_shared = options.get("workers") is not None or (self._threads or 1) > 1
         objective = Objective(fitness, constraints, len(search.signs), vectorized, is_shared)

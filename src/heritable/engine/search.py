@@ -13,7 +13,7 @@ from heritable.engine.known import Known
 from heritable.engine.ledger import Ledger
 from heritable.engine.rechecks.choose import watch_for
 from heritable.engine.rechecks.watch import Watch
-from heritable.engine.setup import Setup, form_for
+from heritable.engine.setup import Setup, constraint_facts, form_for
 from heritable.engine.slots import RECHECK, RECORDED
 from heritable.engine.stages import Begun, Upcoming
 from heritable.errors import ScoreError
@@ -239,6 +239,9 @@ class Search(Struct):
         if self.pool.form is old_pool.form:  # or else the space has changed, and scores are stale
             self.stored_members = members if len(members.words) else None
             self.put_best(best)
+            self.pool.constraints.values[self.pool.best] = old_pool.constraints.values[
+                old_pool.best
+            ]
             self.ledger.archive.continue_from(archive)
             if self.watch.record.deviation:
                 self.strategy.follow(old_strategy, self.watch.record.loudness)
@@ -289,12 +292,18 @@ class Search(Struct):
             self.ledger.expect_known(self.stage.algorithm.most_initial)
 
     def adapt(self) -> bool:
-        """Tell the plan what the watch has found, and go on with the search that it calls for."""
+        """Tell the plan what the run has found, and go on with the search that it calls for."""
         watch = self.watch
+        if self.ledger.has_new_constraints:
+            self.ledger.has_new_constraints = False
+            news = constraint_facts(self.ledger.requirements)
+            self.reconsider(**{name: True for name, holds in news.items() if holds})
+            if not watch.has_news:
+                return True
         if not watch.has_news:
             return False
         restart = watch.take_news()
-        news: dict[str, Any] = {}
+        news = {}
         if watch.noisy:
             news["noise"] = judge_noise(self.facts, watch.noise())
         else:

@@ -10,6 +10,7 @@ import numpy as np
 from numba.core import config
 
 from heritable.checks import instance, one_of, whole
+from heritable.constraint_table import Requirement
 from heritable.distances import Distances
 from heritable.evaluators.constraints import read_constraints
 from heritable.native import WordRows
@@ -81,16 +82,19 @@ def read_setup(
         noisy=instance("noisy", options.get("noisy"), bool | None, "True, False or None"),
         changing=instance("changing", options.get("changing"), bool | None, "True, False or None"),
         is_tour=setup.is_tour,
-        **constraint_facts(options),
+        **constraint_facts(requirements_in(options)),
         **batch_facts(options),
     )
     return setup, facts
 
 
-def constraint_facts(options: Mapping[str, Any]) -> dict[str, Any]:
-    constraints = read_constraints(options.get("constraints"))
-    has_equality = any(constraint.is_equality for constraint in constraints)
-    return {"has_constraints": bool(constraints), "has_equality": has_equality}
+def constraint_facts(requirements: Sequence[Requirement]) -> dict[str, Any]:
+    has_equality = any(requirement.is_equality for requirement in requirements)
+    return {"has_constraints": bool(requirements), "has_equality": has_equality}
+
+
+def requirements_in(options: Mapping[str, Any]) -> list[Requirement]:
+    return [constraint.requirement for constraint in read_constraints(options.get("constraints"))]
 
 
 def batch_facts(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -67,6 +67,8 @@ class Slots(Entries):
         away = self.away_entries(SENT, OUT) if self.used else None
         spare = pool.claim_rows(_SPARE_ROWS)
         pool.allocate()
+        if "pool" in vars(self):
+            pool.constraints.continue_from(self.pool.constraints)
         self.pool = pool
         self.batch = batch
         self.used = self.open_count = self.waiting = self.away = self.borrowed = 0
@@ -207,6 +209,7 @@ class Slots(Entries):
         slot = self._open(1, kind)
         self.rows[slot] = row
         self.express(row)
+        self.pool.constraints.clear(row)
         return slot
 
     def open_points(self, genomes: WordRows, kind: int) -> Ints:
@@ -231,6 +234,9 @@ class Slots(Entries):
         if self.pool.given_column:
             for i in range(count):
                 self.express(given[i])
+        if self.pool.constraints.count:
+            for i in range(count):
+                self.pool.constraints.clear(given[i])
         self.borrowed = count
         self.first_twin = first
         batch.count = 0

@@ -5,7 +5,12 @@ from typing import Any
 from numba.core import config
 
 from heritable.evaluators.base import Entries, Evaluator
-from heritable.evaluators.compiled import CompiledEvaluator, ProblemEvaluator, can_call_natively
+from heritable.evaluators.compiled import (
+    CompiledEvaluator,
+    ConstrainedEvaluator,
+    ProblemEvaluator,
+    can_call_natively,
+)
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.python import BatchEvaluator, PlainEvaluator
 from heritable.evaluators.turns import InTurn, needs_turns
@@ -14,7 +19,7 @@ from heritable.problems.base import Problem
 
 
 class Objective:
-    """The one function to call, with its constraints, and how many numbers it returns."""
+    """The one function to call, with its constraints."""
 
     def __init__(
         self, fitness: Any, constraints: Any, objectives: int, vectorized: bool, is_shared: bool
@@ -28,16 +33,19 @@ class Objective:
         )
         self.objectives = objectives
         self.vectorized = vectorized
-        self.outputs = objectives + 1 if constraints else objectives
 
     def evaluator(self, entries: Entries, threads: int | None) -> Evaluator:
         """`threads` is None unless the user asked for some."""
-        space, function, outputs = entries.pool.given, self.function, self.outputs
-        if isinstance(function, Problem) and function.reads(space) and outputs == 1:
+        space, function, objectives = entries.pool.given, self.function, self.objectives
+        if isinstance(function, Problem) and function.reads(space) and objectives == 1:
             return ProblemEvaluator(function, entries, threads or config.NUMBA_NUM_THREADS)
         if self.vectorized:
-            return BatchEvaluator(function, entries, outputs)
-        native = function.compiled_for(space) if isinstance(function, Constrained) else function
-        if can_call_natively(native, space, outputs):
-            return CompiledEvaluator(native, function, entries, outputs, threads)
-        return PlainEvaluator(function, entries, outputs)
+            return BatchEvaluator(function, entries, objectives)
+        if isinstance(function, Constrained):
+            # Only Python can give the table of evaluations its named columns.
+            native = None if entries.are_timed else function.compiled_for(space)
+            if native and can_call_natively(native, space, 2):
+                return ConstrainedEvaluator(native, function, entries, threads)
+        elif can_call_natively(function, space, objectives):
+            return CompiledEvaluator(function, entries, objectives, threads)
+        return PlainEvaluator(function, entries, objectives)

@@ -6,6 +6,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from heritable.constraint_table import Requirement
 from heritable.evaluators.outcome import Reading
 from heritable.native import FloatRows, Floats, Ints, Struct, Words, compiled
 from heritable.native.machine import clock, view
@@ -34,7 +35,11 @@ class Entries(Struct):
     saw_fractions: bool
 
     def take_note(self, ids: Any, reading: Reading) -> None:
-        """Keep what a reading holds besides its values."""
+        """Keep what a reading holds besides its values. Raises ScoreError if that is malformed."""
+        raise NotImplementedError
+
+    def columns_for(self, requirements: list[Requirement]) -> Ints:
+        """Those of the pool's table of constraints, for constraints of one number each."""
         raise NotImplementedError
 
 
@@ -42,7 +47,7 @@ class Evaluator(Job):
     """Scores the waiting entries in a range of slots."""
 
     entries: Entries
-    outputs: int  # numbers that the function returns: the objectives, and perhaps a violation
+    outputs: int  # of the values of an entry that the function returns as bare numbers
     lanes: int  # threads that may call it at once; 0 counts as 1
     is_python: bool
 

@@ -12,7 +12,7 @@ from heritable.errors import ScoreError
 from heritable.evaluators.base import Entries, Evaluator
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.scores import HOW_MANY
-from heritable.native import Address, Floats, WordRows, Words, compiled
+from heritable.native import Address, Floats, Ints, WordRows, Words, compiled
 from heritable.native.adapters import CompiledCallback, is_compiled, point_type, result_type
 from heritable.native.machine import address_of, array_at, call_function, view
 from heritable.problems.base import Problem
@@ -79,33 +79,64 @@ class CompiledEvaluator(Evaluator):
     function: Address
     points: WordRows  # a copy of the point for each thread, which the function may change
 
-    def __init__(
-        self, fitness: Any, given: Any, entries: Entries, outputs: int, threads: int | None
-    ) -> None:
-        """`given` is the function before compiling; `threads` is None if the user named none."""
+    def __init__(self, fitness: Any, entries: Entries, outputs: int, threads: int | None) -> None:
+        """`threads` is None if the user named none."""
         super().__init__(entries, outputs)
+        self._prepare(fitness, fitness, outputs, threads)
+
+    def _prepare(self, function: Any, fitness: Any, returned: int, threads: int | None) -> None:
+        """`function` gives so many numbers, and first those of the `fitness`."""
+        entries = self.entries
         space = entries.pool.given
-        self._given = given
-        self._adapter = _adapt(fitness, space.dtype, outputs)
+        self._adapter = _adapt(function, space.dtype, returned)
         self.function = self._adapter.address
-        returned = result_type(getattr(given, "fitness", fitness), point_type(space.dtype))
-        entries.saw_integers |= isinstance(getattr(returned, "dtype", returned), types.Integer)
+        kind = result_type(fitness, point_type(space.dtype))
+        entries.saw_integers |= isinstance(getattr(kind, "dtype", kind), types.Integer)
         # A function may call C code that keeps a work array, so only the user can vouch for it.
         self.lanes = threads or 1
         if self.lanes == 1:
             self.longest_stride = _LONGEST_STRIDE
-        self.points = np.zeros((self.lanes, outputs + space.point_bytes // 8 + 24), np.uint64)
+        self.points = np.zeros((self.lanes, returned + space.point_bytes // 8 + 24), np.uint64)
+
+    @compiled(inline=True)
+    def call(self, genome: Words, values: Floats, lane: int, count: int) -> Floats:
+        """Fills `values`. Returns all `count` of the numbers, if there are several."""
+        start = address_of(view(self.points, lane * self.points.shape[1], 0, np.uint64))
+        point = (start + 8 * count + 63) & -64  # cache lines of its own
+        self.entries.pool.given.unpack(genome, point)
+        values[0] = call_function(self.function, point)
+        returned = array_at(point - 8 * count, count, np.float64)
+        for k in range(1, len(values)):
+            values[k] = returned[k]
+        return returned
+
+    @compiled(inline=True)
+    def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
+        self.call(genome, values, lane, len(values))
+
+
+class ConstrainedEvaluator(CompiledEvaluator):
+    """For a function that gives the score, the violation and then each constraint."""
+
+    columns: Ints  # of the constraints in the pool's table; none if it is not kept
+    returned: int
+
+    def __init__(
+        self, function: Any, given: Constrained, entries: Entries, threads: int | None
+    ) -> None:
+        Evaluator.__init__(self, entries, 2)
+        self._given = given
+        self.returned = 2 + len(given.constraints)
+        self.columns = entries.columns_for([one.requirement for one in given.constraints])
+        self._prepare(function, given.fitness, self.returned, threads)
 
     def explain(self, error: Exception, genome: Words) -> Exception:
-        if not isinstance(self._given, Constrained):
-            return error
         return self._given.explain(error, self.entries.pool.given.decode(genome[None])[0])
 
     @compiled(inline=True)
     def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
-        start = address_of(view(self.points, lane * self.points.shape[1], 0, np.uint64))
-        point = (start + 8 * len(values) + 63) & -64  # cache lines of its own
-        self.entries.pool.given.unpack(genome, point)
-        values[0] = call_function(self.function, point)
-        for k in range(1, len(values)):
-            values[k] = array_at(point - 8 * len(values), len(values), np.float64)[k]
+        returned = self.call(genome, values, lane, self.returned)
+        table = self.entries.pool.constraints.values
+        row = self.entries.rows[slot]
+        for k in range(len(self.columns)):
+            table[row, self.columns[k]] = returned[2 + k]

@@ -1,10 +1,9 @@
-"""Constraints, folded into one violation that is zero exactly where all of them hold."""
+"""The `constraints=` option, and the fitness that calls them beside the user's."""
 
 import contextlib
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -13,15 +12,20 @@ import numpy as np
 from numba import types
 
 from heritable.checks import instance, number, one_of
+from heritable.constraint_table import Limit, Requirement, Values
 from heritable.errors import IN_CONSTRAINT, FailedOutside, ScoreError
-from heritable.evaluators.outcome import Reading, read
-from heritable.evaluators.scores import as_constraint_rows
-from heritable.native import FloatRows, Floats, compiled
+from heritable.evaluators.outcome import COLUMNS, Reading, read
+from heritable.evaluators.requirements import (
+    USUAL_TOLERANCE,
+    equality,
+    outside,
+    values_of,
+    violations_of,
+)
 from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
 
 Function = Callable[[Any], Any]
-_USUAL_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Equal:
     """The constraint that `function(x)` is zero, to within `tolerance`."""
 
     function: Function
-    tolerance: float = _USUAL_TOLERANCE
+    tolerance: float = USUAL_TOLERANCE
 
     def __post_init__(self) -> None:
         instance("function", self.function, Callable, "a function")
@@ -48,66 +52,35 @@ class Guard:
 
 @dataclass(frozen=True)
 class Constraint:
-    """low <= function(x) <= high, for a function of one number or several."""
+    """A function of one number or several, and what is required of it."""
 
     function: Function
-    low: Any
-    high: Any
+    requirement: Requirement
     takes_batches: bool = True  # SciPy's constraints take one point, even in a vectorised run
-    guards: bool = False
-    is_equality: bool = False
 
-    @cached_property
-    def _limits(self) -> FloatRows:
-        return np.array(np.broadcast_arrays(np.ravel(self.low), np.ravel(self.high)), float)
-
-    def excess(self, x: Any, count: int | None) -> Any:
-        """How far a point, or each of `count` points, lies outside."""
+    def values(self, x: Any, count: int | None) -> list[Any]:
+        """At a point, or at each of `count` points."""
         if count is not None and not self.takes_batches:
-            return np.array([self.excess(point, None) for point in x])
+            return [value for point in x for value in self.values(point, None)]
         try:
             returned = self.function(x)
         except Exception as error:
             error.add_note(IN_CONSTRAINT)
             raise
-        if count is None and isinstance(returned, float) and isinstance(self.low, float):
-            return _outside_in_python(float(returned), self.low, self.high)
-        values = as_constraint_rows(returned, count)
-        if self._limits.shape[1] not in (1, values.shape[1]):
-            raise ScoreError(
-                f"a constraint gave {values.shape[1]} numbers for {self._limits.shape[1]} bounds"
-            )
-        totals = np.zeros(len(values))
-        _add_excess(values, self._limits, totals)
-        return float(totals[0]) if count is None else totals
+        return values_of(self.requirement, returned, count)
+
+    def as_guard(self) -> "Constraint":
+        return replace(self, requirement=self.requirement._replace(guards=True))
 
 
-@compiled(inline=True)
-def _outside(value: float, low: float, high: float) -> float:
-    """NaN passes through."""
-    return 0.0 if low <= value <= high else low - value if value < low else value - high
-
-
-_outside_in_python = inspect.unwrap(_outside)  # for one number, calling compiled code is slower
-
-
-@compiled
-def _add_excess(values: FloatRows, limits: FloatRows, totals: Floats) -> None:
-    for i in range(len(values)):
-        for j in range(values.shape[1]):
-            k = min(j, limits.shape[1] - 1)
-            totals[i] += _outside(values[i, j], limits[0, k], limits[1, k])
-
-
-def _read_constraint(constraint: Any) -> list[Constraint]:
+def _read_constraint(name: str, constraint: Any) -> list[Constraint]:
     if isinstance(constraint, Guard):
-        return [replace(part, guards=True) for part in _read_constraint(constraint.constraint)]
+        return [part.as_guard() for part in _read_constraint(name, constraint.constraint)]
     if isinstance(constraint, Equal):
-        tolerance = float(constraint.tolerance)
-        return [Constraint(constraint.function, -tolerance, tolerance, is_equality=True)]
+        return [Constraint(constraint.function, equality(name, float(constraint.tolerance)))]
     if callable(constraint):
-        return [Constraint(constraint, -np.inf, 0.0)]
-    if isinstance(constraint, Mapping) and callable(constraint.get("fun")):
+        return [Constraint(constraint, Requirement(name))]
+    if _is_scipy_dict(constraint):
         kind = one_of("a constraint's type", constraint.get("type"), ("ineq", "eq"))
         low = 0.0
         high = np.inf if kind == "ineq" else 0.0  # SciPy's inequalities hold at >= 0
@@ -123,25 +96,43 @@ def _read_constraint(constraint: Any) -> list[Constraint]:
         raise TypeError(
             f"constraints must be functions, Equal, Guard or SciPy's, not {constraint!r}"
         )
-    slack = np.where(np.equal(low, high), _USUAL_TOLERANCE, 0)
-    whole = Constraint(function, low - slack, high + slack, False, is_equality=bool(slack.any()))
+    slack = np.where(np.equal(low, high), USUAL_TOLERANCE, 0)
+    requirement = Requirement(name, *_limits(low - slack, high + slack), bool(slack.any()))
+    whole = Constraint(function, requirement, takes_batches=False)
     # As in SciPy, `keep_feasible` is by component, and has no effect on an equality.
     are_guards = np.logical_and(getattr(constraint, "keep_feasible", False), slack == 0)
     if not are_guards.any():
         return [whole]
     if are_guards.all():
-        return [replace(whole, guards=True)]
-    guard_low = np.where(are_guards, low, -np.inf)
-    guard_high = np.where(are_guards, high, np.inf)
-    return [Constraint(function, guard_low, guard_high, False, guards=True), whole]
+        return [whole.as_guard()]
+    limits = _limits(np.where(are_guards, low, -np.inf), np.where(are_guards, high, np.inf))
+    return [replace(whole, requirement=Requirement(name, *limits)).as_guard(), whole]
+
+
+def _is_scipy_dict(given: Any) -> bool:
+    return isinstance(given, Mapping) and callable(given.get("fun"))
+
+
+def _limits(low: Any, high: Any) -> tuple[Limit, Limit]:
+    lows, highs = np.array(np.broadcast_arrays(np.ravel(low), np.ravel(high)), float).tolist()
+    return (lows[0], highs[0]) if len(lows) == 1 else (tuple(lows), tuple(highs))
 
 
 def read_constraints(constraints: Any) -> tuple[Constraint, ...]:
+    """One constraint, a list of them, or a dict of them by name."""
     if constraints is None:
         return ()
-    several = isinstance(constraints, Iterable) and not isinstance(constraints, Mapping | str)
-    listed = constraints if several else [constraints]
-    return tuple(part for constraint in listed for part in _read_constraint(constraint))
+    if isinstance(constraints, Mapping) and not _is_scipy_dict(constraints):
+        named = dict(constraints)
+    elif isinstance(constraints, Iterable) and not isinstance(constraints, Mapping | str):
+        named = {f"constraint_{i}": one for i, one in enumerate(constraints)}
+    else:
+        named = {"constraint": constraints}
+    for name in named:
+        instance("a constraint's name", name, str, "a string")
+        if name in COLUMNS:
+            raise ValueError(f"a constraint cannot be named {name!r}, as a column already is")
+    return tuple(part for name, one in named.items() for part in _read_constraint(name, one))
 
 
 def _copy(x: Any) -> Any:
@@ -152,21 +143,26 @@ def _copy(x: Any) -> Any:
     return x.copy() if isinstance(x, np.ndarray) else x
 
 
+def batch_length(batch: Any) -> int:
+    return len(next(iter(batch.values())) if isinstance(batch, dict) else batch)
+
+
 def _selected(batch: Any, chosen: Any) -> Any:
     if isinstance(batch, dict):
         return {name: _selected(column, chosen) for name, column in batch.items()}
     return batch[chosen] if isinstance(batch, np.ndarray) else list(compress(batch, chosen))
 
 
-def _violation(constraints: list[Constraint], x: Any, count: int | None) -> Any:
-    violation = 0.0
+def _values(constraints: list[Constraint], x: Any, count: int | None) -> list[Values]:
+    each: list[Values] = [{} for _ in range(count or 1)]
     for constraint in constraints:
-        violation += constraint.excess(_copy(x), count)
-    return violation
+        for values, value in zip(each, constraint.values(_copy(x), count), strict=True):
+            values[constraint.requirement] = value
+    return each
 
 
 class Constrained:
-    """A fitness that returns its objectives and then the violation. Each function gets its own x.
+    """A fitness that returns a `Reading` with its constraints. Each function gets its own x.
 
     A negative violation is that of the guards, which kept the point from the fitness.
     """
@@ -177,53 +173,47 @@ class Constrained:
         self.fitness = fitness
         self.objectives = objectives
         self.vectorized = vectorized
-        self.guards = [constraint for constraint in constraints if constraint.guards]
-        self.constraints = [constraint for constraint in constraints if not constraint.guards]
+        self.guards = [one for one in constraints if one.requirement.guards]
+        self.constraints = [one for one in constraints if not one.requirement.guards]
 
-    def __call__(self, x: Any) -> Any:
-        count = None
-        if self.vectorized:
-            count = len(next(iter(x.values())) if isinstance(x, dict) else x)
+    def __call__(self, x: Any) -> Reading:
+        count = batch_length(x) if self.vectorized else None
         if not self.guards:
             return self._inside_guards(x, count)
-        excess = np.nan_to_num(np.atleast_1d(_violation(self.guards, x, count)), nan=np.inf)
-        if not excess.any():
-            return self._inside_guards(x, count)
-        objectives = np.full((len(excess), self.objectives), np.nan)
+        each = _values(self.guards, x, count)
+        excess = np.nan_to_num(violations_of(each), nan=np.inf)
+        objectives = np.full((len(each), self.objectives), np.nan)
         violations = -excess
-        if excess.all():
-            return Reading(objectives, False, None, violations)
-        inner = self._inside_guards(_selected(x, excess == 0), int((excess == 0).sum()))
-        objectives[excess == 0] = inner.objectives
-        violations[excess == 0] = inner.violations
-        outputs = iter(inner.outputs or [])
-        spread: Any = (
-            [{} if outside else next(outputs) for outside in excess] if inner.outputs else None
-        )
-        return Reading(objectives, inner.are_integers, spread, violations)
+        inside = np.flatnonzero(excess == 0)
+        if not len(inside):
+            return Reading(objectives, False, None, violations, each)
+        if len(inside) < len(each):
+            x = _selected(x, excess == 0)
+            count = len(inside)
+        inner = self._inside_guards(x, count)
+        objectives[inside] = inner.objectives
+        violations[inside] = inner.violations
+        outputs: list[dict[str, Any]] = [{} for _ in each]
+        for i, place in enumerate(inside.tolist()):
+            each[place] |= inner.constraints[i] if inner.constraints else {}
+            outputs[place] = inner.outputs[i] if inner.outputs else {}
+        return Reading(objectives, inner.are_integers, outputs, violations, each)
 
-    def _inside_guards(self, x: Any, count: int | None) -> Any:
+    def _inside_guards(self, x: Any, count: int | None) -> Reading:
         try:
             returned = self.fitness(_copy(x))
         except Exception as error:
             raise self.explain(error, x, count)  # noqa: B904
-        if count is None and self.objectives == 1 and isinstance(returned, float | int):
-            return returned, _violation(self.constraints, x, None)
-        reading = read(returned, count, self.objectives, self.objectives)
-        return reading.plus_violations(_violation(self.constraints, x, count))
-
-    def violation(self, x: Any, count: int | None) -> Floats:
-        """Without calling the fitness. It is negative for a point that a guard turns away."""
-        totals = np.zeros(count or 1) - _violation(self.guards, x, count)
-        if (inside := totals == 0).any():
-            x, count = (_selected(x, inside), int(inside.sum())) if count else (x, None)
-            totals[inside] = _violation(self.constraints, x, count)
-        return totals
+        if count is None and self.objectives == 1 and isinstance(returned, float):
+            reading = Reading(np.array([[returned]]), False)
+        else:
+            reading = read(returned, count, self.objectives)
+        return reading.under(_values(self.constraints, x, count))
 
     def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
         """A fitness need not have a value where the constraints do not hold."""
         with contextlib.suppress(Exception):  # a constraint that fails too cannot excuse it
-            violation = np.max(_violation(self.constraints, x, count))
+            violation = violations_of(_values(self.constraints, x, count)).max()
             if violation > 0 and not isinstance(error, ScoreError):
                 return FailedOutside.of(error, float(violation))
         return error
@@ -243,17 +233,23 @@ class Constrained:
         return _compile(self.fitness, tuple(self.constraints)) if are_numbers else None
 
 
+_outside = numba.njit(outside, inline="always")
+
+
 @lru_cache(maxsize=64)
 def _compile(fitness: Any, constraints: tuple[Constraint, ...]) -> Function:
+    """It returns the score, the violation and then the value of each constraint."""
     if not constraints:
         return numba.njit(lambda x: (float(fitness(x)), 0.0))
     rest = _compile(fitness, constraints[:-1])
     function = constraints[-1].function
-    low = constraints[-1].low
-    high = constraints[-1].high
+    low = constraints[-1].requirement.low
+    high = constraints[-1].requirement.high
 
-    def with_one_more(x: Any) -> tuple[float, float]:
-        score, violation = rest(x.copy())
-        return score, violation + _outside(function(x), low, high)
+    def with_one_more(x: Any) -> tuple[float, ...]:
+        so_far = rest(x.copy())
+        value = float(function(x))
+        violation = so_far[1] + _outside(value, low, high)
+        return (so_far[0], violation) + so_far[2:] + (value,)  # noqa: RUF005
 
     return numba.njit(with_one_more)

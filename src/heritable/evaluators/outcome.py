@@ -1,14 +1,17 @@
 """A score that comes with constraints and other outputs, and the reading of any result."""
 
 import difflib
+from collections.abc import Mapping
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from heritable.constraint_table import Requirement, Values
 from heritable.errors import ScoreError
-from heritable.evaluators.scores import as_constraint_rows, as_score_rows, describe
+from heritable.evaluators.requirements import equality, values_of, violations_of
+from heritable.evaluators.scores import as_score_rows, describe
 from heritable.evaluators.tensors import on_host
 from heritable.native import FloatRows, Floats, Ints
 
@@ -21,13 +24,16 @@ class Outcome:
     """All that one call of a fitness found.
 
     fun: the score, or the objectives.
-    constraints: a number or several, each <= 0 where it holds.
+    constraints: a number or several, each <= 0 where it holds; or a dict of them by name.
+    equalities: likewise, but each is within 1e-4 of 0 where it holds.
     Any other keyword is an output, which becomes a column of `Result.evaluations`.
 
     From a vectorised fitness, each of these has an item for every point.
     """
 
-    def __init__(self, fun: Any, constraints: Any = None, **outputs: Any) -> None:
+    def __init__(
+        self, fun: Any, constraints: Any = None, *, equalities: Any = None, **outputs: Any
+    ) -> None:
         if taken := [name for name in outputs if name in COLUMNS]:
             raise ScoreError(f"an output cannot be named {taken[0]!r}, as a column already is")
         if constraints is None and (name := next(filter(_means_constraints, outputs), None)):
@@ -35,12 +41,15 @@ class Outcome:
                 f"Outcome would keep {name!r} as an output, and not enforce it. "
                 "Write constraints=, or give the output another name"
             )
+        if equalities is None and "equality" in outputs:
+            raise ScoreError("Outcome would keep 'equality' as an output. Write equalities=")
         self.fun = _kept(fun)
         self.constraints = _kept(constraints)
+        self.equalities = _kept(equalities)
         self.outputs = {name: _kept(value) for name, value in outputs.items()}
 
     def __repr__(self) -> str:
-        keywords = {"constraints": self.constraints} | self.outputs
+        keywords = {"constraints": self.constraints, "equalities": self.equalities} | self.outputs
         shown = (f", {name}={value!r}" for name, value in keywords.items() if value is not None)
         return f"Outcome({self.fun!r}{''.join(shown)})"
 
@@ -76,6 +85,7 @@ class Reading(NamedTuple):
     are_integers: bool
     outputs: list[dict[str, Any]] | None = None
     violations: Floats | None = None
+    constraints: list[Values] | None = None  # of which the violations are the sums
 
     @classmethod
     def of(
@@ -101,16 +111,29 @@ class Reading(NamedTuple):
         values[:, objectives] = self.violations
         return values
 
-    def plus_violations(self, more: Floats | float) -> "Reading":
-        own = np.zeros(len(self.objectives)) if self.violations is None else self.violations
-        return self._replace(violations=own + more)
+    def under(self, constraints: list[Values]) -> "Reading":
+        """With these constraints besides any that it has."""
+        violations = violations_of(constraints)
+        if self.violations is not None:
+            violations += self.violations
+        if self.constraints:
+            pairs = zip(self.constraints, constraints, strict=True)
+            constraints = [_joined(own, more) for own, more in pairs]
+        return Reading(self.objectives, self.are_integers, self.outputs, violations, constraints)
 
     def take(self, places: Ints) -> "Reading":
         return self._replace(
             objectives=self.objectives[places],
             outputs=self.outputs and [self.outputs[place] for place in places],
             violations=None if self.violations is None else self.violations[places],
+            constraints=self.constraints and [self.constraints[place] for place in places],
         )
+
+
+def _joined(values: Values, more: Values) -> Values:
+    if shared := {own.name for own in values} & {own.name for own in more}:
+        raise ScoreError(f"two constraints are named {min(shared)!r}")
+    return values | more
 
 
 def are_floats(returned: Any, count: int) -> bool:
@@ -123,28 +146,34 @@ def are_floats(returned: Any, count: int) -> bool:
 
 
 def read(
-    returned: Any,
-    count: int | None,
-    objectives: int,
-    width: int,
-    source: str = "the fitness returned",
+    returned: Any, count: int | None, objectives: int, source: str = "the fitness returned"
 ) -> Reading:
-    """For `count` points, or one if that is None. Bare numbers come `width` to a point."""
+    """For `count` points, or one if that is None."""
     if isinstance(returned, Reading):
         return returned
     if isinstance(returned, Outcome):
         return _read_outcome(returned, count, objectives, source)
     try:
-        rows = as_score_rows(returned, count, width, source)
+        rows = as_score_rows(returned, count, objectives, source)
     except ScoreError:
         listed = isinstance(returned, list | tuple) and len(returned) == count
         if not (listed and any(isinstance(one, Outcome) for one in returned)):
             raise
         each = [one if isinstance(one, Outcome) else Outcome(one) for one in returned]
-        values = np.vstack([_read_outcome(one, None, objectives, source).values for one in each])
-        outputs = [one.outputs for one in each]
-        return Reading.of(values, objectives, _is_integer(each[0].fun), outputs)
-    return Reading.of(np.array(rows, float, order="C"), objectives, _is_integer(returned))
+        readings = [_read_outcome(one, None, objectives, source) for one in each]
+        return stacked(readings)
+    return Reading(np.array(rows, float, order="C"), _is_integer(returned))
+
+
+def stacked(readings: list[Reading]) -> Reading:
+    """Those of single points as one."""
+    return Reading(
+        np.vstack([one.objectives for one in readings]),
+        readings[0].are_integers,
+        [one.outputs[0] if one.outputs else {} for one in readings],
+        np.array([0.0 if one.violations is None else one.violations[0] for one in readings]),
+        [one.constraints[0] if one.constraints else {} for one in readings],
+    )
 
 
 def _is_integer(returned: Any) -> bool:
@@ -162,22 +191,38 @@ def _is_array(value: Any) -> bool:
 
 def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
     scores = np.array(as_score_rows(outcome.fun, count, objectives, source), float)
-    violations = np.zeros(len(scores))
-    if outcome.constraints is not None:
-        limits = outcome.constraints
-        if count and isinstance(limits, list | tuple) and any(map(_is_array, limits)):
-            if {len(np.atleast_1d(one)) for one in limits} != {count}:
-                raise ScoreError(
-                    f"constraints lists arrays, so each needs {count} items, one a point"
-                )
-            limits = np.column_stack(limits)
-        violations[:] = np.maximum(as_constraint_rows(limits, count), 0).sum(axis=1)
     outputs = [outcome.outputs]
     if count is not None:
         for name, column in outcome.outputs.items():
             if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
                 raise ScoreError(f"the output {name} is {describe(column)}; expected {count} items")
         outputs = [{n: column[i] for n, column in outcome.outputs.items()} for i in range(count)]
-    return Reading(
-        scores, _is_integer(outcome.fun), outputs if outcome.outputs else None, violations
+    reading = Reading(
+        scores,
+        _is_integer(outcome.fun),
+        outputs if outcome.outputs else None,
+        np.zeros(len(scores)),
     )
+    if outcome.constraints is not None:
+        reading = reading.under(_by_name("constraints", outcome.constraints, Requirement, count))
+    if outcome.equalities is not None:
+        reading = reading.under(_by_name("equalities", outcome.equalities, equality, count))
+    return reading
+
+
+def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) -> list[Values]:
+    """What has no name goes by the keyword that it was given as."""
+    each: list[Values] = [{} for _ in range(count or 1)]
+    for name, returned in given.items() if isinstance(given, Mapping) else [(keyword, given)]:
+        if not isinstance(name, str):
+            raise ScoreError(f"the names of {keyword} must be strings, not {name!r}")
+        if name in COLUMNS:
+            raise ScoreError(f"a constraint cannot be named {name!r}, as a column already is")
+        if count and isinstance(returned, list | tuple) and any(map(_is_array, returned)):
+            if {len(np.atleast_1d(one)) for one in returned} != {count}:
+                raise ScoreError(f"{name} lists arrays, so each needs {count} items, one a point")
+            returned = np.column_stack(returned)
+        requirement = requirement_for(name)
+        for values, value in zip(each, values_of(requirement, returned, count), strict=True):
+            values[requirement] = value
+    return each

@@ -81,7 +81,7 @@ class PlainEvaluator(Evaluator):
     @python
     def _check(self, returned: Object) -> None:
         entries = self.entries
-        reading = read(returned, None, entries.pool.objectives, self.outputs)
+        reading = read(returned, None, self.outputs)
         (values,) = reading.values
         entries.values[self.slot, : len(values)] = values
         entries.take_note([entries.ids[self.slot]], reading)
@@ -173,7 +173,7 @@ class BatchEvaluator(Evaluator):
         if form == self._passed_form:
             self._place[...] = returned
             return
-        reading = read(returned, self.count, entries.pool.objectives, self.outputs)
+        reading = read(returned, self.count, self.outputs)
         self.returned[:, -1] = 0
         self._passed_form = ()
         values = reading.values

@@ -73,7 +73,7 @@ def as_score_rows(
 
 
 def as_constraint_rows(returned: Any, count: int | None) -> NDArray[np.float64]:
-    """A row of any length for each of `count` points, or for one point if that is None."""
+    """A number or an array for each of `count` points, or for one point if that is None."""
     values = as_numbers(returned)
     items = returned if isinstance(returned, list | tuple) else ()
     if (values is not None and values.dtype.kind == "b") or _TRUTHS & set(map(type, items)):
@@ -84,7 +84,7 @@ def as_constraint_rows(returned: Any, count: int | None) -> NDArray[np.float64]:
         wanted = f"a number or row for each of {count} points, as vectorized=True"
         wanted = "one or more numbers" if count is None else wanted
         raise ScoreError(f"a constraint returned {describe(returned)}; expected {wanted}")
-    return np.ascontiguousarray(values.reshape(count or 1, -1), float)
+    return np.array(values[None] if count is None else values, float)
 
 
 def _wanted(count: int | None, width: int) -> str:

@@ -119,8 +119,9 @@ class Dispatcher:
         self._seconds_each = 0.9 * earlier + 0.1 * latest
         if count < len(keys):
             self._waiting.appendleft((chunk.part(count), len(keys)))
-        if not errors and self._objective.outputs == 1 and set(map(type, returns)) <= {float, int}:
-            return [Reply(keys[:count], read(returns, count, 1, 1), seconds)]
+        is_single = self._objective.objectives == 1
+        if is_single and not errors and set(map(type, returns)) <= {float, int}:
+            return [Reply(keys[:count], read(returns, count, 1), seconds)]
         return [
             self._answer([keys[i]], returns[i], errors.get(i), seconds[i]) for i in range(count)
         ]
@@ -131,7 +132,7 @@ class Dispatcher:
         count = len(keys) if self.vectorized else None
         objective = self._objective
         try:
-            reading = error or read(returned, count, objective.objectives, objective.outputs)
+            reading = error or read(returned, count, objective.objectives)
         except ScoreError as complaint:
             reading = complaint
         return Reply(keys, reading, seconds)

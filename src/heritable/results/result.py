@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.constraint_table import Requirement, Values
 from heritable.extras import import_extra
 from heritable.files import replacing
 from heritable.native import FloatRows, Floats, WordRows
@@ -42,6 +43,8 @@ class Packed:
     best: WordRows | None  # one row, which may have a violation and no score
     answer: Individuals  # the best point that has a score, or the front
     members: Individuals
+    requirements: list[Requirement]
+    best_constraints: Values  # as far as the engine knows them; the notes may know better
     rates: dict[str, tuple[int, float]]  # each rate's column in a member, or 0 and its value
     failures: list[Failed]
     failure_count: int

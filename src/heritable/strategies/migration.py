@@ -25,6 +25,7 @@ class Individuals(NamedTuple):
         """As many as there are rows."""
         pool.words[rows] = self.words[: len(rows)]
         pool.scores[rows] = self.scores[: len(rows)]
+        pool.constraints.values[rows] = np.nan
 
 
 def order_of(scores: FloatRows) -> Ints:

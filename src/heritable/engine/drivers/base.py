@@ -3,6 +3,8 @@
 import contextlib
 from typing import Any
 
+import numpy as np
+
 from heritable.engine.interrupts import Interrupts
 from heritable.engine.search import Search
 from heritable.engine.stopping import Limits
@@ -56,7 +58,10 @@ class Driver:
         """Give the ledger what a worker sent back. Returns what `fail` does."""
         ledger, slots = self.ledger, self.ledger.slots_of(ids)
         if not isinstance(reading, Exception):
-            ledger.enter_sent(ids, reading, seconds)
+            try:
+                ledger.enter_sent(ids, reading, seconds)
+            except ScoreError as error:
+                return self.fail(slots, error, float(np.mean(seconds)), vectorized)
         elif not self.interrupts.noted:  # Ctrl-C also ends the programs that a fitness runs
             return self.fail(slots, reading, seconds, vectorized)
         return None

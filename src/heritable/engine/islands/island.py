@@ -15,7 +15,7 @@ from heritable.engine.ledger import Calls, Ledger
 from heritable.engine.search import Search
 from heritable.engine.setup import Setup
 from heritable.engine.slots import EXTRA
-from heritable.engine.stopping import GOING_ON, Limits, Rules
+from heritable.engine.stopping import GOING_ON, NOTICED, Limits, Rules
 from heritable.errors import FitnessError
 from heritable.evaluators import Objective
 from heritable.evaluators.outcome import Reading
@@ -126,6 +126,8 @@ class Visit:
         try:
             while not reason and (left := deadline - time.perf_counter()) > 0:
                 reason = driver.step(left)
+                if reason == NOTICED and search.adapt():
+                    reason = GOING_ON
         except FitnessError as failure:
             fatal = failure.x, self._sendable(failure.__cause__ or failure)
         report = self._report(search, reason != GOING_ON, fatal)

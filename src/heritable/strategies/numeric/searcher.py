@@ -58,7 +58,7 @@ class NumericSearcher(Searcher):
         return bool(self.pool.scores[self.champion, VIOLATION] < math.inf)
 
     def copy_champion(self, row: int) -> None:
-        for table in (self.pool.words, self.pool.scores):
+        for table in (self.pool.words, self.pool.scores, self.pool.constraints.values):
             table[row] = table[self.champion]
 
     def begin(self) -> None:
