@@ -9,7 +9,6 @@ from heritable.operators.population import Population
 from heritable.pool import OBJECTIVES, VIOLATION, Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.box import Box
-from heritable.strategies.numeric.cuts import SECANT_SIZE, begin_secant, secant
 
 _BRED, _DIFFERENCE = -1, -2  # a child's origin, unless it is the number of a repair
 _FREE, _DUE, _SENT = range(3)  # the stages of a repair
@@ -18,6 +17,42 @@ _RARELY = 0.05  # a share of feasible children below this is taken to mean an eq
 _REPAIRS, _MOST_TRIES = 60, 10  # under way at once, and evaluations for one
 _NUDGE = 1e-4  # of a gene's range; wide enough for a constraint whose inputs are rounded
 _RIVALS = 4  # in a tournament
+_OVERSHOOT = 1.01
+SECANT_SIZE = 5
+
+
+@compiled
+def begin_secant(state: Floats, violation: float, slope: float) -> float:
+    """Start a search for a feasible point along a line. Returns the first step to try."""
+    far = 1e6 * violation / slope  # a point that far off stands for the slope, on either side
+    state[0] = far
+    state[1] = far * slope
+    state[2] = 0.0
+    state[3] = violation
+    state[4] = 0.0
+    return -_OVERSHOOT * violation / slope
+
+
+@compiled
+def secant(state: Floats, step: float, violation: float) -> float:
+    """The step to try after one that is still infeasible, or NaN to give up.
+
+    The state is two steps with their violations, and whether the second has changed sign. A
+    violation does not say on which side of an equality it is, so if a step makes it much worse,
+    the one before must have been on the other side.
+    """
+    if violation < 0.7 * abs(state[3]):
+        state[0] = state[2]
+        state[1] = state[3]
+        state[2] = step
+        state[3] = math.copysign(violation, state[3])
+        state[4] = 0.0
+    elif state[4] or not violation > 1.3 * abs(state[3]):
+        return math.nan
+    else:
+        state[3] = -state[3]
+        state[4] = 1.0
+    return state[2] - _OVERSHOOT * state[3] * (state[2] - state[0]) / (state[3] - state[1])
 
 
 class Equalities(Struct):
