@@ -101,17 +101,29 @@ def test_the_whole_journey(seed, tmp_path):
     space = random_space(rng, rng.sample(NAMES, len(NAMES)))
     print(space)
     is_front = seed % 4 == 3
+    is_constrained = seed % 3 != 2
     search = hb.pareto if is_front else hb.minimize
     options = {"seed": seed, "expensive": False, "max_evals": 40}
 
     def fitness(point):
         cost = weight(point)
-        return hb.Outcome((cost, np.cos(cost)) if is_front else cost, Note="fine")
+        scores = (cost, np.cos(cost)) if is_front else cost
+        return hb.Outcome(scores, limits(point) if is_constrained else None, Note="fine")
+
+    def limits(point):
+        return {"<room>": -1 - abs(weight(point)), "a,b": np.sin([weight(point), 1]) - 2}
+
+    def assert_constraints(found):
+        expected = limits(found.x[0] if is_front else found.x) if is_constrained else {}
+        assert list(found.constraints) == list(expected)
+        for name, value in found.constraints.items():
+            assert (value[0] if is_front else value) == pytest.approx(expected[name])
 
     result = search(fitness, space, **options)
     table = result.evaluations
     assert len(table) == result.nfev
     assert f"evaluations: {result.nfev}" in str(result)
+    assert_constraints(result)
     assert "fun" in repr(table)
     assert "<table" in result._repr_html_()
     assert len(result.top(1)) == 1
@@ -130,6 +142,8 @@ def test_the_whole_journey(seed, tmp_path):
         assert known.reading.objectives.ravel() == pytest.approx(table["fun"].ravel())
     later = search(fitness, space, known=files[0], **options)
     assert np.min(later.fun) <= np.min(result.fun) + 1e-9
+    assert_constraints(later)
+    assert not any(name.startswith("output.") for name in later.evaluations.flat_columns())
 
     # A kill leaves the files as they were at that moment.
     (tmp_path / "live").mkdir()
@@ -147,3 +161,4 @@ def test_the_whole_journey(seed, tmp_path):
     resumed.tell([fitness(point) for point in resumed.pending.values()], list(resumed.pending))
     ended = resumed.run(fitness, max_evals=10)
     assert np.min(ended.fun) <= np.min(optimizer.result.fun)
+    assert_constraints(ended)

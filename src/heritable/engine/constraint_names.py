@@ -1,15 +1,45 @@
 """Each constraint is a column of the evaluations, so it needs a name and a length of its own."""
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import numpy as np
-
-from heritable.constraint_table import Requirement, Values
+from heritable.constraint_table import Requirement
 from heritable.errors import ScoreError
 from heritable.evaluators.outcome import Reading
 from heritable.evaluators.requirements import TOLD_VIOLATION
 from heritable.results.records import Note
 from heritable.spaces import List, Named, Space, Tree
+
+_ADVICE = "give a number for every constraint each time, also where it holds"
+
+
+class Layout(NamedTuple):
+    """What the calls so far have returned, and so every later one must."""
+
+    sizes: dict[str, int]
+    keys: frozenset[str] = frozenset()  # the names that an `Outcome` gives
+
+    def joined(self, other: "Layout") -> "Layout":
+        """Raises ScoreError if they disagree."""
+        if self.keys and other.keys and self.keys != other.keys:
+            name = min(self.keys ^ other.keys)
+            raise ScoreError(
+                f"the constraint {name!r} is in some outcomes and not in others; {_ADVICE}"
+            )
+        for name, size in other.sizes.items():
+            if (usual := self.sizes.get(name, size)) != size:
+                raise ScoreError(
+                    f"the length of {name!r} changed from {usual} to {size}; {_ADVICE}"
+                )
+        return Layout(self.sizes | other.sizes, self.keys or other.keys)
+
+
+def refuse_variables(requirements: Iterable[Requirement], space: Space, error: type) -> None:
+    variables = set(space.names) if isinstance(space, Named) else set()
+    for requirement in requirements:
+        if requirement.name in variables and requirement != TOLD_VIOLATION:
+            raise error(f"{requirement.name!r} names both a constraint and a variable; rename one")
 
 
 class ConstraintNames:
@@ -21,50 +51,44 @@ class ConstraintNames:
             variable.gate is not None or isinstance(variable.space, List | Tree)
             for variable in space.variables
         )
-        self.new: list[Requirement] = []
-        self._variables = set(space.names) if isinstance(space, Named) else set()
+        self.layout = Layout({})
+        self._space = space
         self._met: set[Requirement] = set()
-        self._sizes: dict[str, int] = {}
 
-    def take_new(self) -> list[Requirement]:
-        new = self.new
-        self.new = []
-        return new
+    def read(self, reading: Reading, is_strict: bool) -> tuple[list[Note], list[Requirement]]:
+        """Each point's constraints by name, and the requirements that are new.
 
-    def notes_of(self, reading: Reading) -> list[Note]:
-        """Each point's outputs with its constraints. Raises ScoreError if they are malformed."""
-        constraints = reading.constraints or []
-        outputs = reading.outputs or [{}] * len(constraints)
-        scores = reading.objectives[:, 0].tolist()
-        return [
-            self._note(values, own, math.isfinite(score))
-            for values, own, score in zip(constraints, outputs, scores, strict=True)
-        ]
-
-    def _note(self, values: Values, outputs: Note, is_scored: bool) -> Note:
-        note = {}
-        for requirement, value in values.items():
-            name = requirement.name
-            if requirement not in self._met:
-                self._meet(requirement)
-            if name in outputs:
-                raise ScoreError(f"{name!r} names both a constraint and an output; rename one")
+        If they are malformed, it raises ScoreError and remembers nothing of them.
+        """
+        is_strict &= self.are_comparable
+        layout = self.layout
+        for keys in reading.outcome_keys if is_strict else ():
+            if keys != layout.keys:
+                layout = layout.joined(Layout({}, keys))
+        notes = []
+        new: dict[Requirement, None] = {}
+        scores = reading.objectives.tolist()
+        for place, values in enumerate(reading.constraints or []):
+            note = {}
+            sizes = {}
+            for requirement, value in values.items():
+                name = requirement.name
+                note[name] = value
+                size = 1 if isinstance(value, float) else value.size
+                if size != layout.sizes.get(name):
+                    sizes[name] = size
+                if requirement not in self._met:
+                    new[requirement] = None
+            note.pop(TOLD_VIOLATION.name, None)
             # A call that gives up may return one number in place of its constraints.
-            if is_scored and self.are_comparable:
-                self._require_size(name, 1 if isinstance(value, float) else np.size(value))
-            note[name] = value
-        note.pop(TOLD_VIOLATION.name, None)
-        return note | outputs
-
-    def _meet(self, requirement: Requirement) -> None:
-        if (name := requirement.name) in self._variables and requirement != TOLD_VIOLATION:
-            raise ScoreError(f"{name!r} names both a constraint and a variable; rename one")
-        self._met.add(requirement)
-        self.new.append(requirement)
-
-    def _require_size(self, name: str, size: int) -> None:
-        if (usual := self._sizes.setdefault(name, size)) != size:
-            raise ScoreError(
-                f"the length of {name!r} changed from {usual} to {size}; "
-                "give a number for every constraint each time, also where it holds"
-            )
+            if sizes and is_strict and math.isfinite(scores[place][0]):
+                layout = layout.joined(Layout(sizes))
+            if reading.outputs and not note.keys().isdisjoint(reading.outputs[place]):
+                name = min(note.keys() & reading.outputs[place].keys())
+                raise ScoreError(f"{name!r} names both a constraint and an output; rename one")
+            notes.append(note)
+        if new:
+            refuse_variables(new, self._space, ScoreError)
+            self._met.update(new)
+        self.layout = layout
+        return notes, list(new)

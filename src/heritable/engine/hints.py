@@ -20,15 +20,17 @@ from heritable.strategies.migration import Individuals, order_of
 def add_known(search: Search, known: Known) -> None:
     """A strategy that is under way takes them as migrants. Any other starts from them."""
     ledger, pool, width = search.ledger, search.pool, search.pool.space.width
+    exact = np.flatnonzero(~known.are_moved)
+    logged = known.reading.take(exact)
+    notes = logged.outputs
+    if logged.constraints:  # first, as they may be refused
+        notes = ledger.take_known_constraints(known.genomes[exact], logged)
     search.notes += [note for note in known.notes if note not in search.notes]
     search.unchecked.append(known)
     records = Records.zeros(len(known.genomes), search.space.width, search.signs)
     records["genome"][:] = known.genomes
     records["objectives"][:] = known.reading.objectives
     records["violation"][:] = known.violations
-    exact = np.flatnonzero(~known.are_moved)
-    logged = known.reading.take(exact)
-    notes = ledger.take_constraints(logged) if logged.constraints else logged.outputs
     ledger.log_known(records.take(exact), notes or [])
 
     # A point that was moved into the space stands only for want of that point's own score.

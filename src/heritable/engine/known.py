@@ -16,6 +16,7 @@ from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
 from heritable.native import Floats, Ints, WordRows
+from heritable.results.constraints import split
 from heritable.results.evaluations import Evaluations, variable_column
 from heritable.results.records import Note
 from heritable.spaces import Named, Space
@@ -87,7 +88,8 @@ def read_points(
         violations = np.zeros(table.count) if given.violations is None else given.violations
     outputs = given.outputs or [{}] * table.count
     located = _locate(table, space)
-    return _usable(located, _reading(objectives, given.objectives, violations, outputs))
+    reading = _reading(objectives, given.objectives, violations, outputs)
+    return _usable(located, reading._replace(constraints=given.constraints))
 
 
 def _same_bounds(one: Space, other: Space) -> bool:
@@ -129,8 +131,14 @@ def _from_evaluations(
         located = _Located(given.genomes, np.zeros(len(given), bool), {})
     else:
         located = _locate(KnownTable(_point_columns(given["x"], space), space, old_values), space)
-    outputs = {name: given[name] for name in given if _is_output(name)}
-    reading = _reading(objectives, given["fun"], given["violation"], _notes(outputs, len(given)))
+    variables = set(space.names) if isinstance(space, Named) else set()
+    requirements = {name: one for name, one in given.requirements.items() if name not in variables}
+    names = [name for name in given if _is_output(name) and name not in requirements]
+    outputs = _notes({name: given[name] for name in names}, len(given))
+    reading = _reading(objectives, given["fun"], given["violation"], outputs)
+    if requirements and given.notes:
+        constraints = [split(note, requirements)[0] for note in given.notes]
+        reading = reading._replace(constraints=constraints)
     return _usable(located, reading, given.records["changes"])
 
 

@@ -22,10 +22,15 @@ def under_constraints(known: Known, space: Space, constraints: Any, vectorized: 
         {name: value for name, value in note.items() if name not in names}
         for note in known.reading.outputs or []
     ]
+    stored = known.reading.constraints or [{}] * len(known.genomes)
+    values = [
+        {one: value for one, value in old.items() if one.name not in names} | new
+        for old, new in zip(stored, fresh.constraints or [], strict=True)
+    ]
     reading = known.reading._replace(
         outputs=outputs or None,
         violations=np.maximum(abs(fresh.values[:, -1]), known.violations),
-        constraints=fresh.constraints,
+        constraints=values,
     )
     return known._replace(reading=reading)
 

@@ -13,7 +13,8 @@ from numba import uint64
 
 from heritable.constraint_table import Requirement, Values
 from heritable.engine.archive import Archive
-from heritable.engine.constraint_names import ConstraintNames
+from heritable.engine.constraint_names import ConstraintNames, Layout
+from heritable.engine.kept_values import KeptValues
 from heritable.engine.log import Log
 from heritable.engine.memory import AWAITED, MOST_POINTS, NEW, Memory
 from heritable.engine.slots import (
@@ -35,6 +36,7 @@ from heritable.evaluators.base import SCORED, WAITING
 from heritable.evaluators.outcome import Reading
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, python, virtual
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
+from heritable.results.constraints import note_of
 from heritable.results.records import Failed, Note, Records
 from heritable.rng import Rng
 from heritable.spaces.base import Space
@@ -64,6 +66,15 @@ class Calls(NamedTuple):
     flags: tuple[bool, bool, bool]  # whether it saw integers and fractions, and left rows out
     turned_away: int
     requirements: list[Requirement]
+    layout: Layout
+    early_values: dict[str, list[Any]]
+    values_at_answer: dict[bytes, Note]
+
+
+def _with_outputs(notes: list[Note], reading: Reading) -> list[Note]:
+    if not reading.outputs:
+        return notes
+    return [note | outputs for note, outputs in zip(notes, reading.outputs, strict=True)]
 
 
 class Ledger(Slots):
@@ -118,6 +129,7 @@ class Ledger(Slots):
         self.memory = Memory(OBJECTIVES + len(self.signs) * (len(self.signs) > 1))
         self.point_count = space.point_count
         self._names = ConstraintNames(space)
+        self.kept = KeptValues()
 
     def serve(self, pool: Pool, batch: Batch, archive: Archive, explores: bool) -> None:
         """Begin a stage. Candidates that have not been handed out go with the old strategy."""
@@ -331,6 +343,8 @@ class Ledger(Slots):
         self.has_scored = self.has_known = False
         self.log.admit_all()
         self.memory.shed()
+        self._names = ConstraintNames(self.pool.given)
+        self.kept.by_point = {}
 
     # Handing out, and taking in
 
@@ -381,38 +395,94 @@ class Ledger(Slots):
         self.take_note(ids, reading)
         self.enter(SENT, ids, reading.values)
 
+    def are_out(self, ids: Ints) -> bool:
+        """Whether `enter` will accept these ids from `tell`."""
+        slots = self.slots_of(ids)
+        if slots.max() >= self.used or len(set(slots.tolist())) < len(slots):
+            return False
+        return bool(((self.ids[slots] == ids) & (self.states[slots] == OUT)).all())
+
     def take_note(self, ids: Any, reading: Reading) -> None:
+        """Raises ScoreError for malformed constraints, and has then changed nothing."""
+        notes = reading.outputs
+        if reading.constraints:
+            notes = self._take_constraints(ids, reading, reading.constraints)
         if reading.are_integers:
             self.saw_integers = True
         elif not self.saw_fractions:
             self.saw_fractions = bool(np.isfinite(reading.objectives[:, 0]).any())
-        notes = reading.outputs
-        if reading.constraints:
-            notes = self.take_constraints(reading)
-            self._write_constraints(ids, reading.constraints)
         if notes and self.log.is_on:
             self._notes.update(zip(np.asarray(ids).tolist(), notes, strict=True))
             self.noted = len(self._notes)
 
-    def take_constraints(self, reading: Reading) -> list[Note]:
-        """Check their names and lengths. Returns each point's outputs with its constraints."""
-        notes = self._names.notes_of(reading)
-        if self._names.new:
-            self._meet(self._names.take_new())
+    def _take_constraints(self, ids: Any, reading: Reading, each: list[Values]) -> list[Note]:
+        """Returns each point's constraints with its outputs."""
+        notes = self._read_constraints(self._names, reading, is_strict=True)
+        slots = self.slots_of(ids)
+        if self._names.are_comparable:
+            table = self.pool.constraints
+            for row, values in zip(self.rows[slots].tolist(), each, strict=True):
+                table.write(row, values)
+        if not self.log.is_on:
+            self._keep_values(self.given_genomes(slots), notes)
+        return _with_outputs(notes, reading)
+
+    def take_known_constraints(self, genomes: WordRows, reading: Reading) -> list[Note]:
+        """Their lengths may be those of another fitness, so they bind no later call."""
+        notes = self._read_constraints(ConstraintNames(self.pool.given), reading, is_strict=False)
+        if not self.log.is_on:
+            self._keep_values(genomes, notes)
+        return _with_outputs(notes, reading)
+
+    def _read_constraints(
+        self, names: ConstraintNames, reading: Reading, is_strict: bool
+    ) -> list[Note]:
+        notes, new = names.read(reading, is_strict)
+        if new:
+            self._meet(new)
+            self.kept.wants_early = True
+        for note in notes:
+            if not self.kept.wants_early:
+                break
+            self.kept.add_early({name: [value] for name, value in note.items()})
         return notes
+
+    def _keep_values(self, genomes: WordRows, notes: list[Note]) -> None:
+        self._thin_values()
+        self.kept.by_point.update(zip(map(np.ndarray.tobytes, genomes), notes, strict=True))
+
+    def _thin_values(self) -> None:
+        if self.kept.is_full:
+            genomes = np.vstack([self._answer_genomes(), self.given_genomes(slice(self.used))])
+            self.kept.keep_only(genome.tobytes() for genome in genomes)
+
+    def _answer_genomes(self) -> WordRows:
+        """The best point and then any front, in the user's space."""
+        pool = self.pool
+        genomes = pool.words[[pool.best], : pool.space.width]
+        front, _ = self.archive.front()
+        if len(front):
+            genomes = np.vstack([genomes, front[:, : pool.space.width]])
+        return pool.form.to_given(genomes)
+
+    def values_at_answer(self) -> dict[bytes, Note]:
+        """The constraints there, as far as they are known without the log."""
+        if not self.requirements:
+            return {}
+        table, kept = self.pool.constraints, self.kept.by_point
+        points = [genome.tobytes() for genome in self._answer_genomes()]
+        known = {point: kept[point] for point in points if point in kept}
+        if best := note_of(table.named(table.values[self.pool.best])):
+            known[points[0]] = best
+        return known
 
     def _meet(self, requirements: list[Requirement]) -> None:
         by_name = {one.name: one for one in (*self.requirements, *requirements)}
         self.has_new_constraints |= list(by_name.values()) != self.requirements
         self.requirements = list(by_name.values())
 
-    def _write_constraints(self, ids: Any, constraints: list[Values]) -> None:
-        if not self._names.are_comparable:
-            return
-        for id, slot, values in zip(ids, self.slots_of(ids).tolist(), constraints, strict=True):
-            # `tell` may name candidates that are not out, which it is about to refuse.
-            if slot < self.used and self.ids[slot] == id and self.states[slot] < TWIN:
-                self.pool.constraints.write(self.rows[slot], values)
+    def early_rows_for(self, requirements: list[Requirement]) -> tuple[FloatRows, int]:
+        return self.kept.rows_to_fill([one.name for one in requirements]), self.next_id
 
     def columns_for(self, requirements: list[Requirement]) -> Ints:
         self._meet(requirements)
@@ -605,7 +675,14 @@ class Ledger(Slots):
             flags,
             self.turned_away,
             self.requirements,
+            self._names.layout,
+            self.kept.early(),
+            self.values_at_answer(),
         )
+
+    def require_layout(self, layout: Layout) -> None:
+        """Raises ScoreError if an island's constraints differ from those of earlier reports."""
+        self._names.layout = self._names.layout.joined(layout)
 
     def absorb(self, calls: Calls, nfev: int, invalid: int, first: int, islands: int) -> None:
         """Count an island's calls, numbered from `first` as if the islands had taken turns."""
@@ -621,6 +698,9 @@ class Ledger(Slots):
         self.first_error = self.first_error or calls.error
         self.turned_away = calls.turned_away
         self._meet(calls.requirements)
+        self.kept.add_early(calls.early_values)
+        self._thin_values()
+        self.kept.by_point.update(calls.values_at_answer)
         self.saw_integers |= calls.flags[0]
         self.saw_fractions |= calls.flags[1]
         self.log.is_partial |= calls.flags[2]

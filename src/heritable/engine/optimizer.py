@@ -169,7 +169,7 @@ class Optimizer:
             if violations is not None:
                 more = as_score_rows(violations, count, 1, "violations is")[:, 0]
                 reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
-            if reading.outputs or reading.constraints:
+            if (reading.outputs or reading.constraints) and search.ledger.are_out(keys):
                 search.ledger.take_note(keys, reading)
             if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))

@@ -95,7 +95,8 @@ def _pack(search: Search, cost: float) -> Packed:
         answer=answer._replace(words=pool.form.to_given(answer.words)),
         members=members,
         requirements=ledger.requirements,
-        best_constraints=pool.constraints.named(pool.constraints.values[pool.best]),
+        answer_values=ledger.values_at_answer(),
+        early_values=ledger.kept.early(),
         rates={
             name: (rate.column and rate.column + shift, rate.value)
             for name, rate in search.strategy.rates.items()

@@ -10,6 +10,7 @@ from heritable.checks import instance, one_of, whole
 from heritable.engine import hints
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import Signature
+from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.known import read_known
 from heritable.engine.known_violations import require_violations
@@ -121,6 +122,7 @@ class Runner:
     def _begin_run(self, fitness: Any, options: Mapping[str, Any], totals: bool) -> Run:
         search = self.between_runs("run")
         constraints = read_constraints(options.get("constraints"))
+        refuse_variables([one.requirement for one in constraints], search.space, ValueError)
         vectorized = bool(options.get("vectorized"))
         for known in () if totals else search.unchecked:
             require_violations(known, search.space, constraints, vectorized)

@@ -38,6 +38,10 @@ class Entries(Struct):
         """Keep what a reading holds besides its values. Raises ScoreError if that is malformed."""
         raise NotImplementedError
 
+    def early_rows_for(self, requirements: list[Requirement]) -> tuple[FloatRows, int]:
+        """Rows for the constraints of the next entries, and the id of the first of those."""
+        raise NotImplementedError
+
     def columns_for(self, requirements: list[Requirement]) -> Ints:
         """Those of the pool's table of constraints, for constraints of one number each."""
         raise NotImplementedError

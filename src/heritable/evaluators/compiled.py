@@ -12,7 +12,7 @@ from heritable.errors import ScoreError
 from heritable.evaluators.base import Entries, Evaluator
 from heritable.evaluators.constraints import Constrained
 from heritable.evaluators.scores import HOW_MANY
-from heritable.native import Address, Floats, Ints, WordRows, Words, compiled
+from heritable.native import Address, FloatRows, Floats, Ints, WordRows, Words, compiled
 from heritable.native.adapters import CompiledCallback, is_compiled, point_type, result_type
 from heritable.native.machine import address_of, array_at, call_function, view
 from heritable.problems.base import Problem
@@ -120,6 +120,8 @@ class ConstrainedEvaluator(CompiledEvaluator):
 
     columns: Ints  # of the constraints in the pool's table; none if it is not kept
     returned: int
+    early: FloatRows  # the values of the first entries
+    first_id: int
 
     def __init__(
         self, function: Any, given: Constrained, entries: Entries, threads: int | None
@@ -127,7 +129,9 @@ class ConstrainedEvaluator(CompiledEvaluator):
         Evaluator.__init__(self, entries, 2)
         self._given = given
         self.returned = 2 + len(given.constraints)
-        self.columns = entries.columns_for([one.requirement for one in given.constraints])
+        requirements = [one.requirement for one in given.constraints]
+        self.columns = entries.columns_for(requirements)
+        self.early, self.first_id = entries.early_rows_for(requirements)
         self._prepare(function, given.fitness, self.returned, threads)
 
     def explain(self, error: Exception, genome: Words) -> Exception:
@@ -140,3 +144,7 @@ class ConstrainedEvaluator(CompiledEvaluator):
         row = self.entries.rows[slot]
         for k in range(len(self.columns)):
             table[row, self.columns[k]] = returned[2 + k]
+        place = self.entries.ids[slot] - self.first_id
+        if 0 <= place < len(self.early):
+            for k in range(self.early.shape[1]):
+                self.early[place, k] = returned[2 + k]

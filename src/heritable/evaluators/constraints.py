@@ -1,10 +1,10 @@
 """The `constraints=` option, and the fitness that calls them beside the user's."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numba
@@ -42,12 +42,16 @@ class Equal:
 
 @dataclass(frozen=True)
 class Guard:
-    """A constraint of any form, outside which the fitness and the other constraints are not called.
+    """One constraint or several, outside which the fitness and the others are not called.
 
     The points that it turns away do not count in `nfev`.
     """
 
     constraint: Any
+
+    def __post_init__(self) -> None:
+        if isinstance(self.constraint, Iterator):  # which can be read only once
+            object.__setattr__(self, "constraint", list(self.constraint))
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,7 @@ def _read_constraint(name: str, constraint: Any) -> list[Constraint]:
     if callable(constraint):
         return [Constraint(constraint, Requirement(name))]
     if _is_scipy_dict(constraint):
+        instance("a constraint's fun", constraint.get("fun"), Callable, "a function")
         kind = one_of("a constraint's type", constraint.get("type"), ("ineq", "eq"))
         low = 0.0
         high = np.inf if kind == "ineq" else 0.0  # SciPy's inequalities hold at >= 0
@@ -110,7 +115,11 @@ def _read_constraint(name: str, constraint: Any) -> list[Constraint]:
 
 
 def _is_scipy_dict(given: Any) -> bool:
-    return isinstance(given, Mapping) and callable(given.get("fun"))
+    """In a dict by name, "type" would be a constraint and not a word."""
+    if not isinstance(given, Mapping):
+        return False
+    lacks_type = "fun" in given and given.keys() <= {"fun", "jac", "args"}
+    return lacks_type or isinstance(given.get("type"), str)
 
 
 def _limits(low: Any, high: Any) -> tuple[Limit, Limit]:
@@ -122,25 +131,38 @@ def read_constraints(constraints: Any) -> tuple[Constraint, ...]:
     """One constraint, a list of them, or a dict of them by name."""
     if constraints is None:
         return ()
-    if isinstance(constraints, Mapping) and not _is_scipy_dict(constraints):
-        named = dict(constraints)
-    elif isinstance(constraints, Iterable) and not isinstance(constraints, Mapping | str):
-        named = {f"constraint_{i}": one for i, one in enumerate(constraints)}
-    else:
-        named = {"constraint": constraints}
-    for name in named:
+    named: dict[str, Any] = {}
+    for name, constraint in _with_names(constraints, "constraint"):
         instance("a constraint's name", name, str, "a string")
         if name in COLUMNS:
             raise ValueError(f"a constraint cannot be named {name!r}, as a column already is")
+        if name in named:
+            raise ValueError(f"two constraints are named {name!r}")
+        named[name] = constraint
     return tuple(part for name, one in named.items() for part in _read_constraint(name, one))
 
 
+def _with_names(given: Any, name: Any) -> list[tuple[Any, Any]]:
+    """Single constraints, out of lists, dicts and guards. The items of a list are numbered."""
+    if isinstance(given, Guard):
+        return [(own, Guard(one)) for own, one in _with_names(given.constraint, name)]
+    if isinstance(given, Mapping) and not _is_scipy_dict(given):
+        parts = list(given.items())
+    elif isinstance(given, Iterable) and not isinstance(given, Mapping | str):
+        parts = [(f"{name}_{i}", one) for i, one in enumerate(given)]
+    else:
+        return [(name, given)]
+    return [pair for own, part in parts for pair in _with_names(part, own)]
+
+
 def _copy(x: Any) -> Any:
+    if isinstance(x, np.ndarray):
+        return x.copy()
     if isinstance(x, dict):
         return {name: _copy(value) for name, value in x.items()}
     if type(x) in (list, tuple):
         return type(x)(map(_copy, x))
-    return x.copy() if isinstance(x, np.ndarray) else x
+    return x
 
 
 def batch_length(batch: Any) -> int:
@@ -175,6 +197,7 @@ class Constrained:
         self.vectorized = vectorized
         self.guards = [one for one in constraints if one.requirement.guards]
         self.constraints = [one for one in constraints if not one.requirement.guards]
+        self._guard_names = {one.requirement.name for one in self.guards}
 
     def __call__(self, x: Any) -> Reading:
         count = batch_length(x) if self.vectorized else None
@@ -191,13 +214,18 @@ class Constrained:
             x = _selected(x, excess == 0)
             count = len(inside)
         inner = self._inside_guards(x, count)
+        if shared := self._guard_names.intersection(chain(*inner.outcome_keys)):
+            raise ScoreError(f"two constraints are named {min(shared)!r}")
         objectives[inside] = inner.objectives
         violations[inside] = inner.violations
         outputs: list[dict[str, Any]] = [{} for _ in each]
         for i, place in enumerate(inside.tolist()):
-            each[place] |= inner.constraints[i] if inner.constraints else {}
+            if inner.constraints:
+                each[place] |= inner.constraints[i]
             outputs[place] = inner.outputs[i] if inner.outputs else {}
-        return Reading(objectives, inner.are_integers, outputs, violations, each)
+        return Reading(
+            objectives, inner.are_integers, outputs, violations, each, inner.outcome_keys
+        )
 
     def _inside_guards(self, x: Any, count: int | None) -> Reading:
         try:

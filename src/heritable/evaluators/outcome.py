@@ -1,6 +1,7 @@
 """A score that comes with constraints and other outputs, and the reading of any result."""
 
 import difflib
+import math
 from collections.abc import Mapping
 from functools import lru_cache
 from numbers import Integral
@@ -17,6 +18,7 @@ from heritable.native import FloatRows, Floats, Ints
 
 COLUMNS = ("x", "fun", "violation", "error", "seconds", "changes")  # of `Result.evaluations`
 _FLOATS = {float, np.float64}
+_inequality = lru_cache(maxsize=2**16)(Requirement)
 _LEAST_LIKENESS = 0.85  # of a misspelt keyword to the right one, by difflib's ratio
 
 
@@ -86,6 +88,8 @@ class Reading(NamedTuple):
     outputs: list[dict[str, Any]] | None = None
     violations: Floats | None = None
     constraints: list[Values] | None = None  # of which the violations are the sums
+    # The names that the outcomes with a score gave their constraints: one set, if all is well.
+    outcome_keys: tuple[frozenset[str], ...] = ()
 
     @classmethod
     def of(
@@ -118,8 +122,9 @@ class Reading(NamedTuple):
             violations += self.violations
         if self.constraints:
             pairs = zip(self.constraints, constraints, strict=True)
-            constraints = [_joined(own, more) for own, more in pairs]
-        return Reading(self.objectives, self.are_integers, self.outputs, violations, constraints)
+            constraints = [joined(own, more) for own, more in pairs]
+        objectives, are_integers, outputs, _, _, keys = self
+        return Reading(objectives, are_integers, outputs, violations, constraints, keys)
 
     def take(self, places: Ints) -> "Reading":
         return self._replace(
@@ -130,7 +135,7 @@ class Reading(NamedTuple):
         )
 
 
-def _joined(values: Values, more: Values) -> Values:
+def joined(values: Values, more: Values) -> Values:
     if shared := {own.name for own in values} & {own.name for own in more}:
         raise ScoreError(f"two constraints are named {min(shared)!r}")
     return values | more
@@ -173,11 +178,14 @@ def stacked(readings: list[Reading]) -> Reading:
         [one.outputs[0] if one.outputs else {} for one in readings],
         np.array([0.0 if one.violations is None else one.violations[0] for one in readings]),
         [one.constraints[0] if one.constraints else {} for one in readings],
+        tuple(dict.fromkeys(keys for one in readings for keys in one.outcome_keys)),
     )
 
 
 def _is_integer(returned: Any) -> bool:
     """Whether the first score is of an integer type."""
+    if isinstance(returned, float):
+        return False
     while isinstance(returned, list | tuple):
         returned = returned[0]
     if isinstance(returned, np.ndarray):
@@ -190,24 +198,31 @@ def _is_array(value: Any) -> bool:
 
 
 def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
-    scores = np.array(as_score_rows(outcome.fun, count, objectives, source), float)
+    if count is None and objectives == 1 and isinstance(outcome.fun, float):
+        scores = np.array([[outcome.fun]])
+    else:
+        scores = np.array(as_score_rows(outcome.fun, count, objectives, source), float)
     outputs = [outcome.outputs]
     if count is not None:
         for name, column in outcome.outputs.items():
             if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
                 raise ScoreError(f"the output {name} is {describe(column)}; expected {count} items")
         outputs = [{n: column[i] for n, column in outcome.outputs.items()} for i in range(count)]
-    reading = Reading(
+    each: list[Values] | None = None
+    if outcome.constraints is not None:
+        each = _by_name("constraints", outcome.constraints, _inequality, count)
+    if outcome.equalities is not None:
+        equalities = _by_name("equalities", outcome.equalities, equality, count)
+        each = list(map(joined, each, equalities)) if each else equalities
+    has_keys = each and any(map(math.isfinite, scores[:, 0].tolist()))
+    return Reading(
         scores,
         _is_integer(outcome.fun),
         outputs if outcome.outputs else None,
-        np.zeros(len(scores)),
+        violations_of(each) if each else np.zeros(len(scores)),
+        each,
+        (frozenset([one.name for one in each[0]]),) if each and has_keys and each[0] else (),
     )
-    if outcome.constraints is not None:
-        reading = reading.under(_by_name("constraints", outcome.constraints, Requirement, count))
-    if outcome.equalities is not None:
-        reading = reading.under(_by_name("equalities", outcome.equalities, equality, count))
-    return reading
 
 
 def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) -> list[Values]:

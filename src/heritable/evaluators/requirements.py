@@ -23,11 +23,20 @@ def values_of(requirement: Requirement, returned: Any, count: int | None) -> lis
     """A float or an array for each of `count` points, or for one point if that is None."""
     if count is None and isinstance(returned, float) and isinstance(requirement.low, float):
         return [float(returned)]
-    rows = as_constraint_rows(returned, count)
+    if count is None and _is_float_array(returned) and isinstance(requirement.low, float):
+        return [returned.copy()]
+    try:
+        rows = as_constraint_rows(returned, count)
+    except ScoreError as error:
+        raise ScoreError(f"{error} (its name is {requirement.name!r})") from None
     size = math.prod(rows.shape[1:])
     if isinstance(requirement.low, tuple) and len(requirement.low) != size:
         raise ScoreError(f"a constraint gave {size} numbers for {len(requirement.low)} bounds")
     return rows.tolist() if rows.ndim == 1 else list(rows)
+
+
+def _is_float_array(returned: Any) -> bool:
+    return type(returned) is np.ndarray and returned.ndim > 0 and returned.dtype == float
 
 
 def outside(value: float, low: float, high: float) -> float:
@@ -41,6 +50,8 @@ def violation_of(values: Values) -> float:
     for (_, low, high, _, _), value in values.items():
         if isinstance(value, float) and isinstance(low, float) and isinstance(high, float):
             total += outside(value, low, high)
+        elif high == 0 and low == -math.inf:
+            total += float(np.maximum(value, 0.0).sum())
         else:
             flat = np.ravel(value)
             limited = np.minimum(np.maximum(flat, low), high)

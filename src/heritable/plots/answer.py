@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from heritable.evaluators.outcome import COLUMNS
+from heritable.plots.constraints import constraint_lines
 from heritable.plots.table import Row, point_columns, rows_of
 from heritable.plots.words import DIGITS, WIDEST_CELL, Speller, aligned, labelled, number
 from heritable.problems.orders import TSP
@@ -19,6 +20,7 @@ from heritable.spaces.base import Intervals
 from heritable.words import counted, item_name
 
 _LONGEST_RANGE, _LONGEST_STATUS = 60, 1000  # characters
+_ROWS_PER_CONSTRAINT = 5  # a view that has room for more rows names more constraints
 _PLAIN_WORDS = {
     "max_evals:": "the budget of",
     "max_time:": "the time limit of",
@@ -49,6 +51,7 @@ class Answer:
             self.verdict = self._best(result, table)
         if 0 < result.violation < math.inf:
             self.verdict["not feasible"] = f"the constraints are missed by {result.violation:.3g}"
+        self.verdict |= constraint_lines(result.standings, most_rows // _ROWS_PER_CONSTRAINT)
         self.facts = facts_of(result)
 
     @property
@@ -83,7 +86,8 @@ class Answer:
             spell.has_shortened = True
         if math.isfinite(result.fun_error):
             score += f", with a standard error of {result.fun_error:.2g}"
-        outputs = {spell(name): spell(table[name][0]) for name in table if name not in COLUMNS}
+        names = [name for name in table if name not in COLUMNS and name not in table.requirements]
+        outputs = {spell(name): spell(table[name][0]) for name in names}
         verdict = {f"{'lowest' if result.direction == 'min' else 'highest'} score": score}
         return verdict | {f"output {name}": text for name, text in outputs.items()}
 

@@ -11,13 +11,14 @@ from heritable.results.evaluations import Evaluations
 from heritable.words import counted
 
 _MOST_VARIABLES, _MOST_ROWS = 8, 20
+_MOST_CONSTRAINTS = 4
 _ENDS = 5  # rows from each end of a longer table
 _CELL_ROOM, _ERROR_ROOM = 66, 200  # characters
 Row = tuple[str, ...]
 
 
 def point_columns(table: Evaluations, spell: Speller) -> dict[str, Any]:
-    """The variables, as far as there is room for them, and the outputs."""
+    """The variables, as far as there is room for them, and the constraints and outputs."""
     points, space = table["x"], table.space
     columns = {"x": points}
     if (variables := table.named_variables(idle="")) is not None:
@@ -27,10 +28,14 @@ def point_columns(table: Evaluations, spell: Speller) -> dict[str, Any]:
             spell.has_shortened = True
     elif space.is_numeric and space.length <= _MOST_VARIABLES:
         columns = dict(islice(table.flat_columns().items(), space.length))
-    outputs = [name for name in table if name not in COLUMNS]
-    return columns | {
-        f"output {name}" if name in columns else name: table[name] for name in outputs
-    }
+    others = [name for name in table if name not in COLUMNS]
+    hidden = set([name for name in others if name in table.requirements][_MOST_CONSTRAINTS:])
+    for name in others:
+        if name not in hidden:
+            columns[f"output {name}" if name in columns else name] = table[name]
+    if hidden:
+        columns[f"and {counted(len(hidden), 'more constraint')}"] = ["..."] * len(points)
+    return columns
 
 
 def rows_of(columns: dict[str, Any], spell: Speller) -> list[Row]:

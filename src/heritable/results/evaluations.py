@@ -9,12 +9,15 @@ from typing import Any
 import numpy as np
 
 from heritable.checks import number, whole
+from heritable.constraint_table import Requirement
 from heritable.evaluators.outcome import COLUMNS
 from heritable.extras import import_extra
 from heritable.native import Ints, WordRows, Words
 from heritable.results.records import DROPPED, Note, Records, standing_rows
 from heritable.spaces.base import Space, keys_of
 from heritable.spaces.distance import Distance
+
+_MOST_GAPS = 2**24  # items that are filled with NaN in the column of an array of constraints
 
 
 def variable_column(name: str) -> str:
@@ -29,16 +32,24 @@ class Evaluations:
     "error": the text of the exception, or None.
     "seconds": how long the call took; NaN if heritable did not make it.
     "changes": how often the fitness had changed by then, if it ever did.
-    Each output of an `Outcome` is one more.
+    Each constraint, and each output of an `Outcome`, is one more.
 
     partial: whether some evaluations were left out, for size or as they were not asked for.
     """
 
-    def __init__(self, space: Space, records: Records, notes: list[Note], partial: bool) -> None:
+    def __init__(
+        self,
+        space: Space,
+        records: Records,
+        notes: list[Note],
+        partial: bool,
+        requirements: Mapping[str, Requirement],
+    ) -> None:
+        self.requirements = requirements  # by the names of their columns
         self.space = space
         self.partial = partial
         self.records = records
-        self._notes = notes
+        self.notes = notes
         self._columns: dict[str, Any] = {}  # those that have been read
 
     @cached_property
@@ -46,10 +57,10 @@ class Evaluations:
         return np.ascontiguousarray(self.records["genome"])
 
     @cached_property
-    def _names(self) -> list[str]:
+    def _names(self) -> dict[str, None]:
         has_changed = self.records["changes"].any()
         fixed = [name for name in COLUMNS if name != "changes" or has_changed]
-        return [name for name in dict.fromkeys(chain(fixed, *self._notes)) if name != DROPPED]
+        return {name: None for name in dict.fromkeys(chain(fixed, *self.notes)) if name != DROPPED}
 
     def _make_column(self, name: str) -> Any:
         records = self.records
@@ -62,7 +73,8 @@ class Evaluations:
             return records[name].copy()
         if name == "changes":
             return records[name].astype(np.int64)
-        return _column([note.get(name) for note in self._notes] or [None] * len(self))
+        cells = [note.get(name) for note in self.notes] or [None] * len(self)
+        return _column(_with_gaps_filled(cells) if name in self.requirements else cells)
 
     def __getitem__(self, name: str) -> Any:
         """A column is made when it is first read, as points and outputs can take much memory."""
@@ -112,8 +124,10 @@ class Evaluations:
         return flat
 
     def take(self, places: Ints) -> "Evaluations":
-        notes = [self._notes[place] for place in places] if self._notes else []
-        return Evaluations(self.space, self.records.take(places), notes, self.partial)
+        notes = [self.notes[place] for place in places] if self.notes else []
+        return Evaluations(
+            self.space, self.records.take(places), notes, self.partial, self.requirements
+        )
 
     def distinct(self) -> "Evaluations":
         """A row for each point since the fitness last changed, best first."""
@@ -150,6 +164,21 @@ def _column(cells: list[Any]) -> Any:
     if len(shapes) == 1 and None not in shapes:
         return np.array(cells)
     return np.fromiter(cells, object, len(cells))
+
+
+def _with_gaps_filled(cells: list[Any]) -> list[Any]:
+    """A call that failed or gave up has no array, or one number in its place."""
+    shapes = {cell.shape for cell in cells if isinstance(cell, np.ndarray)}
+    if len(shapes) != 1:
+        return cells
+    (shape,) = shapes
+    are_gaps = [cell is None or isinstance(cell, float) for cell in cells]
+    if sum(are_gaps) * np.prod(shape) > _MOST_GAPS:
+        return cells
+    return [
+        np.full(shape, cell, float) if is_gap else cell  # None becomes NaN
+        for cell, is_gap in zip(cells, are_gaps, strict=True)
+    ]
 
 
 def _point_column(cells: Any) -> Any:

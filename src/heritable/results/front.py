@@ -31,6 +31,14 @@ class Front(Result):
     def x(self) -> Any:
         return self.space.points_of(self.packed.answer.words) if len(self.fun) else None
 
+    @cached_property
+    def constraints(self) -> dict[str, Any]:
+        """Each constraint by name, as an array with a row for each point."""
+        return {
+            one.requirement.name: one.values.reshape(len(one.points), *one.shape).copy()
+            for one in self.standings
+        }
+
     def to_pandas(self) -> Any:
         """The front as a DataFrame: a row per point, with its variables, objectives and outputs."""
         frame = self.answer_table().to_pandas()

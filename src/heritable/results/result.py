@@ -1,5 +1,6 @@
 """What a run found."""
 
+import copy
 import math
 import os
 from dataclasses import dataclass
@@ -9,11 +10,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.constraint_table import Requirement, Values
+from heritable.constraint_table import Requirement
 from heritable.extras import import_extra
 from heritable.files import replacing
-from heritable.native import FloatRows, Floats, WordRows
+from heritable.native import FloatRows, Floats, WordRows, Words
 from heritable.pool import COST, OBJECTIVES, VIOLATION
+from heritable.results.constraints import (
+    Standing,
+    by_name,
+    note_of,
+    split,
+    typical,
+    with_whole_arrays,
+)
 from heritable.results.evaluations import Evaluations
 from heritable.results.history import by_evaluation, history_columns
 from heritable.results.records import DROPPED, Failed, Note, Records
@@ -44,7 +53,8 @@ class Packed:
     answer: Individuals  # the best point that has a score, or the front
     members: Individuals
     requirements: list[Requirement]
-    best_constraints: Values  # as far as the engine knows them; the notes may know better
+    answer_values: dict[bytes, Note]  # the constraints by a genome's bytes; the notes go first
+    early_values: dict[str, list[Any]]  # each constraint's first in the run
     rates: dict[str, tuple[int, float]]  # each rate's column in a member, or 0 and its value
     failures: list[Failed]
     failure_count: int
@@ -152,11 +162,15 @@ class Result:
         packed = self.packed
         records = packed.log
         if not len(records) and packed.is_partial:
-            return Evaluations(self.space, self._records(packed.answer, packed.members), [], True)
+            return self._table(self._records(packed.answer, packed.members), [], True)
         notes = [packed.notes.get(row, {}) for row in range(len(records))] if packed.notes else []
-        table = Evaluations(self.space, records, notes, packed.is_partial)
+        table = self._table(records, notes, packed.is_partial)
         is_in_order = (np.diff(records["number"]) >= 0).all()  # then the rows need no copy
         return table if is_in_order else table.take(records.order_of_calls())
+
+    def _table(self, records: Records, notes: list[Note], is_partial: bool) -> Evaluations:
+        notes = with_whole_arrays(notes, self._requirements)
+        return Evaluations(self.space, records, notes, is_partial, self._requirements)
 
     def _records(self, *groups: Individuals) -> Records:
         """Records made from individuals' scores, which know nothing of their calls."""
@@ -173,18 +187,77 @@ class Result:
         return records
 
     def answer_table(self) -> Evaluations:
-        """The best point, or the front, with the outputs that the fitness gave there."""
+        """The best point, or the front, with the outputs and constraints that it gave."""
         records = self._records(self.packed.answer)
-        notes = []
-        if self.packed.notes:
-            # A run that goes on adds to the notes.
-            log = self.packed.log
-            noted = {row: note for row, note in self.packed.notes.copy().items() if row < len(log)}
-            logged = keys_of(self.space, log.rows[list(noted)]).tolist()
-            pairs = list(zip(logged, noted.values(), strict=True))
-            by_key = dict(pairs) | {key: note for key, note in pairs if DROPPED not in note}
-            notes = [by_key.get(key, {}) for key in keys_of(self.space, records.rows).tolist()]
-        return Evaluations(self.space, records, notes, False)
+        notes = [self._note_at(genome) for genome in records["genome"]]
+        return self._table(records, notes, False)
+
+    @cached_property
+    def _requirements(self) -> dict[str, Requirement]:
+        return by_name(self.packed.requirements)
+
+    @cached_property
+    def _answer_rows(self) -> dict[int, list[int]]:
+        """The rows of the log that have notes on the answer's points, by those points' keys."""
+        packed, log = self.packed, self.packed.log
+        # A run that goes on adds to the notes.
+        rows = np.array([row for row in packed.notes.copy() if row < len(log)], np.int64)
+        keys = keys_of(self.space, log.rows[rows])
+        wanted = np.isin(keys, keys_of(self.space, self._answer_genomes()))
+        by_key: dict[int, list[int]] = {}
+        for key, row in zip(keys[wanted].tolist(), rows[wanted].tolist(), strict=True):
+            by_key.setdefault(key, []).append(row)
+        return by_key
+
+    def _answer_genomes(self) -> WordRows:
+        """Those of `x`, which may have a violation and no score."""
+        packed = self.packed
+        words = packed.answer.words if len(packed.signs) > 1 or packed.best is None else packed.best
+        return np.ascontiguousarray(words[:, : self.space.width])
+
+    def _note_at(self, genome: Words) -> Note:
+        """The latest whole one. Under noise, each constraint is the median of that point's."""
+        packed = self.packed
+        genome = np.ascontiguousarray(genome)
+        rows = self._answer_rows.get(int(keys_of(self.space, genome[None])[0]), [])
+        scored = [row for row in rows if "error" not in packed.notes[row]] or rows
+        whole = [row for row in scored if DROPPED not in packed.notes[row]]
+        kept = packed.answer_values.get(genome.tobytes(), {})
+        if not whole:
+            return kept | packed.notes[rows[-1]] if rows else kept
+        changes = packed.log["changes"]
+        latest = [row for row in whole if changes[row] == changes[whole[-1]]]
+        if not (self.noisy and self._requirements):
+            return packed.notes[latest[-1]]
+        each = [note_of(split(packed.notes[row], self._requirements)[0]) for row in latest]
+        return packed.notes[latest[-1]] | typical(each)
+
+    @cached_property
+    def standings(self) -> list[Standing]:
+        """Each constraint that has a value at the answer, with its margins."""
+        if not (requirements := self._requirements):
+            return []
+        notes = with_whole_arrays(list(map(self._note_at, self._answer_genomes())), requirements)
+        each = [split(note, requirements)[0] for note in notes]
+        early = self.packed.early_values
+        return [
+            Standing(one, [values.get(one, math.nan) for values in each], early.get(name, []))
+            for name, one in requirements.items()
+            if any(one in values for values in each)
+        ]
+
+    @cached_property
+    def constraints(self) -> dict[str, Any]:
+        """Each constraint's value at `x`, by name: a float, or an array if it gave several."""
+        return {one.requirement.name: copy.copy(one.points[0]) for one in self.standings}
+
+    @cached_property
+    def active(self) -> list[str]:
+        """The names of the constraints that bind at `x` or are broken, and of all equalities.
+
+        One binds if its margin is within a thousandth of how far it ranged early in the run.
+        """
+        return [one.requirement.name for one in self.standings if one.are_active.any()]
 
     def top(self, count: int, apart: float = 0.0) -> Evaluations:
         """The best distinct points, best first.
@@ -214,6 +287,8 @@ class Result:
         names = ["message", "success", "fun", "x", "nfev", "nit", "seed"]
         names += ["violation"] * (0 < self.violation < math.inf) + ["invalid"] * (self.invalid > 0)
         names += ["fun_error"] * self.noisy + ["changes"] * (self.changes > 0)
+        if self.constraints:
+            names += ["constraints", "active"]
         return {name: getattr(self, name) for name in names}
 
     # What the methods below need takes long to import, so it loads on first use.

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from heritable.engine.checkpoints.archive import Arrays
+from heritable.engine.checkpoints.constraints import pack_constraints, restore_constraints
 from heritable.engine.checkpoints.facts import describe_facts, stored_facts, with_news
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.checkpoints.identity import digest, identity, require_same
@@ -90,6 +91,7 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
         "room": [len(ledger.ids), pool.row_count],
         "layout": fields.layout(),
     }
+    arrays |= pack_constraints(ledger)
     arrays |= segments["log"].save(ledger.log, ledger.log.notes)
     arrays |= segments["memory"].save(ledger.memory, {})
     for name, flags in ledger.journal_flags().items():
@@ -132,6 +134,7 @@ def rebuild(
         search.list_stage(Begun(search.stage.method, reason, header["nfev"]))
     if trusted and "log" in header:
         _load_journals(header, arrays, segments, search)
+        restore_constraints(arrays, search.ledger)
     if not is_exact and _structure(search.task) == header["structure"]:
         search.ledger.remember(*summary)
     if len(summary.words) > 1:

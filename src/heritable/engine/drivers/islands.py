@@ -12,7 +12,7 @@ from heritable.engine.islands.island import Blueprint, IslandJob, Report, Visit
 from heritable.engine.search import Search
 from heritable.engine.slots import SENT
 from heritable.engine.stopping import GOING_ON, NEWS, Limits
-from heritable.errors import FitnessError, WorkerLost
+from heritable.errors import FitnessError, ScoreError, WorkerLost
 from heritable.evaluators import Objective
 from heritable.evaluators.base import WAITING
 from heritable.native import Ints
@@ -162,6 +162,10 @@ class Rounds(Driver):
         self._sum_up()
         if outcome.fatal and not self.interrupts.noted:
             raise ending(*outcome.fatal)
+        try:
+            self.ledger.require_layout(outcome.calls.layout)
+        except ScoreError as error:
+            raise ending(None, error) from None
         if not outcome.has_stopped:
             self._due.append(island)
 

@@ -22,6 +22,7 @@ from heritable.evaluators.outcome import Reading
 from heritable.native import WordRows
 from heritable.native.kernels import notices
 from heritable.plan import Facts
+from heritable.results.constraints import by_name, split
 from heritable.strategies.base import Algorithm, Task
 from heritable.strategies.migration import Individuals, ranked
 
@@ -109,8 +110,11 @@ class Visit:
         (slot,) = slots = ledger.open_points(search.pool.form.from_given(genome), EXTRA)
         with contextlib.suppress(FitnessError):
             self._driver(search).evaluate(slots)
-        notes = [ledger.log.notes.get(0, {})]
-        reading = Reading.of(ledger.values[[slot]], len(ledger.signs), ledger.saw_integers, notes)
+        values, outputs = split(ledger.log.notes.get(0, {}), by_name(ledger.requirements))
+        reading = Reading.of(
+            ledger.values[[slot]], len(ledger.signs), ledger.saw_integers, [outputs]
+        )
+        reading = reading._replace(constraints=[values] if values else None)
         error = ledger.first_error and self._sendable(ledger.first_error)
         return error or reading, time.perf_counter() - began
 
