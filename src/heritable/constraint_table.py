@@ -89,8 +89,7 @@ class ConstraintTable(Struct):
 
     def learn(self, key: int, values: Values) -> None:
         """Of a point that was evaluated elsewhere."""
-        for requirement, value in values.items():
-            self.columns_for(requirement, np.shape(value))
+        self._add_all(values)
         place = key % len(self.remembered_keys)
         self.remembered_keys[place] = key
         self.remembered[place] = np.nan
@@ -100,35 +99,59 @@ class ConstraintTable(Struct):
         self.remembered[np.isin(self.remembered_keys, keys)] = np.nan
 
     def _write(self, values: Values, remembered: bool, row: int) -> None:
+        index = self._by_requirement()
+        table = self.remembered if remembered else self.values
         for requirement, value in values.items():
             is_number = isinstance(value, float)
-            if columns := self.columns_for(requirement, () if is_number else value.shape):
-                table = self.remembered if remembered else self.values
-                table[row, columns.first : columns.stop] = value if is_number else value.ravel()
+            columns = index.get((requirement, () if is_number else value.shape))
+            if columns and is_number:
+                table[row, columns.first] = value
+            elif columns:
+                table[row, columns.first : columns.stop] = value.ravel()
+            elif self.count + (1 if is_number else value.size) <= MOST_COLUMNS:
+                self._add_all(values)
+                self._write(values, remembered, row)
+                return
 
     def columns_for(self, requirement: Requirement, shape: tuple[int, ...]) -> Columns | None:
         """They are added if they are new. None if there is no room."""
+        self._add([(requirement, shape)])
+        return self._by_requirement().get((requirement, shape))
+
+    def _by_requirement(self) -> dict[tuple[Requirement, tuple[int, ...]], Columns]:
         if self._indexed is not self.layout:
             self._index = {(own.requirement, own.shape): own for own in self.layout}
             self._indexed = self.layout
-        return self._index.get((requirement, shape)) or self._add(requirement, shape)
+        return self._index
 
-    def _add(self, requirement: Requirement, shape: tuple[int, ...]) -> Columns | None:
-        size = math.prod(shape)
-        if self.count + size > MOST_COLUMNS:
-            return None
-        columns = Columns(requirement, shape, self.count, self.count + size)
-        low = np.broadcast_to(requirement.low, size)
-        high = np.broadcast_to(requirement.high, size)
-        self.layout = [*self.layout, columns]
-        self.count = columns.stop
-        self.low = np.append(self.low, low)
-        self.high = np.append(self.high, high)
-        self.is_equality = np.append(self.is_equality, are_equalities(requirement, size))
-        self.guards = np.append(self.guards, np.full(size, requirement.guards))
+    def _add_all(self, values: Values) -> None:
+        self._add([(requirement, np.shape(value)) for requirement, value in values.items()])
+
+    def _add(self, wanted: list[tuple[Requirement, tuple[int, ...]]]) -> None:
+        """Those that are new and fit. Each call copies the table, so they come together."""
+        index = self._by_requirement()
+        count = self.count
+        added = []
+        for requirement, shape in wanted:
+            if (requirement, shape) not in index and count + math.prod(shape) <= MOST_COLUMNS:
+                added.append(Columns(requirement, shape, count, count + math.prod(shape)))
+                count = added[-1].stop
+        if not added:
+            return
+        more = (0, count - self.count)
+        self.layout = [*self.layout, *added]
+        self.count = count
+        self.low = np.pad(self.low, more)
+        self.high = np.pad(self.high, more)
+        self.is_equality = np.pad(self.is_equality, more)
+        self.guards = np.pad(self.guards, more)
+        for requirement, _, first, stop in added:
+            self.low[first:stop] = requirement.low
+            self.high[first:stop] = requirement.high
+            self.is_equality[first:stop] = are_equalities(requirement, stop - first)
+            self.guards[first:stop] = requirement.guards
         self.resize(len(self.values))
         self._resize_memory()
-        return columns
 
     def _resize_memory(self) -> None:
         keys = self.remembered_keys

@@ -4,10 +4,13 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from heritable.constraint_table import Requirement
 from heritable.errors import ScoreError
 from heritable.evaluators.outcome import Reading
-from heritable.evaluators.requirements import TOLD_VIOLATION
+from heritable.evaluators.requirements import TOLD_VIOLATION, ByPoint
+from heritable.results.constraints import note_of
 from heritable.results.records import Note
 from heritable.spaces import List, Named, Space, Tree
 
@@ -42,6 +45,13 @@ def refuse_variables(requirements: Iterable[Requirement], space: Space, error: t
             raise error(f"{requirement.name!r} names both a constraint and a variable; rename one")
 
 
+def _places_to_check(reading: Reading) -> Iterable[int]:
+    """Points whose values came as columns are all alike, so one with a score stands for them."""
+    if isinstance(reading.constraints, ByPoint):
+        return [int(np.isfinite(reading.objectives[:, 0]).argmax())]
+    return range(len(reading.objectives))
+
+
 class ConstraintNames:
     """Those of one run. The next may well have other constraints by the same names."""
 
@@ -65,28 +75,24 @@ class ConstraintNames:
         for keys in reading.outcome_keys if is_strict else ():
             if keys != layout.keys:
                 layout = layout.joined(Layout({}, keys))
-        notes = []
+        each = reading.constraints or []
+        notes = list(map(note_of, each))
         new: dict[Requirement, None] = {}
-        scores = reading.objectives.tolist()
-        for place, values in enumerate(reading.constraints or []):
-            note = {}
+        for place in _places_to_check(reading):
             sizes = {}
-            for requirement, value in values.items():
-                name = requirement.name
-                note[name] = value
+            for requirement, value in each[place].items():
                 size = 1 if isinstance(value, float) else value.size
-                if size != layout.sizes.get(name):
-                    sizes[name] = size
+                if size != layout.sizes.get(requirement.name):
+                    sizes[requirement.name] = size
                 if requirement not in self._met:
                     new[requirement] = None
-            note.pop(TOLD_VIOLATION.name, None)
             # A call that gives up may return one number in place of its constraints.
-            if sizes and is_strict and math.isfinite(scores[place][0]):
+            if sizes and is_strict and math.isfinite(reading.objectives[place, 0]):
                 layout = layout.joined(Layout(sizes))
-            if reading.outputs and not note.keys().isdisjoint(reading.outputs[place]):
-                name = min(note.keys() & reading.outputs[place].keys())
+        for note, outputs in zip(notes, reading.outputs or (), strict=False):
+            if shared := note.keys() & outputs.keys():
+                name = min(shared)
                 raise ScoreError(f"{name!r} names both a constraint and an output; rename one")
-            notes.append(note)
         if new:
             refuse_variables(new, self._space, ScoreError)
             self._met.update(new)

@@ -34,6 +34,7 @@ from heritable.engine.slots import (
 from heritable.errors import FailedOutside, ScoreError, describe_error
 from heritable.evaluators.base import SCORED, WAITING
 from heritable.evaluators.outcome import Reading
+from heritable.evaluators.requirements import ByPoint
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, python, virtual
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
 from heritable.results.constraints import note_of
@@ -391,8 +392,9 @@ class Ledger(Slots):
 
     def enter_sent(self, ids: Ints, reading: Reading, seconds: Any) -> None:
         """Record what a worker sent back."""
-        self.seconds[self.slots_of(ids)] = seconds
-        self.take_note(ids, reading)
+        slots = self.slots_of(ids)
+        self.seconds[slots] = seconds
+        self.take_note(slots.tolist(), reading)
         self.enter(SENT, ids, reading.values)
 
     def are_out(self, ids: Ints) -> bool:
@@ -402,30 +404,39 @@ class Ledger(Slots):
             return False
         return bool(((self.ids[slots] == ids) & (self.states[slots] == OUT)).all())
 
-    def take_note(self, ids: Any, reading: Reading) -> None:
+    def take_note(self, slots: list[int], reading: Reading) -> None:
         """Raises ScoreError for malformed constraints, and has then changed nothing."""
         notes = reading.outputs
+        is_logged = self.log.is_on
         if reading.constraints:
-            notes = self._take_constraints(ids, reading, reading.constraints)
+            values = self._read_constraints(self._names, reading, is_strict=True)
+            self._write_constraints(slots, reading.constraints)
+            if not is_logged:
+                self._keep_values(self.given_genomes(slots), values)
+            notes = _with_outputs(values, reading)
         if reading.are_integers:
             self.saw_integers = True
         elif not self.saw_fractions:
             self.saw_fractions = bool(np.isfinite(reading.objectives[:, 0]).any())
-        if notes and self.log.is_on:
-            self._notes.update(zip(np.asarray(ids).tolist(), notes, strict=True))
+        if notes and is_logged:
+            ids = self.ids
+            for place, slot in enumerate(slots):
+                self._notes[ids.item(slot)] = notes[place]
             self.noted = len(self._notes)
 
-    def _take_constraints(self, ids: Any, reading: Reading, each: list[Values]) -> list[Note]:
-        """Returns each point's constraints with its outputs."""
-        notes = self._read_constraints(self._names, reading, is_strict=True)
-        slots = self.slots_of(ids)
-        if self._names.are_comparable:
-            table = self.pool.constraints
-            for row, values in zip(self.rows[slots].tolist(), each, strict=True):
-                table.write(row, values)
-        if not self.log.is_on:
-            self._keep_values(self.given_genomes(slots), notes)
-        return _with_outputs(notes, reading)
+    def _write_constraints(self, slots: list[int], each: list[Values]) -> None:
+        if not self._names.are_comparable:
+            return
+        table = self.pool.constraints
+        rows = self.rows
+        if isinstance(each, ByPoint):
+            for requirement, values in each.columns.items():
+                if columns := table.columns_for(requirement, values.shape[1:]):
+                    flat = values.reshape(len(each), -1)
+                    table.values[rows[slots], columns.first : columns.stop] = flat
+        else:
+            for place, slot in enumerate(slots):
+                table.write(rows.item(slot), each[place])
 
     def take_known_constraints(self, genomes: WordRows, reading: Reading) -> list[Note]:
         """Their lengths may be those of another fitness, so they bind no later call."""
@@ -633,7 +644,7 @@ class Ledger(Slots):
         if kind != RESUME_CHECK:
             notes = [{"error": text[:_LONGEST_ERROR]}] * len(slots)
             self.take_note(
-                self.ids[slots], Reading.of(self.values[slots], len(self.signs), False, notes)
+                slots.tolist(), Reading.of(self.values[slots], len(self.signs), False, notes)
             )
         if skips and len(slots) == 1:
             self.values[slots, -1] = error.args[2] if isinstance(error, FailedOutside) else np.nan

@@ -14,15 +14,17 @@ _SINGLE = (float, int, str, np.generic, type(None))
 _OF_THE_PROGRAM = (type, ModuleType, FunctionType)  # which live on without any output
 _NEVER_DROPPED = {"error", DROPPED}  # they are short, so they are not counted either
 _LONGEST_LABEL = 100  # characters
+_FLOAT_BYTES = sys.getsizeof(0.0)
 _BYTES_TO_REMEMBER = 64  # an id in a set
 
 
 def without_views(note: Note) -> Note:
     """A row of a batch's array would keep the whole batch alive."""
-    return {
-        name: value.copy() if isinstance(value, np.ndarray) and value.base is not None else value
-        for name, value in note.items()
-    }
+    copies = {}
+    for name, value in note.items():
+        if isinstance(value, np.ndarray) and value.base is not None:
+            copies[name] = value.copy()
+    return note | copies if copies else note
 
 
 class Footprint:
@@ -34,14 +36,17 @@ class Footprint:
 
     def add(self, note: Note) -> None:
         if _has_outputs(note):
-            self.bytes += self._size_of(note)
+            size = sys.getsizeof(note)
+            for value in note.values():
+                size += _FLOAT_BYTES if type(value) is float else self._size_of(value)
+            self.bytes += size
 
     def _size_of(self, value: Any) -> int:
         """`Outcome` has copied plain containers and arrays, so no other note shares them."""
         kind = type(value)
-        if isinstance(value, _SINGLE):
-            return sys.getsizeof(value)
         if kind is np.ndarray and value.base is None and not value.dtype.hasobject:
+            return sys.getsizeof(value)
+        if isinstance(value, _SINGLE):
             return sys.getsizeof(value)
         if kind in (dict, list, tuple):
             items = value.values() if kind is dict else value

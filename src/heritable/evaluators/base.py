@@ -1,6 +1,6 @@
 """What evaluators share."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 from numba import types
@@ -34,7 +34,7 @@ class Entries(Struct):
     saw_integers: bool  # among the scores, where the largest would be rounded
     saw_fractions: bool
 
-    def take_note(self, ids: Any, reading: Reading) -> None:
+    def take_note(self, slots: list[int], reading: Reading) -> None:
         """Keep what a reading holds besides its values. Raises ScoreError if that is malformed."""
         raise NotImplementedError
 

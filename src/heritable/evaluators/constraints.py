@@ -17,9 +17,10 @@ from heritable.errors import IN_CONSTRAINT, FailedOutside, ScoreError
 from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.requirements import (
     USUAL_TOLERANCE,
+    by_point,
     equality,
     outside,
-    values_of,
+    value_of,
     violations_of,
 )
 from heritable.native.adapters import is_compiled, point_type, result_type
@@ -62,16 +63,16 @@ class Constraint:
     requirement: Requirement
     takes_batches: bool = True  # SciPy's constraints take one point, even in a vectorised run
 
-    def values(self, x: Any, count: int | None) -> list[Any]:
-        """At a point, or at each of `count` points."""
+    def value(self, x: Any, count: int | None) -> Any:
+        """At a point, or a row for each of `count` points."""
         if count is not None and not self.takes_batches:
-            return [value for point in x for value in self.values(point, None)]
+            return value_of(self.requirement, [self.value(point, None) for point in x], count)
         try:
             returned = self.function(x)
         except Exception as error:
             error.add_note(IN_CONSTRAINT)
             raise
-        return values_of(self.requirement, returned, count)
+        return value_of(self.requirement, returned, count)
 
     def as_guard(self) -> "Constraint":
         return replace(self, requirement=self.requirement._replace(guards=True))
@@ -176,11 +177,10 @@ def _selected(batch: Any, chosen: Any) -> Any:
 
 
 def _values(constraints: list[Constraint], x: Any, count: int | None) -> list[Values]:
-    each: list[Values] = [{} for _ in range(count or 1)]
+    values = {}
     for constraint in constraints:
-        for values, value in zip(each, constraint.values(_copy(x), count), strict=True):
-            values[constraint.requirement] = value
-    return each
+        values[constraint.requirement] = constraint.value(_copy(x), count)
+    return by_point(values, count)
 
 
 class Constrained:
@@ -233,10 +233,9 @@ class Constrained:
         except Exception as error:
             raise self.explain(error, x, count)  # noqa: B904
         if count is None and self.objectives == 1 and isinstance(returned, float):
-            reading = Reading(np.array([[returned]]), False)
-        else:
-            reading = read(returned, count, self.objectives)
-        return reading.under(_values(self.constraints, x, count))
+            each = _values(self.constraints, x, None)
+            return Reading(np.array([[returned]]), False, None, violations_of(each), each)
+        return read(returned, count, self.objectives).under(_values(self.constraints, x, count))
 
     def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
         """A fitness need not have a value where the constraints do not hold."""

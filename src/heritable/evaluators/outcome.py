@@ -11,7 +11,7 @@ import numpy as np
 
 from heritable.constraint_table import Requirement, Values
 from heritable.errors import ScoreError
-from heritable.evaluators.requirements import equality, values_of, violations_of
+from heritable.evaluators.requirements import by_point, equality, value_of, violations_of
 from heritable.evaluators.scores import as_score_rows, describe
 from heritable.evaluators.tensors import on_host
 from heritable.native import FloatRows, Floats, Ints
@@ -227,7 +227,7 @@ def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: 
 
 def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) -> list[Values]:
     """What has no name goes by the keyword that it was given as."""
-    each: list[Values] = [{} for _ in range(count or 1)]
+    values: Values = {}
     for name, returned in given.items() if isinstance(given, Mapping) else [(keyword, given)]:
         if not isinstance(name, str):
             raise ScoreError(f"the names of {keyword} must be strings, not {name!r}")
@@ -238,6 +238,5 @@ def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) 
                 raise ScoreError(f"{name} lists arrays, so each needs {count} items, one a point")
             returned = np.column_stack(returned)
         requirement = requirement_for(name)
-        for values, value in zip(each, values_of(requirement, returned, count), strict=True):
-            values[requirement] = value
-    return each
+        values[requirement] = value_of(requirement, returned, count)
+    return by_point(values, count)

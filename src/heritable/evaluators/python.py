@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heritable.evaluators.base import RUNNING, SCORED, WAITING, Entries, Evaluator
-from heritable.evaluators.outcome import read
+from heritable.evaluators.outcome import Outcome, Reading, read
 from heritable.evaluators.scores import NUMBERS
 from heritable.native import Address, FloatRows, Floats, Ints, Words, compiled, python
 from heritable.native.machine import clock
@@ -82,9 +82,14 @@ class PlainEvaluator(Evaluator):
     def _check(self, returned: Object) -> None:
         entries = self.entries
         reading = read(returned, None, self.outputs)
-        (values,) = reading.values
-        entries.values[self.slot, : len(values)] = values
-        entries.take_note([entries.ids[self.slot]], reading)
+        slot = self.slot
+        values = entries.values
+        values[slot, : reading.objectives.size] = reading.objectives
+        if reading.violations is not None:
+            values[slot, -1] = reading.violations.item()
+        entries.take_note([slot], reading)
+        if isinstance(returned, Reading | Outcome):
+            return
         if not (entries.saw_integers or entries.saw_fractions):
             return
         # The types are kept, so that no other type takes the address of one.
@@ -178,6 +183,7 @@ class BatchEvaluator(Evaluator):
         self._passed_form = ()
         values = reading.values
         self.returned[:, : values.shape[1]] = values
-        entries.take_note(entries.ids[start:stop][entries.states[start:stop] == RUNNING], reading)
+        slots = start + np.flatnonzero(entries.states[start:stop] == RUNNING)
+        entries.take_note(slots.tolist(), reading)
         if form and returned.shape == self._place.shape and not returned.dtype.hasobject:
             self._passed_form = form

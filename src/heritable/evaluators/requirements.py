@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heritable.constraint_table import Requirement, Values
+from heritable.constraint_table import Limit, Requirement, Values
 from heritable.errors import ScoreError
 from heritable.evaluators.scores import as_constraint_rows
 from heritable.native import Floats
@@ -19,12 +19,34 @@ def equality(name: str, tolerance: float = USUAL_TOLERANCE) -> Requirement:
     return Requirement(name, -tolerance, tolerance, is_equality=True)
 
 
-def values_of(requirement: Requirement, returned: Any, count: int | None) -> list[Any]:
-    """A float or an array for each of `count` points, or for one point if that is None."""
-    if count is None and isinstance(returned, float) and isinstance(requirement.low, float):
-        return [float(returned)]
-    if count is None and _is_float_array(returned) and isinstance(requirement.low, float):
-        return [returned.copy()]
+class ByPoint(list[Values]):
+    """The values at each point of a batch, which are quicker to handle as `columns`."""
+
+    def __init__(self, columns: Values, count: int) -> None:
+        super().__init__([{} for _ in range(count)])
+        self.columns = columns  # each with a row for every point
+        for requirement, rows in columns.items():
+            # A view would keep the whole batch alive.
+            each = rows.tolist() if rows.ndim == 1 else map(np.ndarray.copy, rows)
+            for values, value in zip(self, each, strict=True):
+                values[requirement] = value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ByPoint, (self.columns, len(self))
+
+
+def by_point(values: Values, count: int | None) -> list[Values]:
+    """Of what `value_of` gave for each requirement."""
+    return [values] if count is None else ByPoint(values, count)
+
+
+def value_of(requirement: Requirement, returned: Any, count: int | None) -> Any:
+    """A float or an array for one point, or if there is a `count`, an array with a row for each."""
+    if count is None and isinstance(requirement.low, float):
+        if isinstance(returned, float):
+            return float(returned)
+        if _is_float_array(returned):
+            return returned.copy()
     try:
         rows = as_constraint_rows(returned, count)
     except ScoreError as error:
@@ -32,7 +54,9 @@ def values_of(requirement: Requirement, returned: Any, count: int | None) -> lis
     size = math.prod(rows.shape[1:])
     if isinstance(requirement.low, tuple) and len(requirement.low) != size:
         raise ScoreError(f"a constraint gave {size} numbers for {len(requirement.low)} bounds")
-    return rows.tolist() if rows.ndim == 1 else list(rows)
+    if count is not None:
+        return rows
+    return float(rows[0]) if rows.ndim == 1 else rows[0]
 
 
 def _is_float_array(returned: Any) -> bool:
@@ -50,15 +74,23 @@ def violation_of(values: Values) -> float:
     for (_, low, high, _, _), value in values.items():
         if isinstance(value, float) and isinstance(low, float) and isinstance(high, float):
             total += outside(value, low, high)
-        elif high == 0 and low == -math.inf:
-            total += float(np.maximum(value, 0.0).sum())
         else:
-            flat = np.ravel(value)
-            limited = np.minimum(np.maximum(flat, low), high)
-            is_outside = flat != limited
-            total += float(abs(flat[is_outside] - limited[is_outside]).sum())
+            total += float(_misses(np.asarray(value).ravel(), low, high).sum())
     return total
 
 
+def _misses(values: Any, low: Limit, high: Limit) -> Any:
+    if high == 0 and low == -math.inf:
+        return np.maximum(values, 0.0)
+    limited = np.minimum(np.maximum(values, low), high)
+    return abs(np.subtract(values, limited, np.zeros(values.shape), where=values != limited))
+
+
 def violations_of(each: list[Values]) -> Floats:
-    return np.array([violation_of(values) for values in each], float)
+    if not isinstance(each, ByPoint):
+        return np.array(list(map(violation_of, each)), float)
+    totals = np.zeros(len(each))
+    for (_, low, high, _, _), rows in each.columns.items():
+        flat = np.ascontiguousarray(rows).reshape(len(each), -1)  # summed as one point's would be
+        totals += _misses(flat, low, high).sum(axis=1)
+    return totals

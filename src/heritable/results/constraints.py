@@ -72,7 +72,11 @@ def by_name(requirements: list[Requirement]) -> dict[str, Requirement]:
 
 
 def note_of(values: Values) -> Note:
-    return {one.name: value for one, value in values.items() if one != TOLD_VIOLATION}
+    note = {}
+    for requirement, value in values.items():
+        note[requirement.name] = value
+    note.pop(TOLD_VIOLATION.name, None)
+    return note
 
 
 def split(note: Note, requirements: Mapping[str, Requirement]) -> tuple[Values, Note]:
