@@ -8,6 +8,7 @@ from heritable.constraint_table import Requirement
 from heritable.engine.checkpoints.archive import Arrays
 from heritable.engine.checkpoints.notes import pack_notes, unpack_notes
 from heritable.engine.ledger import Ledger
+from heritable.results.records import Note
 
 _LIMITS, _EARLY, _FIRST_POINT = 0, 1, 2  # places among the notes
 
@@ -18,7 +19,7 @@ def pack_constraints(ledger: Ledger) -> Arrays:
     by_point = ledger.values_at_answer()
     limits = {one.name: one[1:] for one in ledger.requirements}
     early = {name: np.array(values) for name, values in ledger.kept.early().items()}
-    notes = dict(enumerate([limits, early, *by_point.values()]))
+    notes: dict[int, Note] = dict(enumerate([limits, early, *by_point.values()]))
     genomes = np.frombuffer(b"".join(by_point), np.uint64).reshape(-1, ledger.pool.given.width)
     return pack_notes("constraints", notes) | {"constraints_genomes": genomes}
 
