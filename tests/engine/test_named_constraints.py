@@ -103,6 +103,25 @@ def test_a_guard_that_lets_nothing_through_is_named():
     assert "broken: wall by 2" in str(result)
 
 
+def test_lengths_may_vary_with_a_list(tmp_path):
+    options = {"checkpoint": tmp_path / "run", "seed": 1}
+    space = hb.List(hb.Reals(0, 4), (0, 3))
+    rules = {"each": lambda x: np.array(x, float) - 3}
+    hb.maximize(lambda x: float(sum(x)), space, constraints=rules, max_evals=2000, **options)
+    result = hb.Optimizer(space, "max", **options).result
+    assert result.constraints["each"].tolist() == [value - 3 for value in result.x]
+    assert "limited by: each" in str(result)
+
+
+def test_thousands_of_names_print_briefly():
+    names = [f"g{i}" for i in range(5000)]
+    fitness = lambda x: hb.Outcome(cost(x), dict.fromkeys(names, float(x[0] - 9)))  # noqa: E731
+    result = hb.minimize(fitness, SPACE, max_evals=20, algorithm=hb.GA(), seed=1)
+    assert list(result.constraints) == names
+    assert "and 4,994 more" in str(result)
+    assert len(repr(result.evaluations)) < 3000
+
+
 def test_the_command_prints_them(tmp_path):
     model = tmp_path / "model.py"
     model.write_text(

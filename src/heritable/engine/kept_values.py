@@ -26,7 +26,8 @@ class KeptValues:
         """Each constraint's first values, which show its scale. Those of a search converge."""
         early = dict(self._early)
         for name, column in self._compiled.items():
-            values = early.get(name, []) + column[~np.isnan(column)].tolist()
+            numbers = [value for value in early.get(name, []) if not np.ndim(value)]
+            values = numbers + column[~np.isnan(column)].tolist()
             early[name] = values[:_MOST_EARLY_POINTS]
         return early
 
@@ -38,7 +39,7 @@ class KeptValues:
             if own and values and np.shape(own[-1]) != np.shape(values[-1]):
                 own = []
             self._early[name] = own + values[: max(most - len(own), 0)]
-        self.wants_early = not more or any(len(self._early[name]) < most for name in more)
+        self.wants_early = any(len(values) < most for values in self._early.values())
 
     def rows_to_fill(self, names: list[str]) -> FloatRows:
         """For the first values that a compiled fitness gives."""
