@@ -92,7 +92,8 @@ def test_the_nearest_point_is_shown_when_a_guard_let_none_through(tmp_path):
     guard = hb.Guard(lambda x: 2 - x)
     result = hb.minimize(float, hb.Reals(0, 1), constraints=guard, algorithm=hb.GA(), seed=1)
     assert cells(result)[0] == ["lowest score: none"]
-    assert cells(result)[4][:2] == ["x", "1"]
+    assert cells(result)[2] == ["broken: constraint by 1"]
+    assert cells(result)[5][:2] == ["x", "1"]
     result.report(tmp_path / "run.html")
 
 
@@ -148,14 +149,14 @@ def test_evaluations_print_as_a_short_table():
     result = hb.minimize(beam, BEAMS, max_evals=9, **options)
     assert cells(result.evaluations)[:5] == [
         ["9 evaluations"],
-        ["", "fun", "violation", "width", "depth", "sag", "error"],
-        ["0", "12", "0", "3", "4", "0.25"],
-        ["1", "3", "1", "3", "1", "1"],
-        ["2", "nan", "nan", "3", "10", "nan", r"RuntimeError: mesh\nerror"],
+        ["", "fun", "violation", "width", "depth", "constraints", "sag", "error"],
+        ["0", "12", "0", "3", "4", "-2", "0.25"],
+        ["1", "3", "1", "3", "1", "1", "1"],
+        ["2", "nan", "nan", "3", "10", "nan", "nan", r"RuntimeError: mesh\nerror"],
     ]
     assert cells(result.evaluations.take([0]))[1:] == [
-        ["", "fun", "width", "depth", "sag"],
-        ["0", "12", "3", "4", "0.25"],
+        ["", "fun", "width", "depth", "constraints", "sag"],
+        ["0", "12", "3", "4", "-2", "0.25"],
     ]
     longer = cells(hb.minimize(beam, BEAMS, max_evals=99, **options).evaluations)
     assert [int(row[0]) for row in longer[2:]] == [0, 1, 2, 3, 4, 94, 95, 96, 97, 98]

@@ -492,6 +492,12 @@ class Ledger(Slots):
         self.has_new_constraints |= list(by_name.values()) != self.requirements
         self.requirements = list(by_name.values())
 
+    def take_constraint_news(self) -> bool:
+        """Whether a new kind of constraint has come since this was last asked."""
+        has_news = self.has_new_constraints
+        self.has_new_constraints = False
+        return has_news
+
     def early_rows_for(self, requirements: list[Requirement]) -> tuple[FloatRows, int]:
         return self.kept.rows_to_fill([one.name for one in requirements]), self.next_id
 
@@ -751,6 +757,16 @@ class Ledger(Slots):
             for slot in self.slots_in(WAITING, OUT):
                 if self.kinds[slot] <= EXTRA:
                     self.memory.expect(self.labels[slot])
+
+    def resume_constraints(
+        self,
+        requirements: list[Requirement],
+        early_values: dict[str, list[Any]],
+        values_at_answer: dict[bytes, Note],
+    ) -> None:
+        self.requirements = requirements
+        self.kept.add_early(early_values)
+        self.kept.by_point.update(values_at_answer)
 
     def resume_failures(self, failures: list[Failed]) -> None:
         self.failures = failures

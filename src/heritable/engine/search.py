@@ -294,8 +294,7 @@ class Search(Struct):
     def adapt(self) -> bool:
         """Tell the plan what the run has found, and go on with the search that it calls for."""
         watch = self.watch
-        if self.ledger.has_new_constraints:
-            self.ledger.has_new_constraints = False
+        if self.ledger.take_constraint_news():
             news = constraint_facts(self.ledger.requirements)
             self.reconsider(**{name: True for name, holds in news.items() if holds})
             if not watch.has_news:

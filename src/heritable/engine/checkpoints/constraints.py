@@ -28,13 +28,14 @@ def restore_constraints(arrays: Arrays, ledger: Ledger) -> None:
     if "constraints_genomes" not in arrays:
         return
     notes = unpack_notes("constraints", arrays)
-    ledger.requirements = [
+    requirements = [
         Requirement(name, _limit(low), _limit(high), is_equality, guards)
         for name, (low, high, is_equality, guards) in notes[_LIMITS].items()
     ]
-    ledger.kept.add_early({name: list(values) for name, values in notes[_EARLY].items()})
-    for place, genome in enumerate(arrays["constraints_genomes"], _FIRST_POINT):
-        ledger.kept.by_point[genome.tobytes()] = notes[place]
+    early = {name: list(values) for name, values in notes[_EARLY].items()}
+    genomes = enumerate(arrays["constraints_genomes"], _FIRST_POINT)
+    by_point = {genome.tobytes(): notes[place] for place, genome in genomes}
+    ledger.resume_constraints(requirements, early, by_point)
 
 
 def _limit(stored: Any) -> Any:
