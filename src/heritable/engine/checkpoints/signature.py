@@ -80,9 +80,16 @@ def _data_of(fitness: Any) -> dict[str, str]:
 def _pieces(thing: Any) -> list[Any]:
     """Its parts, with an object's attributes apart from each other."""
     parts = _parts(thing)
+    if _is_wrapper(thing):  # compiling a function edits nothing, so its pieces keep their paths
+        return _pieces(parts[0])
     if parts and isinstance(parts[0], dict) and parts[0].keys() == _attributes(thing).keys():
         return [*parts[0].values(), *parts[1:]]
     return parts
+
+
+def _is_wrapper(thing: Any) -> bool:
+    """Such as Numba or a cache puts around a function. Its own state varies."""
+    return "__wrapped__" in _attributes(thing) and not isinstance(thing, types.FunctionType)
 
 
 def _attributes(thing: Any) -> dict[str, Any]:
@@ -131,7 +138,7 @@ def _parts(thing: Any) -> list[Any]:
         is_users = not (getattr(thing, "__file__", None) or _LIBRARIES[0]).startswith(_LIBRARIES)
         return [value for name, value in vars(thing).items() if is_users and name[0] != "_"]
     attributes = _attributes(thing)
-    if "__wrapped__" in attributes:  # by Numba or a cache, whose own state varies
+    if _is_wrapper(thing):
         return [attributes["__wrapped__"]]
     return [attributes] if isinstance(thing, type) else [attributes, type(thing)]
 
