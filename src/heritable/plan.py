@@ -239,8 +239,7 @@ def _modelled(facts: Facts) -> int:
         return 0
     if facts.expensive:
         return min(budget or MODELLED, MODELLED_IF_TOLD)
-    # The models see one sum of violations, in which an equality is a kink that they cannot follow.
-    if budget is None or facts.has_equality or feature_count(space) > MOST_FEATURES:
+    if budget is None or feature_count(space) > MOST_FEATURES:
         return 0
     is_covered = space.point_count <= budget  # so the engine goes through all of it
     if is_covered or isinstance(space, Bits) or not _has_boxes(space):

@@ -95,8 +95,9 @@ class Adapter(Streaming):
     member_count: int
     genomes: WordRows  # a batch on its way between compiled code and Python
     scores: FloatRows
+    rows: Ints  # where in the pool it was scored
 
-    transient = ("genomes", "scores")
+    transient = ("genomes", "scores", "rows")
     plain = ("_progress", "_attributes")
 
     takes_migrants = True
@@ -113,6 +114,7 @@ class Adapter(Streaming):
             self.largest_batch = max(self._wanted, members)  # which sizes a front's snapshots
         self.genomes = np.zeros((self.largest_batch, task.space.width), np.uint64)
         self.scores = np.zeros((self.largest_batch, OBJECTIVES + pool.objectives))
+        self.rows = np.zeros(self.largest_batch, np.int64)
         # Functions among the settings are code, so copies and checkpoints only refer to them.
         self._fixed = [task.space, *filter(_is_code, vars(settings).values())]
         self._settings = self._copy(settings)
@@ -171,6 +173,7 @@ class Adapter(Streaming):
     def tell(self, batch: Batch) -> None:
         scores = self.pool.scores
         for i in range(batch.count):
+            self.rows[i] = batch.rows[i]
             copy_words(self.pool.genome(batch.rows[i]), self.genomes[i])
             for column in range(scores.shape[1]):
                 self.scores[i, column] = scores[batch.rows[i], column]

@@ -5,20 +5,26 @@ from typing import Protocol
 import numpy as np
 
 from heritable.native import FloatRows, Floats
+from heritable.strategies.surrogate.constraint_models import ConstraintModel
 from heritable.strategies.surrogate.gaussian_process import Posterior
-from heritable.strategies.surrogate.normal import log_cdf, log_expected_excess
+from heritable.strategies.surrogate.normal import log_expected_excess
 
 _DIRECTIONS = 100
+SHUNNED = -1e100  # a worth below that of any candidate that is likely to get a score
 
 
 class Goal(Protocol):
+    # The weighted sum of their means is worth minimising.
+    posteriors: list[Posterior]
+    weights: Floats
+
     def worth(self, features: FloatRows) -> Floats: ...
 
     def believe(self, features: Floats) -> None:
         """Take a pending point to score as predicted, so that the next goes elsewhere."""
 
     def derivatives(self, features: Floats) -> tuple[Floats, FloatRows]:
-        """The gradient and the Hessian of something that is worth minimising."""
+        """The gradient and the Hessian of that sum."""
 
 
 class Improvement:
@@ -26,6 +32,8 @@ class Improvement:
 
     def __init__(self, posterior: Posterior, best: float, optimism: float) -> None:
         self.posterior = posterior
+        self.posteriors = [posterior]
+        self.weights = np.ones(1)
         self.best = best
         self.optimism = optimism
 
@@ -89,6 +97,11 @@ class HypervolumeGain:
         return self.weights @ gradients, np.tensordot(self.weights, hessians, 1)
 
 
-def log_chance_below_zero(posterior: Posterior, features: FloatRows) -> Floats:
-    mean, deviation = posterior.predict(features)
-    return log_cdf(-mean / deviation)
+def shunning(failure: ConstraintModel, features: FloatRows, worths: Floats) -> Floats:
+    """The worths, with the candidates that are predicted to fail put last, in order of risk.
+
+    A chance would not do. Nothing is known of the cost where calls fail, so once a search has
+    converged, the hope of a gain there outweighs any chance.
+    """
+    risks = failure.posterior.predict(features)[0] - failure.high
+    return np.where(risks > 0, SHUNNED * (1 + risks), worths)

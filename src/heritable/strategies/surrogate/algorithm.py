@@ -38,8 +38,13 @@ class _ModelStrategy(Adapter):
         return genomes
 
     def hear(self, genomes: WordRows, scores: FloatRows, are_own: bool) -> None:
-        if are_own:  # known and guarded points cost nothing
+        table = self.pool.constraints
+        values = np.full((len(genomes), table.count), np.nan)
+        if are_own:
+            values = table.values[self.rows[: len(genomes)]]
+            # Known and guarded points cost nothing.
             self.strategy.spent += int(np.count_nonzero(scores[:, TIMES_EVALUATED]))
+        self.strategy.known.constraints.add(table, values)
         super().hear(genomes, scores, are_own)
         self.is_done = self.strategy.is_done
 

@@ -121,9 +121,9 @@ class Hyperparameters:
 
 
 class Warps(NamedTuple):
-    """Several transforms log(1 + (value - least) / offset) of the values, each standardised."""
+    """Several transforms log(1 + (value - origin) / offset) of the values, each standardised."""
 
-    least: float
+    origins: Floats
     offsets: Floats
     means: Floats
     deviations: Floats
@@ -135,12 +135,12 @@ class Warps(NamedTuple):
         """The values only scaled, so that zero stays zero."""
         top = values.max(keepdims=True)
         zero = np.zeros(1)
-        return cls(0.0, 1e9 * top, zero, np.full(1, 1e-9), values[None] / top, zero)
+        return cls(zero, 1e9 * top, zero, np.full(1, 1e-9), values[None] / top, zero)
 
     @classmethod
-    def of(cls, values: Floats, least_offset: float = 1e-30) -> "Warps":
-        """`least_offset` is a share of the values' range."""
-        least = values.min()
+    def of(cls, values: Floats, least_offset: float = 1e-30, floor: float = np.inf) -> "Warps":
+        """`least_offset` is a share of the values' range. `floor` can be warped too."""
+        least = min(values.min(), floor)
         excess = values - least
         rising = np.sort(excess[excess > 0]) if excess.any() else np.ones(1)
         # An offset far below the gaps between the best values would win by its Jacobian alone.
@@ -150,10 +150,22 @@ class Warps(NamedTuple):
         excess = excess / rising[-1]
         warped = np.log1p(excess / shares[:, None])
         means = warped.mean(axis=1)
-        deviations = warped.std(axis=1) + (not excess.any())
+        deviations = warped.std(axis=1) if np.ptp(excess) else means + (not excess.any())
         slopes = -np.log((excess + shares[:, None]) * deviations[:, None]).sum(axis=1)
         targets = (warped - means[:, None]) / deviations[:, None]
-        return cls(least, shares * rising[-1], means, deviations, targets, slopes)
+        return cls(np.full(_WARPS, least), shares * rising[-1], means, deviations, targets, slopes)
+
+    @classmethod
+    def either_way(cls, values: Floats, limits: Floats) -> "Warps":
+        """For a constraint, whose long tail may lie on either side of its limits."""
+        limits = limits[np.isfinite(limits)]
+        rising = cls.of(values, floor=limits.min(initial=np.inf))
+        falling = cls.of(-values, floor=(-limits).min(initial=np.inf))
+        falling = falling._replace(origins=-falling.origins, offsets=-falling.offsets)
+        # Each side's Jacobians are in units of its own range.
+        units = len(values) * np.log(rising.offsets[-1] / -falling.offsets[-1])
+        falling = falling._replace(log_jacobians=falling.log_jacobians + units)
+        return cls(*map(np.concatenate, zip(rising, falling, strict=True)))
 
 
 class Posterior:
@@ -187,7 +199,7 @@ class Posterior:
         misfits = (whitened**2).sum(axis=1)
         misfits[misfits == 0] = count  # all values are equal
         warp = np.argmax(warps.log_jacobians - count / 2 * np.log(misfits))
-        self._warp = warps.least, warps.offsets[warp], warps.means[warp], warps.deviations[warp]
+        self._warp = [part[warp] for part in warps[:4]]
         self._whitened = whitened[warp]
         self._variance = misfits[warp] / count
         self._alpha = self._whitened @ self._whitener
@@ -224,9 +236,14 @@ class Posterior:
         whitened, left = self._explained(features)
         return whitened @ self._whitened, np.sqrt(self._variance * left)
 
+    def warp(self, values: Floats) -> Floats:
+        origin, offset, mean, deviation = self._warp
+        shares = (values - origin) / offset  # below zero only for an infinite limit
+        return (np.where(shares < 0, shares, np.log1p(np.abs(shares))) - mean) / deviation
+
     def unwarp(self, warped: Floats) -> Floats:
-        least, offset, mean, deviation = self._warp
-        return least + offset * np.expm1(np.minimum(mean + deviation * warped, 100))
+        origin, offset, mean, deviation = self._warp
+        return origin + offset * np.expm1(np.minimum(mean + deviation * warped, 100))
 
     def observe(self, features: Floats, target: float | None = None) -> float:
         """Add a point with its warped value, or else with the predicted one, which is returned."""
@@ -345,3 +362,41 @@ class Posterior:
         return (
             whitened.T @ whitened - np.outer(along, along) / (len(vectors) * self._variance)
         ) / 2
+
+
+class Means:
+    """The means of several posteriors, stacked so that a solver gets them all in one pass."""
+
+    def __init__(self, posteriors: list[Posterior]) -> None:
+        self._numbers = posteriors[0]._numbers
+        self._factors = np.array([one._factor for one in posteriors])
+        self._weights = np.array([one._weights for one in posteriors]).T[:, :, None]
+        self._separable = self._weights[4] * [
+            one._alpha @ one._squares * one._square_scales for one in posteriors
+        ]
+        most = max(len(one._u) for one in posteriors)
+        self._u = np.zeros((len(posteriors), most, self._factors.shape[2]))
+        self._alpha = np.zeros((len(posteriors), most))
+        for u, alpha, one in zip(self._u, self._alpha, posteriors, strict=True):
+            u[: len(one._u)] = one._u
+            alpha[: len(one._u)] = one._alpha
+        self._norms = (self._u**2).sum(axis=2)
+
+    def at(self, features: Floats) -> tuple[Floats, FloatRows]:
+        """The means, and their gradients by the features of the numbers."""
+        rate, constant, linear, quadratic = self._weights[:4]
+        numbers = features[: self._numbers]
+        u = features @ self._factors
+        inner = (self._u @ u[:, :, None])[:, :, 0]
+        squared = self._norms + (u * u).sum(axis=1, keepdims=True) - 2 * inner
+        r = np.sqrt(5 * rate * np.maximum(squared, 0))
+        decay = np.exp(-r)
+        covariances = (
+            (1 + r * (1 + r / 3)) * decay + constant + inner * (linear + quadratic * inner)
+        )
+        means = (self._alpha * covariances).sum(axis=1) + self._separable @ numbers**2
+        slopes = -5 / 3 * rate * (1 + r) * decay * self._alpha
+        by_known = self._alpha * (linear + 2 * quadratic * inner) - slopes
+        by_u = slopes.sum(axis=1, keepdims=True) * u + (by_known[:, None] @ self._u)[:, 0]
+        gradients = (self._factors[:, : self._numbers] @ by_u[:, :, None])[:, :, 0]
+        return means, gradients + 2 * self._separable * numbers

@@ -4,9 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, Ints
+from heritable.strategies.surrogate.constraint_values import Breaches, ConstraintValues
 from heritable.strategies.surrogate.coordinates import Coordinates
 
 _MOST_KEPT = 2000  # the better half stays when there are more
+_MOST_VALUES = 2_000_000  # of constraints
 _MOST_PENDING = 256  # older ones are taken to be lost
 _LARGEST = 1e100  # sums of squares of costs must not overflow
 _PENALTY_GAP = 100
@@ -35,6 +37,10 @@ class Observations:
         self.starts, self.pending_starts = np.zeros((2, 0), int)
         self.costs = np.zeros((0, objectives))
         self.violations = np.zeros(0)
+        self.constraints = ConstraintValues()  # a point's row is added before the point
+
+    def breaches(self) -> Breaches:
+        return Breaches(self.constraints, self.costs[:, 0], self.violations)
 
     def expect(self, points: FloatRows, start: int) -> None:
         recent = slice(-_MOST_PENDING, None)
@@ -56,8 +62,10 @@ class Observations:
         new = points, keys, starts, costs.reshape(len(points), -1), violations
         for name, rows in zip(_COLUMNS, new, strict=True):
             setattr(self, name, np.concatenate([getattr(self, name), rows]))
-        if len(self.points) > _MOST_KEPT:
-            kept = np.sort(self.ranked()[: _MOST_KEPT // 2])
+        most = min(_MOST_KEPT, _MOST_VALUES // max(len(self.constraints.low), 1))
+        if len(self.points) > most:
+            kept = np.sort(self.ranked(self.breaches())[: most // 2])
+            self.constraints.values = self.constraints.of_first(len(self.points))[kept]
             for name in _COLUMNS:
                 setattr(self, name, getattr(self, name)[kept])
 
@@ -71,10 +79,10 @@ class Observations:
             fronts[feasible] = moocore.pareto_rank(self.costs[feasible])
         return fronts
 
-    def ranked(self) -> Ints:
+    def ranked(self, breaches: Breaches) -> Ints:
         """Best first, and among equals the oldest."""
         merit = self.costs[:, 0] if self.costs.shape[1] == 1 else self.fronts()
-        return np.lexsort((merit, self.violations))
+        return np.lexsort((merit, breaches.scaled, breaches.unmeasured))
 
     def is_new(self, points: FloatRows) -> NDArray[np.bool_]:
         known = np.append(self.keys, self.pending_keys)

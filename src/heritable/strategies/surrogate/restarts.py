@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from heritable.native import Ints
+from heritable.native import Floats, Ints
 from heritable.strategies.surrogate.local_search import LocalSearch
 from heritable.strategies.surrogate.observations import Observations
 
@@ -18,7 +18,12 @@ def shortest_search(size: int) -> int:
 
 
 def has_ended(
-    search: LocalSearch, number: int, known: Observations, ranked: Ints, together: int
+    search: LocalSearch,
+    number: int,
+    known: Observations,
+    violations: Floats,
+    ranked: Ints,
+    together: int,
 ) -> bool:
     """Whether it has converged, cannot catch up, or has come to where a better search did."""
     size, starts = search.coordinates.size, known.starts[ranked]
@@ -32,7 +37,7 @@ def has_ended(
     if min(len(own), search.asked) < shortest_search(size):
         return False
     is_feasible = known.violations[own[0]] == 0
-    values = known.violations
+    values = violations
     if is_feasible:
         values = known.costs[:, 0]
         own, ranked = (rows[known.violations[rows] == 0] for rows in (own, ranked))

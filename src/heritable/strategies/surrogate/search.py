@@ -8,8 +8,11 @@ from heritable.strategies.surrogate.acquisition import (
     Goal,
     HypervolumeGain,
     Improvement,
-    log_chance_below_zero,
+    shunning,
 )
+from heritable.strategies.surrogate.constrained_region import ConstrainedRegion
+from heritable.strategies.surrogate.constraint_models import ConstraintModel, ConstraintModels
+from heritable.strategies.surrogate.constraint_values import Breaches
 from heritable.strategies.surrogate.coordinates import Coordinates
 from heritable.strategies.surrogate.gaussian_process import Hyperparameters, one_blas_thread
 from heritable.strategies.surrogate.local_search import LocalSearch
@@ -26,11 +29,14 @@ _COOLING, _POLISHING = 0.3, 0.15  # the last shares of the budget: optimism fall
 _SWITCH_PERIOD = 4  # evaluations without a gain, for each that must try another label
 _SWITCH_RADIUS = 0.3  # at least, as another label may have its best numbers elsewhere
 _FRONT_RADIUS = 0.5  # the most that chance widens a region to, as a front may have gaps
+_LAST_STRICT = 3  # evaluations, as few are left to correct the miss of an equality
 _MOST_TOGETHER, _MOST_BELIEVED = 16, 64  # pending points
 
 
 class ModelSearch(Strategy):
     """Points go in and out as genomes. Whoever runs it counts the calls made in `spent`."""
+
+    state_version = 2
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
@@ -48,12 +54,20 @@ class ModelSearch(Strategy):
 
     @property
     def is_done(self) -> bool:
-        """The budget is used, or no model leads inside, as with an equality or a strict guard."""
-        patience = 4 * self.coordinates.size + 12
         asked = sum(s.asked for s in self.searches)
+        return self.left <= 0 or asked >= 3 * self.budget or self._is_lost(asked)
+
+    def _is_lost(self, asked: int) -> bool:
+        """Whether the latest points were all infeasible, and no model leads inside."""
+        patience = 4 * self.coordinates.size + 12
         recent = self.known.violations[-patience:]
-        is_lost = min(asked, len(recent)) >= patience and ((recent > 0) & (recent < np.inf)).all()
-        return self.left <= 0 or asked >= 3 * self.budget or bool(is_lost)
+        if min(asked, len(recent)) < patience or not ((recent > 0) & (recent < np.inf)).all():
+            return False
+        breaches = self.known.breaches()
+        if not breaches.is_explained[-patience:].any():
+            return True
+        least_before = breaches.scaled[:-patience].min(initial=np.inf)
+        return bool(0 < least_before < 2 * breaches.scaled[-patience:].min())
 
     def tell(self, points: WordRows, costs: Floats, violations: Floats) -> None:
         self.known.add(self.coordinates.points_of(points), costs, violations)
@@ -63,19 +77,20 @@ class ModelSearch(Strategy):
         known, size = self.known, self.coordinates.size
         # Points that are chosen on the same knowledge may well lie side by side.
         together = min(count + len(known.pending), _MOST_TOGETHER)
-        ranked = known.ranked()
+        breaches = known.breaches()
+        ranked = known.ranked(breaches)
         ranked = ranked[known.violations[ranked] < np.inf]
         if self.told > sum(search.asked for search in self.searches) + size and len(ranked):
             ranked = self._without_cluster(ranked)
         with one_blas_thread():
             if self.context.objectives == 1 and len(ranked):
-                self._choose_search(ranked, together)
+                self._choose_search(breaches, ranked, together)
             own, search = ranked[known.starts[ranked] == self.current], self.searches[self.current]
             wanted = 2 + (size // 2 if self.current else size)
             if len(own) < 2 or max(len(own), search.asked) < wanted - count // 2:
                 points = self._design(search, max(round((wanted - len(own)) / count), 1) * count)
             else:
-                points = self._propose(search, own, ranked, count, together)
+                points = self._propose(breaches, own, ranked, count, together)
         search.asked += len(points)
         return self.coordinates.genomes_of(points)
 
@@ -90,13 +105,14 @@ class ModelSearch(Strategy):
         is_apart[0] = True
         return ranked[is_apart]
 
-    def _choose_search(self, ranked: Ints, together: int) -> None:
+    def _choose_search(self, breaches: Breaches, ranked: Ints, together: int) -> None:
         """Restart when a search has ended, but leave the end of the budget to the best one."""
         leader = int(self.known.starts[ranked[0]])
+        search = self.searches[self.current]
         spare = self.left - _POLISHING * self.budget
         if spare <= 0:
             self.current = leader
-        elif has_ended(self.searches[self.current], self.current, self.known, ranked, together):
+        elif has_ended(search, self.current, self.known, breaches.scaled, ranked, together):
             self.current = leader
             if spare > shortest_search(self.coordinates.size):
                 self.searches.append(restarted(self.searches[leader], self.known, self.context.rng))
@@ -110,7 +126,7 @@ class ModelSearch(Strategy):
         if search.asked:
             centre, side = coordinates.middle, 1.0
         elif self.told and not self.current and len(numbers):
-            given = self.known.points[self.known.ranked()[0]]
+            given = self.known.points[self.known.ranked(self.known.breaches())[0]]
             size = (np.abs(given[numbers]).max() + 1) / coordinates.widths.min()
             if size * _LOOSE_BOUNDS < 1:  # so the given point says more of the scale than they do
                 centre = given
@@ -131,9 +147,10 @@ class ModelSearch(Strategy):
         return point
 
     def _propose(
-        self, search: LocalSearch, own: Ints, ranked: Ints, count: int, together: int
+        self, breaches: Breaches, own: Ints, ranked: Ints, count: int, together: int
     ) -> FloatRows:
         coordinates, known, rng = self.coordinates, self.known, self.context.rng
+        search = self.searches[self.current]
         centre, peers = self._centre(own, max(coordinates.size + 1, 2 * together + 1))
         features = coordinates.features(known.points, centre)
         penalised = penalties(known.costs)
@@ -141,20 +158,30 @@ class ModelSearch(Strategy):
         # A search that is behind ignores the others' points, which would draw it to their basins.
         rows = ranked if own[0] == ranked[0] else own
         search.begin_fitting(self.told)
-        goal, kernel = self._goal(search, features, rows[~penalised[rows]], own[0])
+        goal, kernel = self._goal(breaches, features, rows[~penalised[rows]], own[0])
         for pending in coordinates.features(known.pending[-_MOST_BELIEVED:], centre):
             goal.believe(pending)
-        failed = penalised | (known.violations == np.inf)
-        obstacles = search.failure_model(features, failed) if failed.any() else []
-        if known.violations[own[0]] == 0:
-            obstacles += search.violation_models(features, known)
+        failure = search.failure_model(features, penalised | (known.violations == np.inf))
+        models = search.constraint_models(features, known.constraints, breaches, own[0])
+        shape = coordinates, centre, kernel.factor, known.points[peers], rng
+        are_apart = bool(models)
+        if breaches.unmeasured[own[0]] == 0:
+            models += map(ConstraintModel, search.violation_models(features, breaches))
+        if failure:
+            models.append(failure)
+        strict = self.context.objectives > 1 or self.left <= _LAST_STRICT
+        constraints = ConstraintModels(models, strict)
+        region = ConstrainedRegion(*shape, constraints) if are_apart else TrustRegion(*shape)
 
         def worth(candidates: FloatRows) -> Floats:
             about = coordinates.features(candidates, centre)
-            total = goal.worth(about) + sum(log_chance_below_zero(one, about) for one in obstacles)
+            total = goal.worth(about)
+            if models:
+                total += constraints.log_chance(about)
+            if failure:
+                total = shunning(failure, about, total)
             return np.where(known.is_new(candidates), total, -np.inf)
 
-        region = TrustRegion(coordinates, centre, kernel.factor, known.points[peers], rng)
         points = np.zeros((count, len(centre)))
         for i in range(count):
             since_gain = len(known.points) + len(known.pending) - own[0]
@@ -184,13 +211,19 @@ class ModelSearch(Strategy):
         return centre, own[own != best][:peer_count]
 
     def _goal(
-        self, search: LocalSearch, features: FloatRows, rows: Ints, best: int
+        self, breaches: Breaches, features: FloatRows, rows: Ints, best: int
     ) -> tuple[Goal, Hyperparameters]:
-        """With the kernel that shapes the region. Until a point is feasible, it is feasibility."""
+        """With the kernel that shapes the region.
+
+        Until a point is feasible the goal is feasibility, unless the constraints' models see to
+        that and there is one cost to go by.
+        """
+        search = self.searches[self.current]
         known, rng, kernels = self.known, self.context.rng, search.cost_kernels
-        if known.violations[best] > 0:
+        is_outside = known.violations[best] > 0
+        if is_outside and (len(kernels) > 1 or not breaches.is_measured[best]):
             kernel = search.violation_kernel
-            posterior, _ = search.fit(kernel, features, known.violations, rows)
+            posterior, _ = search.fit(kernel, features, breaches.scaled, rows)
             return Improvement(posterior, posterior.smoothed.min(), _FEASIBILITY_OPTIMISM), kernel
         pairs = zip(kernels, known.costs.T, strict=True)
         fits = [search.fit(kernel, features, costs, rows) for kernel, costs in pairs]
@@ -202,6 +235,8 @@ class ModelSearch(Strategy):
         posterior, near = fits[0]
         rivals = (known.violations[near] == 0) & (known.starts[near] == self.current)
         level = posterior.smoothed[rivals].min() if rivals.any() else posterior.smoothed.min()
+        if is_outside:  # so any feasible point is a gain
+            level = posterior.smoothed.max() + 1
         warmth = min(max(self.left / self.budget - _POLISHING, 0) / _COOLING, 1)
         optimism = _OPTIMISM**warmth * _LAST_OPTIMISM ** (1 - warmth)
         return Improvement(posterior, level, optimism), kernels[0]

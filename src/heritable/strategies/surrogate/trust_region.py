@@ -3,12 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats
 from heritable.strategies.surrogate.acquisition import Goal
 from heritable.strategies.surrogate.coordinates import Coordinates
 
 _ROUNDS, _SAMPLES = 3, 30
+NARROWEST, WIDEST = 0.03, 1.5  # of the first samples, in radii
 _DAMPINGS = np.append(1e-9, np.geomspace(0.01, 30, 9))  # in units of the gradient's length
 _REACH = 1.3  # of the radius, over the distance to the centre's peers
 _RELABELLED, _NUDGED = 0.4, 0.4  # shares of the samples
@@ -53,29 +55,41 @@ class TrustRegion:
         has a finite worth.
         """
         coordinates, centre = self.coordinates, self.centre
-        lengths = np.minimum(self.shape * max(self.radius, least_radius), 1)
-        self.axes = (self.directions * lengths).T
-        self.to_ball = self.directions / lengths
+        self._set_size(least_radius)
         point = centre
         most = -np.inf
-        widest = 1.5
-        narrowest = 0.03
+        widest = WIDEST
+        narrowest = NARROWEST
         for turn in range(_ROUNDS):
             steps = self._newton_steps(goal, point)
             bases = np.repeat([point if turn else steps[3], point], _SAMPLES, axis=0)
             candidates = np.concatenate([steps, self._samples(bases, narrowest, widest)])
             if switches and not turn:
                 self._relabel(candidates, np.arange(len(candidates)))
-            candidates = coordinates.settle(candidates)
-            worths = worth(candidates)
-            if switches:
-                worths[(candidates == centre)[:, coordinates.choices].all(axis=1)] = -np.inf
-            best = np.argmax(worths)
-            if worths[best] > most:
-                point, most = candidates[best], worths[best]
+            best, its_worth = self._best_of(coordinates.settle(candidates), worth, switches)
+            if its_worth > most:
+                point, most = best, its_worth
             widest = 0.7**turn * (float(np.linalg.norm(self._in_ball(point))) or 1.0)
             narrowest = widest / 5
         return point if most > -np.inf else None
+
+    def _best_of(
+        self, candidates: FloatRows, worth: Callable[[FloatRows], Floats], switches: bool
+    ) -> tuple[Floats, float]:
+        worths = worth(candidates)
+        if switches:
+            worths[(candidates == self.centre)[:, self.coordinates.choices].all(axis=1)] = -np.inf
+        best = np.argmax(worths)
+        return candidates[best], worths[best]
+
+    def _set_size(self, least_radius: float) -> None:
+        lengths = np.minimum(self.shape * max(self.radius, least_radius), 1)
+        self.axes = (self.directions * lengths).T
+        self.to_ball = self.directions / lengths
+
+    def _free_axes(self, is_free: NDArray[np.bool_]) -> FloatRows:
+        """Steps in the free numbers alone that are orthonormal in the ball."""
+        return np.linalg.inv(np.linalg.qr(self.to_ball[is_free].T, mode="r")).T
 
     def _in_ball(self, points: FloatRows) -> FloatRows:
         coordinates = self.coordinates
@@ -100,9 +114,7 @@ class TrustRegion:
             free &= coordinates.active(point[None])[0, numbers]
         steps = np.zeros((len(_DAMPINGS), self.count))
         if gradient[free].any():
-            axes = self.axes
-            if not free.all():
-                axes = np.linalg.inv(np.linalg.qr(self.to_ball[free].T, mode="r")).T
+            axes = self.axes if free.all() else self._free_axes(free)
             curvatures, turned = np.linalg.eigh(axes @ hessian[free][:, free] @ axes.T)
             slopes = axes @ gradient[free] @ turned
             least = max(-curvatures[0], 0) + 1e-12 * np.abs(curvatures).max() + 1e-300
