@@ -11,7 +11,7 @@ from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Pos
 
 _POINTS_PER_VARIABLE, _FEWEST_POINTS, _MOST_POINTS = 8, 40, 110  # that a model is fitted to
 _MOST_STEPS = 3  # of the hyperparameters in one fit; there is one for each new score
-_LATEST_CALLS = 6
+_LATEST_CALLS, _LATEST_FAILURES = 6, 20
 _SPARE_CONSTRAINTS = 10  # that are modelled, beyond two for each variable
 _MOST_REFITTED = 8  # constraints' kernels in one proposal; they take turns
 
@@ -48,15 +48,15 @@ class LocalSearch:
     def failure_model(
         self, features: FloatRows, failed: NDArray[np.bool_]
     ) -> ConstraintModel | None:
-        """It is 1 where a call failed and -1 elsewhere. There is none unless some nearby did.
+        """It is 1 where a call failed and -1 elsewhere. There is none unless some did.
 
         Its limit falls with the share of the latest calls that failed.
         """
         if not failed.any():
             return None
         near = self.nearest(self.failure_kernel, features, np.arange(len(failed)))
-        if not failed[near].any():
-            return None
+        # A long step may go beyond the nearest points, and must not fail there again and again.
+        near = np.union1d(near, np.flatnonzero(failed)[-_LATEST_FAILURES:])
         signs = Warps.none(np.where(failed[near], 1.0, -1.0))
         posterior = self.failure_kernel.fit(features[near], signs, self.steps)
         return ConstraintModel(posterior, high=-failed[-_LATEST_CALLS:].mean())
