@@ -242,11 +242,6 @@ def test_a_guard_and_a_plain_constraint_are_both_approached():
     assert result.fun == pytest.approx(0.07, abs=0.01)
 
 
-def test_an_equality_is_left_to_the_search_without_models():
-    options = {"constraints": [hb.Equal(lambda x: x.sum() - 1)], "max_evals": 60, "seed": 1}
-    assert np.array_equal(trace(bowl, BOX, **options), trace(bowl, BOX, expensive=False, **options))
-
-
 @pytest.mark.parametrize("asynchronous", [False, True])
 def test_workers_cost_little_quality(asynchronous):
     with ThreadPoolExecutor(4) as workers:

@@ -14,7 +14,12 @@ from heritable.spaces import OneOf, as_space
 from heritable.strategies.surrogate import normal
 from heritable.strategies.surrogate.acquisition import HypervolumeGain, Improvement
 from heritable.strategies.surrogate.coordinates import Coordinates, feature_count
-from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Posterior, Warps
+from heritable.strategies.surrogate.gaussian_process import (
+    Hyperparameters,
+    Means,
+    Posterior,
+    Warps,
+)
 from heritable.strategies.surrogate.observations import Observations, penalties
 
 
@@ -76,6 +81,18 @@ def test_the_derivatives_of_the_mean_match_finite_differences(fitted):
         posterior.derivatives(point + s)[0] - posterior.derivatives(point - s)[0] for s in steps
     ]
     assert hessian == pytest.approx(np.array(turns) / 2e-5, abs=1e-5)
+
+
+def test_stacked_means_match_each_posterior_and_its_differences(fitted):
+    _, features, _, posterior = fitted
+    fewer = features[:20]
+    other = Hyperparameters(np.arange(3), 3).fit(fewer, Warps.of(np.exp(fewer[:, 1])), 3)
+    point = np.array([0.1, -0.2, 0.3])
+    means, gradients = Means([posterior, other]).at(point)
+    for one, mean, gradient in zip([posterior, other], means, gradients, strict=True):
+        above, below = (one.predict(point + step * np.eye(3))[0] for step in (1e-3, -1e-3))
+        assert mean == pytest.approx(one.predict(point[None])[0][0], abs=1e-6)
+        assert gradient == pytest.approx((above - below) / 2e-3, abs=1e-3)
 
 
 def test_the_metric_finds_a_valley_that_follows_no_axis():

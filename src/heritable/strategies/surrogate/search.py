@@ -164,14 +164,14 @@ class ModelSearch(Strategy):
         failure = search.failure_model(features, penalised | (known.violations == np.inf))
         models = search.constraint_models(features, known.constraints, breaches, own[0])
         shape = coordinates, centre, kernel.factor, known.points[peers], rng
-        are_apart = bool(models)
+        is_solved = bool(models) and len(coordinates.numbers) > 0
         if breaches.unmeasured[own[0]] == 0:
             models += map(ConstraintModel, search.violation_models(features, breaches))
         if failure:
             models.append(failure)
         strict = self.context.objectives > 1 or self.left <= _LAST_STRICT
         constraints = ConstraintModels(models, strict)
-        region = ConstrainedRegion(*shape, constraints) if are_apart else TrustRegion(*shape)
+        region = ConstrainedRegion(*shape, constraints) if is_solved else TrustRegion(*shape)
 
         def worth(candidates: FloatRows) -> Floats:
             about = coordinates.features(candidates, centre)
