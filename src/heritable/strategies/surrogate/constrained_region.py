@@ -10,7 +10,7 @@ from heritable.strategies.surrogate.acquisition import SHUNNED, Goal
 from heritable.strategies.surrogate.constraint_models import ConstraintModels
 from heritable.strategies.surrogate.coordinates import Coordinates
 from heritable.strategies.surrogate.gaussian_process import Means
-from heritable.strategies.surrogate.subproblem import Limits, Subproblem
+from heritable.strategies.surrogate.subproblem import StepLimits, Subproblem
 from heritable.strategies.surrogate.trust_region import NARROWEST, WIDEST, TrustRegion
 
 _SAMPLES = 20  # about the solution, and as many about the centre
@@ -103,8 +103,8 @@ class ConstrainedRegion(TrustRegion):
             return start, 0.0
         axes = self._padded_axes(is_free)
         offset = self._in_ball(start)
-        reach = max(2 * offset @ offset, 1)  # as rounding may have left the ball
-        limits = Limits(axes, *self._room(start), offset, axes @ self.to_ball, reach)
+        reach = max(2 * float(offset @ offset), 1.0)  # as rounding may have left the ball
+        limits = StepLimits(axes, *self._room(start), offset, axes @ self.to_ball, reach)
         origin = coordinates.features(start[None], self.centre)[0]
         step, left = Subproblem(goal, self.constraints, origin, limits).solve()
         solution = start.copy()
@@ -155,5 +155,5 @@ def _short_steps(normals: FloatRows, least: FloatRows, most: FloatRows) -> Float
         targets[is_broken] = allowed[is_broken]
         is_held |= is_broken
         matrices = (normals.T * is_held[:, None]) @ normals + 1e-9 * np.eye(normals.shape[1])
-        steps = np.linalg.solve(matrices, (targets @ normals)[..., None])[..., 0]
+        steps[:] = np.linalg.solve(matrices, (targets @ normals)[..., None])[..., 0]
     return steps

@@ -72,7 +72,7 @@ class LocalSearch:
         steps = dict.fromkeys(list(kernels)[:_MOST_REFITTED], self.steps)
         steps |= {column: _MOST_STEPS for column in columns if column not in kernels}
         for column in steps:  # to the back of the queue
-            kernels[column] = kernels.pop(column, None) or self._new_kernel()
+            kernels[column] = kernels.pop(column) if column in kernels else self._new_kernel()
         self.constraint_kernels = kernels
         return [
             self._constraint_model(features, constraints, column, steps.get(column, 0))

@@ -14,7 +14,7 @@ _OPTIONS = {"maxiter": 30, "ftol": 1e-6}
 _TOUCHING, _OUT_OF_REACH = 1e-5, 1e3  # distances, in radii of the ball
 
 
-class Limits(NamedTuple):
+class StepLimits(NamedTuple):
     """A step s must have down <= s @ axes <= up, and |offset + s @ to_ball|^2 <= reach."""
 
     axes: FloatRows
@@ -30,7 +30,7 @@ class Subproblem:
     so that there is always a solution. Each function is divided by its slope at the origin."""
 
     def __init__(
-        self, goal: Goal, constraints: ConstraintModels, origin: Floats, limits: Limits
+        self, goal: Goal, constraints: ConstraintModels, origin: Floats, limits: StepLimits
     ) -> None:
         self._means = Means([*goal.posteriors, *constraints.posteriors])
         self._weights = goal.weights
