@@ -23,6 +23,7 @@ nav:
   - index.md
   - Recipes:
       - recipes/simulator.md
+      - recipes/truss.md
       - recipes/tuning.md
       - recipes/ode.md
       - recipes/roster.md

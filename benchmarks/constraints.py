@@ -213,7 +213,7 @@ def constrained():
 
 
 def ablation():
-    yield ["Problem", "Runs within 0.1% without projection", "Median evaluations"]
+    yield ["Problem", "Runs within 0.1% without SQP", "Median evaluations"]
     for name in ("Pressure vessel", "Welded beam", "Spring", "g01", "g03", "g10"):
         yield [name, *row(name, algorithm=NumericSearch(projection=False))[2:4]]
 

@@ -19,11 +19,11 @@ class ScoreError(FitnessError, TypeError):
 
 class FailedOutside(Exception):
     """The fitness raised at an infeasible point. Its arguments are the error's text, the
-    traceback and the violation, all of which can travel back from a worker."""
+    traceback, the violation and the constraints, all of which can travel back from a worker."""
 
     @classmethod
-    def of(cls, error: Exception, violation: float) -> "FailedOutside":
-        return cls(*describe_error(error), violation)
+    def of(cls, error: Exception, violation: float, constraints: Any) -> "FailedOutside":
+        return cls(*describe_error(error), violation, constraints)
 
 
 def describe_error(error: BaseException) -> tuple[str, str]:

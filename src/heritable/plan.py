@@ -4,6 +4,7 @@
 whenever a stage ends or a fact changes, and then runs the first of the stages that it returns.
 """
 
+import math
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import cast
@@ -35,6 +36,8 @@ MOST_FEATURES = 40
 MOST_FEATURES_IF_TOLD = 200
 _MODELLED_PER_NUMBER = 100  # beside discrete variables, where the next search soon does better
 _FEWEST_MODELLED_BATCHES = 3
+# SQP does better if the budget leaves so many steps, each of a Jacobian and a few trials.
+_SQP_STEPS, _SQP_TRIALS = 10, 3
 
 # Integers
 _MANY_VARIABLES = 12  # so many integers, of so few values, may well be labels
@@ -241,6 +244,8 @@ def _modelled(facts: Facts) -> int:
         return min(budget or MODELLED, MODELLED_IF_TOLD)
     if budget is None or feature_count(space) > MOST_FEATURES:
         return 0
+    if _suits_sqp(facts):
+        return 0
     is_covered = space.point_count <= budget  # so the engine goes through all of it
     if is_covered or isinstance(space, Bits) or not _has_boxes(space):
         return 0
@@ -253,6 +258,17 @@ def _modelled(facts: Facts) -> int:
         room = most = most * share // FEW_EVALUATIONS
     has_room = room >= _FEWEST_MODELLED_BATCHES * (_modelled_batch_size(facts) or 1)
     return min(budget, most) if has_room else 0
+
+
+def _suits_sqp(facts: Facts) -> bool:
+    """Whether there are calls enough for steps along the constraints, which beat the models."""
+    is_smooth = (
+        facts.objectives == 1 and not facts.varies and _has_only_reals(boxes_of(facts.space))
+    )
+    batch = _batch_size(facts) or 1
+    step_cost = batch * (math.ceil(facts.space.length / batch) + _SQP_TRIALS)
+    has_time = (facts.budget or 0) >= _SQP_STEPS * step_cost
+    return facts.has_constraints and is_smooth and has_time
 
 
 def _has_boxes(space: Space) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import heritable as hb
-from heritable.strategies.numeric.cuts import SECANT_SIZE, begin_secant, secant
 
 SUM_OF_ONE = hb.Equal(lambda w: w.sum() - 1)
 
@@ -57,19 +56,6 @@ def test_an_optimum_on_a_guard():
     space, guard = hb.Reals(-1, 1, size=10), hb.Guard(lambda x: x.sum() - 1)
     result = hb.minimize(lambda x: np.sum((x - 0.6) ** 2), space, constraints=guard, seed=1)
     assert result.x == pytest.approx(0.1, abs=1e-3)
-
-
-@pytest.mark.parametrize("root", [-0.3, 0.02, 0.4])
-def test_the_secant_finds_a_curved_equality_on_either_side(root):
-    def violation(step):
-        return max(abs(math.exp(step) - math.exp(root)) - 1e-4, 0)
-
-    state = np.zeros(SECANT_SIZE)
-    step = begin_secant(state, violation(0), 1.0)
-    for _ in range(7):
-        if violation(step):
-            step = secant(state, step, violation(step))
-    assert step == pytest.approx(root, abs=2e-4)
 
 
 @pytest.mark.parametrize("size", [3, 6])

@@ -4,13 +4,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.optimize import LinearConstraint, minimize
 
 import heritable as hb
 from heritable.pool import Pool
 from heritable.spaces import as_space
 from heritable.strategies.numeric.covariance import Diagonal, Triangular
-from heritable.strategies.numeric.cuts import nearest_within
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.integer_newton import lowest_points
 from heritable.strategies.numeric.searcher import rise
@@ -84,19 +82,6 @@ def test_rise_agrees_with_the_ordering_of_scores():
         for other in scores:
             pool.scores[:, :2] = one, other
             assert np.sign(rise(pool, 0, 1)) == (one > other) - (one < other)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_the_nearest_point_within_planes_is_slsqps(seed):
-    rng = np.random.default_rng(seed)
-    normals, limits, aim = rng.normal(size=(7, 4)), rng.random(7), 3 * rng.normal(size=4)
-    within = LinearConstraint(normals, ub=limits)
-    wanted = minimize(lambda x: np.sum((x - aim) ** 2), 0 * aim, constraints=within, tol=1e-12).x
-    assert nearest_within(np.c_[normals, limits], aim) == pytest.approx(wanted, abs=1e-5)
-
-
-def test_planes_that_contradict_have_no_nearest_point():
-    assert nearest_within(np.array([[1.0, 0, -1], [-1, 0, -1]]), np.zeros(2)) is None
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -57,7 +57,7 @@ class ConstraintNames:
 
     def __init__(self, space: Space) -> None:
         # Where points differ in their parts, so may their constraints.
-        self.are_comparable = not any(
+        self._are_comparable = not any(
             variable.gate is not None or isinstance(variable.space, List | Tree)
             for variable in space.variables
         )
@@ -70,7 +70,7 @@ class ConstraintNames:
 
         If they are malformed, it raises ScoreError and remembers nothing of them.
         """
-        is_strict &= self.are_comparable
+        is_strict &= self._are_comparable
         layout = self.layout
         for keys in reading.outcome_keys if is_strict else ():
             if keys != layout.keys:

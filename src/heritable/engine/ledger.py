@@ -425,8 +425,6 @@ class Ledger(Slots):
             self.noted = len(self._notes)
 
     def _write_constraints(self, slots: list[int], each: list[Values]) -> None:
-        if not self._names.are_comparable:
-            return
         table = self.pool.constraints
         rows = self.rows
         if isinstance(each, ByPoint):
@@ -649,9 +647,10 @@ class Ledger(Slots):
         self.values[slots] = np.nan
         if kind != RESUME_CHECK:
             notes = [{"error": text[:_LONGEST_ERROR]}] * len(slots)
-            self.take_note(
-                slots.tolist(), Reading.of(self.values[slots], len(self.signs), False, notes)
-            )
+            reading = Reading.of(self.values[slots], len(self.signs), False, notes)
+            if isinstance(error, FailedOutside):  # the constraints show the way back inside
+                reading = reading._replace(constraints=error.args[3])
+            self.take_note(slots.tolist(), reading)
         if skips and len(slots) == 1:
             self.values[slots, -1] = error.args[2] if isinstance(error, FailedOutside) else np.nan
             self.states[slots] = SCORED
@@ -787,7 +786,7 @@ class Ledger(Slots):
             self.memory.store(key, own)
         table = self.pool.constraints
         table.forget(keys)
-        if constraints and self._names.are_comparable:
+        if constraints:
             # The best come first, so they are written last, over any others.
             for key, values in reversed(list(zip(keys.tolist(), constraints, strict=True))):
                 table.learn(key, values)

@@ -285,7 +285,10 @@ class Search(Struct):
             self.plan = planned
             return
         if self.ledger.has_begun:
-            self.begin(self.upcoming(self._starting_points(), **news))
+            # The best of a handful of points is no better a start than the search's own.
+            has_searched = self.ledger.nfev > self.pool.space.length
+            initial = self._starting_points() if has_searched else self.setup.initial
+            self.begin(self.upcoming(initial, **news))
         else:
             self.begin(Upcoming.of(self.setup, facts))
         if self.ledger.has_known:

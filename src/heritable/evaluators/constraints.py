@@ -240,9 +240,10 @@ class Constrained:
     def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
         """A fitness need not have a value where the constraints do not hold."""
         with contextlib.suppress(Exception):  # a constraint that fails too cannot excuse it
-            violation = violations_of(_values(self.constraints, x, count)).max()
+            each = _values(self.constraints, x, count)
+            violation = violations_of(each).max()
             if violation > 0 and not isinstance(error, ScoreError):
-                return FailedOutside.of(error, float(violation))
+                return FailedOutside.of(error, float(violation), each)
         return error
 
     def compiled_for(self, space: Space) -> Function | None:

@@ -14,8 +14,8 @@ from heritable.strategies.numeric.population_restarts import (
     DifferentialRestarts,
     PopulationRestarts,
 )
-from heritable.strategies.numeric.projection import MOST_PROJECTED, GradientProjection
 from heritable.strategies.numeric.restarts import Restarts, Runs
+from heritable.strategies.numeric.sqp.searcher import MOST_VARIABLES, Sqp
 from heritable.strategies.numeric.strategy import NumericStrategy
 
 _LARGEST_POPULATION, _LARGEST_FOR_BATCHES = 512, 4096
@@ -26,7 +26,7 @@ class NumericSearch(Algorithm):
     """The default for `Reals`, `Integers` and dicts of them: CMA-ES, with local searches beside it.
 
     descent, sweep: False leaves out L-BFGS, or the searches of one variable at a time.
-    projection, lattice: False leaves out steps along constraints, or Newton steps on integers.
+    projection, lattice: False leaves out SQP along constraints, or Newton steps on integers.
     """
 
     def __init__(
@@ -56,16 +56,16 @@ class NumericSearch(Algorithm):
         champion = int(task.pool.claim_rows(1)[0])
         most = min(max(_LARGEST_POPULATION, 2 * batch_size), _LARGEST_FOR_BATCHES)
         populations = self._populations(task, genes, champion, most)
-        descent = sweep = projection = lattice = None
+        descent = sweep = sqp = lattice = None
         if self.descent and len(genes.reals):
             descent = Lbfgs(genes, champion, task.rng(3), batch_size)
         if self.sweep:
             sweep = CoordinateSearch(genes, champion, task.rng(4))
-        if self.projection and 0 < len(genes.fine) <= MOST_PROJECTED:
-            projection = GradientProjection(genes, champion, task.rng(5))
+        if self.projection and 0 < len(genes.fine) <= MOST_VARIABLES:
+            sqp = Sqp(genes, champion, task.rng(5), batch_size)
         if self.lattice and genes.grain.any() and 1 < genes.count <= MOST_MODELLED:
             lattice = IntegerNewton(genes, champion, task.rng(6))
-        local_restarts = LocalRestarts(descent, sweep, projection, lattice)
+        local_restarts = LocalRestarts(descent, sweep, sqp, lattice)
         restarts = Restarts(Runs(), populations, local_restarts, task.budget, task.rng(0).key)
         return NumericStrategy(task, restarts)
 

@@ -43,6 +43,9 @@ class LocalSearcher(NumericSearcher):
     def begin_at(self, position: Floats) -> None:
         """Start from a point that has no score yet, and so is the first round's only probe."""
         self.begin()
+        self.place_at(position)
+
+    def place_at(self, position: Floats) -> None:
         self.genes.positions()[self.base] = position
         self.pool.scores[self.best] = self.pool.scores[self.base] = math.inf
         self.planned = 1

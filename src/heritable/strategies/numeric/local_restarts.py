@@ -10,10 +10,14 @@ from heritable.strategies.numeric.coordinate_search import CoordinateSearch
 from heritable.strategies.numeric.integer_newton import IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
 from heritable.strategies.numeric.local import LocalSearcher
-from heritable.strategies.numeric.projection import GradientProjection
 from heritable.strategies.numeric.searcher import NumericSearcher
+from heritable.strategies.numeric.sqp import starts
+from heritable.strategies.numeric.sqp.searcher import Sqp
 
 _LOCAL_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
+_PATIENCE = 6  # fruitless descents by SQP, after which they have half of the evaluations
+_POLISH_AFTER = 3  # such descents
+_SHORT_DESCENT = 2  # Jacobians
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
 
 
@@ -26,7 +30,7 @@ class LocalRestarts:
 
     descent: Lbfgs | None
     sweep: CoordinateSearch | None
-    projection: GradientProjection | None
+    sqp: Sqp | None
     lattice: IntegerNewton | None
     wants_descent: bool = False
     wants_sweep: bool = False
@@ -34,14 +38,20 @@ class LocalRestarts:
     restarting: bool = False
     restarts_pay: bool = False
     sidesteps: int = 0
+    fruitless: float = 0  # descents by SQP since one found the champion; a short one counts less
 
     @property
     def local_searchers(self) -> list[LocalSearcher]:
-        return [part for part in (self.descent, self.sweep, self.projection, self.lattice) if part]
+        return [part for part in (self.descent, self.sweep, self.sqp, self.lattice) if part]
 
     def start_over(self) -> None:
         self.wants_descent = self.wants_sweep = self.wants_lattice = False
         self.restarting = self.restarts_pay = False
+        self.fruitless = 0
+
+    @property
+    def follows_constraints(self) -> bool:
+        return self.sqp is not None and self.sqp.pool.constraints.count > 0
 
     def note_population_won(self) -> None:
         self.wants_descent = self.wants_sweep = True
@@ -56,17 +66,26 @@ class LocalRestarts:
         self.wants_descent |= won and cast(LocalSearcher, ended).has_outgrown_scales
         if self.restarting and won:
             self.restarts_pay = self.wants_lattice = True
+        if self.sqp is ended:
+            before = self.fruitless
+            weight = min(ended.spent / (_SHORT_DESCENT * (ended.genes.count + 1)), 1)
+            self.fruitless = 0 if won else before + weight
+            self.wants_descent |= before < _POLISH_AFTER <= self.fruitless
         if self.sweep is ended:
             self.wants_descent |= self.sweep.leaps > 0
             self.wants_lattice = True
         if self.lattice is ended:
             self.wants_descent |= won
 
-    def begin(self, rng: np.random.Generator, constrained: bool) -> LocalSearcher | None:
-        """Start the next run. Against constraints, gradient projection replaces L-BFGS."""
-        descent = self.projection if constrained else self.descent
+    def begin(self, rng: np.random.Generator, is_cold: bool) -> LocalSearcher | None:
+        """Start the next run. It `is_cold` if the champion is only the best of a few at random."""
+        descent = self.sqp if self.follows_constraints else self.descent
         self.restarting = False
         local: LocalSearcher
+        if self.sqp and descent is self.sqp and is_cold:
+            self.wants_descent = False
+            self.sqp.begin_at(starts.centre(self.sqp.genes, rng))
+            return self.sqp
         if descent and self.wants_descent and descent.has_champion:
             local = descent
             self.wants_descent = False
@@ -89,6 +108,8 @@ class LocalRestarts:
 
     def share_for(self, local: LocalSearcher) -> float:
         """The share of the evaluations for the run just begun, while it is behind the champion."""
+        if local is self.sqp:
+            return 1 / (1 + (self.fruitless / _PATIENCE) ** 2)
         if not self.restarting:
             return _LOCAL_SHARE
         if self.restarts_pay or len(local.genes.integers):
@@ -103,6 +124,8 @@ class LocalRestarts:
         if len(genes.integers) and descent.has_champion and rng.random() < _SIDESTEPS:
             self.sidesteps += 1
             return genes.beside(descent.champion, self.sidesteps)
+        if descent is self.sqp:
+            return starts.elsewhere(genes, rng, descent.stamp)
         start = genes.floor + 0.1 + 0.8 * rng.random(genes.count)
         # Within huge bounds, nearly all random points are far from any value that was meant.
         return start * genes.scales_at(0 * start) if rng.random() < 0.5 else start

@@ -45,7 +45,6 @@ class Restarts:
     key: int  # of its random streams
     epoch: int = 0  # what `runs.told` was when the fitness last changed
     given: int = 0  # points to be scored before the search proper
-    next_projection: int = 0  # against constraints, the champion gets one as `runs.told` doubles
     next_sweep: int = 0
     population_bar: float = 0.0  # the champion's cost when each began its run
     local_bar: float = 0.0
@@ -72,7 +71,6 @@ class Restarts:
         runs.alarm = runs.told + (given or _OPENING * self._gene_count)
         self.epoch = runs.told
         self.given = given
-        self.next_projection = 0
         self.next_sweep = runs.told + _FIRST_SWEEP * self._gene_count
 
     def plan(self) -> None:
@@ -82,7 +80,8 @@ class Restarts:
             runs.wants_descent = False
             self.local_restarts.wants_descent = True
         rng = np.random.default_rng([self.key, runs.told])
-        if runs.is_opening and runs.told >= runs.alarm:
+        is_cold = runs.is_opening and not self.given and self.local_restarts.follows_constraints
+        if runs.is_opening and (runs.told >= runs.alarm or (is_cold and runs.told > self.epoch)):
             runs.is_opening = False
             self.local_restarts.wants_descent = True
             if self.given:
@@ -94,7 +93,7 @@ class Restarts:
                 self.local_restarts.note_population_won()
             self._begin_population(rng, warm=False)
         if not runs.is_opening:
-            self._plan_local(rng)
+            self._plan_local(rng, is_cold)
 
     def _has_won(self, who: int, bar: float) -> bool:
         cost = self.searchers[who].champion_cost
@@ -110,7 +109,7 @@ class Restarts:
         runs.population_is_near = population_restarts.is_near
         self.population_bar = population_restarts.population.champion_cost
 
-    def _plan_local(self, rng: np.random.Generator) -> None:
+    def _plan_local(self, rng: np.random.Generator, is_cold: bool) -> None:
         runs, local_restarts = self.runs, self.local_restarts
         if runs.told >= self.next_sweep:
             local_restarts.wants_sweep = True
@@ -122,13 +121,11 @@ class Restarts:
                 return
             ended.running = False
             local_restarts.note(ended, self._has_won(runs.local, self.local_bar))
-        population = self.population_restarts.population
-        constrained = self.population_restarts.constrained or population.constrained
-        if constrained and runs.told >= self.next_projection:
-            local_restarts.wants_descent = True
-            self.next_projection = 2 * runs.told - self.epoch
         runs.local = NOBODY
-        if local := local_restarts.begin(rng, constrained):
+        if local_restarts.sqp:
+            left = (self.budget or 0) - runs.paid
+            local_restarts.sqp.calls_left = left if left > 0 else math.inf
+        if local := local_restarts.begin(rng, is_cold):
             runs.local = self.searchers.index(local)
             runs.local_is_restart = local_restarts.restarting
             runs.local_share = local_restarts.share_for(local)

@@ -56,7 +56,7 @@ class NumericStrategy(Streaming):
         if runs.local != NOBODY:
             local = self.searchers[runs.local]
             leads = not self.pool.better(self.champion, local.best)
-            local.share = _LEADING_SHARE if leads else runs.local_share
+            local.share = max(_LEADING_SHARE, runs.local_share) if leads else runs.local_share
         batch.count = self.largest_batch
         for i in range(batch.count):
             row = batch.rows[i]
@@ -95,6 +95,7 @@ class NumericStrategy(Streaming):
         self.portfolio.digest()
         runs.told += batch.count
         runs.is_due |= runs.told >= runs.alarm
+        runs.is_due |= runs.is_opening and pool.constraints.count > 0
         for owner in (POPULATION, runs.local):
             runs.is_due |= owner != NOBODY and not self.searchers[owner].running
         self.count_told(batch.count)

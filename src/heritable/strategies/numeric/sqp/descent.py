@@ -1,0 +1,227 @@
+"""One descent by trust-region SQP: a Jacobian, some trial steps, and again from the best."""
+
+import math
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from heritable.native import FloatRows, Floats
+from heritable.strategies.numeric.sqp.curvature import Curvature
+from heritable.strategies.numeric.sqp.differences import Differences
+from heritable.strategies.numeric.sqp.merit import Merit
+from heritable.strategies.numeric.sqp.model import Model
+from heritable.strategies.numeric.sqp.region import Limits, Region
+from heritable.strategies.numeric.sqp.resolution import LADDER, Resolution
+from heritable.strategies.numeric.sqp.trials import Trial, Trials
+
+_FIRST_RADIUS = 0.3
+_HOPELESS = 5  # times its latest gains, that a descent may be behind the champion
+_SAME_BASIN = 0.1  # a distance from the end of an earlier descent
+_STALLED = 0.02  # a gain of this share of the penalty, where the constraints cannot be met
+_SETTLED = 1e-3  # a gain of this share of the merit
+_MOST_ENDS = 30
+# Margins, as distances: for rounding errors, and to get well inside where the cost has no value.
+_LEAST_MARGIN, _ENTERING_MARGIN = 1e-11, 1e-2
+_EQUALITY_MARGIN = 0.05  # of its band
+
+
+class Round(Enum):
+    START = "start"
+    LADDER = "ladder"
+    DIFFERENCES = "differences"
+    TRIAL = "trial"
+
+
+@dataclass
+class Descent:
+    """`review` returns the points to evaluate next, or None when the descent is over.
+
+    Outputs are the cost and then each constraint, with NaN where one is unknown.
+    """
+
+    region: Region
+    limits: Limits
+    point: Floats
+    direction: Floats  # of the ladder
+    tolerance: float  # a gain of this share of the cost is the last
+    batch_size: int = 1
+    resolution: Resolution | None = None
+    ends: list[Trial] = field(default_factory=list)  # the optima that earlier descents reached
+    plateau: Floats | None = None  # values of broken constraints that gave no slope; NaN for others
+    # What the rest of the search has to say
+    champion_cost: float = math.inf
+    calls_left: float = math.inf
+
+    round: Round = Round.START
+    outputs: Floats = field(default_factory=lambda: np.zeros(0))
+    rungs: list[Floats] = field(default_factory=list)
+    differences: Differences | None = None
+    trials: Trials | None = None
+    curvature: Curvature = field(default_factory=Curvature)
+    is_strict: bool = False  # whether outputs have been missing outside the constraints
+    highest_cost: float = -math.inf
+    gains: list[float] = field(default_factory=list)  # of the last two Jacobians
+    relaxations: int = 0  # Jacobians in a row by which no step could meet the constraints
+
+    def review(self, points: FloatRows, outputs: FloatRows) -> FloatRows | None:
+        match self.round:
+            case Round.START:
+                return self._start_at(points[0], outputs[0])
+            case Round.LADDER:
+                return self._after_rungs(points, outputs)
+            case Round.DIFFERENCES:
+                assert self.differences
+                if self.differences.take(points, outputs):
+                    return self._first_trial(self.differences)
+                self.is_strict = True
+                return self.differences.probes()
+            case Round.TRIAL:
+                return self._after_trial(points[0], outputs[0])
+
+    def known_ends(self) -> list[Trial]:
+        """Those of earlier descents, and its own if it has settled."""
+        trials = self.trials
+        if not (trials and self.gains and self.gains[-1] < _SETTLED * abs(trials.first_merit)):
+            return self.ends
+        own = Trial(self.point, self.outputs, trials.first_merit - trials.gain)
+        return [*self.ends, own][-_MOST_ENDS:]
+
+    @property
+    def _units(self) -> Floats:
+        return self.region.units_at(self.point)
+
+    def _start_at(self, point: Floats, outputs: Floats) -> FloatRows | None:
+        self.point = point
+        self.outputs = outputs
+        self.trials = None
+        self.curvature = Curvature()
+        if not np.isfinite(outputs).any():
+            return None
+        if self.plateau is not None and (outputs == self.plateau).any():
+            return None  # as with a rule that only passes or fails, another start is a better bet
+        lacks_constraints = not np.isfinite(outputs[1:]).any()
+        if self.direction.any() and (self.resolution is None or lacks_constraints):
+            self.round = Round.LADDER
+            self.rungs = []
+            return self._ladder()[:1]
+        return None if lacks_constraints else self._differentiate()
+
+    def _ladder(self) -> FloatRows:
+        reach = self.region.inwards(self.point, self.direction * self._units * LADDER[-1])
+        return self.point + np.outer(LADDER / LADDER[-1], reach)
+
+    def _after_rungs(self, points: FloatRows, outputs: FloatRows) -> FloatRows | None:
+        """If the least step changes every output, they are exact and the others are needless."""
+        if not np.isfinite(self.outputs[1:]).any():  # the start was recalled, with its score alone
+            return (
+                self._start_at(points[0], outputs[0]) if np.isfinite(outputs[0, 1:]).any() else None
+            )
+        self.rungs += list(outputs)
+        if len(self.rungs) == len(LADDER):
+            self.resolution = Resolution.from_ladder(self.outputs, np.array(self.rungs))
+        elif (outputs[0] == self.outputs).any():
+            return self._ladder()[1:]
+        elif math.isfinite(outputs[0, 0]):
+            self.resolution = Resolution(np.zeros(len(self.outputs)))
+        return self._differentiate()
+
+    def _differentiate(self) -> FloatRows:
+        resolution = self.resolution or Resolution(np.zeros(len(self.outputs)))
+        nudges = np.maximum(resolution.nudges * self._units, self.region.grain)
+        if self.differences:  # the side that had values last time is likely to again
+            nudges = np.copysign(nudges, self.differences.nudges)
+        self.differences = Differences.at(self.region, self.point, self.outputs, nudges)
+        self.round = Round.DIFFERENCES
+        return self.differences.probes()
+
+    def _first_trial(self, differences: Differences) -> FloatRows | None:
+        earlier, units = self.trials, self._units
+        jacobian = np.nan_to_num(differences.jacobian)
+        self.curvature.add(self.point, jacobian)
+        multipliers = earlier.multipliers if earlier else np.eye(1, len(self.outputs))[0]
+        slope = float(np.linalg.norm(jacobian[0] * units)) or 1.0
+        hessian = self.curvature.hessian(multipliers, units, slope / (2 * _FIRST_RADIUS))
+        limits = self.limits.where(np.isfinite(self.outputs))
+        model = Model.linear(np.nan_to_num(self.outputs), jacobian * units, hessian, limits)
+
+        are_flat = (model.slopes == 0) & (limits.misses(model.values) > 0)
+        if are_flat.any() and not earlier:
+            self.plateau = np.where(are_flat, model.values, np.nan)
+
+        radius = earlier.radius if earlier else _FIRST_RADIUS
+        margins = self._margins(model, differences)
+        solution = model.best_step(*self.region.box(self.point, radius), margins)
+        if solution.is_relaxed:
+            self.relaxations += 1
+        else:
+            self.relaxations = 0
+            multipliers = solution.multipliers
+        merit = Merit.for_step(model, solution.step, multipliers, earlier and earlier.merit)
+
+        # A cost may be large only because of a constant.
+        self.highest_cost = max(self.highest_cost, model.values[0] + slope)
+        level = merit(model.values)
+        negligible = self.tolerance * min(abs(level), abs(self.highest_cost - level))
+        if self.resolution:
+            errors = self.resolution.errors_at(model.values, model.slopes)
+            self.resolution.balance(errors, model.slopes, abs(multipliers), np.diag(hessian))
+            negligible = max(negligible, errors[0] / 3)
+        cost = math.ceil(len(self.point) / self.batch_size)
+        self.trials = Trials(
+            self.region, self.point, model, multipliers, merit, margins, radius, negligible, cost
+        )
+        self.round = Round.TRIAL
+        return self._try(self.trials.attempt(solution.step))
+
+    def _margins(self, model: Model, differences: Differences) -> Floats:
+        """How far inside its limits each output is aimed, so that it does end up inside."""
+        steepness = abs(model.jacobian) / self._units
+        margins = _LEAST_MARGIN * model.slopes
+        margins += np.linalg.norm(steepness * self.region.grain, axis=1) / 2
+        limits = model.limits
+        margins += np.where(limits.is_equality, _EQUALITY_MARGIN * (limits.high - limits.low), 0)
+        # Where nothing has a value outside, there must be room for the differences too.
+        room = 2 * (steepness * abs(differences.nudges)).max(axis=1)
+        margins += np.where(limits.guards | self.is_strict, room, 0)
+        if np.isnan(differences.jacobian[0]).any():
+            margins += _ENTERING_MARGIN * model.slopes
+        return margins
+
+    def _after_trial(self, point: Floats, outputs: Floats) -> FloatRows | None:
+        assert self.trials
+        are_known = np.isfinite(self.outputs)
+        if not are_known[0] and np.isfinite(outputs).sum() > are_known.sum():
+            return self._start_at(point, outputs)
+        self.is_strict |= bool(are_known[0] and np.isnan(outputs[0]))
+        outputs = np.where(are_known, outputs, 0.0)
+        return self._try(self.trials.review(point, outputs, self.calls_left))
+
+    def _try(self, point: Floats | None) -> FloatRows | None:
+        """The trial, or if there is none, the differences at the best so far."""
+        if point is not None:
+            return point[None]
+        trials = self.trials
+        assert trials
+        self.gains = [*self.gains[-1:], trials.gain]
+        if trials.best is None:
+            return None
+        self.point = trials.best.point
+        self.outputs = np.where(np.isfinite(self.outputs), trials.best.outputs, np.nan)
+        return None if self._is_over(trials, trials.best) else self._differentiate()
+
+    def _is_over(self, trials: Trials, best: Trial) -> bool:
+        penalty = trials.merit.penalty(best.outputs)
+        is_idle_again = len(self.gains) > 1 and self.gains[0] <= trials.negligible
+        if trials.gain <= trials.negligible and (is_idle_again or not penalty):
+            return True
+        if self.relaxations >= 3 and trials.gain < _STALLED * penalty:
+            return True
+        if not math.isfinite(self.outputs[0]):
+            return False
+        for end in self.ends:
+            distance = abs((end.point - self.point) / self._units).max()
+            if distance < _SAME_BASIN and best.merit >= end.merit:
+                return True
+        lag = best.merit - self.champion_cost
+        return len(self.gains) > 1 and lag > _HOPELESS * max(self.gains)
