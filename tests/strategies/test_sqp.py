@@ -124,10 +124,10 @@ def test_a_rule_that_only_passes_or_fails(seed):
 
 
 def test_constraints_in_a_branch():
-    space = {"part": hb.OneOf({"spring": {"x": SPRING}, "block": {"size": hb.Reals(1, 2)}})}
+    space = hb.OneOf({"spring": {"x": SPRING}, "block": {"size": hb.Reals(1, 2)}})
 
     def weight(p):
-        kind, own = p["part"]
+        kind, own = p
         return spring(own["x"]) if kind == "spring" else own["size"]
 
     assert hb.minimize(weight, space, max_evals=5000, seed=1).fun < 1.001 * LIGHTEST_SPRING

@@ -38,6 +38,7 @@ class LocalRestarts:
     restarting: bool = False
     restarts_pay: bool = False
     sidesteps: int = 0
+    is_rough: bool = False  # the champion is from a restart of SQP
     fruitless: float = 0  # descents by SQP since one found the champion; a short one counts less
 
     @property
@@ -67,15 +68,21 @@ class LocalRestarts:
         if self.restarting and won:
             self.restarts_pay = self.wants_lattice = True
         if self.sqp is ended:
-            before = self.fruitless
-            weight = min(ended.spent / (_SHORT_DESCENT * (ended.genes.count + 1)), 1)
-            self.fruitless = 0 if won else before + weight
-            self.wants_descent |= before < _POLISH_AFTER <= self.fruitless
+            self._note_sqp(self.sqp, won)
         if self.sweep is ended:
             self.wants_descent |= self.sweep.leaps > 0
             self.wants_lattice = True
         if self.lattice is ended:
             self.wants_descent |= won
+
+    def _note_sqp(self, sqp: Sqp, won: bool) -> None:
+        """Restarts end roughly. The champion is polished once they stop paying, or time is short."""
+        weight = min(sqp.spent / (_SHORT_DESCENT * (sqp.genes.count + 1)), 1)
+        self.fruitless = 0 if won else self.fruitless + weight
+        self.is_rough |= won and self.restarting
+        has_time_for_another = sqp.calls_left > 2 * sqp.spent
+        if self.is_rough and (self.fruitless >= _POLISH_AFTER or not has_time_for_another):
+            self.wants_descent = True
 
     def begin(self, rng: np.random.Generator, is_cold: bool) -> LocalSearcher | None:
         """Start the next run. It `is_cold` if the champion is only the best of a few at random."""
@@ -84,11 +91,13 @@ class LocalRestarts:
         local: LocalSearcher
         if self.sqp and descent is self.sqp and is_cold:
             self.wants_descent = False
+            self.is_rough = True
             self.sqp.begin_at(starts.centre(self.sqp.genes, rng))
             return self.sqp
         if descent and self.wants_descent and descent.has_champion:
             local = descent
             self.wants_descent = False
+            self.is_rough = False
         elif self.sweep and self.wants_sweep and self.sweep.has_champion:
             local = self.sweep
             self.wants_sweep = False
