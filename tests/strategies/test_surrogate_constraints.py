@@ -116,11 +116,12 @@ def test_a_noisy_score_does_not_hide_the_corner():
     assert bowl(result.x) < CORNER + 0.002
 
 
-def test_values_that_must_rise_leave_the_centre():
+@pytest.mark.parametrize("seed", [1, 4, 2006])
+def test_values_that_must_rise_leave_the_centre_and_do_not_creep(seed):
     goal = np.array([0.6, 1.5, 1.9, 3.8, 5.0, 5.6, 7.3])
     rising = hb.Guard(lambda x: -np.diff(x))
-    result = modelled(rising, 50, lambda x: ((x - goal) ** 2).sum(), hb.Reals(0.2, 8, size=7))
-    assert result.fun < 0.01
+    space = hb.Reals(0.2, 8, size=7)
+    assert modelled(rising, 50, lambda x: ((x - goal) ** 2).sum(), space, seed=seed).fun < 1e-3
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -54,6 +54,9 @@ class ConstrainedRegion(TrustRegion):
         solutions = coordinates.settle(solution[None])
         if 0 < left < _MOST_LEFT and worth(solutions)[0] > SHUNNED:
             return solutions[0]
+        if self.constraints.are_inactive(coordinates.features(solution[None], self.centre)):
+            # Rounds of samples recover from a poor model of the cost, where its minimum creeps.
+            return super().best_point(goal, worth, least_radius, switches)
 
         is_real = ~np.isin(coordinates.numbers, coordinates.integers)
         if not is_real.all():

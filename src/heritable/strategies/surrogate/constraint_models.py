@@ -9,6 +9,7 @@ from heritable.strategies.surrogate.gaussian_process import Posterior
 from heritable.strategies.surrogate.normal import log_cdf
 
 _MISS_WEIGHT = 3.0  # on the deviations by which an equality is predicted to be missed
+_SURE = np.log(0.99)
 
 
 class ConstraintModel(NamedTuple):
@@ -41,6 +42,10 @@ class ConstraintModels:
         room = (self.high - self.low) / 2
         margins = np.clip(margins, np.where(self.is_equality, room / 4, 0), room)
         return self.low + margins, self.high - margins
+
+    def are_inactive(self, features: FloatRows) -> bool:
+        """Whether these points are all but sure to lie strictly inside every constraint."""
+        return not self.is_equality.any() and bool((self.log_chance(features) > _SURE).all())
 
     def log_chance(self, features: FloatRows) -> Floats:
         """Of meeting them all."""
