@@ -56,6 +56,7 @@ def random_space(rng, names, depth=0):
 
     simple = [
         lambda: hb.Reals(-1, rng.choice([-1, 2, 1e6]), size()),
+        lambda: hb.Reals(rng.choice([-np.inf, 2]), np.inf, size(), scale=rng.choice([None, 0.5])),
         lambda: hb.Reals(0, 0.8, size(), step=rng.choice([0.1, 0.25, 1 / 7])),
         lambda: hb.Reals(1e-3, 10, size(), log=True, step=rng.choice([None, 1e-3])),
         lambda: hb.Integers(1, 1000, size(), log=rng.random() < 0.5, step=rng.choice([1, 5])),

@@ -53,9 +53,12 @@ class Pool(Struct):
 
     transient = ("form",)
 
-    def __init__(self, space: Space | NormalForm, objectives: int = 1) -> None:
+    def __init__(
+        self, space: Space | NormalForm, objectives: int = 1, start: Words | None = None
+    ) -> None:
+        """`start` is the genome about which open variables have their windows."""
         self.form = form = space if isinstance(space, NormalForm) else as_given(space)
-        self.space = form.space
+        self.space = form.space if start is None else form.space.starting_at(start)
         self.given = form.given
         self.objectives = objectives
         self.constraints = ConstraintTable()

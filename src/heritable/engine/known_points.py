@@ -14,6 +14,7 @@ from heritable.native.functions import data_address
 from heritable.spaces import List, Named, OneOf, Shares, Space
 from heritable.spaces.base import CLIPPED, Intervals, pack_rows
 from heritable.spaces.values import FromTable
+from heritable.spaces.window import FARTHEST
 
 _NEAR_BOUND = 0.05  # of a variable's range
 _NEAR_LABEL = 0.005  # of a number, which rounding to three digits may change by so much
@@ -163,8 +164,10 @@ def _is_near(values: Floats, intervals: Intervals) -> bool:
         factor = np.exp(_NEAR_BOUND * (np.log(high) - np.log(low)) + SAME_NUMBER)
         return bool(((low / factor <= values) & (values / factor <= high)).all())
     margin = _NEAR_BOUND * high - _NEAR_BOUND * low + SAME_NUMBER * np.abs(high)
+    margin[np.isinf(margin)] = 0
     if intervals.hides_zeros:
         low = np.minimum(low, 0)
+    low, high = np.nan_to_num([low, high], neginf=-FARTHEST, posinf=FARTHEST)
     return bool(((low - margin <= values) & (values <= high + margin)).all())
 
 

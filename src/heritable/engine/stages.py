@@ -34,7 +34,7 @@ class Upcoming:
         planned = plan(facts)
         stage = planned.stages[0]
         task = Task(
-            pool=Pool(setup.form, facts.objectives),
+            pool=Pool(setup.form, facts.objectives, next(iter(setup.initial), None)),
             seed=setup.seed,
             maximizing=setup.directions[0] == "max",
             initial=setup.initial,

@@ -38,6 +38,7 @@ class Gaussian(GeneMutation):
     space: Box
     step: OperatorRate
     scale: Floats
+    is_relative: bool  # whether `sigma` is a share of the range
 
     def __init__(self, sigma: RateSetting | None = None, rate: RateSetting | None = None) -> None:
         super().__init__(rate)
@@ -51,13 +52,12 @@ class Gaussian(GeneMutation):
     def prepare(self, rates: RateSource) -> None:
         length, sigma = self.space.length, self.sigma
         self.scale = np.ones(length)
-        if isinstance(sigma, Evolving):
-            self.scale = self.space.high - self.space.low
-        elif isinstance(sigma, np.ndarray):
+        self.is_relative = isinstance(sigma, Evolving)
+        if isinstance(sigma, np.ndarray):
             if len(sigma) != length:
                 raise ValueError(f"sigma has {len(sigma)} values for {length} genes")
             self.scale = sigma / (sigma.max() or 1)
-        if self.space.whole and not isinstance(sigma, Evolving):
+        if self.space.whole and not self.is_relative:
             self.scale /= getattr(self.space, "step", 1)
         self.step = rates.bind("sigma", sigma, (1e-12, 0.1, 0.5), STEP_SIZE)
 
@@ -68,7 +68,8 @@ class Gaussian(GeneMutation):
     @compiled(inline=True)
     def change(self, genome: Words, gene: int, row: int, block: Block) -> None:
         genes = self.space.genes(genome)
-        step = block.rng.normal() * self.step.of(block.pool, row) * self.scale[gene]
+        unit = self.space.reach(gene, genes[gene]) if self.is_relative else self.scale[gene]
+        step = block.rng.normal() * self.step.of(block.pool, row) * unit
         if self.space.whole and 0 < abs(step) < 1:
             step = math.copysign(1, step)
         genes[gene] = self.space.settle(gene, genes[gene] + step, block.rng)

@@ -137,9 +137,10 @@ def mutate_constant(space: Tree, genome: Words, rng: Rng) -> None:
     if count:
         box = space.constants[space.constant_of[symbols[node]]]
         values = space.values(genome)
-        step = (box.high[0] - box.low[0]) * _FINEST_STEP ** rng.uniform() * rng.normal()
+        gene = box.gene_of(0, values[node])[0]
+        step = box.reach(0, gene) * _FINEST_STEP ** rng.uniform() * rng.normal()
         step = math.copysign(max(abs(step), box.whole), step)
-        values[node] = box.value_of(0, box.settle(0, box.gene_of(0, values[node])[0] + step, rng))
+        values[node] = box.value_of(0, box.settle(0, gene + step, rng))
 
 
 @compiled

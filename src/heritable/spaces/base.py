@@ -259,6 +259,10 @@ class Space(Struct):
 
     # What searches and results ask of a part or a variable
 
+    def starting_at(self, genome: Words) -> "Space":
+        """The same points and genomes, with any windows of `spaces.window` about this point."""
+        return self
+
     def new_measure(self) -> Measure:
         """The distance behind `history["diversity"]` and `top(apart=)`."""
         raise NotImplementedError(f"{type(self).__name__} must define new_measure")

@@ -139,7 +139,7 @@ class BinaryCoded(Bits):
     def __init__(
         self, low: Any, high: Any, bits: int, size: Size | None = None, gray: bool = False
     ) -> None:
-        self.low, self.high, shape = read_bounds(low, high, size)
+        self.low, self.high, shape = read_bounds(low, high, size, "BinaryCoded")
         self.bits = whole("bits", bits, 1, 64)
         self.gray = bool(gray)
         self._lay_out(self.bits * len(self.low), 1, np.dtype((np.float64, shape)))

@@ -36,10 +36,18 @@ def read_range(name: str, given: Any, limit: int) -> tuple[int, int]:
     return least, most
 
 
-def spread(name: str, given: Any, shape: Shape) -> Floats:
-    """One number per variable, in a flat array. Over several axes, `given` is broadcast."""
+def spread(name: str, given: Any, shape: Shape, infinity: float | None = None) -> Floats:
+    """One number per variable, in a flat array. Over several axes, `given` is broadcast.
+
+    All must be finite, or else equal to `infinity`.
+    """
     own = np.shape(given)
-    values = numbers(name, np.ravel(given) if len(own) > 1 else given, -1e300, 1e300).reshape(own)
+    flat = np.ravel(given) if len(own) > 1 else given
+    are_infinite = infinity is not None and np.asarray(flat) == infinity
+    finite = np.where(are_infinite, 0, flat) if np.any(are_infinite) else flat
+    values = np.where(are_infinite, infinity or 0, numbers(name, finite, -1e300, 1e300)).reshape(
+        own
+    )
     fits = all(n in (1, wanted) for n, wanted in zip(own[::-1], shape[::-1], strict=False))
     if own not in ((), shape) and not (fits and len(shape) >= max(len(own), 2)):
         raise ValueError(
@@ -49,13 +57,23 @@ def spread(name: str, given: Any, shape: Shape) -> Floats:
     return np.full(shape, values).ravel()
 
 
-def read_bounds(low: Any, high: Any, size: Size | None) -> tuple[Floats, Floats, Shape]:
-    """One low and one high per variable, and the shape of a point: () for a lone number."""
+def read_bounds(
+    low: Any, high: Any, size: Size | None, needs_finite: str | None
+) -> tuple[Floats, Floats, Shape]:
+    """One low and one high per variable, and the shape of a point: () for a lone number.
+
+    `needs_finite` names whatever cannot do with an infinite bound, if anything.
+    """
     shape = (
         max(np.shape(low), np.shape(high), key=len) if size is None else read_shape("size", size)
     )
-    lows = spread("low", low, shape)
-    highs = spread("high", high, shape)
+    lows = spread("low", low, shape, -math.inf)
+    highs = spread("high", high, shape, math.inf)
+    for name, ends in (("low", lows), ("high", highs)):
+        if needs_finite and np.isinf(ends).any():
+            raise ValueError(
+                f"{name} must be finite for {needs_finite}; plain Reals need no bounds"
+            )
     if (lows > highs).any():
         i = int(np.argmax(lows > highs))
         place = f" for variable {i}" if shape else ""

@@ -1,7 +1,8 @@
 """Spaces whose genes are numbers between bounds, stored as float64."""
 
+import copy
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numba import uint64
@@ -21,10 +22,12 @@ from heritable.spaces.base import (
     Space,
     product,
 )
-from heritable.spaces.bounds import Size, describe, describe_bounds, read_bounds, spread
+from heritable.spaces.bounds import Shape, Size, describe, describe_bounds, read_bounds, spread
+from heritable.spaces.window import FARTHEST, SCALES_PER_WINDOW, default_scale, window_about
 
 _LARGEST_INTEGER = 2**53 - 1  # float64 holds every integer up to here
 _MOST_STEPS, _MOST_LOG_STEPS = 1e15, 1e12  # from zero to a bound, for each step to be told apart
+_LEAST_SCALE = 1e-50
 _ROUNDING = 1e-9  # of a step, by which a given value may miss it
 
 
@@ -39,6 +42,8 @@ class Box(Space):
 
     low: Floats
     high: Floats
+    window_low: Floats  # the same as those, but for the open genes of `spaces.window`
+    window_high: Floats
     whole: bool
 
     ordered: ClassVar[bool] = True  # whether near genes stand for near values
@@ -75,8 +80,15 @@ class Box(Space):
         return min(max(value, self.low[gene]), self.high[gene])
 
     @compiled(inline=True)
+    def reach(self, gene: int, value: float) -> float:
+        """The range that a step from `value` is a share of. It grows with the way travelled."""
+        low, high = self.window_low[gene], self.window_high[gene]
+        grown = SCALES_PER_WINDOW * abs(value - (low + high) / 2)
+        return min(max(high - low, grown), self.high[gene] - self.low[gene])
+
+    @compiled(inline=True)
     def draw(self, gene: int, rng: Rng) -> float:
-        low, high = self.low[gene], self.high[gene]
+        low, high = self.window_low[gene], self.window_high[gene]
         if self.whole:
             return float(int(low) + rng.below(int(high) - int(low) + 1))
         return min(low + (high - low) * rng.uniform(), high)
@@ -93,7 +105,7 @@ class _ShareOfRange(Measure):
 
     def __init__(self, space: Box) -> None:
         super().__init__(space)
-        ranges = space.high - space.low if space.ordered else np.ones(space.length)
+        ranges = space.window_high - space.window_low if space.ordered else np.ones(space.length)
         self.scale = 1 / np.maximum(ranges, 1e-300)
 
     @compiled(reorder=True)
@@ -112,13 +124,13 @@ class Numbers(Box):
 
     log: bool
     stepped: bool
-    lowest: Floats  # the bounds as given
+    lowest: Floats  # the bounds as given, with FARTHEST for infinity
     highest: Floats
-    # Step k is (origin + k * stride) / scale. With a power of ten as the scale, three steps of 0.1
+    # Step k is (origin + k * stride) / shift. With a power of ten as the shift, three steps of 0.1
     # give 0.3 and not 0.30000000000000004.
     origin: Floats
     stride: Floats
-    scale: float
+    shift: float
     last: Floats  # the number of the highest step
 
     def _code(self, log: bool, step: Any, dtype: np.dtype[Any]) -> None:
@@ -139,6 +151,8 @@ class Numbers(Box):
                 low = self.lowest - margin
                 high = self.lowest + self.last * step + margin
         self.low, self.high = (np.log(low), np.log(high)) if log else (low, high)
+        self.window_low = self.low
+        self.window_high = self.high
         self.whole = not log and (self.stepped or dtype.base.kind == "i")
         self._lay_out(len(low), 64, dtype)
 
@@ -151,25 +165,26 @@ class Numbers(Box):
         if (largest > most * step).any():
             raise ValueError(f"low and high must be within {most:g} steps of zero")
         decimals = np.append(self.lowest, step)
-        scales = (10.0**digits for digits in range(16) if largest.max() < 1e15 / 10**digits)
-        scale = next((s for s in scales if (np.rint(decimals * s) / s == decimals).all()), None)
-        self.origin, self.stride = np.split(np.rint(decimals * scale) if scale else decimals, 2)
-        self.scale = scale or 1.0
+        shifts = (10.0**digits for digits in range(16) if largest.max() < 1e15 / 10**digits)
+        shift = next((s for s in shifts if (np.rint(decimals * s) / s == decimals).all()), None)
+        self.origin, self.stride = np.split(np.rint(decimals * shift) if shift else decimals, 2)
+        self.shift = shift or 1.0
         nearest = np.rint((self.highest - self.lowest) / step)
-        excess = (self.origin + nearest * self.stride) / self.scale - self.highest
+        excess = (self.origin + nearest * self.stride) / self.shift - self.highest
         self.last = nearest - (excess > _ROUNDING * step)
 
     def _describe(self, shows_step: bool) -> str:
-        text = (
-            describe_bounds(self.lowest, self.highest, self.dtype.shape) + ", log=True" * self.log
-        )
+        text = describe_bounds(*self.ends, self.dtype.shape) + ", log=True" * self.log
         return f"{text}, step={describe(self.step)}" if shows_step else text
 
     @property
+    def ends(self) -> tuple[Floats, Floats]:
+        """The bounds as the user is shown them."""
+        return self.lowest, self.highest
+
+    @property
     def bounds(self) -> tuple[Floats, ...]:
-        return (
-            (self.lowest, self.highest, self.step) if self.stepped else (self.lowest, self.highest)
-        )
+        return (*self.ends, self.step) if self.stepped else self.ends
 
     @property
     def point_count(self) -> float:
@@ -183,7 +198,7 @@ class Numbers(Box):
 
     @property
     def intervals(self) -> Intervals | None:
-        return Intervals(self.lowest, self.highest, self.log, whole=self.dtype.base.kind == "i")
+        return Intervals(*self.ends, self.log, whole=self.dtype.base.kind == "i")
 
     def features(self, genomes: WordRows) -> Features:
         """The genes, as they are on the scale that is searched."""
@@ -191,12 +206,12 @@ class Numbers(Box):
 
     @compiled(inline=True)
     def _nearest_step(self, i: int, value: float) -> float:
-        steps = np.rint((value * self.scale - self.origin[i]) / self.stride[i])
+        steps = np.rint((value * self.shift - self.origin[i]) / self.stride[i])
         return min(max(steps, 0.0), self.last[i])
 
     @compiled(inline=True)
     def _step_value(self, i: int, steps: float) -> float:
-        return min((self.origin[i] + steps * self.stride[i]) / self.scale, self.highest[i])
+        return min((self.origin[i] + steps * self.stride[i]) / self.shift, self.highest[i])
 
     @compiled
     def value_of(self, i: int, gene: float) -> float:
@@ -238,7 +253,7 @@ class Numbers(Box):
         if self.stepped:
             steps = self._nearest_step(i, gene)
             value = self._step_value(i, steps)
-            if abs(value - gene) * self.scale > _ROUNDING * self.stride[i]:
+            if abs(value - gene) * self.shift > _ROUNDING * self.stride[i]:
                 found = max(found, CLIPPED)
             gene = value if self.log else steps
         if self.log:
@@ -255,22 +270,88 @@ class Numbers(Box):
         return found
 
 
+def _with_finite_ends(lows: Floats, highs: Floats) -> tuple[Floats, Floats]:
+    others = np.append(highs[np.isinf(lows)], lows[np.isinf(highs)])
+    if (abs(others[np.isfinite(others)]) > FARTHEST / 10).any():
+        raise ValueError(f"opposite an infinite bound, the other must be within ±{FARTHEST / 10:g}")
+    return np.nan_to_num(lows, neginf=-FARTHEST), np.nan_to_num(highs, posinf=FARTHEST)
+
+
+def _read_scale(given: Any, shape: Shape, coding: str | None) -> Floats:
+    if coding:
+        raise ValueError(f"scale cannot be used with {coding}, which searches the whole range")
+    scale = spread("scale", given, shape)
+    unfit = scale[(scale < _LEAST_SCALE) | (scale > 1 / _LEAST_SCALE)]
+    if unfit.size:
+        limits = f"from {_LEAST_SCALE:g} to {1 / _LEAST_SCALE:g}"
+        raise ValueError(f"scale must be above 0, {limits}, not {unfit[0]:g}")
+    return scale
+
+
 class Reals(Numbers):
     """Real numbers from `low` to `high`, each a number or one per variable.
 
     The fitness receives a float64 array of `size`, which may be a shape, or a float if the bounds
     are scalars and there is no `size`. With `log=True` the search treats each factor of ten alike.
     With `step`, the values are `low`, `low + step` and so on, as far as `high`.
+
+    Without `log` and `step`, bounds may be infinite. `scale` is then the size of a first step, from
+    `initial` or else from the allowed value nearest to 0. By default it is a tenth of that start,
+    and at least 1. Within finite bounds, it also has the search start there, with such steps.
     """
 
+    scale: Any = None  # None, or one number per variable
+
     def __init__(
-        self, low: Any, high: Any, size: Size | None = None, log: bool = False, step: Any = None
+        self,
+        low: Any,
+        high: Any,
+        size: Size | None = None,
+        log: bool = False,
+        step: Any = None,
+        scale: Any = None,
     ) -> None:
-        self.lowest, self.highest, shape = read_bounds(low, high, size)
+        coding = "step=" if step is not None else "log=True" if np.all(log) else None
+        lows, highs, shape = read_bounds(low, high, size, coding)
+        self._are_infinite = np.isinf([lows, highs])
+        self.lowest, self.highest = _with_finite_ends(lows, highs)
         self._code(log, step, np.dtype((np.float64, shape)))
+        if scale is not None:
+            self.scale = _read_scale(scale, shape, coding)
+        if self._has_window:
+            self._place_window(np.clip(0.0, self.low, self.high))
 
     def __repr__(self) -> str:
-        return f"Reals({self._describe(self.stepped)})"
+        scale = "" if self.scale is None else f", scale={describe(self.scale)}"
+        return f"Reals({self._describe(self.stepped)}{scale})"
+
+    @property
+    def ends(self) -> tuple[Floats, Floats]:
+        has_no_low, has_no_high = self._are_infinite
+        return np.where(has_no_low, -np.inf, self.lowest), np.where(
+            has_no_high, np.inf, self.highest
+        )
+
+    @property
+    def bounds(self) -> tuple[Floats, ...]:
+        return super().bounds if self.scale is None else (*self.ends, self.scale)
+
+    @property
+    def _has_window(self) -> bool:
+        return self.scale is not None or bool(self._are_infinite.any())
+
+    def _place_window(self, start: Floats) -> None:
+        scale = self.scale
+        if scale is None:
+            scale = np.where(self._are_infinite.any(axis=0), default_scale(start), np.inf)
+        self.window_low, self.window_high = window_about(start, scale, self.low, self.high)
+
+    def starting_at(self, genome: Words) -> Self:
+        if not self._has_window:
+            return self
+        moved = copy.copy(self)
+        moved._place_window(genome[: self.length].view(np.float64))
+        return moved
 
     @compiled
     def unpack(self, genome: Words, flat: int) -> None:
@@ -291,7 +372,7 @@ class Integers(Numbers):
     def __init__(
         self, low: Any, high: Any, size: Size | None = None, log: bool = False, step: Any = 1
     ) -> None:
-        self.lowest, self.highest, shape = read_bounds(low, high, size)
+        self.lowest, self.highest, shape = read_bounds(low, high, size, "Integers")
         step = spread("step", 1 if step is None else step, shape)
         for name, ends in (("low", self.lowest), ("high", self.highest), ("step", step)):
             unfit = ends[(ends != np.floor(ends)) | (np.abs(ends) > _LARGEST_INTEGER)]

@@ -1,5 +1,6 @@
 """Spaces whose genome is those of other spaces, end to end."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -67,6 +68,15 @@ class Composite(Space):
             if not 0 < i <= len(ranges) or ranges[i - 1, 0] <= gene <= ranges[i - 1, 1]:
                 total = mix(total + HASH_WEIGHTS[1]) + self.spaces[i].key(self._part(genome, i))
         return total
+
+    def starting_at(self, genome: Words) -> Space:
+        parts = np.split(genome, self.word_offsets[1:])
+        spaces = [space.starting_at(parts[i]) for i, space in enumerate(self.spaces)]
+        if spaces == self.spaces:
+            return self
+        moved = copy.copy(self)
+        moved.spaces = spaces
+        return moved
 
     def _rename(self, i: int, name: str | None) -> str | None:
         """The name here of what space `i` calls `name`."""

@@ -173,6 +173,7 @@ def as_space(space: Any) -> Space:
     if isinstance(space, list | tuple | np.ndarray):
         pairs = np.array(space, object)
         if pairs.ndim == 2 and pairs.shape[1] == 2:
+            pairs = np.where(np.equal(pairs, np.array(None)), [-np.inf, np.inf], pairs)
             if pairs.shape == (2, 2) and (pairs[:, 0] == pairs[:, 1]).all():
                 raise ValueError(
                     f"space lists (low, high) pairs, so {space!r} would fix both variables; "

@@ -49,6 +49,8 @@ class Shares(Box):
         self._check()
         self.low = np.zeros(n) if self.is_sparse else self.lowest
         self.high = np.clip(self.total - (self.low.sum() - self.low), self.lowest, self.highest)
+        self.window_low = self.low
+        self.window_high = self.high
         self._lay_out(n, 64, np.dtype((np.float64, (n,))))
 
     def _check(self) -> None:

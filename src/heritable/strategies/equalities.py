@@ -68,6 +68,7 @@ class Equalities(Struct):
     genes: Ints  # the words of a genome that are free reals
     low: Floats
     high: Floats
+    widths: Floats  # of the windows
     origin: int  # a column
     feasible_share: float  # of the children that the GA bred
     repaired_share: float
@@ -82,15 +83,17 @@ class Equalities(Struct):
         self.population = population
         self.pool = population.pool
         self.rng = rng
-        low, high = np.zeros((2, self.pool.space.width))
+        low, high, widths = np.zeros((3, self.pool.space.width))
         for _, space, offset in self.pool.space.parts:
             if isinstance(space, Box) and not space.whole:
                 words = slice(offset, offset + space.width)
                 low[words] = space.low
                 high[words] = space.high
+                widths[words] = space.window_high - space.window_low
         self.genes = np.flatnonzero(low < high)
         self.low = low[self.genes]
         self.high = high[self.genes]
+        self.widths = widths[self.genes]
         self.origin = self.pool.claim_columns(1)
         self.rows = self.pool.claim_rows(_REPAIRS)
         self.stages, self.targets, self.tries = np.zeros((3, _REPAIRS), np.int64)
@@ -195,9 +198,10 @@ class Equalities(Struct):
         most = -1.0
         for _ in range(_RIVALS):
             k = self.rng.below(len(self.genes))
-            span = self.high[k] - self.low[k]
-            at = (values[self.genes[k]] - self.low[k]) / span
-            size = abs(values[self.genes[k]]) / span if 0 < at < 1 else 0.0
+            span = self.widths[k]
+            value = values[self.genes[k]]
+            at = (value - self.low[k]) / (self.high[k] - self.low[k])
+            size = abs(value) / span if self.low[k] < value < self.high[k] else 0.0
             if size > most:
                 most = size
                 self.targets[repair] = k

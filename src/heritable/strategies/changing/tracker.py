@@ -173,7 +173,7 @@ class Tracker(Streaming):
             kind = _FROM_RANDOM
             pool.scores[climber.champion] = math.inf
             start = np.random.default_rng([self.key, self.climbs]).random(self.genes.count)
-            climber.begin_at(self.genes.floor + start)
+            climber.begin_at(self.genes.corner + start)
             climber.first_step = 3 * FIRST_STEP
         self.kinds[k] = kind
         self.targets[k] = peak

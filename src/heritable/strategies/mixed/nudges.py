@@ -33,7 +33,7 @@ class Nudges(Moves):
         if rng.uniform() < _REDRAWS:
             genes[i] = space.draw(i, rng)
             return COMPOUND
-        step = _SIGMA * (space.high[i] - space.low[i]) * rng.normal()
+        step = _SIGMA * space.reach(i, genes[i]) * rng.normal()
         if space.whole and abs(step) < 1:
             step = math.copysign(1, step)
         genes[i] = space.settle(i, genes[i] + step, rng)

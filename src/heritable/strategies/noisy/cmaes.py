@@ -63,7 +63,7 @@ class NoisyCmaes(Streaming):
         self.affordable = 0 if changing else min((task.budget or 0) // generations, 50)
         self.initial = InitialPoints(task)
         self.previous = np.zeros(genes.count)
-        self.average = genes.floor + 0.5
+        self.average = genes.corner + 0.5
         if len(task.initial):
             first = self.initial.points[0].view(np.float64)[genes.free]
             self.average = (first - genes.origin) / genes.span

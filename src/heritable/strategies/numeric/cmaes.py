@@ -21,6 +21,7 @@ from heritable.strategies.numeric.population import (
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _NARROWEST, _WIDEST = 1e-17, 0.5  # standard deviations, as positions
+_LONGEST = 1e200  # step size, beside open genes
 
 
 def usual_offspring(count: int) -> int:
@@ -73,6 +74,8 @@ class CmaesSearcher(PopulationSearcher):
     covariance: Covariance
     mean: Floats
     scales: Floats  # the unit of each gene's steps, as a share of its range
+    full_scales: Floats  # as the run began with them
+    has_open_genes: bool
     sigma: float
     step: Rate  # its widest standard deviation, as a share of the range
     offspring: int
@@ -94,6 +97,8 @@ class CmaesSearcher(PopulationSearcher):
         self.parameters = Parameters(self.capacity)
         self.mean, self.p_sigma, self.pc = np.zeros((3, count))
         self.y_w, self.scratch, self.least_deviation, self.scales = np.zeros((4, count))
+        self.full_scales = np.zeros(count)
+        self.has_open_genes = bool(genes.is_open.any())
 
     def begin_at(
         self,
@@ -111,7 +116,7 @@ class CmaesSearcher(PopulationSearcher):
         self.mean[:] = mean
         self.p_sigma[:] = 0
         self.pc[:] = 0
-        self.scales[:] = scales
+        self.scales[:] = self.full_scales[:] = scales
         self.sigma = sigma
         self.offspring = min(offspring, self.capacity)
         self.arrived = 0
@@ -217,14 +222,24 @@ class CmaesSearcher(PopulationSearcher):
             covariance.forgotten = 0.0
 
     @compiled
+    def _limit_scales(self) -> None:
+        """Keep each gene's steps within its own bounds, so that it holds back no open gene."""
+        deviations, room = self.covariance.deviations, self.genes.room
+        for i in range(len(deviations)):
+            most = _WIDEST * room[i] / (self.sigma * deviations[i])
+            self.scales[i] = min(self.full_scales[i], most)
+
+    @compiled
     def _limit_step_size(self) -> None:
         """Keep the steps within the box, and end a run whose steps have vanished."""
         deviations = self.covariance.deviations
+        if self.has_open_genes:
+            self._limit_scales()
         widest = widest_share = 0.0
         for i in range(len(deviations)):
             widest = max(widest, deviations[i])
             widest_share = max(widest_share, deviations[i] * self.scales[i])
-        self.sigma = min(self.sigma, _WIDEST / widest_share)
+        self.sigma = min(self.sigma, _LONGEST if self.has_open_genes else _WIDEST / widest_share)
         self.step.value = self.sigma * widest_share
         if not self.sigma * widest > _NARROWEST:
             self.running = False

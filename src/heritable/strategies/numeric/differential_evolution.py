@@ -44,6 +44,8 @@ class DifferentialSearcher(PopulationSearcher):
     axes: FloatRows
     axes_due: int
     move: Floats
+    corner: Floats  # of the box that founders are drawn from
+    sides: Floats
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, wanted: int, evolving: bool) -> None:
         super().__init__(genes, champion, rng, wanted)
@@ -54,7 +56,7 @@ class DifferentialSearcher(PopulationSearcher):
         self.first_rates = np.array([first for _, first, _ in _LIMITS])
         self.rows = self.pool.claim_rows(self.capacity)
         self.archive = np.zeros((self.capacity, count))
-        self.move = np.zeros(count)
+        self.move, self.corner, self.sides = np.zeros((3, count))
         self.axes = np.eye(count if count <= MOST_CORRELATED else 0)
 
     def begin_with(self, founders: int, fewest: int, allowance: int, warm: bool) -> None:
@@ -89,7 +91,7 @@ class DifferentialSearcher(PopulationSearcher):
         n = len(trial)
         if not self.generations:
             for i in range(n):
-                trial[i] = genes.floor[i] + rng.uniform()
+                trial[i] = self.corner[i] + self.sides[i] * rng.uniform()
             for k in range(len(_LIMITS)):
                 rates[column + k] = self.first_rates[k]
             return 0

@@ -10,13 +10,12 @@ from heritable.pool import Pool
 from heritable.spaces import Choice, Space
 from heritable.spaces.box import Box
 from heritable.spaces.normal_form import is_continuous
+from heritable.spaces.window import SCALES_PER_WINDOW
 
 # A position this far outside the box stands for the bound itself; further out it is mirrored.
 # The flat margin lets a population sit exactly on a bound, and the mirror keeps it from straying.
 _MARGIN = 0.02
-# A range this many times the size of its values is taken to mean "no bound", and a search near
-# those values then takes a few times their size as its unit.
-_UNBOUNDED, _LOCAL_UNIT = 1000, 10
+_UNBOUNDED = 1000  # A range this many times the size of its values is taken to mean "no bound".
 # A constraint can be followed only in steps this fine, as a share of the range.
 _FINE_GRAIN = 1e-3
 
@@ -34,7 +33,8 @@ def boxes_of(space: Space) -> list[Box]:
 class Genes(Struct):
     """The ordered numbers among the genes of a row, each with bounds and perhaps an integer.
 
-    A row's *position* has a number for each gene that is free to vary, in units of its range.
+    A row's *position* has a number for each gene that is free to vary, in units of its window,
+    which is its range unless the gene is open (see `spaces.window`).
     Zero is the allowed value nearest to 0, where floats are finest.
     """
 
@@ -47,14 +47,16 @@ class Genes(Struct):
     highest: Floats
     origin: Floats
     span: Floats
-    floor: Floats  # positions run from here to 1 more
+    floor: Floats  # the positions of the bounds
     ceiling: Floats
+    corner: Floats  # the window runs from here to 1 more
+    room: Floats  # from floor to ceiling: 1, or more if the gene is open
     reals: Ints  # which of a position's numbers are reals, or integers fine enough to pass for them
     grain: Floats  # the distance between the positions of integer values; 0 for a real gene
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        (self.lowest, highest) = np.full((2, pool.space.width), np.nan)
+        self.lowest, highest, window_low, window_high = np.full((4, pool.space.width), np.nan)
         integer, continuous = np.zeros((2, pool.space.width), bool)
         for _, space, offset, *_ in pool.space.variables:
             if is_ordered(space):
@@ -62,6 +64,8 @@ class Genes(Struct):
                 words = slice(offset, offset + space.width)
                 self.lowest[words] = box.low
                 highest[words] = box.high
+                window_low[words] = box.window_low
+                window_high[words] = box.window_high
                 integer[words] = box.whole
                 continuous[words] = is_continuous(box)
         varies = self.lowest < highest
@@ -72,7 +76,9 @@ class Genes(Struct):
         self.highest = highest[free]
         integer = integer[free] | (low == self.highest)
         self.origin = np.clip(0.0, low, self.highest)
-        self.span = self.highest - low + integer
+        self.span = (window_high - window_low)[free] + integer
+        self.room = (self.highest - low + integer) / self.span
+        self.is_open = self.room > 1
         self.grain = integer / self.span
         continuous = continuous[free] & (low < self.highest)
         self.reals = np.flatnonzero(continuous)
@@ -81,6 +87,7 @@ class Genes(Struct):
         self.fine = np.flatnonzero(self.grain <= _FINE_GRAIN)
         self.floor = (low - self.origin) / self.span - self.grain / 2
         self.ceiling = (self.highest - self.origin) / self.span + self.grain / 2
+        self.corner = (window_low[free] - self.origin) / self.span - self.grain / 2
         self.count = len(free)
         self.column = pool.claim_columns(len(free))
         self.margin = _MARGIN
@@ -91,14 +98,19 @@ class Genes(Struct):
         return self.pool.words.view(np.float64)[:, self.column : self.column + self.count]
 
     def scales_at(self, position: Floats) -> Floats:
-        """Each gene's unit for a search near a position, as a share of its range.
+        """Each gene's unit for a search near a position, in windows.
 
-        A value may be small by chance, so it is judged with the others that have the same range.
+        Where bounds say nothing, it is the window of a scale as large as the way from the start.
+        Huge bounds count as none, with a start of 0 and a scale of 1. A value may be small by
+        chance, so whether they are huge is judged with the others that have the same range.
         """
-        sizes = np.maximum(abs(self.origin + position * self.span), 1)
+        start = np.where(self.is_open, self.origin + (self.corner + 0.5) * self.span, 0)
+        scale = np.where(self.is_open, self.span / SCALES_PER_WINDOW, 1)
+        sizes = np.maximum(abs(self.origin + position * self.span - start), scale)
         typical = np.exp(np.bincount(self.kin, np.log(sizes)) / np.bincount(self.kin))[self.kin]
-        units = _LOCAL_UNIT * sizes
-        return np.where(self.span > _UNBOUNDED * typical, np.minimum(units / self.span, 1), 1.0)
+        is_unbounded = self.is_open | (self.span > _UNBOUNDED * typical)
+        units = np.minimum(SCALES_PER_WINDOW * sizes / self.span, self.room)
+        return np.where(is_unbounded, units, 1.0)
 
     def beside(self, row: int, turn: int) -> Floats:
         """A row's position with one integer moved by one; `turn` runs through all such moves."""
@@ -129,7 +141,9 @@ class Genes(Struct):
             at = position[i]
             gene = self.free[i]
             floor = self.floor[i]
-            if abs(at - floor - 0.5) > 0.5 + margin:
+            if self.room[i] > 1:  # one reflection will do, and keeps the position's digits
+                at = 2 * min(max(at, floor - margin), self.ceiling[i] + margin) - at
+            elif abs(at - floor - 0.5) > 0.5 + margin:
                 turns = (at - floor + margin) / (2 + 4 * margin)
                 at = floor - margin + abs(turns - np.rint(turns)) * (2 + 4 * margin)
             value = at * self.span[i]

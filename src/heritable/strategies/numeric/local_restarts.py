@@ -135,6 +135,6 @@ class LocalRestarts:
             return genes.beside(descent.champion, self.sidesteps)
         if descent is self.sqp:
             return starts.elsewhere(genes, rng, descent.stamp)
-        start = genes.floor + 0.1 + 0.8 * rng.random(genes.count)
+        start = genes.corner + 0.1 + 0.8 * rng.random(genes.count)
         # Within huge bounds, nearly all random points are far from any value that was meant.
-        return start * genes.scales_at(0 * start) if rng.random() < 0.5 else start
+        return start * np.minimum(genes.scales_at(0 * start), 1) if rng.random() < 0.5 else start

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from heritable.native import Floats
+from heritable.spaces.window import SCALES_PER_WINDOW
 from heritable.strategies.numeric.cmaes import CmaesSearcher, usual_offspring
 from heritable.strategies.numeric.differential_evolution import DifferentialSearcher
 from heritable.strategies.numeric.population import PopulationSearcher
@@ -18,6 +20,7 @@ _CONSTRAINED_TRIALS_PER_FOUNDER, _RUNS_PER_CONSTRAINED_GROWTH = 50, 3
 _CONSTRAINED_NEAR_PRICE = 3  # of an evaluation in a run near the champion
 _POLISHING_DELAY = 0.2  # of the horizon, charged in advance to those runs
 _WIDE_EPSILON_QUANTILE = 0.5
+_WIDENING, _WIDENINGS = 4.0, 8  # of a window, by each wide run; after so many it starts again
 
 
 @dataclass
@@ -61,6 +64,19 @@ class PopulationRestarts:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
         raise NotImplementedError
 
+    def wide_box(self) -> tuple[Floats, Floats]:
+        """The corner and the sides of the box for a wide run, which has been counted.
+
+        Open genes get a window that holds the champion, and that each run widens.
+        """
+        population, genes = self.population, self.population.genes
+        sides = np.full(genes.count, _WIDENING ** ((self.wide.runs - 1) % _WIDENINGS - 1))
+        if population.has_champion:
+            sides *= genes.scales_at(genes.positions()[population.champion])
+        sides = sides.clip(1, genes.room)
+        corner = np.maximum(genes.corner - (sides - 1) / 2, genes.floor)
+        return np.where(genes.is_open, np.minimum(corner, genes.ceiling - sides), corner), sides
+
 
 class CmaesRestarts(PopulationRestarts):
     """Takes the kind of run that has had fewer evaluations, much as BIPOP does (Hansen, 2009)."""
@@ -86,10 +102,16 @@ class CmaesRestarts(PopulationRestarts):
             mean = genes.positions()[cma.champion]
             sigma = _NEAR_SIGMA * 10 ** -rng.random()
             keeps_covariance = not first and not earlier % 2
-            cma.begin_at(mean, sigma, offspring, keeps_covariance, genes.scales_at(mean))
+            scales = genes.scales_at(mean)
         else:
-            mean = genes.floor + 0.5 + (rng.random(genes.count) - 0.5) * (0.1 if first else 0.6)
-            cma.begin_at(mean, _WIDE_SIGMA + integers / 10, offspring, keeps_covariance=False)
+            corner, scales = self.wide_box()
+            offsets = (rng.random(genes.count) - 0.5) * (0.1 if first else 0.6)
+            mean = corner + scales / 2 + scales * offsets
+            sigma = _WIDE_SIGMA + integers / 10
+            keeps_covariance = False
+        if first:  # the user's scale is the size of its steps
+            scales = np.where(genes.is_open, 1 / (SCALES_PER_WINDOW * sigma), scales)
+        cma.begin_at(mean, sigma, offspring, keeps_covariance, scales)
 
 
 class DifferentialRestarts(PopulationRestarts):
@@ -104,4 +126,5 @@ class DifferentialRestarts(PopulationRestarts):
         )
         founders = max(min(_FOUNDERS * root * 1.5 ** self.count_run(), horizon / trials), 10)
         allowance = int(min(founders, population.capacity) * trials)
+        population.corner[:], population.sides[:] = self.wide_box()
         population.begin_with(int(founders), max(5, self.batch_size // 2), allowance, warm)

@@ -83,8 +83,12 @@ class Coordinates:
         self.wholes = np.flatnonzero(whole)
         self.size = int(free.sum())
         self.integers = np.flatnonzero(free & ordered & whole)
-        self.widths = (self.high - self.low)[self.numbers]
-        self.middle = self.low / 2 + self.high / 2
+        window_low = np.concatenate([box.window_low for box in boxes])
+        window_high = np.concatenate([box.window_high for box in boxes])
+        self.sides = window_high - window_low
+        self.widths = self.sides[self.numbers]
+        self.middle = window_low / 2 + window_high / 2
+        self.is_open = bool((self.sides < self.high - self.low).any())
         self.label_counts = self.high[self.choices].astype(int) + 1
         # For each feature, its gene and its place among the free genes.
         self.genes_of = np.append(self.numbers, np.repeat(self.choices, self.label_counts))
@@ -164,7 +168,7 @@ class Coordinates:
         """Numbers within `side` times their ranges about `centre`, and labels in equal shares."""
         strata = rng.permuted(np.tile(np.arange(count)[:, None], len(centre)), axis=0)
         shares = (strata + rng.random(strata.shape)) / count
-        sides = side * (self.high - self.low)
+        sides = side * self.sides
         sides[self.wholes] += 1  # so that rounding favours no value
         points = centre + (shares - 0.5) * sides
         points[:, self.choices] = np.floor(shares[:, self.choices] * self.label_counts)

@@ -128,7 +128,8 @@ class ModelSearch(Strategy):
         elif self.told and not self.current and len(numbers):
             given = self.known.points[self.known.ranked(self.known.breaches())[0]]
             size = (np.abs(given[numbers]).max() + 1) / coordinates.widths.min()
-            if size * _LOOSE_BOUNDS < 1:  # so the given point says more of the scale than they do
+            # The given point may say more of the scale than the bounds do.
+            if size * _LOOSE_BOUNDS < 1 and not coordinates.is_open:
                 centre = given
                 side = size
                 self.scale = size

@@ -83,7 +83,8 @@ class TrustRegion:
         return candidates[best], worths[best]
 
     def _set_size(self, least_radius: float) -> None:
-        lengths = np.minimum(self.shape * max(self.radius, least_radius), 1)
+        longest = np.inf if self.coordinates.is_open else 1
+        lengths = np.minimum(self.shape * max(self.radius, least_radius), longest)
         self.axes = (self.directions * lengths).T
         self.to_ball = self.directions / lengths
 

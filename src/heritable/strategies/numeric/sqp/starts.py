@@ -17,7 +17,7 @@ def elsewhere(genes: Genes, rng: np.random.Generator, turn: int) -> Floats:
     """By turns anywhere in the bounds, and at small values or any magnitude."""
     shares = rng.random(genes.count)
     if turn % 2 == 0:
-        return genes.floor + shares
+        return genes.corner + shares
     least, most = _SMALL_VALUES
     width = least * (most / least) ** rng.random()
     shrinkage = np.where(genes.origin == 0, np.minimum(width / genes.span, 1), 1)
@@ -26,9 +26,9 @@ def elsewhere(genes: Genes, rng: np.random.Generator, turn: int) -> Floats:
 
 def _by_magnitude(genes: Genes, shares: Floats) -> Floats:
     """The position so far along each range, on a log scale where the range keeps its sign."""
-    low = genes.origin + genes.floor * genes.span
+    low = genes.origin + genes.corner * genes.span
     high = low + genes.span
     keeps_sign = np.sign(low) == np.sign(high)
     ratios = np.where(keeps_sign, high / np.where(keeps_sign, low, 1), 1)
     geometric = (low * ratios**shares - genes.origin) / genes.span
-    return np.where(keeps_sign, geometric, genes.floor + shares)
+    return np.where(keeps_sign, geometric, genes.corner + shares)
