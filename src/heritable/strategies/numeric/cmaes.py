@@ -22,6 +22,7 @@ from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _NARROWEST, _WIDEST = 1e-17, 0.5  # standard deviations, as positions
 _LONGEST = 1e200  # step size, beside open genes
+_PLATEAU_GROWTH = 4.0
 
 
 def usual_offspring(count: int) -> int:
@@ -234,6 +235,8 @@ class CmaesSearcher(PopulationSearcher):
         """Keep the steps within the box, and end a run whose steps have vanished."""
         deviations = self.covariance.deviations
         if self.has_open_genes:
+            if self.stagnation.flat == self.generations:  # the run has seen only a plateau
+                self.sigma *= _PLATEAU_GROWTH
             self._limit_scales()
         widest = widest_share = 0.0
         for i in range(len(deviations)):
