@@ -73,6 +73,7 @@ nav:
       - benchmarks/bits.md
       - benchmarks/orders.md
       - benchmarks/labels.md
+      - benchmarks/rules.md
       - benchmarks/mixed.md
       - benchmarks/spaces.md
       - benchmarks/trees.md

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 import heritable as hb
 from heritable.pool import Pool
@@ -171,7 +172,7 @@ def test_annealing_crosses_infeasible_ground():
             seed=1,
         ).fun
 
-    assert least(True) < 0.7 * least(False)
+    assert least(True) == price[linear_sum_assignment(price)].sum() < least(False)
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,17 @@ from typing import NamedTuple
 from heritable.native import Ints, compiled
 from heritable.pool import TIMES_EVALUATED, VIOLATION
 from heritable.strategies.discrete.lineage import Lineage
-from heritable.strategies.discrete.moves import Moves
+from heritable.strategies.discrete.penalty import INTERVAL
 from heritable.strategies.discrete.phase import MOST_DOUBLINGS, Phase
 
 _LEAST_STEP = 0.01  # of the temperature, when a worse child is accepted; the first are larger
 _AMPLE = 7  # turns longer than so many first turns end warmer
 _AVERAGING = 0.005  # the weight of the latest child in running means
-_TIGHTENING, _LOOSENING = 1.001, 0.997  # of the strictness, per child
-_MOST_STRICTNESS = 8.0  # and its inverse is the least
+_ADAPTATION = 0.06  # of a constraint's weight per child, over the root of the turn's length
+_URGENCY = 4.0  # times as fast, until a feasible point is known
+_PENALISED_DAMPING = (
+    2.0  # of the heat when a turn begins, as the changing weights stir the walker too
+)
 
 
 class Cooling(NamedTuple):
@@ -33,8 +36,7 @@ class Annealing(Phase):
     and feedback finds the temperature that gives it. A walker that can drift on plateaus needs
     less heat to keep moving.
 
-    Constraints become an adaptive penalty, so that the walker can cross infeasible ground. The
-    penalty rises while the walker is infeasible, and falls while it is not.
+    Constraints become an adaptive penalty, so that the walker can cross infeasible ground.
     """
 
     walker: Lineage
@@ -49,13 +51,12 @@ class Annealing(Phase):
     length: int
     expected: float  # worse children that should have been accepted so far
     neutral: float  # the recent share of children that scored as their parent
-    cost_step: float  # the recent mean change from parent to child
-    violation_step: float
-    strictness: float  # the penalty for a mean change of violation, in mean changes of cost
+    champion: int  # its row
 
-    def __init__(self, moves: Moves, cooling: Cooling) -> None:
-        super().__init__(moves.pool, moves.rng)
-        self.walker = Lineage(moves, patience=0)
+    def __init__(self, climb: Lineage, cooling: Cooling) -> None:
+        super().__init__(climb.pool, climb.rng)
+        self.walker = Lineage(climb.moves, patience=0, beside=climb)
+        self.champion = climb.parent
         self.hot, self.cold, self.warm, self.first_length, self.budgeted_length = cooling[:5]
         self.plateau = cooling.plateau
         self.inherits = cooling.inherits
@@ -74,9 +75,8 @@ class Annealing(Phase):
             self.walker.moves.reset(self.walker.parent)
         self.walker.temperature = self.expected = 0.0
         if lap == 0:
-            self.neutral = self.cost_step = self.violation_step = 0.0
-            self.strictness = 1.0
-            self.walker.price = math.inf
+            self.neutral = 0.0
+            self.walker.penalty.reset(1.0)
 
     @compiled
     def breed(self, row: int) -> bool:
@@ -87,34 +87,24 @@ class Annealing(Phase):
         walker = self.walker
         # Steps among known points do not count, so a walker that only circles is heated.
         is_new = self.pool.scores[row, TIMES_EVALUATED] > 0
-        if is_new:
-            self._adapt_penalty(row)
         walker.receive(row, slot)
+        is_penalised = walker.penalty.is_needed()
+        if is_new and is_penalised and walker.evaluated % INTERVAL == 0:
+            urgency = _URGENCY if self.pool.scores[self.champion, VIOLATION] else 1.0
+            walker.penalty.adapt(walker.parent, urgency * _ADAPTATION / math.sqrt(self.length))
         if is_new:
             self.neutral += _AVERAGING * ((walker.loss == 0) - self.neutral)
         if is_new and 0 < walker.loss < math.inf:
-            wanted = self.last * (self.hot / self.last) ** (self.left / self.length)
-            wanted /= 1 + (self.neutral / self.plateau) ** 2
+            rest = self.left / self.length
+            wanted = self.last * (self.hot / self.last) ** rest
+            damping = 1 + (self.neutral / self.plateau) ** 2
+            if is_penalised:
+                damping = max(damping, 1 + _PENALISED_DAMPING * rest)
+            wanted /= damping
             self.expected += wanted
             step = _LEAST_STEP + 1 / (2 + self.expected)
             temperature = walker.temperature or walker.loss / 4
             walker.temperature = min(temperature * (1 + step * (wanted - walker.accepted)), 1e300)
-
-    @compiled(inline=True)
-    def _adapt_penalty(self, row: int) -> None:
-        pool, parent = self.pool, self.walker.parent
-        violation = pool.scores[parent, VIOLATION]
-        violation_step = abs(pool.scores[row, VIOLATION] - violation)
-        cost_step = abs(pool.cost(row) - pool.cost(parent))
-        if cost_step < math.inf:
-            self.cost_step += _AVERAGING * (cost_step - self.cost_step)
-        if violation_step < math.inf and cost_step != math.inf:  # no price buys an infinite cost
-            self.violation_step += _AVERAGING * (violation_step - self.violation_step)
-        if self.violation_step:
-            strictness = self.strictness * (_TIGHTENING if violation else _LOOSENING)
-            self.strictness = min(max(strictness, 1 / _MOST_STRICTNESS), _MOST_STRICTNESS)
-            ratio = self.cost_step / self.violation_step if self.cost_step else 1.0
-            self.walker.price = self.strictness * ratio
 
     @compiled
     def members(self, rows: Ints) -> int:

@@ -19,6 +19,7 @@ class Phase(Searcher):
     seen: Seen  # set by the strategy, whose phases share it
     left: int  # candidates before the next phase begins; the phase may raise it
     crosses: bool  # whether its candidates come from crossover
+    needs_constraints: bool  # whether it has no turns in a run without them
     lane: int  # the slot of the latest candidate
 
     @virtual

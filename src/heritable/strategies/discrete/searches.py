@@ -13,7 +13,10 @@ from heritable.strategies.discrete.crossing import Crossing
 from heritable.strategies.discrete.flips import ALL_FLIPS, FLIPS, Flips
 from heritable.strategies.discrete.lineage import Lineage
 from heritable.strategies.discrete.linkage import Links
+from heritable.strategies.discrete.phase import Phase
 from heritable.strategies.discrete.probing import Probing
+from heritable.strategies.discrete.reassignments import Reassignments
+from heritable.strategies.discrete.regrouping import Regrouping, can_regroup
 from heritable.strategies.discrete.relabellings import (
     MOST_LABELS,
     RELABELLINGS,
@@ -63,13 +66,14 @@ class BitSearch(Algorithm):
             hot=0.2, cold=0.01, warm=0.01, first_length=40 * n, budgeted_length=0, inherits=False
         )
         batch_size = task.batch_size or 1
+        climb = Lineage(moves, patience=10 * n)
         makers = {
             "probing": lambda: Probing(pool, rng, links, batch_size, length=35 * n),
-            "annealing": lambda: Annealing(moves, cooling),
+            "annealing": lambda: Annealing(climb, cooling),
             "crossing": lambda: Crossing(pool, rng, links, batch_size, length=60 * n),
         }
         later = [make() for name, make in makers.items() if name in self.phases]
-        return DiscreteStrategy(task, Lineage(moves, patience=10 * n), later, climb_share=0.25)
+        return DiscreteStrategy(task, climb, later, climb_share=0.25)
 
 
 class OrderSearch(Algorithm):
@@ -105,8 +109,8 @@ class OrderSearch(Algorithm):
         )
         if repeats and not len(task.initial):
             task = replace(task, initial=evenly_spread(cast(Arrangement, task.space), task.rng(1)))
-        later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=1 + pairs // 2)
+        later = [Annealing(climb, cooling)] if self.annealing else []
         return DiscreteStrategy(task, climb, later, climb_share=0.02)
 
 
@@ -119,6 +123,7 @@ class LabelSearch(Algorithm):
     annealing: False leaves only the climb.
     memory: False evaluates moves whatever they cost when last tried.
     evolving: False gives each kind of move an equal share for ever.
+    regrouping: False never opens or closes a label in one move, as is done under constraints.
     """
 
     def __init__(
@@ -127,8 +132,10 @@ class LabelSearch(Algorithm):
         annealing: bool = True,
         memory: bool = True,
         evolving: bool = True,
+        regrouping: bool = True,
     ) -> None:
         self.moves = _names("moves", moves, RELABELLINGS[1:], fewest=0)
+        self.regrouping = instance("regrouping", regrouping, bool, "True or False")
         self.annealing = instance("annealing", annealing, bool, "True or False")
         self.memory = instance("memory", memory, bool, "True or False")
         self.evolving = instance("evolving", evolving, bool, "True or False")
@@ -151,8 +158,13 @@ class LabelSearch(Algorithm):
             budgeted_length=1000 * changes,
             plateau=0.03,
         )
-        later = [Annealing(moves, cooling)] if self.annealing else []
         climb = Lineage(moves, patience=2 * changes)
+        climb.yields_to_annealing = self.annealing
+        later: list[Phase] = []
+        if self.regrouping and can_regroup(moves.space):
+            later.append(Regrouping(Reassignments(task.pool, moves.rng, moves.space), climb))
+        if self.annealing:
+            later.append(Annealing(climb, cooling))
         return DiscreteStrategy(task, climb, later, climb_share=0.25)
 
 

@@ -8,6 +8,7 @@ from numba import uint64
 from heritable.native import FloatRows, Struct, Word, Words, compiled, virtual
 from heritable.pool import COST, TIMES_EVALUATED, VIOLATION, Pool
 from heritable.rng import mix
+from heritable.strategies.discrete.breaches import Breaches
 
 NEW, ASKED, SCORED = range(3)
 CAPACITY = 2**16  # 1.5 MiB; a point pushes out whichever other has its place
@@ -23,6 +24,7 @@ class Seen(Struct):
     pool: Pool
     hashes: Words
     scores: FloatRows  # violation and cost; a NaN cost while there is no usable score
+    breaches: Breaches  # of the infeasible points
     wait: int  # new points after which one that failed, or was never told, is new again
     asked: int
     salt: Word
@@ -35,6 +37,7 @@ class Seen(Struct):
         self.column = pool.claim_columns(1)
         self.hashes = np.zeros(CAPACITY, np.uint64)
         self.scores = np.zeros((CAPACITY, 2))
+        self.breaches = Breaches(pool.constraints, CAPACITY)
 
     @compiled
     def holds(self, row: int) -> bool:
@@ -62,6 +65,8 @@ class Seen(Struct):
         own[row, VIOLATION] = scores[place, VIOLATION]
         own[row, COST] = scores[place, COST]
         own[row, TIMES_EVALUATED] = 0
+        if self.pool.constraints.count:
+            self.breaches.recall(place, row, own[row, VIOLATION] > 0)
         return SCORED
 
     @compiled
@@ -73,6 +78,8 @@ class Seen(Struct):
             self.hashes[place] = key
             self.scores[place, VIOLATION] = violation
             self.scores[place, COST] = self.pool.cost(row)
+            if violation > 0:
+                self.breaches.store(place, row)
 
     @compiled(inline=True)
     def clear(self) -> None:

@@ -76,6 +76,10 @@ class DiscreteStrategy(Streaming):
     @compiled
     def _next_turn(self) -> None:
         self.phases[self.place].running = False
+        while self.phases[self.turns % len(self.phases)].needs_constraints:
+            if self.pool.constraints.count:
+                break
+            self.turns += 1
         lap, self.place = divmod(self.turns, len(self.phases))
         phase = self.phases[self.place]
         self.turns = self.turns + 1

@@ -52,7 +52,7 @@ class MixedSearch(Algorithm):
         climb = Lineage(moves, patience=2 * size)
         if not (self.numeric and any(is_ordered(leaf.space) for leaf in task.space.variables)):
             cooling = Cooling(0.2, 0.01, 0.01, first_length=20 * size, budgeted_length=0)
-            later = [Annealing(moves, cooling)] if self.annealing else []
+            later = [Annealing(climb, cooling)] if self.annealing else []
             return DiscreteStrategy(task, climb, later, _CLIMB_SHARE)
         # Beside numbers, a stalled lineage gets too few evaluations to anneal as well as climb.
         portfolio = NumericSearch().portfolio(task)
