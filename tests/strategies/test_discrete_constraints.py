@@ -97,6 +97,14 @@ def test_regrouping_leaves_a_run_without_constraints_as_it_is():
     assert points(True) == points(False)
 
 
+def test_a_checkpoint_without_constraints_has_no_room_for_them(tmp_path):
+    def size(name, **options):
+        hb.minimize(np.sum, DEPOTS, max_evals=1500, seed=1, checkpoint=tmp_path / name, **options)
+        return (tmp_path / name).stat().st_size
+
+    assert size("free") < size("bound", constraints=lambda x: 100 - x.sum()) - 2**20
+
+
 def test_costs_of_pairs_are_not_taken_for_fixed_costs():
     fondness = np.random.default_rng(1).random((24, 24))
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.constraint_table import ConstraintTable
-from heritable.native import Floats, Ints, Struct, compiled
+from heritable.native import Floats, Ints, Struct, compiled, python
 
 _LENGTH = 2**17  # 1 MiB
 _MASK = _LENGTH - 1
@@ -22,14 +22,26 @@ class Breaches(Struct):
     ring: Floats
     written: int  # numbers so far, including those that were overwritten
     starts: Ints  # for each place in the cache, `written` when its point was stored
+    places: int
+
+    # They are empty until a constraint is broken, and so are saved as plain data.
+    transient = plain = ("ring", "starts")
 
     def __init__(self, table: ConstraintTable, places: int) -> None:
         self.table = table
+        self.places = places
+        self.ring = np.zeros(0)
+        self.starts = np.zeros(0, np.int64)
+
+    @python
+    def _allocate(self) -> None:
         self.ring = np.zeros(_LENGTH)
-        self.starts = np.zeros(places, np.int64)
+        self.starts = np.full(self.places, -2 * _LENGTH)  # as if overwritten
 
     @compiled(inline=True)
     def store(self, place: int, row: int) -> None:
+        if not self.written:
+            self._allocate()
         table = self.table
         ring = self.ring
         start = end = self.starts[place] = self.written

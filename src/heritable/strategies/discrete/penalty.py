@@ -5,13 +5,12 @@ import math
 import numpy as np
 from numba import uint64
 
-from heritable.constraint_table import MOST_COLUMNS
-from heritable.native import Floats, Struct, compiled
+from heritable.native import Floats, Struct, compiled, python
 from heritable.pool import VIOLATION, Pool
 
 INTERVAL = 8  # children between updates, each of which passes over every constraint
 
-_SUM = MOST_COLUMNS  # the place of the summed violation, after those of the constraints
+_SUM = 0  # the place of the summed violation, which those of the constraints follow
 _FIRST_CHILDREN = 200  # that are all measured, as the scales are not yet known
 _MOST_SAMPLES = 100  # in a running mean
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.1, 100.0
@@ -34,12 +33,28 @@ class Penalty(Struct):
     ratios: Floats
     weights: Floats
 
+    # They grow as constraints appear, and so are saved as plain data.
+    transient = plain = ("steps", "samples", "ratios", "weights")
+
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self.steps = np.zeros(_SUM + 1)
-        self.samples = np.zeros(_SUM + 1)
-        self.ratios = np.zeros(_SUM + 1)
-        self.weights = np.ones(_SUM + 1)
+        self.steps = np.zeros(1)
+        self.samples = np.zeros(1)
+        self.ratios = np.zeros(1)
+        self.weights = np.ones(1)
+
+    @compiled(inline=True)
+    def _make_room(self) -> None:
+        if len(self.weights) <= self.pool.constraints.count:
+            self._grow()
+
+    @python
+    def _grow(self) -> None:
+        more = (0, self.pool.constraints.count + 1 - len(self.weights))
+        self.steps = np.pad(self.steps, more)
+        self.samples = np.pad(self.samples, more)
+        self.ratios = np.pad(self.ratios, more)
+        self.weights = np.pad(self.weights, more, constant_values=1.0)
 
     @compiled(inline=True)
     def is_needed(self) -> bool:
@@ -52,13 +67,14 @@ class Penalty(Struct):
 
     @compiled
     def _of_infeasible(self, row: int) -> float:
+        self._make_room()
         table = self.pool.constraints
         weights = self.weights
         ratios = self.ratios
         total = 0.0
         for column in range(table.count):
             excess = table.excess(row, column)
-            price = weights[uint64(column)] * ratios[uint64(column)]
+            price = weights[uint64(column + 1)] * ratios[uint64(column + 1)]
             total += price * excess if excess > 0 else 0.0
         return total or weights[_SUM] * ratios[_SUM] * self.pool.scores[row, VIOLATION]
 
@@ -73,6 +89,7 @@ class Penalty(Struct):
 
     @compiled
     def _measure(self, row: int, parent: int) -> None:
+        self._make_room()
         pool = self.pool
         values = pool.constraints.values
         step = abs(pool.cost(row) - pool.cost(parent))
@@ -83,7 +100,7 @@ class Penalty(Struct):
             self.cost_step += (step - self.cost_step) / self.cost_samples
         self._add_step(_SUM, abs(pool.scores[row, VIOLATION] - pool.scores[parent, VIOLATION]))
         for column in range(pool.constraints.count):
-            self._add_step(column, abs(values[row, column] - values[parent, column]))
+            self._add_step(column + 1, abs(values[row, column] - values[parent, column]))
 
     @compiled(inline=True)
     def _add_step(self, place: int, step: float) -> None:
@@ -95,8 +112,8 @@ class Penalty(Struct):
 
     @compiled
     def reset(self, weight: float) -> None:
-        self.weights[: self.pool.constraints.count] = weight
-        self.weights[_SUM] = weight
+        self._make_room()
+        self.weights[:] = weight
 
     @compiled
     def adapt(self, row: int, rate: float) -> None:
@@ -104,15 +121,15 @@ class Penalty(Struct):
 
         `rate` is the relative change for each of the INTERVAL children since the last call.
         """
+        self._make_room()
         table = self.pool.constraints
         weights = self.weights
         factor = 1 + INTERVAL * rate
         if self.pool.scores[row, VIOLATION] == 0:
-            for column in range(table.count):
-                weights[column] = max(weights[column] / factor, _LEAST_WEIGHT)
-            weights[_SUM] = max(weights[_SUM] / factor, _LEAST_WEIGHT)
+            for place in range(len(weights)):
+                weights[place] = max(weights[place] / factor, _LEAST_WEIGHT)
             return
         for column in range(table.count):
             if table.excess(row, column) > 0:
-                weights[column] = min(weights[column] * factor, _MOST_WEIGHT)
+                weights[column + 1] = min(weights[column + 1] * factor, _MOST_WEIGHT)
         weights[_SUM] = min(weights[_SUM] * factor, _MOST_WEIGHT)
