@@ -80,6 +80,7 @@ nav:
       - benchmarks/constraints.md
       - benchmarks/expensive.md
       - benchmarks/objectives.md
+      - benchmarks/constrained-fronts.md
       - benchmarks/changing.md
       - benchmarks/noise.md
       - benchmarks/tours.md

@@ -56,31 +56,3 @@ def test_an_optimum_on_a_guard():
     space, guard = hb.Reals(-1, 1, size=10), hb.Guard(lambda x: x.sum() - 1)
     result = hb.minimize(lambda x: np.sum((x - 0.6) ** 2), space, constraints=guard, seed=1)
     assert result.x == pytest.approx(0.1, abs=1e-3)
-
-
-@pytest.mark.parametrize("size", [3, 6])
-def test_a_front_covers_its_range_along_a_sum(size):
-    gains, variances = np.linspace(1, 3, size), np.geomspace(1, 9, size)
-    safest = gains @ (1 / variances) / np.sum(1 / variances)
-    for seed in range(2):
-        front = hb.pareto(
-            lambda w: (variances @ w**2, gains @ w),
-            hb.Reals(0, 1, size=size),
-            ("min", "max"),
-            constraints=SUM_OF_ONE,
-            seed=seed,
-        )
-        assert np.ptp(front.fun[:, 1]) > 0.9 * (3 - safest)
-        assert np.abs(front.x.sum(axis=1) - 1).max() <= 1.001e-4
-
-
-def test_a_front_follows_a_curved_equality_beside_an_integer():
-    space = {"x": hb.Reals(-1, 1, size=4), "k": hb.Integers(0, 5)}
-    front = hb.pareto(
-        lambda p: p["x"][:2] + (p["k"] - 2) ** 2,
-        space,
-        ("min", "min"),
-        constraints=hb.Equal(lambda p: p["x"] @ p["x"] - 1),
-        seed=1,
-    )
-    assert front.hypervolume([0, 0]) > 0.95 * math.pi / 4  # the front is a quarter of a circle

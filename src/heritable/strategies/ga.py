@@ -179,7 +179,7 @@ class Generations(CompiledStrategy):
 
         founding: list[BreedingStage] = []
         self.genes = RateGenes(pool, self.replacement.elitist)
-        breeding: list[BreedingStage] = [self.selection, self.genes]
+        breeding: list[BreedingStage] = [self.selecting_stage(), self.genes]
         self.rates = {}
         for part, operators in zip(
             task.space.parts, ga.operators_for(task.space, pool.objectives), strict=True
@@ -196,6 +196,10 @@ class Generations(CompiledStrategy):
         self.breeder = Breeder(
             breeding, pool, task.rng(2), self.replacement.offspring, 1 if serial else task.threads
         )
+
+    def selecting_stage(self) -> BreedingStage:
+        """For subclasses that draw parents from other populations too."""
+        return self.selection
 
     @compiled
     def ask(self, batch: Batch) -> None:
