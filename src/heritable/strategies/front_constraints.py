@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from heritable.native import Floats, Ints, Struct, compiled, virtual
-from heritable.operators.fronts.differences import Differences
+from heritable.operators.fronts.differences import DifferentialVariation
 from heritable.operators.fronts.genes import RealGenes
 from heritable.operators.fronts.relaxing import RelaxedSurvival
 from heritable.operators.fronts.repair import LinearRepair
@@ -70,7 +70,7 @@ class FrontConstraints(Struct):
     survival: RelaxedSurvival
     others: list[RelaxedSurvival]
     copies: Batch  # of children, for the other populations
-    differences: Differences
+    differences: DifferentialVariation
     repair: LinearRepair
     rng: Rng
 
@@ -102,7 +102,7 @@ class FrontConstraints(Struct):
         genes = RealGenes(pool.space)
         self.has_reals = len(genes.words) > 0
         self.spans = np.ones(pool.objectives)
-        self.differences = Differences(self.population, genes, self.spans, rng)
+        self.differences = DifferentialVariation(self.population, genes, self.spans, rng)
         self.repair = LinearRepair(pool, genes)
         self.weights = np.array(list(_WEIGHTS.values()))
         self.shares = np.zeros(len(self.weights))

@@ -13,7 +13,7 @@ _MOST_DRAWS = 8  # of which the nearest is a neighbour
 _LEAST_FACTOR = 0.25
 
 
-class Differences(Struct):
+class DifferentialVariation(Struct):
     """Adds a difference of two neighbours to a member's real genes (Storn and Price, 1997).
 
     Where a front runs along constraints, a step that keeps to them moves several genes together,
