@@ -23,7 +23,6 @@ class LocalSearcher(NumericSearcher):
     sent: int
     heard: int
     rounds: int  # along the present line; -1 while the start has no score
-    pace: float  # its recent gain per step
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, probes: int) -> None:
         super().__init__(genes, champion, rng)

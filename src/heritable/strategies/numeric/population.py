@@ -60,6 +60,7 @@ class PopulationSearcher(NumericSearcher):
     first_rates: Floats
     capacity: int
     generations: int
+    spread: float  # of the last generation's scores, from its best to its third quartile
     stagnation: Stagnation
     constrained: bool  # whether the last generation had a member that breaks the constraints
     epsilon: EpsilonLevel
@@ -156,7 +157,7 @@ def close_generation(population: PopulationSearcher) -> None:
         if pool.better(member, record):
             pool.copy(member, record)
             stagnation.last_gain = population.generations
-    spread = rise(pool, rows[3 * size // 4], rows[0])
+    population.spread = spread = rise(pool, rows[3 * size // 4], rows[0])
     stagnation.flat = 0 if spread > ROUNDING * level(pool, rows[0]) else stagnation.flat + 1
     stuck = population.generations - stagnation.last_gain > stagnation.patience
     if stuck or stagnation.flat >= _FLAT_GENERATIONS:

@@ -38,6 +38,7 @@ class NumericSearcher(Searcher):
     genes: Genes
     champion: int  # the row of the best point that any searcher has found
     best: int  # the row of the best point of this run
+    pace: float  # its recent gain per step, or 0 if it does not go by steps
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes.pool, rng)

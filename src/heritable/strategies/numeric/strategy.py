@@ -10,12 +10,13 @@ from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.numeric.cmaes import CmaesSearcher
 from heritable.strategies.numeric.covariance import Covariance
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.population import PopulationSearcher
+from heritable.strategies.numeric.population import MOST_CORRELATED, PopulationSearcher
 from heritable.strategies.numeric.restarts import POPULATION, Restarts, Runs
-from heritable.strategies.numeric.searcher import NumericSearcher
+from heritable.strategies.numeric.searcher import NumericSearcher, level, rise
 from heritable.strategies.portfolio import NOBODY, Portfolio
 
 _LEADING_SHARE = 0.9  # of the evaluations, for a local searcher that holds the champion
+_CREEPING_SHARE, _SLOW_PACE = 0.1, 0.2
 
 
 class NumericStrategy(Streaming):
@@ -29,6 +30,7 @@ class NumericStrategy(Streaming):
     portfolio: Portfolio
     population: PopulationSearcher
     initial: InitialPoints
+    has_dear_gradients: bool
     remembers: bool  # whether the champion's row holds a point, scored or not
 
     plain = ("restarts",)
@@ -46,6 +48,7 @@ class NumericStrategy(Streaming):
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
         self.rates = dict(self.population.rates)
         self.initial = InitialPoints(task)
+        self.has_dear_gradients = int(self.genes.is_open.sum()) > MOST_CORRELATED
         restarts.start_over(len(task.initial))
 
     @compiled
@@ -57,6 +60,8 @@ class NumericStrategy(Streaming):
             local = self.searchers[runs.local]
             leads = not self.pool.better(self.champion, local.best)
             local.share = max(_LEADING_SHARE, runs.local_share) if leads else runs.local_share
+            if self.has_dear_gradients and self._creeps(local):
+                local.share = _CREEPING_SHARE
         batch.count = self.largest_batch
         for i in range(batch.count):
             row = batch.rows[i]
@@ -64,6 +69,18 @@ class NumericStrategy(Streaming):
             if not self.initial.write(row):
                 self.portfolio.deal(row)
                 self.genes.express(row)
+
+    @compiled
+    def _creeps(self, local: NumericSearcher) -> bool:
+        """Whether a descent's lead and its steps are small beside the population's spread.
+
+        It then polishes a lucky sample, such as a controller that is sensitive to every weight,
+        while the population is the likelier to find a better kind.
+        """
+        spread = self.population.spread
+        lead = rise(self.pool, self.population.best, local.best)
+        slow = _SLOW_PACE * min(level(self.pool, local.best), spread)
+        return 0 < local.pace < slow and lead < spread < math.inf
 
     @python
     def _plan(self) -> None:
