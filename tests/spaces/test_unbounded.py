@@ -8,6 +8,7 @@ import pytest
 from scipy.optimize import Bounds
 
 import heritable as hb
+from benchmarks.unbounded import cart_pole
 from heritable.strategies import CMAES, DifferentialEvolution
 
 INF = np.inf
@@ -94,6 +95,30 @@ def test_a_front_far_from_the_start():
     )
     assert np.median(front.fun.sum(axis=1)) < 105  # the two centres are 100 apart
     assert np.ptp(front.fun[:, 0]) > 50
+
+
+def test_a_short_run_finds_a_far_front():
+    def distances(x):
+        return bowl(x) ** 0.5, bowl(x - 50) ** 0.5
+
+    assert np.median(hb.pareto(distances, FREE, max_evals=200, seed=1).fun.sum(axis=1)) < 105
+
+
+def test_a_variable_that_does_not_matter_does_not_run_away():
+    result = hb.minimize(lambda x: abs(x[0] - 3), FREE, algorithm=hb.GA(), max_evals=50_000, seed=1)
+    assert abs(result.x).max() < 1e6
+
+
+def test_a_controller_is_left_to_the_population():
+    """Descents gain a little on it for ever, and would take nine evaluations in ten."""
+    space = hb.Reals(-INF, INF, size=225, scale=0.5)
+    for seed in range(3):
+        result = hb.maximize(
+            lambda x: cart_pole(x), space, max_evals=4000, seed=seed, keep_evaluations=True
+        )
+        # The probes for a gradient lie side by side.
+        _, counts = np.unique(result.evaluations["x"][:, :10].round(2), axis=0, return_counts=True)
+        assert counts[counts > 20].sum() < 1500
 
 
 def test_noise_far_from_the_start():

@@ -68,8 +68,12 @@ class Gaussian(GeneMutation):
     @compiled(inline=True)
     def change(self, genome: Words, gene: int, row: int, block: Block) -> None:
         genes = self.space.genes(genome)
-        unit = self.space.reach(gene, genes[gene]) if self.is_relative else self.scale[gene]
-        step = block.rng.normal() * self.step.of(block.pool, row) * unit
+        step = block.rng.normal() * self.step.of(block.pool, row)
+        if self.is_relative:
+            value = genes[gene]
+            step = self.space.shortened(gene, value, step * self.space.reach(gene, value))
+        else:
+            step *= self.scale[gene]
         if self.space.whole and 0 < abs(step) < 1:
             step = math.copysign(1, step)
         genes[gene] = self.space.settle(gene, genes[gene] + step, block.rng)

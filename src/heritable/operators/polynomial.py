@@ -92,6 +92,6 @@ class Polynomial(GeneMutation):
     def change(self, genome: Words, gene: int, row: int, block: Block) -> None:
         space, rng, genes = self.space, block.rng, self.space.genes(genome)
         share = 1 - math.exp(-rng.exponential() / (self.eta + 1))
-        step = share * space.reach(gene, genes[gene])
+        step = space.shortened(gene, genes[gene], share * space.reach(gene, genes[gene]))
         step = max(step, 1.0) if space.whole else step
         genes[gene] = space.settle(gene, genes[gene] + _sign(rng.word(), 0) * step, rng)

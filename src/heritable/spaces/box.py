@@ -87,6 +87,14 @@ class Box(Space):
         return min(max(high - low, grown), self.high[gene] - self.low[gene])
 
     @compiled(inline=True)
+    def shortened(self, gene: int, value: float, step: float) -> float:
+        """The step, if it at most doubles the way travelled. Genes that do not matter would
+        otherwise drift towards infinity."""
+        low, high = self.window_low[gene], self.window_high[gene]
+        longest = max(2 * (high - low), abs(value - (low + high) / 2))
+        return min(max(step, -longest), longest)
+
+    @compiled(inline=True)
     def draw(self, gene: int, rng: Rng) -> float:
         low, high = self.window_low[gene], self.window_high[gene]
         if self.whole:

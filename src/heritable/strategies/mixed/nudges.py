@@ -34,6 +34,7 @@ class Nudges(Moves):
             genes[i] = space.draw(i, rng)
             return COMPOUND
         step = _SIGMA * space.reach(i, genes[i]) * rng.normal()
+        step = space.shortened(i, genes[i], step)
         if space.whole and abs(step) < 1:
             step = math.copysign(1, step)
         genes[i] = space.settle(i, genes[i] + step, rng)

@@ -146,6 +146,11 @@ class Coordinates:
         features[:, :count] /= self.widths
         return features
 
+    def reach_at(self, point: Floats) -> float:
+        """How many windows wide a box about their middle must be to hold the point; at least 1."""
+        distances = abs(point - self.middle)[self.numbers] / self.widths
+        return max(2 * float(distances.max(initial=0)), 1) if self.is_open else 1
+
     def settle(self, points: FloatRows) -> FloatRows:
         """The nearest points of the space."""
         points = np.ascontiguousarray(np.clip(points, self.low, self.high))

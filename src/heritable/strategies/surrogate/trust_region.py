@@ -84,6 +84,7 @@ class TrustRegion:
 
     def _set_size(self, least_radius: float) -> None:
         longest = np.inf if self.coordinates.is_open else 1
+        least_radius *= self.coordinates.reach_at(self.centre)
         lengths = np.minimum(self.shape * max(self.radius, least_radius), longest)
         self.axes = (self.directions * lengths).T
         self.to_ball = self.directions / lengths
