@@ -121,6 +121,18 @@ def test_a_controller_is_left_to_the_population():
         assert counts[counts > 20].sum() < 1500
 
 
+def test_a_front_with_an_equality():
+    rule = hb.Equal(lambda x: x[0] + x[1] - 300)
+    space = hb.Reals(-INF, INF, size=3)
+
+    def distances(x):
+        return np.linalg.norm(x - [100, 200, 0]), np.linalg.norm(x - [200, 100, 0])
+
+    front = hb.pareto(distances, space, constraints=rule, max_evals=10_000, seed=1)
+    assert front.x[:, :2].sum(axis=1) == pytest.approx(300, abs=0.01)
+    assert np.median(front.fun.sum(axis=1)) < 1.05 * 100 * 2**0.5
+
+
 def test_noise_far_from_the_start():
     rng = np.random.default_rng(0)
     result = hb.minimize(lambda x: bowl(x) + rng.normal(), FREE, max_evals=6000, seed=1)

@@ -14,17 +14,28 @@ class RealGenes(Struct):
     other_words: Ints
     low: Floats
     high: Floats
+    corner: Floats  # of the windows, which are the ranges unless genes are open
+    span: Floats
+    floor: Floats  # the bounds, once scaled
+    ceiling: Floats
 
     def __init__(self, space: Space) -> None:
-        low, high = np.zeros((2, space.width))
+        low, high, window_low, window_high = np.zeros((4, space.width))
         for _, part, offset in space.parts:
             if isinstance(part, Box) and not part.whole:
-                low[offset : offset + part.width] = part.low
-                high[offset : offset + part.width] = part.high
+                words = slice(offset, offset + part.width)
+                low[words] = part.low
+                high[words] = part.high
+                window_low[words] = part.window_low
+                window_high[words] = part.window_high
         self.words = np.flatnonzero(low < high)
         self.other_words = np.flatnonzero(low >= high)
         self.low = low[self.words]
         self.high = high[self.words]
+        self.corner = window_low[self.words]
+        self.span = window_high[self.words] - self.corner
+        self.floor = (self.low - self.corner) / self.span
+        self.ceiling = (self.high - self.corner) / self.span
 
     @compiled(inline=True)
     def clipped(self, gene: int, value: float) -> float:
@@ -32,14 +43,13 @@ class RealGenes(Struct):
 
     @compiled
     def read(self, genome: Floats, point: Floats) -> None:
-        """Put the genes in `point`, scaled to the unit cube."""
+        """Put the genes in `point`, scaled so that the windows are the unit cube."""
         for gene in range(len(self.words)):
-            span = self.high[gene] - self.low[gene]
-            point[gene] = (genome[self.words[gene]] - self.low[gene]) / span
+            point[gene] = (genome[self.words[gene]] - self.corner[gene]) / self.span[gene]
 
     @compiled
     def write(self, point: Floats, genome: Floats) -> None:
         """The reverse of `read`."""
         for gene in range(len(self.words)):
-            span = self.high[gene] - self.low[gene]
-            genome[self.words[gene]] = self.clipped(gene, self.low[gene] + span * point[gene])
+            value = self.corner[gene] + self.span[gene] * point[gene]
+            genome[self.words[gene]] = self.clipped(gene, value)

@@ -223,8 +223,10 @@ class LinearRepair(Struct):
     def _stop_at_bounds(self) -> bool:
         has_stopped = False
         for gene in range(len(self.point)):
-            if not 0 <= self.point[gene] <= 1:
-                self.point[gene] = 1.0 if self.point[gene] > 1 else 0.0
+            floor = self.genes.floor[gene]
+            ceiling = self.genes.ceiling[gene]
+            if not floor <= self.point[gene] <= ceiling:
+                self.point[gene] = ceiling if self.point[gene] > ceiling else floor
                 self.is_free[gene] = 0.0
                 has_stopped = True
         return has_stopped
