@@ -280,7 +280,9 @@ class Search(Struct):
         planned = plan(facts)
         stage = planned.stages[0]
         is_alike = stage.method == self.stage.method and stage.batch_size == self.stage.batch_size
-        if is_alike and facts.uses_distances == self.facts.uses_distances:
+        # Constraints withhold a problem's structure, and a resumed stage must be built as this was.
+        is_as_constrained = facts.has_constraints == self.facts.has_constraints
+        if is_alike and (is_as_constrained or self.setup.structure is None):
             self.facts = facts
             self.plan = planned
             return
