@@ -92,6 +92,8 @@ class Genes(Struct):
         self.column = pool.claim_columns(len(free))
         self.margin = _MARGIN
         self.kin = np.unique(self.span, return_inverse=True)[1]  # numbers the distinct ranges
+        self.start = np.where(self.is_open, window_low[free] + self.span / 2, 0)
+        self.scale = np.where(self.is_open, self.span / SCALES_PER_WINDOW, 1)
 
     def positions(self) -> FloatRows:
         """A view of every row's position."""
@@ -104,9 +106,7 @@ class Genes(Struct):
         Huge bounds count as none, with a start of 0 and a scale of 1. A value may be small by
         chance, so whether they are huge is judged with the others that have the same range.
         """
-        start = np.where(self.is_open, self.origin + (self.corner + 0.5) * self.span, 0)
-        scale = np.where(self.is_open, self.span / SCALES_PER_WINDOW, 1)
-        sizes = np.maximum(abs(self.origin + position * self.span - start), scale)
+        sizes = np.maximum(abs(self.origin + position * self.span - self.start), self.scale)
         typical = np.exp(np.bincount(self.kin, np.log(sizes)) / np.bincount(self.kin))[self.kin]
         is_unbounded = self.is_open | (self.span > _UNBOUNDED * typical)
         units = np.minimum(SCALES_PER_WINDOW * sizes / self.span, self.room)
@@ -141,11 +141,12 @@ class Genes(Struct):
             at = position[i]
             gene = self.free[i]
             floor = self.floor[i]
-            if self.room[i] > 1:  # one reflection will do, and keeps the position's digits
-                at = 2 * min(max(at, floor - margin), self.ceiling[i] + margin) - at
-            elif abs(at - floor - 0.5) > 0.5 + margin:
-                turns = (at - floor + margin) / (2 + 4 * margin)
-                at = floor - margin + abs(turns - np.rint(turns)) * (2 + 4 * margin)
+            if abs(at - floor - 0.5) > 0.5 + margin:
+                if self.room[i] > 1:  # one reflection will do, and keeps the position's digits
+                    at = 2 * min(max(at, floor - margin), self.ceiling[i] + margin) - at
+                else:
+                    turns = (at - floor + margin) / (2 + 4 * margin)
+                    at = floor - margin + abs(turns - np.rint(turns)) * (2 + 4 * margin)
             value = at * self.span[i]
             value = self.origin[i] + (np.rint(value) if self.grain[i] else value)
             if at >= self.ceiling[i] or value > self.highest[i]:

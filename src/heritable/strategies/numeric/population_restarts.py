@@ -70,6 +70,8 @@ class PopulationRestarts:
         Open genes get a window that holds the champion, and that each run widens.
         """
         population, genes = self.population, self.population.genes
+        if not genes.is_open.any():
+            return genes.corner, genes.room
         sides = np.full(genes.count, _WIDENING ** ((self.wide.runs - 1) % _WIDENINGS - 1))
         if population.has_champion:
             sides *= genes.scales_at(genes.positions()[population.champion])
