@@ -343,7 +343,7 @@ def start(space=SPACES["bits"], **options):
         (lambda: hb.Coded(low=0.5, high=0.1), "low"),
         (lambda: hb.Evolving(low=0), "low"),
         (lambda: hb.Reals([0, 3], [1, 2]), r"low \(3\) is above high \(2\) for variable 1"),
-        (lambda: hb.Reals(0, math.inf), "high"),
+        (lambda: hb.Reals(0, math.nan), "high"),
         (lambda: hb.Reals([0, 0], 1, size=3), "size gives 3"),
         (lambda: hb.Integers(0.5, 3), "low"),
         (lambda: hb.Bits(10**12), "n must be at most"),
