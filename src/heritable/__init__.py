@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 from heritable import native as native  # first, to note the versions of the files that follow
 from heritable import operators, problems
 from heritable.engine.islands.archipelago import Islands
-from heritable.engine.optimize import maximize, minimize, pareto, solve
+from heritable.engine.optimize import least_squares, maximize, minimize, pareto, solve
 from heritable.engine.optimizer import Optimizer
 from heritable.errors import CheckpointError, FitnessError, Interrupted
 from heritable.evaluators.constraints import Equal, Guard
 from heritable.evaluators.outcome import Outcome
+from heritable.evaluators.residuals import Residuals
 from heritable.rates import Coded, Evolving
 from heritable.results.evaluations import Evaluations
+from heritable.results.fit import Fit
 from heritable.results.front import Front
 from heritable.results.result import Result
 from heritable.spaces import (
@@ -52,6 +54,7 @@ __all__ = [
     "Evaluations",
     "Evolving",
     "Expression",
+    "Fit",
     "FitnessError",
     "Front",
     "Guard",
@@ -64,12 +67,14 @@ __all__ = [
     "Outcome",
     "Permutation",
     "Reals",
+    "Residuals",
     "Result",
     "Shares",
     "Strategy",
     "Subset",
     "Tree",
     "compare",
+    "least_squares",
     "maximize",
     "minimize",
     "operators",

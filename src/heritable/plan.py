@@ -96,6 +96,7 @@ class Facts:
     # How points are evaluated
     has_constraints: bool = False
     has_equality: bool = False
+    has_residuals: bool = False
     vectorized: bool = False
     workers: int = 0
     asynchronous: bool = False

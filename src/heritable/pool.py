@@ -11,6 +11,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.constraint_table import ConstraintTable
+from heritable.details import Details
 from heritable.native import FloatRows, Floats, Ints, Struct, WordRows, Words, compiled
 from heritable.native.machine import view
 from heritable.spaces.base import Space
@@ -48,6 +49,7 @@ class Pool(Struct):
     words: WordRows
     scores: FloatRows
     constraints: ConstraintTable
+    details: Details
     objectives: int
     best: int  # the row holding a copy of the best point scored so far
 
@@ -62,6 +64,7 @@ class Pool(Struct):
         self.given = form.given
         self.objectives = objectives
         self.constraints = ConstraintTable()
+        self.details = Details()
         self.row_count = 0
         self.column_count = form.space.width
         self.given_column = self.claim_columns(form.given.width) if form.is_recoded else 0

@@ -42,7 +42,7 @@ def take_in(search: Search, ids: Ints, values: FloatRows) -> int:
         return place
     search.tell()
     knows_kind = ledger.saw_fractions or ledger.saw_integers
-    has_news = search.watch.has_news or ledger.has_new_constraints
+    has_news = search.watch.has_news or ledger.has_news
     return WANTS_ATTENTION if has_news or not knows_kind else TOLD
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numba import uint64
 
 from heritable.constraint_table import Requirement, Values
+from heritable.details import Detail
 from heritable.engine.archive import Archive
 from heritable.engine.constraint_names import ConstraintNames, Layout
 from heritable.engine.kept_values import KeptValues
@@ -40,7 +41,7 @@ from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, 
 from heritable.results.constraints import note_of
 from heritable.results.records import Failed, Note, Records
 from heritable.rng import Rng
-from heritable.spaces.base import Space
+from heritable.spaces.base import Space, keys_of
 
 # A guard's violation is scaled, so that a point which it turned away ranks behind any that it let
 # through, whose other constraints are known.
@@ -52,6 +53,7 @@ _JOURNAL_FLAGS = {
     "memory": ("chances", "recalls", "remembers"),
 }
 _LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
+_SPARE_DETAILS = 2
 _LOST_AFTER = 200  # candidates
 # A strategy may ask for this many repeats, and earns more with each point that is paid for.
 _MOST_CREDIT, _CREDIT_PER_CANDIDATE, _CREDIT_PER_EXTRA = 2000, 100, 10
@@ -87,7 +89,8 @@ class Ledger(Slots):
     final_checks: int  # evaluations that the search itself is not to notice
     turned_away: int  # by guards, since the last evaluation
     changes: int
-    has_new_constraints: bool  # of a kind that the plan has yet to hear of
+    has_residuals: bool
+    has_news: bool  # a kind of constraint or detail that the plan has yet to hear of
     singly_until: int  # an id: earlier entries get a call each, as their shared call failed
 
     signs: Floats  # an objective times its sign is a cost
@@ -157,6 +160,7 @@ class Ledger(Slots):
         self.skips = skips
         self.first_error = None
         self._names = ConstraintNames(self.pool.given)
+        self.pool.details.residual_count = None
         self.log.is_on = self.are_timed = keeps_log
 
     @compiled(inline=True)
@@ -346,6 +350,7 @@ class Ledger(Slots):
         self.memory.shed()
         self._names = ConstraintNames(self.pool.given)
         self.kept.by_point = {}
+        self.pool.details.forget()
 
     # Handing out, and taking in
 
@@ -408,12 +413,16 @@ class Ledger(Slots):
         """Raises ScoreError for malformed constraints, and has then changed nothing."""
         notes = reading.outputs
         is_logged = self.log.is_on
+        if reading.details:
+            self.pool.details.check(reading.details, reading.objectives[:, 0])
         if reading.constraints:
             values = self._read_constraints(self._names, reading, is_strict=True)
             self._write_constraints(slots, reading.constraints)
             if not is_logged:
                 self._keep_values(self.given_genomes(slots), values)
             notes = _with_outputs(values, reading)
+        if reading.details:
+            self._keep_details(slots, reading.details)
         if reading.are_integers:
             self.saw_integers = True
         elif not self.saw_fractions:
@@ -423,6 +432,18 @@ class Ledger(Slots):
             for place, slot in enumerate(slots):
                 self._notes[ids.item(slot)] = notes[place]
             self.noted = len(self._notes)
+
+    def _keep_details(self, slots: list[int], details: list[Detail | None]) -> None:
+        """Until the strategy has been told of their entries."""
+        pool = self.pool
+        keys = keys_of(pool.given, self.given_genomes(slots)).tolist()
+        pool.details.add(keys, details, self.open_count + _SPARE_DETAILS, self.best_key())
+        if not self.has_residuals and any(one and one.residuals is not None for one in details):
+            self.has_residuals = True
+            self.has_news = True
+
+    def best_key(self) -> int:
+        return int(self.keys_of(self.pool.words[[self.pool.best]])[0])
 
     def _write_constraints(self, slots: list[int], each: list[Values]) -> None:
         table = self.pool.constraints
@@ -487,13 +508,13 @@ class Ledger(Slots):
 
     def _meet(self, requirements: list[Requirement]) -> None:
         by_name = {one.name: one for one in (*self.requirements, *requirements)}
-        self.has_new_constraints |= list(by_name.values()) != self.requirements
+        self.has_news |= list(by_name.values()) != self.requirements
         self.requirements = list(by_name.values())
 
-    def take_constraint_news(self) -> bool:
-        """Whether a new kind of constraint has come since this was last asked."""
-        has_news = self.has_new_constraints
-        self.has_new_constraints = False
+    def take_news(self) -> bool:
+        """Whether a new kind of constraint or detail has come since this was last asked."""
+        has_news = self.has_news
+        self.has_news = False
         return has_news
 
     def early_rows_for(self, requirements: list[Requirement]) -> tuple[FloatRows, int]:

@@ -4,14 +4,17 @@ from collections.abc import Callable, Sequence
 from typing import Any, Unpack, cast
 
 from heritable.checks import instance, known_keywords
+from heritable.details import LossName
 from heritable.engine.known import read_known
 from heritable.engine.known_violations import under_constraints
 from heritable.engine.options import Options, spells_out_options, stopping_rules
 from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.stopping import Rules
 from heritable.evaluators.constraints import read_constraints
+from heritable.evaluators.residuals import SumOfSquares, read_loss
 from heritable.native.kernels import notices
 from heritable.problems.base import Problem
+from heritable.results.fit import Fit
 from heritable.results.front import Front
 from heritable.results.result import Result
 from heritable.spaces import as_space
@@ -55,6 +58,30 @@ def maximize(fitness: Callable[[Any], Any], space: Any, **options: Unpack[Option
 
 
 @spells_out_options
+def least_squares(
+    residuals: Callable[[Any], Any],
+    space: Any,
+    *,
+    loss: LossName = "linear",
+    f_scale: float = 1.0,
+    **options: Unpack[Options],
+) -> Fit:
+    """Find the point of `space` where the sum of the squared `residuals` is lowest.
+
+    residuals: a function of one point that returns the model minus the data, as an array of any
+        shape, or as the `fun` of an `Outcome`.
+    loss: "soft_l1", "huber", "cauchy" or "arctan", as in SciPy, for data with outliers.
+    f_scale: the size of residual beyond which such a loss gives way.
+
+    The other options are those of `minimize`.
+    """
+    known_keywords(options, [*Options.__annotations__, "loss", "f_scale"])
+    instance("residuals", residuals, Callable, "a function")
+    fitness = SumOfSquares(residuals, read_loss(loss, f_scale))
+    return cast(Fit, optimize(fitness, space, "min", options))
+
+
+@spells_out_options
 def solve(problem: Problem, **options: Unpack[Options]) -> Result:
     """Optimise a built-in problem. The options are those of `minimize`."""
     instance("problem", problem, Problem, "one of heritable.problems")
@@ -90,6 +117,7 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
     settings = with_lasting_constraints(options)
     constraints = read_constraints(settings["constraints"])
     known = settings.get("known")
+    settings["has_residuals"] = isinstance(fitness, SumOfSquares)
     if settings.get("changing") is None and isinstance(fitness, Problem):
         is_in_doubt = constraints or known is not None
         settings["changing"] = fitness.changing or (None if is_in_doubt else False)

@@ -169,12 +169,13 @@ class Optimizer:
             if violations is not None:
                 more = as_score_rows(violations, count, 1, "violations is")[:, 0]
                 reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
-            if (reading.outputs or reading.constraints) and search.ledger.are_out(keys):
+            has_more = reading.outputs or reading.constraints or reading.details
+            if has_more and search.ledger.are_out(keys):
                 search.ledger.take_note(search.ledger.slots_of(keys).tolist(), reading)
             if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
             if answer == WANTS_ATTENTION:
-                search.ledger.take_note([], reading._replace(outputs=None, constraints=None))
+                search.ledger.take_note([], Reading(reading.objectives, reading.are_integers))
                 if not self._runner.active:
                     search.adapt()
             self._runner.save_if_due()

@@ -10,6 +10,7 @@ from heritable.engine.rechecks.findings import findings, repeatable
 from heritable.engine.search import Search
 from heritable.native import FloatRows
 from heritable.pool import OBJECTIVES
+from heritable.results.fit import Fit
 from heritable.results.front import Front
 from heritable.results.result import Packed, Result
 from heritable.results.stages import StageReport
@@ -54,6 +55,11 @@ def result_of(search: Search, message: str, success: bool) -> Result:
         notes=notes,
         packed=packed,
     )
+    if ledger.has_residuals or search.facts.has_residuals:
+        details = search.pool.details
+        detail = details.by_key.get(ledger.best_key()) if search.has_best else None
+        form = search.pool.form
+        return Fit(**vars(result), detail=detail, linearisation=details.linearisation, form=form)
     if search.pool.objectives == 1:
         return result
     fun = search.signs * packed.answer.scores[:, OBJECTIVES:] + 0.0

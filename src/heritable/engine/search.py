@@ -299,8 +299,9 @@ class Search(Struct):
     def adapt(self) -> bool:
         """Tell the plan what the run has found, and go on with the search that it calls for."""
         watch = self.watch
-        if self.ledger.take_constraint_news():
+        if self.ledger.take_news():
             news = constraint_facts(self.ledger.requirements)
+            news["has_residuals"] = self.ledger.has_residuals
             self.reconsider(**{name: True for name, holds in news.items() if holds})
             if not watch.has_news:
                 return True

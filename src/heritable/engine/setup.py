@@ -82,6 +82,7 @@ def read_setup(
         noisy=instance("noisy", options.get("noisy"), bool | None, "True, False or None"),
         changing=instance("changing", options.get("changing"), bool | None, "True, False or None"),
         is_tour=setup.is_tour,
+        has_residuals=bool(options.get("has_residuals")),
         **constraint_facts(requirements_in(options)),
         **batch_facts(options),
     )

@@ -69,6 +69,7 @@ class Slots(Entries):
         pool.allocate()
         if "pool" in vars(self):
             pool.constraints.continue_from(self.pool.constraints)
+            pool.details = self.pool.details
         self.pool = pool
         self.batch = batch
         self.used = self.open_count = self.waiting = self.away = self.borrowed = 0

@@ -101,7 +101,7 @@ class Limits(Struct):
         spent = ledger.nfev >= self.nfev
         if is_in_batch and not spent:
             return GOING_ON
-        if watch.has_news or ledger.has_new_constraints:
+        if watch.has_news or ledger.has_news:
             return NOTICED
         if scores[best, VIOLATION] == 0 and scores[best, COST] + watch.doubt <= self.cost:
             return TARGET

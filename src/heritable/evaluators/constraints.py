@@ -13,6 +13,7 @@ from numba import types
 
 from heritable.checks import instance, number, one_of
 from heritable.constraint_table import Limit, Requirement, Values
+from heritable.details import Detail
 from heritable.errors import IN_CONSTRAINT, FailedOutside, ScoreError
 from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.requirements import (
@@ -219,13 +220,14 @@ class Constrained:
         objectives[inside] = inner.objectives
         violations[inside] = inner.violations
         outputs: list[dict[str, Any]] = [{} for _ in each]
+        details: list[Detail | None] = [None] * len(each)
         for i, place in enumerate(inside.tolist()):
+            details[place] = inner.details[i] if inner.details else None
             if inner.constraints:
                 each[place] |= inner.constraints[i]
             outputs[place] = inner.outputs[i] if inner.outputs else {}
-        return Reading(
-            objectives, inner.are_integers, outputs, violations, each, inner.outcome_keys
-        )
+        whole = inner._replace(objectives=objectives, outputs=outputs, violations=violations)
+        return whole._replace(constraints=each, details=inner.details and details)
 
     def _inside_guards(self, x: Any, count: int | None) -> Reading:
         try:

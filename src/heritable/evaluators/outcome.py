@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heritable.constraint_table import Requirement, Values
+from heritable.details import Detail
 from heritable.errors import ScoreError
 from heritable.evaluators.requirements import by_point, equality, value_of, violations_of
 from heritable.evaluators.scores import as_score_rows, describe
@@ -55,6 +56,10 @@ class Outcome:
         shown = (f", {name}={value!r}" for name, value in keywords.items() if value is not None)
         return f"Outcome({self.fun!r}{''.join(shown)})"
 
+    def scored(self, count: int | None) -> tuple[Any, list[Detail | None] | None]:
+        """The score and any detail, of `count` points or of one."""
+        return self.fun, None
+
 
 @lru_cache(maxsize=1024)
 def _means_constraints(name: str) -> bool:
@@ -90,6 +95,7 @@ class Reading(NamedTuple):
     constraints: list[Values] | None = None  # of which the violations are the sums
     # The names that the outcomes with a score gave their constraints: one set, if all is well.
     outcome_keys: tuple[frozenset[str], ...] = ()
+    details: list[Detail | None] | None = None
 
     @classmethod
     def of(
@@ -123,8 +129,8 @@ class Reading(NamedTuple):
         if self.constraints:
             pairs = zip(self.constraints, constraints, strict=True)
             constraints = [joined(own, more) for own, more in pairs]
-        objectives, are_integers, outputs, _, _, keys = self
-        return Reading(objectives, are_integers, outputs, violations, constraints, keys)
+        objectives, are_integers, outputs, _, _, keys, details = self
+        return Reading(objectives, are_integers, outputs, violations, constraints, keys, details)
 
     def take(self, places: Ints) -> "Reading":
         return self._replace(
@@ -132,6 +138,7 @@ class Reading(NamedTuple):
             outputs=self.outputs and [self.outputs[place] for place in places],
             violations=None if self.violations is None else self.violations[places],
             constraints=self.constraints and [self.constraints[place] for place in places],
+            details=self.details and [self.details[place] for place in places],
         )
 
 
@@ -172,6 +179,7 @@ def read(
 
 def stacked(readings: list[Reading]) -> Reading:
     """Those of single points as one."""
+    details = [one.details[0] if one.details else None for one in readings]
     return Reading(
         np.vstack([one.objectives for one in readings]),
         readings[0].are_integers,
@@ -179,6 +187,7 @@ def stacked(readings: list[Reading]) -> Reading:
         np.array([0.0 if one.violations is None else one.violations[0] for one in readings]),
         [one.constraints[0] if one.constraints else {} for one in readings],
         tuple(dict.fromkeys(keys for one in readings for keys in one.outcome_keys)),
+        details if any(details) else None,
     )
 
 
@@ -198,10 +207,11 @@ def _is_array(value: Any) -> bool:
 
 
 def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
-    if count is None and objectives == 1 and isinstance(outcome.fun, float):
-        scores = np.array([[outcome.fun]])
+    fun, details = outcome.scored(count)
+    if count is None and objectives == 1 and isinstance(fun, float):
+        scores = np.array([[fun]])
     else:
-        scores = np.array(as_score_rows(outcome.fun, count, objectives, source), float)
+        scores = np.array(as_score_rows(fun, count, objectives, source), float)
     outputs = [outcome.outputs]
     if count is not None:
         for name, column in outcome.outputs.items():
@@ -217,11 +227,12 @@ def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: 
     has_keys = each and any(map(math.isfinite, scores[:, 0].tolist()))
     return Reading(
         scores,
-        _is_integer(outcome.fun),
+        _is_integer(fun),
         outputs if outcome.outputs else None,
         violations_of(each) if each else np.zeros(len(scores)),
         each,
         (frozenset([one.name for one in each[0]]),) if each and has_keys and each[0] else (),
+        details,
     )
 
 

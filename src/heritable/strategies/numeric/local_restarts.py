@@ -76,7 +76,7 @@ class LocalRestarts:
             self.wants_descent |= won
 
     def _note_sqp(self, sqp: Sqp, won: bool) -> None:
-        """Restarts end roughly. The champion is polished once they stop paying, or time is short."""
+        """Restarts end roughly. The best is polished once they stop paying, or time is short."""
         weight = min(sqp.spent / (_SHORT_DESCENT * (sqp.genes.count + 1)), 1)
         self.fruitless = 0 if won else self.fruitless + weight
         self.is_rough |= won and self.restarting

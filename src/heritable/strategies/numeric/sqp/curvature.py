@@ -50,4 +50,4 @@ def _typical(steps: FloatRows, turns: FloatRows, guess: float) -> float:
     if not len(steps):
         return guess
     latest = np.linalg.norm(turns[-1]) / np.linalg.norm(steps[-1])
-    return float(max(latest, _LEAST_TYPICAL * guess))
+    return max(float(latest), _LEAST_TYPICAL * guess)

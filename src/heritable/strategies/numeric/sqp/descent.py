@@ -157,7 +157,7 @@ class Descent:
         else:
             self.relaxations = 0
             multipliers = solution.multipliers
-        merit = Merit.for_step(model, solution.step, multipliers, earlier and earlier.merit)
+        merit = Merit.for_step(model, solution.step, multipliers, earlier.merit if earlier else None)
 
         # A cost may be large only because of a constant.
         self.highest_cost = max(self.highest_cost, model.values[0] + slope)

@@ -76,7 +76,7 @@ class Model:
             bent = self.values + self.bends * share**2
             solution = program.solve((aims - bent[outputs]) * scales)
             assumed = share
-            share = solution.step @ self.along
+            share = float(solution.step @ self.along)
             if not self.bends[1:].any() or abs(share - assumed) < 0.02:
                 break
         multipliers = np.zeros(len(slopes))

@@ -1,0 +1,102 @@
+"""What an evaluation gives a local search besides its score. It is too large to keep for long."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from heritable.errors import ScoreError
+from heritable.native import FloatRows, Floats, Ints, Struct, Words
+
+LossName = Literal["linear", "soft_l1", "huber", "cauchy", "arctan"]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """SciPy's robust losses. Residuals well below `scale` count by their squares."""
+
+    name: LossName = "linear"
+    scale: float = 1.0
+
+    def weigh(self, residuals: Floats) -> Floats:
+        """Residuals whose plain sum of squares is the loss, so that one method serves all."""
+        if self.name == "linear":
+            return residuals
+        with np.errstate(all="ignore"):
+            z = np.square(residuals / self.scale)
+            match self.name:
+                case "soft_l1":
+                    rho = 2 * z / (np.sqrt(1 + z) + 1)
+                case "huber":
+                    rho = np.where(z <= 1, z, 2 * np.sqrt(z) - 1)
+                case "cauchy":
+                    rho = np.log1p(z)
+                case _:
+                    rho = np.arctan(z)
+            return np.copysign(self.scale * np.sqrt(rho), residuals)
+
+    def total(self, residuals: Floats) -> float:
+        weighted = self.weigh(residuals).ravel()
+        with np.errstate(over="ignore"):
+            return float(np.einsum("i,i", weighted, weighted))  # the same on any count of threads
+
+
+@dataclass(frozen=True, eq=False)
+class Detail:
+    """That of one evaluation."""
+
+    residuals: Floats | None = None  # as they were returned, in any shape
+    loss: Loss = Loss()
+
+
+@dataclass(frozen=True, eq=False)
+class Linearisation:
+    """The weighted residuals' Jacobian J at one point, reduced to a triangle: J'J = R'R."""
+
+    genome: Words  # in the normal form
+    genes: Ints  # the words of the genome that the columns belong to
+    triangle: FloatRows  # per unit of each gene
+    blurs: Floats  # for each column, the length that rounding alone could give it
+    cost: float
+    violation: float
+
+
+class Details(Struct):
+    """Those of the latest points and of the best, by the points' keys. It lasts through stages."""
+
+    plain = ("by_key", "linearisation")
+
+    def __init__(self) -> None:
+        self.by_key: dict[int, Detail] = {}
+        self.linearisation: Linearisation | None = None  # at the best point that has had one
+        self.residual_count: int | None = None  # in this run
+
+    def check(self, details: list[Detail | None], scores: Floats) -> None:
+        """Raises ScoreError if they differ in length. A call that gives up may be shorter."""
+        count = self.residual_count
+        for detail, score in zip(details, scores, strict=True):
+            if detail and detail.residuals is not None and math.isfinite(score):
+                if count is not None and count != detail.residuals.size:
+                    raise ScoreError(
+                        f"the number of residuals changed from {count} to {detail.residuals.size}; "
+                        "give one for every observation each time, or NaN where the model fails"
+                    )
+                count = detail.residuals.size
+        self.residual_count = count
+
+    def add(self, keys: list[int], details: list[Detail | None], most: int, best: int) -> None:
+        """It keeps the `most` latest, and that of the key `best`."""
+        for key, detail in zip(keys, details, strict=True):
+            self.by_key.pop(key, None)
+            if detail:
+                self.by_key[key] = detail
+        for key in list(self.by_key)[:-most]:
+            if key != best:
+                del self.by_key[key]
+
+    def forget(self) -> None:
+        """The fitness has changed."""
+        self.by_key = {}
+        self.linearisation = None
+        self.residual_count = None
