@@ -51,7 +51,6 @@ def median(run, seeds=3):
         (BOX, {"budget": 2000}, [NUMERIC]),
         (BOX, {"budget": 20_000, "expensive": True}, [MODELS, NUMERIC]),
         (BOX, {"batch_size": 100}, [NUMERIC]),
-        (BOX, {"has_equality": True}, [MODELS, NUMERIC]),
         (BOX, {"spent": 200}, [NUMERIC]),
         (BOX, {"objectives": 2}, [MODELS, "multi-objective GA"]),
         (BOX, {"changing": True}, ["tracking of optima"]),

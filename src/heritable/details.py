@@ -65,12 +65,20 @@ class Linearisation:
 class Details(Struct):
     """Those of the latest points and of the best, by the points' keys. It lasts through stages."""
 
+    are_given: bool
+
     plain = ("by_key", "linearisation")
 
     def __init__(self) -> None:
         self.by_key: dict[int, Detail] = {}
         self.linearisation: Linearisation | None = None  # at the best point that has had one
         self.residual_count: int | None = None  # in this run
+
+    @property
+    def latest_count(self) -> int:
+        """How many residuals an evaluation gives, as a rule; 0 if it gives none."""
+        sizes = (one.residuals.size for one in self.by_key.values() if one.residuals is not None)
+        return max(sizes, default=0)
 
     def check(self, details: list[Detail | None], scores: Floats) -> None:
         """Raises ScoreError if they differ in length. A call that gives up may be shorter."""
@@ -87,6 +95,7 @@ class Details(Struct):
 
     def add(self, keys: list[int], details: list[Detail | None], most: int, best: int) -> None:
         """It keeps the `most` latest, and that of the key `best`."""
+        self.are_given = True
         for key, detail in zip(keys, details, strict=True):
             self.by_key.pop(key, None)
             if detail:

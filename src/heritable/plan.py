@@ -38,6 +38,7 @@ _MODELLED_PER_NUMBER = 100  # beside discrete variables, where the next search s
 _FEWEST_MODELLED_BATCHES = 3
 # SQP does better if the budget leaves so many steps, each of a Jacobian and a few trials.
 _SQP_STEPS, _SQP_TRIALS = 10, 3
+_GAUSS_NEWTON_STEPS = 2
 
 # Integers
 _MANY_VARIABLES = 12  # so many integers, of so few values, may well be labels
@@ -95,7 +96,6 @@ class Facts:
 
     # How points are evaluated
     has_constraints: bool = False
-    has_equality: bool = False
     has_residuals: bool = False
     vectorized: bool = False
     workers: int = 0
@@ -262,14 +262,16 @@ def _modelled(facts: Facts) -> int:
 
 
 def _suits_sqp(facts: Facts) -> bool:
-    """Whether there are calls enough for steps along the constraints, which beat the models."""
-    is_smooth = (
-        facts.objectives == 1 and not facts.varies and _has_only_reals(boxes_of(facts.space))
-    )
+    """Whether there are calls enough for SQP or Gauss-Newton to beat the models."""
+    if facts.objectives > 1 or facts.varies:
+        return False
     batch = _batch_size(facts) or 1
-    step_cost = batch * (math.ceil(facts.space.length / batch) + _SQP_TRIALS)
-    has_time = (facts.budget or 0) >= _SQP_STEPS * step_cost
-    return facts.has_constraints and is_smooth and has_time
+    steps = (facts.budget or 0) / batch / (math.ceil(facts.space.length / batch) + _SQP_TRIALS)
+    if _has_only_reals(boxes_of(facts.space)):
+        if facts.has_residuals:
+            return steps >= _GAUSS_NEWTON_STEPS
+        return facts.has_constraints and steps >= _SQP_STEPS
+    return facts.has_residuals and steps >= _SQP_STEPS
 
 
 def _has_boxes(space: Space) -> bool:
@@ -321,6 +323,8 @@ def _search(facts: Facts) -> Stage:
         return Stage("mixed search", "the space holds more than numbers", MixedSearch())
     if _is_short_with_integers(facts):
         return Stage("mixed search", "the budget is small for a dict with integers", MixedSearch())
+    if facts.has_residuals:
+        return Stage("Gauss-Newton and CMA-ES", "the score is a sum of squares", NumericSearch())
     return Stage("CMA-ES and local search", "every variable is a number", NumericSearch())
 
 

@@ -18,7 +18,7 @@ from heritable.engine.memory import MOST_POINTS
 from heritable.engine.options import option, stopping_rules
 from heritable.engine.run import Run
 from heritable.engine.search import Search
-from heritable.engine.setup import batch_facts, constraint_facts, read_setup, requirements_in
+from heritable.engine.setup import batch_facts, read_setup, requirements_in
 from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
 from heritable.evaluators.constraints import read_constraints
@@ -130,7 +130,7 @@ class Runner:
         # One batch size gives one run, so that of a search which has begun stays.
         batches = {} if search.ledger.has_begun else batch_facts(options)
         requirements = [*search.ledger.requirements, *requirements_in(options)]
-        search.reconsider(**constraint_facts(requirements), **batches)
+        search.reconsider(has_constraints=bool(requirements), **batches)
 
         is_shared = options.get("workers") is not None or (self._threads or 1) > 1
         objective = Objective(fitness, constraints, len(search.signs), vectorized, is_shared)

@@ -13,7 +13,7 @@ from heritable.engine.known import Known
 from heritable.engine.ledger import Ledger
 from heritable.engine.rechecks.choose import watch_for
 from heritable.engine.rechecks.watch import Watch
-from heritable.engine.setup import Setup, constraint_facts, form_for
+from heritable.engine.setup import Setup, form_for
 from heritable.engine.slots import RECHECK, RECORDED
 from heritable.engine.stages import Begun, Upcoming
 from heritable.errors import ScoreError
@@ -300,15 +300,15 @@ class Search(Struct):
         """Tell the plan what the run has found, and go on with the search that it calls for."""
         watch = self.watch
         if self.ledger.take_news():
-            news = constraint_facts(self.ledger.requirements)
-            news["has_residuals"] = self.ledger.has_residuals
-            self.reconsider(**{name: True for name, holds in news.items() if holds})
+            ledger = self.ledger
+            kinds = {"has_constraints": ledger.requirements, "has_residuals": ledger.has_residuals}
+            self.reconsider(**{name: True for name, is_met in kinds.items() if is_met})
             if not watch.has_news:
                 return True
         if not watch.has_news:
             return False
         restart = watch.take_news()
-        news = {}
+        news: dict[str, Any] = {}
         if watch.noisy:
             news["noise"] = judge_noise(self.facts, watch.noise())
         else:

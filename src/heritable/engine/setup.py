@@ -83,15 +83,10 @@ def read_setup(
         changing=instance("changing", options.get("changing"), bool | None, "True, False or None"),
         is_tour=setup.is_tour,
         has_residuals=bool(options.get("has_residuals")),
-        **constraint_facts(requirements_in(options)),
+        has_constraints=bool(requirements_in(options)),
         **batch_facts(options),
     )
     return setup, facts
-
-
-def constraint_facts(requirements: Sequence[Requirement]) -> dict[str, Any]:
-    has_equality = any(requirement.is_equality for requirement in requirements)
-    return {"has_constraints": bool(requirements), "has_equality": has_equality}
 
 
 def requirements_in(options: Mapping[str, Any]) -> list[Requirement]:

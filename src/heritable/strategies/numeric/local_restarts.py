@@ -5,18 +5,16 @@ from typing import cast
 
 import numpy as np
 
-from heritable.native import Floats
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
 from heritable.strategies.numeric.integer_newton import IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
 from heritable.strategies.numeric.local import LocalSearcher
 from heritable.strategies.numeric.searcher import NumericSearcher
-from heritable.strategies.numeric.sqp import starts
 from heritable.strategies.numeric.sqp.searcher import Sqp
 
 _LOCAL_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
 _PATIENCE = 6  # fruitless descents by SQP, after which they have half of the evaluations
-_POLISH_AFTER = 3  # such descents
+_PATIENCE_WITH_RESIDUALS = 20  # which a population cannot use at all
 _SHORT_DESCENT = 2  # Jacobians
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
 
@@ -49,10 +47,16 @@ class LocalRestarts:
         self.wants_descent = self.wants_sweep = self.wants_lattice = False
         self.restarting = self.restarts_pay = False
         self.fruitless = 0
+        if self.sqp:
+            self.sqp.start_over()
 
     @property
-    def follows_constraints(self) -> bool:
-        return self.sqp is not None and self.sqp.pool.constraints.count > 0
+    def uses_sqp(self) -> bool:
+        return self.sqp is not None and self.sqp.has_use
+
+    @property
+    def _patience(self) -> int:
+        return _PATIENCE_WITH_RESIDUALS if self.sqp and self.sqp.residual_count else _PATIENCE
 
     def note_population_won(self) -> None:
         self.wants_descent = self.wants_sweep = True
@@ -80,19 +84,20 @@ class LocalRestarts:
         weight = min(sqp.spent / (_SHORT_DESCENT * (sqp.genes.count + 1)), 1)
         self.fruitless = 0 if won else self.fruitless + weight
         self.is_rough |= won and self.restarting
-        has_time_for_another = sqp.calls_left > 2 * sqp.spent
-        if self.is_rough and (self.fruitless >= _POLISH_AFTER or not has_time_for_another):
+        another = _SHORT_DESCENT * (sqp.genes.count + 1) if sqp.residual_count else sqp.spent
+        has_time_for_another = sqp.calls_left - sqp.spent > another
+        if self.is_rough and (self.fruitless >= self._patience / 2 or not has_time_for_another):
             self.wants_descent = True
 
     def begin(self, rng: np.random.Generator, is_cold: bool) -> LocalSearcher | None:
         """Start the next run. It `is_cold` if the champion is only the best of a few at random."""
-        descent = self.sqp if self.follows_constraints else self.descent
+        descent = self.sqp if self.uses_sqp else self.descent
         self.restarting = False
         local: LocalSearcher
         if self.sqp and descent is self.sqp and is_cold:
             self.wants_descent = False
             self.is_rough = True
-            self.sqp.begin_at(starts.centre(self.sqp.genes, rng))
+            self.sqp.begin_afresh(rng, is_first=True)
             return self.sqp
         if descent and self.wants_descent and descent.has_champion:
             local = descent
@@ -108,7 +113,7 @@ class LocalRestarts:
             self.restarting = True
             self.wants_descent = False
             self.wants_sweep = False
-            descent.begin_at(self._elsewhere(descent, rng))
+            self._restart(descent, rng)
             return descent
         else:
             return None
@@ -118,23 +123,26 @@ class LocalRestarts:
     def share_for(self, local: LocalSearcher) -> float:
         """The share of the evaluations for the run just begun, while it is behind the champion."""
         if local is self.sqp:
-            return 1 / (1 + (self.fruitless / _PATIENCE) ** 2)
+            return 1 / (1 + (self.fruitless / self._patience) ** 2)
         if not self.restarting:
             return _LOCAL_SHARE
         if self.restarts_pay or len(local.genes.integers):
             return _PAYING_RESTART_SHARE
         return _RESTART_SHARE
 
-    def _elsewhere(self, descent: LocalSearcher, rng: np.random.Generator) -> Floats:
+    def _restart(self, descent: LocalSearcher, rng: np.random.Generator) -> None:
         """Other integer values may be better than the champion's only once the reals suit them."""
         genes = descent.genes
         if self.lattice and self.lattice.listed:
-            return self.lattice.take_listed()
-        if len(genes.integers) and descent.has_champion and rng.random() < _SIDESTEPS:
+            descent.begin_at(self.lattice.take_listed())
+        elif len(genes.integers) and descent.has_champion and rng.random() < _SIDESTEPS:
             self.sidesteps += 1
-            return genes.beside(descent.champion, self.sidesteps)
-        if descent is self.sqp:
-            return starts.elsewhere(genes, rng, descent.stamp)
-        start = genes.corner + 0.1 + 0.8 * rng.random(genes.count)
-        # Within huge bounds, nearly all random points are far from any value that was meant.
-        return start * np.minimum(genes.scales_at(0 * start), 1) if rng.random() < 0.5 else start
+            descent.begin_at(genes.beside(descent.champion, self.sidesteps))
+        elif isinstance(descent, Sqp):
+            descent.begin_afresh(rng, is_first=False)
+        else:
+            start = genes.corner + 0.1 + 0.8 * rng.random(genes.count)
+            # Within huge bounds, nearly all random points are far from any value that was meant.
+            if rng.random() < 0.5:
+                start *= np.minimum(genes.scales_at(0 * start), 1)
+            descent.begin_at(start)

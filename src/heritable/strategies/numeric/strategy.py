@@ -112,7 +112,7 @@ class NumericStrategy(Streaming):
         self.portfolio.digest()
         runs.told += batch.count
         runs.is_due |= runs.told >= runs.alarm
-        runs.is_due |= runs.is_opening and pool.constraints.count > 0
+        runs.is_due |= runs.is_opening and (pool.constraints.count > 0 or pool.details.are_given)
         for owner in (POPULATION, runs.local):
             runs.is_due |= owner != NOBODY and not self.searchers[owner].running
         self.count_told(batch.count)

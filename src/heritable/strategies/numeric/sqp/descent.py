@@ -12,7 +12,7 @@ from heritable.strategies.numeric.sqp.differences import Differences
 from heritable.strategies.numeric.sqp.merit import Merit
 from heritable.strategies.numeric.sqp.model import Model
 from heritable.strategies.numeric.sqp.region import Limits, Region
-from heritable.strategies.numeric.sqp.resolution import LADDER, Resolution
+from heritable.strategies.numeric.sqp.resolution import LADDER, Resolution, looks_exact
 from heritable.strategies.numeric.sqp.trials import Trial, Trials
 
 _FIRST_RADIUS = 0.3
@@ -37,7 +37,7 @@ class Round(Enum):
 class Descent:
     """`review` returns the points to evaluate next, or None when the descent is over.
 
-    Outputs are the cost and then each constraint, with NaN where one is unknown.
+    Outputs are the cost, each constraint and then any residuals, with NaN where one is unknown.
     """
 
     region: Region
@@ -59,6 +59,7 @@ class Descent:
     differences: Differences | None = None
     trials: Trials | None = None
     curvature: Curvature = field(default_factory=Curvature)
+    radius: float = _FIRST_RADIUS  # of the trust region
     is_strict: bool = False  # whether outputs have been missing outside the constraints
     highest_cost: float = -math.inf
     gains: list[float] = field(default_factory=list)  # of the last two Jacobians
@@ -73,6 +74,9 @@ class Descent:
             case Round.DIFFERENCES:
                 assert self.differences
                 if self.differences.take(points, outputs):
+                    jacobian = self.differences.jacobian[: len(self.limits.low)]
+                    self.curvature.add(self.point, np.nan_to_num(jacobian))
+                    self.gains = [*self.gains[-1:], 0.0]
                     return self._first_trial(self.differences)
                 self.is_strict = True
                 return self.differences.probes()
@@ -84,8 +88,13 @@ class Descent:
         trials = self.trials
         if not (trials and self.gains and self.gains[-1] < _SETTLED * abs(trials.first_merit)):
             return self.ends
-        own = Trial(self.point, self.outputs, trials.first_merit - trials.gain)
+        own = Trial(self.point, self.outputs[:1].copy(), trials.first_merit - trials.gain)
         return [*self.ends, own][-_MOST_ENDS:]
+
+    def _is_recalled(self, outputs: Floats) -> bool:
+        """Whether the point got its old score without a call, and so lacks the other outputs."""
+        parts = np.split(outputs[1:], [len(self.limits.low) - 1])
+        return math.isfinite(outputs[0]) and any(len(p) and np.isnan(p).all() for p in parts)
 
     @property
     def _units(self) -> Floats:
@@ -95,17 +104,18 @@ class Descent:
         self.point = point
         self.outputs = outputs
         self.trials = None
+        self.radius = _FIRST_RADIUS
         self.curvature = Curvature()
         if not np.isfinite(outputs).any():
             return None
-        if self.plateau is not None and (outputs == self.plateau).any():
+        if self.plateau is not None and (outputs[: len(self.plateau)] == self.plateau).any():
             return None  # as with a rule that only passes or fails, another start is a better bet
-        lacks_constraints = not np.isfinite(outputs[1:]).any()
-        if self.direction.any() and (self.resolution is None or lacks_constraints):
+        is_recalled = self._is_recalled(outputs)
+        if self.direction.any() and (self.resolution is None or is_recalled):
             self.round = Round.LADDER
             self.rungs = []
             return self._ladder()[:1]
-        return None if lacks_constraints else self._differentiate()
+        return None if is_recalled else self._differentiate()
 
     def _ladder(self) -> FloatRows:
         reach = self.region.inwards(self.point, self.direction * self._units * LADDER[-1])
@@ -113,14 +123,12 @@ class Descent:
 
     def _after_rungs(self, points: FloatRows, outputs: FloatRows) -> FloatRows | None:
         """If the least step changes every output, they are exact and the others are needless."""
-        if not np.isfinite(self.outputs[1:]).any():  # the start was recalled, with its score alone
-            return (
-                self._start_at(points[0], outputs[0]) if np.isfinite(outputs[0, 1:]).any() else None
-            )
+        if self._is_recalled(self.outputs):
+            return None if self._is_recalled(outputs[0]) else self._start_at(points[0], outputs[0])
         self.rungs += list(outputs)
         if len(self.rungs) == len(LADDER):
             self.resolution = Resolution.from_ladder(self.outputs, np.array(self.rungs))
-        elif (outputs[0] == self.outputs).any():
+        elif not looks_exact(self.outputs, outputs[0], len(self.limits.low)):
             return self._ladder()[1:]
         elif math.isfinite(outputs[0, 0]):
             self.resolution = Resolution(np.zeros(len(self.outputs)))
@@ -131,25 +139,29 @@ class Descent:
         nudges = np.maximum(resolution.nudges * self._units, self.region.grain)
         if self.differences:  # the side that had values last time is likely to again
             nudges = np.copysign(nudges, self.differences.nudges)
+        self.differences = None  # which frees its Jacobian first
         self.differences = Differences.at(self.region, self.point, self.outputs, nudges)
         self.round = Round.DIFFERENCES
         return self.differences.probes()
 
-    def _first_trial(self, differences: Differences) -> FloatRows | None:
-        earlier, units = self.trials, self._units
-        jacobian = np.nan_to_num(differences.jacobian)
-        self.curvature.add(self.point, jacobian)
-        multipliers = earlier.multipliers if earlier else np.eye(1, len(self.outputs))[0]
-        slope = float(np.linalg.norm(jacobian[0] * units)) or 1.0
-        hessian = self.curvature.hessian(multipliers, units, slope / (2 * _FIRST_RADIUS))
-        limits = self.limits.where(np.isfinite(self.outputs))
-        model = Model.linear(np.nan_to_num(self.outputs), jacobian * units, hessian, limits)
+    def _model(self, differences: Differences, multipliers: Floats, caution: float = 1) -> Model:
+        """`caution` scales the curvature that is assumed before there is any evidence."""
+        count, units = len(self.limits.low), self._units
+        values = self.outputs[:count]
+        jacobian = np.nan_to_num(differences.jacobian[:count]) * units
+        slope = float(np.linalg.norm(jacobian[0])) or 1.0
+        hessian = self.curvature.hessian(multipliers, units, caution * slope / (2 * _FIRST_RADIUS))
+        limits = self.limits.where(np.isfinite(values))
+        return Model.linear(np.nan_to_num(values), jacobian, hessian, limits)
 
-        are_flat = (model.slopes == 0) & (limits.misses(model.values) > 0)
+    def _first_trial(self, differences: Differences) -> FloatRows | None:
+        earlier, radius = self.trials, self.radius
+        multipliers = earlier.multipliers if earlier else np.eye(1, len(self.limits.low))[0]
+        model = self._model(differences, multipliers)
+        are_flat = (model.slopes == 0) & (model.limits.misses(model.values) > 0)
         if are_flat.any() and not earlier:
             self.plateau = np.where(are_flat, model.values, np.nan)
 
-        radius = earlier.radius if earlier else _FIRST_RADIUS
         margins = self._margins(model, differences)
         solution = model.best_step(*self.region.box(self.point, radius), margins)
         if solution.is_relaxed:
@@ -157,22 +169,33 @@ class Descent:
         else:
             self.relaxations = 0
             multipliers = solution.multipliers
-        merit = Merit.for_step(model, solution.step, multipliers, earlier.merit if earlier else None)
+        merit = Merit.for_step(
+            model, solution.step, multipliers, earlier.merit if earlier else None
+        )
 
         # A cost may be large only because of a constant.
-        self.highest_cost = max(self.highest_cost, model.values[0] + slope)
+        self.highest_cost = max(self.highest_cost, model.values[0] + (model.slopes[0] or 1.0))
         level = merit(model.values)
         negligible = self.tolerance * min(abs(level), abs(self.highest_cost - level))
         if self.resolution:
             errors = self.resolution.errors_at(model.values, model.slopes)
-            self.resolution.balance(errors, model.slopes, abs(multipliers), np.diag(hessian))
+            self._balance_differences(model, errors, multipliers)
             negligible = max(negligible, errors[0] / 3)
         cost = math.ceil(len(self.point) / self.batch_size)
-        self.trials = Trials(
+        self.trials = trials = Trials(
             self.region, self.point, model, multipliers, merit, margins, radius, negligible, cost
         )
         self.round = Round.TRIAL
-        return self._try(self.trials.attempt(solution.step))
+        point = trials.attempt(solution.step) if self._is_promising(trials, solution.step) else None
+        return self._close(trials) if point is None else point[None]
+
+    def _balance_differences(self, model: Model, errors: Floats, multipliers: Floats) -> None:
+        assert self.resolution
+        self.resolution.balance(errors, model.slopes, abs(multipliers), np.diag(model.hessian))
+
+    def _is_promising(self, trials: Trials, step: Floats) -> bool:
+        """A guessed curvature may be far too high, so any step is worth one call."""
+        return True
 
     def _margins(self, model: Model, differences: Differences) -> Floats:
         """How far inside its limits each output is aimed, so that it does end up inside."""
@@ -195,33 +218,45 @@ class Descent:
             return self._start_at(point, outputs)
         self.is_strict |= bool(are_known[0] and np.isnan(outputs[0]))
         outputs = np.where(are_known, outputs, 0.0)
-        return self._try(self.trials.review(point, outputs, self.calls_left))
+        following = self.trials.review(point, outputs, self.calls_left)
+        if following is None:
+            return self._after_trials(self.trials, point, outputs)
+        return following[None]
 
-    def _try(self, point: Floats | None) -> FloatRows | None:
-        """The trial, or if there is none, the differences at the best so far."""
-        if point is not None:
-            return point[None]
-        trials = self.trials
-        assert trials
-        self.gains = [*self.gains[-1:], trials.gain]
-        if trials.best is None:
+    def _after_trials(self, trials: Trials, point: Floats, outputs: Floats) -> FloatRows | None:
+        """The point is the last of them."""
+        return self._close(trials)
+
+    def _advance(self, trials: Trials) -> None:
+        self.radius = trials.radius
+        if trials.best:
+            self.gains[-1] += trials.gain
+            self.point = trials.best.point
+            self.outputs = np.where(np.isfinite(self.outputs), trials.best.outputs, np.nan)
+
+    def _close(self, trials: Trials) -> FloatRows | None:
+        """This Jacobian has served. The next is taken at the best point, if there is to be one."""
+        self._advance(trials)
+        if self._is_over(trials):
             return None
-        self.point = trials.best.point
-        self.outputs = np.where(np.isfinite(self.outputs), trials.best.outputs, np.nan)
-        return None if self._is_over(trials, trials.best) else self._differentiate()
+        if self._is_recalled(self.outputs):
+            return self._start_at(self.point, self.outputs)
+        return self._differentiate()
 
-    def _is_over(self, trials: Trials, best: Trial) -> bool:
-        penalty = trials.merit.penalty(best.outputs)
+    def _is_over(self, trials: Trials) -> bool:
+        gain = self.gains[-1]
+        merit = trials.first_merit - trials.gain
+        penalty = trials.merit.penalty(self.outputs)
         is_idle_again = len(self.gains) > 1 and self.gains[0] <= trials.negligible
-        if trials.gain <= trials.negligible and (is_idle_again or not penalty):
+        if not gain or (gain <= trials.negligible and (is_idle_again or not penalty)):
             return True
-        if self.relaxations >= 3 and trials.gain < _STALLED * penalty:
+        if self.relaxations >= 3 and gain < _STALLED * penalty:
             return True
         if not math.isfinite(self.outputs[0]):
             return False
         for end in self.ends:
             distance = abs((end.point - self.point) / self._units).max()
-            if distance < _SAME_BASIN and best.merit >= end.merit:
+            if distance < _SAME_BASIN and merit >= end.merit:
                 return True
-        lag = best.merit - self.champion_cost
+        lag = merit - self.champion_cost
         return len(self.gains) > 1 and lag > _HOPELESS * max(self.gains)

@@ -19,10 +19,11 @@ class Differences:
     jacobian: FloatRows  # NaN where it is unknown
     variables: Ints  # that are being probed
     has_turned: bool = False
+    is_complete: bool = False
 
     @classmethod
     def at(cls, region: Region, point: Floats, outputs: Floats, nudges: Floats) -> "Differences":
-        jacobian = np.full((len(outputs), len(point)), np.nan)
+        jacobian = np.full((len(outputs), len(point)), np.nan, order="F")
         return cls(region, point, outputs, nudges, jacobian, np.arange(len(point)))
 
     def probes(self) -> FloatRows:
@@ -33,13 +34,22 @@ class Differences:
         """Returns whether the Jacobian is as complete as it will be."""
         variables = self.variables
         runs = (probes - self.point)[np.arange(len(variables)), variables]
-        slopes = (outputs - self.outputs).T / runs
-        earlier = self.jacobian[:, variables]
-        self.jacobian[:, variables] = np.where(np.isfinite(slopes), slopes, earlier)
-        is_lacking = np.isnan(self.jacobian[np.isfinite(self.outputs)]).any(axis=0)
+        for variable, own, run in zip(variables, outputs, runs, strict=True):
+            slopes = (own - self.outputs) / run
+            np.copyto(self.jacobian[:, variable], slopes, where=np.isfinite(slopes))
+        is_lacking = (np.isnan(self.jacobian) & np.isfinite(self.outputs)[:, None]).any(axis=0)
         if self.has_turned or not is_lacking.any():
+            self.is_complete = True
             return True
         self.has_turned = True
         self.nudges = np.where(is_lacking, -self.nudges, self.nudges)
         self.variables = np.flatnonzero(is_lacking)
         return False
+
+    def update(self, point: Floats, outputs: Floats, units: Floats, weight: float) -> None:
+        """Broyden's update (1965). With a `weight` of 1, the Jacobian then fits this point."""
+        step = point - self.point
+        surprise = np.nan_to_num(outputs - self.outputs - self.jacobian @ step)
+        shares = step / units**2
+        for variable, share in enumerate(weight * shares / (shares @ step)):
+            self.jacobian[:, variable] += share * surprise

@@ -1,6 +1,7 @@
 """What is believed of the cost and the constraints around one point."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -28,6 +29,8 @@ class Model:
     bends: Floats  # by how much the trial's outputs differed from linear ones
     along: Floats  # a step times this is how far it goes along the trial
 
+    bends_cost: ClassVar[bool] = True  # whether a trial improves its model of the cost
+
     @classmethod
     def linear(
         cls, values: Floats, jacobian: FloatRows, hessian: FloatRows, limits: Limits
@@ -50,15 +53,25 @@ class Model:
         """
         pull = self.hessian @ step
         expected = step @ pull
-        bends = outputs - self.values - self.jacobian @ step
-        self.trial = step
-        self.along = pull / expected
-        self.bends = np.where(np.isfinite(bends), bends, 0.0)
-        if not np.isfinite(bends[0]):
+        self._bend_along(step, pull / expected, outputs)
+        if np.isnan(outputs[0]):
             self.bends[0] = expected / 2
             return
         seen = np.clip(2 * multipliers @ self.bends, _LEAST_BEND * expected, _MOST_BEND * expected)
         self.hessian = self.hessian + (seen - expected) * np.outer(self.along, self.along)
+
+    def length(self, step: Floats) -> float:
+        """In the trust region's norm."""
+        return float(abs(step).max())
+
+    def _bend_along(self, step: Floats, along: Floats, outputs: Floats) -> None:
+        bends = outputs - self.values - self.jacobian @ step
+        self.trial = step
+        self.along = along
+        self.bends = np.where(np.isfinite(bends), bends, 0.0)
+
+    def _solve(self, program: QuadraticProgram, room: Floats) -> Solution:
+        return program.solve(room)
 
     def best_step(self, least: Floats, most: Floats, margins: Floats) -> Solution:
         """Within a box, and inside each limit by its margin. The cost's multiplier is 1."""
@@ -74,7 +87,7 @@ class Model:
         share = 1.0
         for _ in range(_MOST_SOLUTIONS):  # the bends count by how far it goes along the trial
             bent = self.values + self.bends * share**2
-            solution = program.solve((aims - bent[outputs]) * scales)
+            solution = self._solve(program, (aims - bent[outputs]) * scales)
             assumed = share
             share = float(solution.step @ self.along)
             if not self.bends[1:].any() or abs(share - assumed) < 0.02:

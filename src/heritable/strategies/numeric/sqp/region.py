@@ -5,9 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from heritable.constraint_table import ConstraintTable
 from heritable.native import Floats
+from heritable.spaces.box import Numbers
+from heritable.strategies.numeric.genes import Genes
 
 _UNIT_PER_SIZE = 3.0
+_AT_BOUND = 1e-9  # in those units
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,44 @@ class Region:
 
     floor: Floats
     ceiling: Floats
+    corner: Floats  # of the window where starts are drawn; the floor, unless there are no bounds
     grain: Floats  # the distance between a variable's values; 0 for a real
-    zero: Floats  # where its value would be 0
+    zero: Floats  # where its value would be 0; NaN on a scale that has no such place
+    spans: Floats  # of its values
     scales: Floats  # the largest unit of each
+
+    @classmethod
+    def of(cls, genes: Genes, scales: Floats) -> "Region":
+        zeros = np.full(len(genes.lowest), np.nan)  # as genes
+        strides = np.ones(len(genes.lowest))
+        for _, space, offset, *_ in genes.pool.space.variables:
+            words = slice(offset, offset + space.width)
+            if isinstance(space, Numbers) and not space.is_coded:
+                zeros[words] = 0
+            elif isinstance(space, Numbers) and space.stepped and not space.log:
+                zeros[words] = -space.lowest / space.step
+                strides[words] = space.step
+        fine = genes.fine
+        grain = genes.grain[fine]
+        return cls(
+            floor=genes.floor[fine] + grain / 2,
+            ceiling=genes.ceiling[fine] - grain / 2,
+            corner=genes.corner[fine] + grain / 2,
+            grain=grain,
+            zero=((zeros[genes.free] - genes.origin) / genes.span)[fine],
+            spans=(strides[genes.free] * genes.span)[fine],
+            scales=scales[fine],
+        )
 
     @property
     def keeps_sign(self) -> NDArray[np.bool_]:
         """As a size or a rate does. Such a variable moves by shares of its value."""
         return (self.zero < self.floor) | (self.zero > self.ceiling)
+
+    def are_at_bounds(self, point: Floats) -> NDArray[np.bool_]:
+        return np.minimum(point - self.floor, self.ceiling - point) < _AT_BOUND * self.units_at(
+            point
+        )
 
     def units_at(self, point: Floats) -> Floats:
         sizes = _UNIT_PER_SIZE * abs(point - self.zero)
@@ -56,12 +90,21 @@ class Region:
 
 @dataclass(frozen=True)
 class Limits:
-    """Those of each output. The first is the cost, which has none."""
+    """Those of the cost, which has none, and of each constraint."""
 
     low: Floats
     high: Floats
     is_equality: NDArray[np.bool_]
     guards: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, table: ConstraintTable) -> "Limits":
+        return cls(
+            low=np.append(-np.inf, table.low),
+            high=np.append(np.inf, table.high),
+            is_equality=np.append(0, table.is_equality) > 0,
+            guards=np.append(0, table.guards) > 0,
+        )
 
     def where(self, are_known: NDArray[np.bool_]) -> "Limits":
         """Without those of the outputs that have no value."""
@@ -70,4 +113,5 @@ class Limits:
         return Limits(low, high, self.is_equality & are_known, self.guards)
 
     def misses(self, outputs: Floats) -> Floats:
-        return np.maximum(np.maximum(self.low - outputs, outputs - self.high), 0.0)
+        values = outputs[: len(self.low)]
+        return np.maximum(np.maximum(self.low - values, values - self.high), 0.0)

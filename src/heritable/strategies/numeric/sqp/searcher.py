@@ -4,105 +4,163 @@ import math
 
 import numpy as np
 
-from heritable.native import FloatRows, Floats, compiled
+from heritable.details import Linearisation
+from heritable.native import FloatRows, Floats, Word, compiled, python
 from heritable.pool import COST, VIOLATION
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.local import record_probe
 from heritable.strategies.numeric.model_based import ModelSearcher
+from heritable.strategies.numeric.sqp import starts
 from heritable.strategies.numeric.sqp.descent import Descent
+from heritable.strategies.numeric.sqp.fitting import Fitting, Measured
 from heritable.strategies.numeric.sqp.region import Limits, Region
 from heritable.strategies.numeric.sqp.resolution import LADDER
+from heritable.strategies.numeric.sqp.scan import Scan
+from heritable.strategies.numeric.sqp.trials import Trial
 from heritable.strategies.numeric.vectors import assign
 
 MOST_VARIABLES = 1000  # the time of a step grows with their cube
 # A descent from elsewhere need only show how good its basin is. The champion's is polished.
 _ROUGH, _POLISHED = 1e-4, 1e-12
+_ROUGH_FIT = 5e-3  # a sum of squares that has stopped falling is near its least
+_SCANS = 6  # for each restart from afar
 
 
 class Sqp(ModelSearcher):
     """It moves the reals, and integers that are fine enough. The others stay as at the start."""
 
     outputs: FloatRows  # of the present round: the cost, and then each constraint
+    residual_count: int
+    is_scanning: bool  # for the start of its descent
     calls_left: float  # of the budget, when the descent began
 
     transient = ("outputs",)
-    plain = ("outputs", "descent")
+    plain = ("outputs", "residuals", "descent", "scan")
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
-        super().__init__(genes, champion, rng, max(len(genes.fine), len(LADDER)))
-        self.outputs = np.zeros((0, 0))
+        probes = max(len(genes.fine), len(LADDER))
+        super().__init__(genes, champion, rng, probes)
         self.batch_size = batch_size
+        self.outputs = np.zeros((0, 0))
+        self.residuals: dict[int, Floats] = {}  # of the present round, by slot
         self.descent: Descent | None = None
+        self.scan: Scan | None = None  # around the best fit that a descent has reached
+        # With other integers or labels, the same reals are another point.
+        self.moves_all = not (len(genes.integers) or np.isnan(genes.lowest).any())
+
+    @property
+    def has_use(self) -> bool:
+        """Whether evaluations give more than a score."""
+        return self.pool.constraints.count > 0 or self.pool.details.latest_count > 0
+
+    def start_over(self) -> None:
+        self.descent = None
+        self.scan = None
 
     def begin(self) -> None:
         super().begin()
-        self._descend(_POLISHED)
+        self._descend(is_rough=False)
 
     def begin_at(self, position: Floats) -> None:
         super().begin()
         self.place_at(position)
-        earlier = self.descent
-        descent = self._descend(_ROUGH)
-        # With other integers or labels, the same reals are another point.
-        if earlier and len(self.genes.fine) == self.pool.space.width:
-            descent.ends = earlier.known_ends()
+        self._descend(is_rough=True)
 
-    def _descend(self, tolerance: float) -> Descent:
-        region, limits = self._region(), self._limits()
+    def begin_afresh(self, rng: np.random.Generator, is_first: bool) -> None:
+        """From a point of its own choice."""
+        genes = self.genes
+        region = Region.of(genes, np.ones(genes.count))
+        position = genes.corner + (0.5 if is_first else rng.random(genes.count))
+        if is_first:
+            position[genes.fine] = starts.centre(region, rng)
+        elif self.residual_count:
+            position[genes.fine] = starts.inside(region, rng.random(len(genes.fine)), rng)
+        else:
+            position[genes.fine] = starts.elsewhere(region, rng, self.stamp)
+        self.begin_at(position)
+        if self.scan and self.stamp % (_SCANS + 1):
+            self.is_scanning = True
+            self._plan(self.scan.begin(min(self.batch_size, len(self.points))))
+
+    def _descend(self, is_rough: bool) -> None:
+        region = Region.of(self.genes, self.scales)
+        limits = Limits.of(self.pool.constraints)
         rng = np.random.default_rng([self.rng.key, self.stamp])
         size = len(region.floor)
         direction = rng.choice([-1.0, 1.0], size) * rng.uniform(0.5, 1, size)
         direction[region.grain > 0] = 0
         start = region.rounded(self.genes.positions()[self.base, self.genes.fine])
+        residual_count = self.pool.details.latest_count
+        descent: Descent
+        if residual_count:
+            tolerance = _ROUGH_FIT if is_rough else _POLISHED
+            descent = Fitting(region, limits, start, direction, tolerance, is_rough=is_rough)
+        else:
+            descent = Descent(region, limits, start, direction, _ROUGH if is_rough else _POLISHED)
+        descent.batch_size = self.batch_size
         earlier = self.descent
-        descent = Descent(region, limits, start, direction, tolerance, self.batch_size)
+        is_alike = residual_count == self.residual_count
+        if earlier and is_alike and len(earlier.limits.low) == len(limits.low):
+            self._learn_from(earlier, descent, is_rough)
+        else:
+            self.scan = None
         self.descent = descent
-        if earlier and len(earlier.limits.low) == len(limits.low):
-            descent.plateau = earlier.plateau
-            if earlier.resolution and earlier.resolution.is_exact:
-                descent.resolution = earlier.resolution
+        self.is_scanning = False
+        self.residual_count = residual_count
         self.outputs = np.zeros((len(self.points), len(limits.low)))
         self._plan(start[None])
-        return descent
 
-    def _region(self) -> Region:
-        genes = self.genes
-        fine = genes.fine
-        grain = genes.grain[fine]
-        return Region(
-            floor=genes.floor[fine] + grain / 2,
-            ceiling=genes.ceiling[fine] - grain / 2,
-            grain=grain,
-            zero=-(genes.origin / genes.span)[fine],
-            scales=self.scales[fine],
-        )
-
-    def _limits(self) -> Limits:
-        table = self.pool.constraints
-        return Limits(
-            low=np.append(-np.inf, table.low),
-            high=np.append(np.inf, table.high),
-            is_equality=np.append(0, table.is_equality) > 0,
-            guards=np.append(0, table.guards) > 0,
-        )
+    def _learn_from(self, earlier: Descent, descent: Descent, is_rough: bool) -> None:
+        descent.plateau = earlier.plateau
+        if earlier.resolution and earlier.resolution.is_exact:
+            descent.resolution = earlier.resolution
+        if not self.moves_all:
+            return
+        if is_rough:
+            descent.ends = earlier.known_ends()
+        if isinstance(earlier, Fitting) and (jacobian := earlier.jacobian) is not None:
+            fit = Trial(earlier.point, earlier.outputs, earlier.outputs[0])
+            if self.scan is None or fit.merit < self.scan.fit.merit:
+                self.scan = Scan.around(fit, jacobian, earlier.region, self.rng.key, self.scan)
 
     def _plan(self, points: FloatRows) -> None:
         positions = np.tile(self.genes.positions()[self.base], (len(points), 1))
         positions[:, self.genes.fine] = points
+        self.residuals = {}
         self.plan_round(positions)
 
     @compiled
     def receive(self, row: int, slot: int) -> None:
+        pool = self.pool
         record_probe(self, row, slot)
-        if self.rounds < 0:  # the start, which a mixed search may have given its own parts
-            self.pool.copy(row, self.base)
+        if self.rounds < 0 and slot == 0:  # the start, which a mixed search may have changed
+            pool.copy(row, self.base)
             assign(self.points[slot], self.genes.position(row), 1.0)
         outputs = self.outputs[slot]
-        values = self.pool.constraints.values[row]
+        values = pool.constraints.values[row]
         for k in range(len(outputs)):
-            output = values[k - 1] if k else self.pool.cost(row)
+            output = values[k - 1] if k else pool.cost(row)
             outputs[k] = output if abs(output) < math.inf else math.nan
+        if self.residual_count:
+            self._receive_residuals(pool.given.key(pool.given_genome(row)), slot)
+
+    @python
+    def _receive_residuals(self, key: Word, slot: int) -> None:
+        detail = self.pool.details.by_key.get(int(key))
+        if not detail or detail.residuals is None or math.isnan(self.outputs[slot, 0]):
+            return
+        if detail.residuals.size == self.residual_count:
+            self.residuals[slot] = detail.loss.weigh(detail.residuals.ravel())
+
+    def _take_outputs(self) -> FloatRows:
+        """Those of the round, each followed by its residuals."""
+        count = self.outputs.shape[1]
+        outputs = np.empty((self.planned, count + self.residual_count))
+        outputs[:, :count] = self.outputs[: self.planned]
+        for slot in range(self.planned if self.residual_count else 0):
+            outputs[slot, count:] = self.residuals.pop(slot, np.nan)
+        return outputs
 
     def review(self) -> None:
         descent = self.descent
@@ -112,8 +170,40 @@ class Sqp(ModelSearcher):
         descent.champion_cost = math.inf if violation else float(cost)
         descent.calls_left = self.calls_left - self.spent
         points = self.points[: self.planned, self.genes.fine]
-        following = descent.review(points, self.outputs[: self.planned].copy())
+        outputs = self._take_outputs()
+        if self.is_scanning:
+            assert self.scan
+            if (following := self.scan.review(points, outputs)) is not None:
+                self._plan(following)
+                return
+            assert self.scan.best
+            points = self.scan.best.point[None]
+            outputs = self.scan.best.outputs[None]
+            self.is_scanning = False
+        following = descent.review(points, outputs)
+        if isinstance(descent, Fitting) and descent.measured:
+            self._publish(descent.measured)
+            descent.measured = None
         if following is None:
             self.running = False
         else:
             self._plan(following)
+
+    def _publish(self, measured: Measured) -> None:
+        """A fit's standard errors come from the Jacobian at the best point that has had one."""
+        details, genes, fine = self.pool.details, self.genes, self.genes.fine
+        violation, cost = self.pool.scores[self.best, [VIOLATION, COST]].tolist()
+        earlier = details.linearisation
+        if earlier and (earlier.violation, earlier.cost) < (violation, cost):
+            return
+        spans = genes.span[fine]
+        genome = self.pool.words[self.best, : self.pool.space.width].copy()
+        genome.view(np.float64)[genes.free[fine]] = genes.origin[fine] + measured.point * spans
+        details.linearisation = Linearisation(
+            genome=genome,
+            genes=genes.free[fine],
+            triangle=measured.triangle / spans,
+            blurs=measured.blurs / spans,
+            cost=cost,
+            violation=violation,
+        )

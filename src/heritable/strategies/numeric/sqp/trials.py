@@ -46,6 +46,7 @@ class Trials:
     jacobian_cost: int  # in batches, of which a trial takes one
     best: Trial | None = None  # if any has gained
     count: int = 0
+    was_poor: bool = False  # whether the latest gained far less than expected
     expected: Floats | None = None  # the outputs of the present trial
     remainder: float | None = None  # of the penalty, while steps are being doubled
 
@@ -77,8 +78,8 @@ class Trials:
         if self._descends_a_steep_wall(point, outputs, is_best):
             return self.attempt(2 * step) if self.remainder else None
         misses = np.nan_to_num(self.model.limits.misses(outputs))
-        self._resize(abs(step).max(), merit, bool(misses.any()))
-        if self.count >= _MOST_TRIALS:
+        self._resize(self.model.length(step), merit, bool(misses.any()))
+        if self.count >= _MOST_TRIALS or not (self.model.bends_cost or misses.any()):
             return None
         self.model.learn(step, outputs, self.multipliers)
         solution = self._solve(self.margins + _OVERSHOOT * misses)
@@ -86,8 +87,8 @@ class Trials:
         if self.best is None:
             if not (promise > self.negligible or misses.any()):
                 return None
-            if promise <= 0 and self.radius > _SHRINKAGE * abs(step).max():
-                self.radius = _SHRINKAGE * abs(step).max()
+            if promise <= 0 and self.radius > _SHRINKAGE * self.model.length(step):
+                self.radius = _SHRINKAGE * self.model.length(step)
                 solution = self._solve(self.margins)
             return self.attempt(solution.step)
         size = len(point)
@@ -105,9 +106,10 @@ class Trials:
         assert self.expected is not None
         hoped = self.first_merit - self.merit(self.expected)
         ratio = (self.first_merit - merit) / hoped if hoped > 0 else 0.0
+        self.was_poor = ratio < _POOR
         if ratio > _GOOD:
             self.radius = min(max(self.radius, _GROWTH * length), _LARGEST_RADIUS)
-        elif ratio < _POOR and (self.count > 1 or not has_missed):  # a miss is corrected first
+        elif self.was_poor and (self.count > 1 or not has_missed):  # a miss is corrected first
             self.radius = length * (_SHRINKAGE if merit < math.inf else _SHRINKAGE_ON_FAILURE)
 
     def _descends_a_steep_wall(self, point: Floats, outputs: Floats, is_best: bool) -> bool:

@@ -1,0 +1,135 @@
+"""A descent on residuals: Levenberg-Marquardt steps, with secant updates between differences."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from heritable.native import FloatRows, Floats
+from heritable.strategies.numeric.sqp.descent import Descent
+from heritable.strategies.numeric.sqp.differences import Differences
+from heritable.strategies.numeric.sqp.gauss_newton import GaussNewton
+from heritable.strategies.numeric.sqp.model import Model
+from heritable.strategies.numeric.sqp.trials import Trials
+
+_BESIDE_RESIDUALS = 1e-12  # of the first guess at the curvature, as they give most of it
+_LEAST_FRESH_RADIUS = 0.02  # as it may have shrunk only for the errors of the updates
+_MOST_SETBACKS = 4  # poor steps before new differences; two more if none has gained
+# A secant has the slope of its middle. On a parabola, twice its correction gives that of its end.
+_OVERCORRECTION = 1.3
+_WILD = 4  # times the cost; such a trial says little about the slopes here
+# A rough descent ends at these gains for one Jacobian, in the logarithm of the cost.
+_GAIN_IF_BEHIND, _GAIN_IF_MISFIT = 0.03, 0.3
+_CATCHING_UP = 3  # Jacobians, in which a descent that is behind should reach the champion
+_RESTART_JACOBIANS = 4  # that a restart needs
+_FRESH_PROMISE = 0.1  # of a negligible gain, as after one step the updates may find more
+_EPSILON = float(np.finfo(float).eps)
+
+
+class Measured(NamedTuple):
+    """The residuals' Jacobian by differences, as `Linearisation` has it."""
+
+    point: Floats
+    triangle: FloatRows
+    blurs: Floats
+
+
+@dataclass
+class Fitting(Descent):
+    """Each trial shows the whole error of the residuals' Jacobian along it, and so mends that.
+
+    A step thus costs one call, as in DFO-LS (Cartis and others, 2019), until steps keep failing.
+    """
+
+    secants: int = 0  # updates of the Jacobian since its differences
+    setbacks: int = 0  # of those, the ones after a poor step
+    is_rough: bool = False
+    measured: Measured | None = None  # for its owner to collect
+
+    @property
+    def residuals(self) -> Floats:
+        return self.outputs[len(self.limits.low) :]
+
+    @property
+    def jacobian(self) -> FloatRows | None:
+        """That of the residuals, unless it is being measured or they have no values here."""
+        is_ready = self.trials and self.differences and self.differences.is_complete
+        if not (is_ready and self.differences and np.isfinite(self.residuals).all()):
+            return None
+        return self.differences.jacobian[len(self.limits.low) :]
+
+    def _measure(self, jacobian: FloatRows, nudges: Floats) -> Measured:
+        count = len(self.limits.low)
+        error = np.linalg.norm(self.resolution.errors[count:]) if self.resolution else 0.0
+        blurs = (error + _EPSILON * np.linalg.norm(self.residuals)) / abs(nudges)
+        return Measured(self.point, np.asarray(np.linalg.qr(jacobian, mode="r")), blurs)
+
+    def _differentiate(self) -> FloatRows:
+        self.secants = 0
+        self.setbacks = 0
+        self.radius = max(self.radius, _LEAST_FRESH_RADIUS)
+        return super()._differentiate()
+
+    def _model(self, differences: Differences, multipliers: Floats, caution: float = 1) -> Model:
+        if not np.isfinite(self.residuals).all():  # only the constraints can lead the way
+            return super()._model(differences, multipliers)
+        model = super()._model(differences, np.append(0, multipliers[1:]), _BESIDE_RESIDUALS)
+        jacobian = differences.jacobian[len(model.values) :]
+        jacobian[np.isnan(jacobian)] = 0  # in place, as it may be huge
+        if not self.secants and self.outputs[0] < 2 * self.champion_cost:
+            self.measured = self._measure(jacobian, differences.nudges)
+        return GaussNewton.of(model, self.residuals, jacobian, self._units)
+
+    def _balance_differences(self, model: Model, errors: Floats, multipliers: Floats) -> None:
+        assert self.resolution
+        if isinstance(model, GaussNewton):
+            self.resolution.balance_residuals(np.sqrt(np.diag(model.squares) / 2), len(errors))
+        if errors[1:].any() or not isinstance(model, GaussNewton):
+            nudges = self.resolution.nudges
+            super()._balance_differences(model, errors, multipliers)
+            self.resolution.nudges = np.maximum(self.resolution.nudges, nudges)
+
+    def _is_promising(self, trials: Trials, step: Floats) -> bool:
+        promise = trials.first_merit - trials.merit(trials.model.predict(step))
+        is_infeasible = trials.merit.penalty(trials.model.values) > 0
+        return is_infeasible or promise > trials.negligible * (
+            1 if self.secants else _FRESH_PROMISE
+        )
+
+    def _after_trials(self, trials: Trials, point: Floats, outputs: Floats) -> FloatRows | None:
+        differences, best = self.differences, trials.best
+        assert differences
+        self.secants += 1
+        self.setbacks += trials.was_poor
+        has_gained = self.gains[-1] + trials.gain > 0
+        is_stale = self.setbacks >= _MOST_SETBACKS + (0 if has_gained else 2)
+        is_stale |= self.secants > 3 * (len(point) + 1)
+        if is_stale or self.jacobian is None or (best and self._is_recalled(best.outputs)):
+            return self._close(trials)
+        if best:
+            differences.update(best.point, best.outputs, self._units, _OVERCORRECTION)
+        elif outputs[0] < _WILD * self.outputs[0]:
+            differences.update(point, outputs, self._units, 1.0 if has_gained else 0.5)
+        self._advance(trials)
+        differences.point = self.point
+        differences.outputs = self.outputs
+        return self._first_trial(differences)
+
+    def _is_over(self, trials: Trials) -> bool:
+        """Residuals that still follow a pattern are in the wrong basin, as a rule.
+
+        Those of a good fit are noise, whose neighbours hardly correlate (Durbin and Watson, 1950).
+        """
+        if super()._is_over(trials):
+            return True
+        if not self.is_rough or self.limits.misses(self.outputs).any():
+            return False
+        cost, residuals = self.outputs[0], self.residuals
+        pace = np.log1p(self.gains[-1] / cost)
+        has_time = self.calls_left > _RESTART_JACOBIANS * (len(self.point) + 1)
+        if has_time and residuals[1:] @ residuals[:-1] > cost / 2:
+            return bool(pace < _GAIN_IF_MISFIT)
+        lag = np.log(cost / self.champion_cost)
+        return bool(
+            lag > 0 and pace < np.clip(lag / _CATCHING_UP, _GAIN_IF_BEHIND, _GAIN_IF_MISFIT)
+        )
