@@ -8,6 +8,7 @@ from heritable.strategies.numeric.sqp.region import Region
 _OFF_CENTRE = 0.03  # as the very centre is often a saddle, or where many constraints meet
 _SMALL_VALUES = 2.0, 20.0  # the least and the most that a small start may span
 _INNER = 0.8  # of each range, as users put their bounds beyond what they expect
+_TINY = 0.2  # the share of a fit's starts that have tiny values
 _MOST_DECADES = 3  # below a range that holds 0, in which a parameter is looked for
 
 
@@ -26,10 +27,13 @@ def elsewhere(region: Region, rng: np.random.Generator, turn: int) -> Floats:
 
 
 def inside(region: Region, shares: Floats, rng: np.random.Generator) -> Floats:
-    """So far along the inner part of each range, and half of the time at smaller magnitudes."""
+    """So far along the inner part of each range. Where that holds 0, small values are likelier."""
     point = _by_magnitude(region, 0.5 + _INNER * (shares - 0.5))
-    decades = _MOST_DECADES * rng.random(len(shares)) * (rng.random() < 0.5)
-    return _shrunk(region, point, 0.1**decades)
+    reach = np.where(point > region.zero, region.corner + 1, region.corner) - region.zero
+    factors = abs((point - region.zero) / reach)
+    if rng.random() < _TINY:
+        factors *= 0.1 ** (_MOST_DECADES * rng.random(len(shares)))
+    return _shrunk(region, point, factors)
 
 
 def _shrunk(region: Region, point: Floats, factors: Floats) -> Floats:

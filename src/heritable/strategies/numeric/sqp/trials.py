@@ -58,6 +58,10 @@ class Trials:
     def gain(self) -> float:
         return self.first_merit - self.best.merit if self.best else 0.0
 
+    @property
+    def _is_nearly_done(self) -> bool:
+        return self.gain < _NEARLY_DONE * abs(self.first_merit)
+
     def attempt(self, step: Floats) -> Floats | None:
         """The point to evaluate, unless the step leads nowhere."""
         point = self.region.rounded(self.origin + step * self.region.units_at(self.origin))
@@ -82,7 +86,10 @@ class Trials:
         if self.count >= _MOST_TRIALS or not (self.model.bends_cost or misses.any()):
             return None
         self.model.learn(step, outputs, self.multipliers)
-        solution = self._solve(self.margins + _OVERSHOOT * misses)
+        overshoot = _OVERSHOOT
+        if self._is_nearly_done:  # or an inexact Jacobian would never get inside
+            overshoot = min(_OVERSHOOT * 3**self.count, 1)
+        solution = self._solve(self.margins + overshoot * misses)
         promise = self.first_merit - self.gain - self.merit(self.model.predict(solution.step))
         if self.best is None:
             if not (promise > self.negligible or misses.any()):
@@ -94,7 +101,7 @@ class Trials:
         size = len(point)
         pays = promise > _WORTHWHILE * self.gain / (self.jacobian_cost + self.count)
         # Only a feasible point can be the answer.
-        is_nearly_done = self.gain < _NEARLY_DONE * abs(self.first_merit) and self.count < 4
+        is_nearly_done = self._is_nearly_done and self.count < 4
         is_urgent = is_nearly_done or calls_left < size + 4 or self.count < size / 10
         mends = is_urgent and misses.any() and not solution.is_relaxed
         return self.attempt(solution.step) if pays or mends else None
