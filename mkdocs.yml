@@ -78,6 +78,7 @@ nav:
       - benchmarks/spaces.md
       - benchmarks/trees.md
       - benchmarks/constraints.md
+      - benchmarks/calibration.md
       - benchmarks/expensive.md
       - benchmarks/objectives.md
       - benchmarks/constrained-fronts.md

@@ -86,7 +86,7 @@ class _Numbers(Searcher):
         runs = self.numeric.runs
         if runs.local_is_restart and runs.local != NOBODY:
             descent = self.local_searchers[runs.local - 1]
-            runs.local_share = _RESTART_SHARE
+            runs.local_share = max(runs.local_share, _RESTART_SHARE)
             if 0 < _HOPELESS * descent.pace < rise(self.pool, descent.best, self.numeric.champion):
                 descent.running = False
 

@@ -61,7 +61,7 @@ class NumericSearch(Algorithm):
             descent = Lbfgs(genes, champion, task.rng(3), batch_size)
         if self.sweep:
             sweep = CoordinateSearch(genes, champion, task.rng(4))
-        if self.projection and 0 < len(genes.fine) <= MOST_VARIABLES:
+        if self.projection and 0 < len(genes.reals) <= MOST_VARIABLES:
             sqp = Sqp(genes, champion, task.rng(5), batch_size)
         if self.lattice and genes.grain.any() and 1 < genes.count <= MOST_MODELLED:
             lattice = IntegerNewton(genes, champion, task.rng(6))

@@ -32,6 +32,8 @@ class Measured(NamedTuple):
     point: Floats
     triangle: FloatRows
     blurs: Floats
+    cost: float
+    violation: float
 
 
 @dataclass
@@ -62,7 +64,9 @@ class Fitting(Descent):
         count = len(self.limits.low)
         error = np.linalg.norm(self.resolution.errors[count:]) if self.resolution else 0.0
         blurs = (error + _EPSILON * np.linalg.norm(self.residuals)) / abs(nudges)
-        return Measured(self.point, np.asarray(np.linalg.qr(jacobian, mode="r")), blurs)
+        triangle = np.asarray(np.linalg.qr(jacobian, mode="r"))
+        violation = float(np.nansum(self.limits.misses(self.outputs)))
+        return Measured(self.point, triangle, blurs, float(self.outputs[0]), violation)
 
     def _differentiate(self) -> FloatRows:
         self.secants = 0

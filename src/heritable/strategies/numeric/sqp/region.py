@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.constraint_table import ConstraintTable
-from heritable.native import Floats
+from heritable.native import Floats, Ints
 from heritable.spaces.box import Numbers
 from heritable.strategies.numeric.genes import Genes
 
@@ -27,7 +27,7 @@ class Region:
     scales: Floats  # the largest unit of each
 
     @classmethod
-    def of(cls, genes: Genes, scales: Floats) -> "Region":
+    def of(cls, genes: Genes, moved: Ints, scales: Floats) -> "Region":
         zeros = np.full(len(genes.lowest), np.nan)  # as genes
         strides = np.ones(len(genes.lowest))
         for _, space, offset, *_ in genes.pool.space.variables:
@@ -37,16 +37,15 @@ class Region:
             elif isinstance(space, Numbers) and space.stepped and not space.log:
                 zeros[words] = -space.lowest / space.step
                 strides[words] = space.step
-        fine = genes.fine
-        grain = genes.grain[fine]
+        grain = genes.grain[moved]
         return cls(
-            floor=genes.floor[fine] + grain / 2,
-            ceiling=genes.ceiling[fine] - grain / 2,
-            corner=genes.corner[fine] + grain / 2,
+            floor=genes.floor[moved] + grain / 2,
+            ceiling=genes.ceiling[moved] - grain / 2,
+            corner=genes.corner[moved] + grain / 2,
             grain=grain,
-            zero=((zeros[genes.free] - genes.origin) / genes.span)[fine],
-            spans=(strides[genes.free] * genes.span)[fine],
-            scales=scales[fine],
+            zero=((zeros[genes.free] - genes.origin) / genes.span)[moved],
+            spans=(strides[genes.free] * genes.span)[moved],
+            scales=scales[moved],
         )
 
     @property

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from heritable.details import Linearisation
-from heritable.native import FloatRows, Floats, Word, compiled, python
+from heritable.native import FloatRows, Floats, Ints, Word, compiled, python
 from heritable.pool import COST, VIOLATION
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
@@ -24,7 +24,7 @@ MOST_VARIABLES = 1000  # the time of a step grows with their cube
 # A descent from elsewhere need only show how good its basin is. The champion's is polished.
 _ROUGH, _POLISHED = 1e-4, 1e-12
 _ROUGH_FIT = 5e-3  # a sum of squares that has stopped falling is near its least
-_SCANS = 6  # for each restart from afar
+_SCANS, _SCANS_BESIDE_LABELS = 0.85, 0.3  # the share of a fit's restarts that begin with one
 
 
 class Sqp(ModelSearcher):
@@ -36,23 +36,34 @@ class Sqp(ModelSearcher):
     calls_left: float  # of the budget, when the descent began
 
     transient = ("outputs",)
-    plain = ("outputs", "residuals", "descent", "scan")
+    plain = ("outputs", "residuals", "moved", "descent", "scan")
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
-        probes = max(len(genes.fine), len(LADDER))
+        probes = max(len(genes.reals), len(genes.fine), len(LADDER))
         super().__init__(genes, champion, rng, probes)
         self.batch_size = batch_size
         self.outputs = np.zeros((0, 0))
         self.residuals: dict[int, Floats] = {}  # of the present round, by slot
         self.descent: Descent | None = None
         self.scan: Scan | None = None  # around the best fit that a descent has reached
-        # With other integers or labels, the same reals are another point.
-        self.moves_all = not (len(genes.integers) or np.isnan(genes.lowest).any())
+        self.moved = genes.fine
 
     @property
     def has_use(self) -> bool:
         """Whether evaluations give more than a score."""
-        return self.pool.constraints.count > 0 or self.pool.details.latest_count > 0
+        return len(self._movable) > 0 and (
+            self.pool.constraints.count > 0 or self.pool.details.latest_count > 0
+        )
+
+    @property
+    def _movable(self) -> Ints:
+        """A constraint can be followed only in fine steps, but residuals in coarser ones too."""
+        return self.genes.reals if self.pool.details.latest_count else self.genes.fine
+
+    @property
+    def _moves_all(self) -> bool:
+        """With other integers or labels, the same reals are another point."""
+        return len(self.moved) == self.genes.count and not np.isnan(self.genes.lowest).any()
 
     def start_over(self) -> None:
         self.descent = None
@@ -69,28 +80,46 @@ class Sqp(ModelSearcher):
 
     def begin_afresh(self, rng: np.random.Generator, is_first: bool) -> None:
         """From a point of its own choice."""
-        genes = self.genes
-        region = Region.of(genes, np.ones(genes.count))
+        self._keep_best_fit()
+        share = _SCANS if self._moves_all else _SCANS_BESIDE_LABELS
+        if self.scan and self.has_champion and rng.random() < share:
+            super().begin()  # for the champion's integers and labels
+            self.pool.scores[self.best] = math.inf
+            self._descend(is_rough=True)
+            if self.scan:
+                self.is_scanning = True
+                self._plan(self.scan.begin(min(self.batch_size, len(self.points))))
+            return
+        genes, moved = self.genes, self._movable
+        region = Region.of(genes, moved, np.ones(genes.count))
         position = genes.corner + (0.5 if is_first else rng.random(genes.count))
         if is_first:
-            position[genes.fine] = starts.centre(region, rng)
+            position[moved] = starts.centre(region, rng)
         elif self.residual_count:
-            position[genes.fine] = starts.inside(region, rng.random(len(genes.fine)), rng)
+            position[moved] = starts.inside(region, rng.random(len(moved)), rng)
         else:
-            position[genes.fine] = starts.elsewhere(region, rng, self.stamp)
+            position[moved] = starts.elsewhere(region, rng, self.stamp)
         self.begin_at(position)
-        if self.scan and self.stamp % (_SCANS + 1):
-            self.is_scanning = True
-            self._plan(self.scan.begin(min(self.batch_size, len(self.points))))
+
+    def _keep_best_fit(self) -> None:
+        """If the last descent ended at it, scans start from there."""
+        descent = self.descent
+        if not isinstance(descent, Fitting) or (jacobian := descent.jacobian) is None:
+            return
+        fit = Trial(descent.point, descent.outputs, descent.outputs[0])
+        if self.scan is None or fit.merit < self.scan.fit.merit:
+            self.scan = Scan.around(fit, jacobian, descent.region, self.rng.key, self.scan)
 
     def _descend(self, is_rough: bool) -> None:
-        region = Region.of(self.genes, self.scales)
+        self._keep_best_fit()
+        self.moved = self._movable
+        region = Region.of(self.genes, self.moved, self.scales)
         limits = Limits.of(self.pool.constraints)
         rng = np.random.default_rng([self.rng.key, self.stamp])
         size = len(region.floor)
         direction = rng.choice([-1.0, 1.0], size) * rng.uniform(0.5, 1, size)
         direction[region.grain > 0] = 0
-        start = region.rounded(self.genes.positions()[self.base, self.genes.fine])
+        start = region.rounded(self.genes.positions()[self.base, self.moved])
         residual_count = self.pool.details.latest_count
         descent: Descent
         if residual_count:
@@ -115,18 +144,12 @@ class Sqp(ModelSearcher):
         descent.plateau = earlier.plateau
         if earlier.resolution and earlier.resolution.is_exact:
             descent.resolution = earlier.resolution
-        if not self.moves_all:
-            return
-        if is_rough:
+        if is_rough and self._moves_all:
             descent.ends = earlier.known_ends()
-        if isinstance(earlier, Fitting) and (jacobian := earlier.jacobian) is not None:
-            fit = Trial(earlier.point, earlier.outputs, earlier.outputs[0])
-            if self.scan is None or fit.merit < self.scan.fit.merit:
-                self.scan = Scan.around(fit, jacobian, earlier.region, self.rng.key, self.scan)
 
     def _plan(self, points: FloatRows) -> None:
         positions = np.tile(self.genes.positions()[self.base], (len(points), 1))
-        positions[:, self.genes.fine] = points
+        positions[:, self.moved] = points
         self.residuals = {}
         self.plan_round(positions)
 
@@ -169,7 +192,7 @@ class Sqp(ModelSearcher):
         violation, cost = self.pool.scores[self.champion, [VIOLATION, COST]]
         descent.champion_cost = math.inf if violation else float(cost)
         descent.calls_left = self.calls_left - self.spent
-        points = self.points[: self.planned, self.genes.fine]
+        points = self.points[: self.planned, self.moved]
         outputs = self._take_outputs()
         if self.is_scanning:
             assert self.scan
@@ -191,17 +214,17 @@ class Sqp(ModelSearcher):
 
     def _publish(self, measured: Measured) -> None:
         """A fit's standard errors come from the Jacobian at the best point that has had one."""
-        details, genes, fine = self.pool.details, self.genes, self.genes.fine
-        violation, cost = self.pool.scores[self.best, [VIOLATION, COST]].tolist()
+        details, genes, moved = self.pool.details, self.genes, self.moved
+        violation, cost = measured.violation, measured.cost
         earlier = details.linearisation
         if earlier and (earlier.violation, earlier.cost) < (violation, cost):
             return
-        spans = genes.span[fine]
-        genome = self.pool.words[self.best, : self.pool.space.width].copy()
-        genome.view(np.float64)[genes.free[fine]] = genes.origin[fine] + measured.point * spans
+        spans = genes.span[moved]
+        genome = self.pool.words[self.base, : self.pool.space.width].copy()
+        genome.view(np.float64)[genes.free[moved]] = genes.origin[moved] + measured.point * spans
         details.linearisation = Linearisation(
             genome=genome,
-            genes=genes.free[fine],
+            genes=genes.free[moved],
             triangle=measured.triangle / spans,
             blurs=measured.blurs / spans,
             cost=cost,
