@@ -11,6 +11,8 @@ from heritable.native import FloatRows, Floats, Ints, Struct, Words
 
 LossName = Literal["linear", "soft_l1", "huber", "cauchy", "arctan"]
 
+_MOST_SPARE, _SPARE_NUMBERS = 64, 2**14
+
 
 @dataclass(frozen=True)
 class Loss:
@@ -94,7 +96,13 @@ class Details(Struct):
         self.residual_count = count
 
     def add(self, keys: list[int], details: list[Detail | None], most: int, best: int) -> None:
-        """It keeps the `most` latest, and that of the key `best`."""
+        """It keeps the `most` latest, and that of the key `best`.
+
+        Small ones last longer, for a point that is asked again and gets its old score.
+        """
+        most = max(
+            most, min(_MOST_SPARE, _SPARE_NUMBERS // (self.residual_count or _SPARE_NUMBERS))
+        )
         self.are_given = True
         for key, detail in zip(keys, details, strict=True):
             self.by_key.pop(key, None)

@@ -15,7 +15,7 @@ from heritable.strategies.numeric.sqp.searcher import Sqp
 _LOCAL_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
 _PATIENCE = 6  # fruitless descents by SQP, after which they have half of the evaluations
 _PATIENCE_WITH_RESIDUALS = 20  # which a population cannot use at all
-_SHORT_DESCENT = 2  # Jacobians
+_SHORT_DESCENT, _AMPLE = 2, 20  # Jacobians
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
 
 
@@ -58,8 +58,13 @@ class LocalRestarts:
     def _patience(self) -> int:
         return _PATIENCE_WITH_RESIDUALS if self.sqp and self.sqp.residual_count else _PATIENCE
 
+    def ask_for_sweep(self) -> None:
+        """A scan does its work better, where there is one."""
+        self.wants_sweep |= not (self.sqp and self.sqp.scan and self.sqp.moves_all)
+
     def note_population_won(self) -> None:
-        self.wants_descent = self.wants_sweep = True
+        self.wants_descent = True
+        self.ask_for_sweep()
         self.restarts_pay = False
 
     def interrupts(self, local: NumericSearcher) -> bool:
@@ -69,8 +74,11 @@ class LocalRestarts:
 
     def note(self, ended: NumericSearcher, won: bool) -> None:
         self.wants_descent |= won and cast(LocalSearcher, ended).has_outgrown_scales
-        if self.restarting and won:
-            self.restarts_pay = self.wants_lattice = True
+        self.restarts_pay |= self.restarting and won
+        if self.sqp is ended and self.sqp.residual_count:  # which moves most integers itself
+            self.wants_lattice |= not self.restarting and not self.is_rough
+        else:
+            self.wants_lattice |= self.restarting and won
         if self.sqp is ended:
             self._note_sqp(self.sqp, won)
         if self.sweep is ended:
@@ -80,13 +88,17 @@ class LocalRestarts:
             self.wants_descent |= won
 
     def _note_sqp(self, sqp: Sqp, won: bool) -> None:
-        """Restarts end roughly. The best is polished once they stop paying, or time is short."""
+        """Restarts end roughly. Polishing the best waits only while that may cost a restart."""
         weight = min(sqp.spent / (_SHORT_DESCENT * (sqp.genes.count + 1)), 1)
         self.fruitless = 0 if won else self.fruitless + weight
         self.is_rough |= won and self.restarting
-        another = _SHORT_DESCENT * (sqp.genes.count + 1) if sqp.residual_count else sqp.spent
-        has_time_for_another = sqp.calls_left - sqp.spent > another
-        if self.is_rough and (self.fruitless >= self._patience / 2 or not has_time_for_another):
+        jacobian = sqp.genes.count + 1
+        left = sqp.calls_left - sqp.spent
+        if sqp.residual_count:  # whose best so far is often in a wrong basin, and slow to polish
+            is_due = left < _SHORT_DESCENT * jacobian
+        else:
+            is_due = left < sqp.spent or left > _AMPLE * jacobian
+        if self.is_rough and (is_due or self.fruitless >= self._patience / 2):
             self.wants_descent = True
 
     def begin(self, rng: np.random.Generator, is_cold: bool) -> LocalSearcher | None:

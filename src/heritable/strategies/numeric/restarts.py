@@ -112,7 +112,7 @@ class Restarts:
     def _plan_local(self, rng: np.random.Generator, is_cold: bool) -> None:
         runs, local_restarts = self.runs, self.local_restarts
         if runs.told >= self.next_sweep:
-            local_restarts.wants_sweep = True
+            local_restarts.ask_for_sweep()
             self.next_sweep = runs.told + 3 * (runs.told - self.epoch)
         runs.alarm = self.next_sweep
         if runs.local != NOBODY:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from heritable.native import Floats, Ints, compiled, python
 from heritable.pool import TIMES_EVALUATED, VIOLATION, Batch, Pool
 from heritable.strategies.base import Streaming, Task
@@ -84,7 +86,8 @@ class NumericStrategy(Streaming):
 
     @python
     def _plan(self) -> None:
-        self.restarts.plan()
+        with np.errstate(all="ignore"):  # costs may be of any size, or infinite
+            self.restarts.plan()
 
     @compiled
     def disown(self, row: int) -> None:

@@ -108,6 +108,7 @@ class Fitting(Descent):
         has_gained = self.gains[-1] + trials.gain > 0
         is_stale = self.setbacks >= _MOST_SETBACKS + (0 if has_gained else 2)
         is_stale |= self.secants > 3 * (len(point) + 1)
+        is_stale |= best is not None and self.batch_size >= max(len(point), 2)  # they cost no more
         if is_stale or self.jacobian is None or (best and self._is_recalled(best.outputs)):
             return self._close(trials)
         if best:

@@ -36,7 +36,7 @@ class GaussNewton(Model):
         return outputs
 
     def learn(self, step: Floats, outputs: Floats, multipliers: Floats) -> None:
-        self._bend_along(step, step / (step @ step), outputs[: len(self.values)])
+        self._bend_along(step, step / (step @ step), outputs)
 
     def length(self, step: Floats) -> float:
         """A box would send the parameters that hardly matter into its corners, so it is a ball."""

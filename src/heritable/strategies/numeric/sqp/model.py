@@ -65,7 +65,7 @@ class Model:
         return float(abs(step).max())
 
     def _bend_along(self, step: Floats, along: Floats, outputs: Floats) -> None:
-        bends = outputs - self.values - self.jacobian @ step
+        bends = outputs[: len(self.values)] - self.values - self.jacobian @ step
         self.trial = step
         self.along = along
         self.bends = np.where(np.isfinite(bends), bends, 0.0)

@@ -24,6 +24,7 @@ MOST_VARIABLES = 1000  # the time of a step grows with their cube
 # A descent from elsewhere need only show how good its basin is. The champion's is polished.
 _ROUGH, _POLISHED = 1e-4, 1e-12
 _ROUGH_FIT = 5e-3  # a sum of squares that has stopped falling is near its least
+_MOST_PROBES = 32  # of a scan, in one batch
 _SCANS, _SCANS_BESIDE_LABELS = 0.85, 0.3  # the share of a fit's restarts that begin with one
 
 
@@ -39,7 +40,7 @@ class Sqp(ModelSearcher):
     plain = ("outputs", "residuals", "moved", "descent", "scan")
 
     def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
-        probes = max(len(genes.reals), len(genes.fine), len(LADDER))
+        probes = max(len(genes.reals), len(genes.fine), len(LADDER), min(batch_size, _MOST_PROBES))
         super().__init__(genes, champion, rng, probes)
         self.batch_size = batch_size
         self.outputs = np.zeros((0, 0))
@@ -61,7 +62,7 @@ class Sqp(ModelSearcher):
         return self.genes.reals if self.pool.details.latest_count else self.genes.fine
 
     @property
-    def _moves_all(self) -> bool:
+    def moves_all(self) -> bool:
         """With other integers or labels, the same reals are another point."""
         return len(self.moved) == self.genes.count and not np.isnan(self.genes.lowest).any()
 
@@ -81,7 +82,7 @@ class Sqp(ModelSearcher):
     def begin_afresh(self, rng: np.random.Generator, is_first: bool) -> None:
         """From a point of its own choice."""
         self._keep_best_fit()
-        share = _SCANS if self._moves_all else _SCANS_BESIDE_LABELS
+        share = _SCANS if self.moves_all else _SCANS_BESIDE_LABELS
         if self.scan and self.has_champion and rng.random() < share:
             super().begin()  # for the champion's integers and labels
             self.pool.scores[self.best] = math.inf
@@ -144,7 +145,7 @@ class Sqp(ModelSearcher):
         descent.plateau = earlier.plateau
         if earlier.resolution and earlier.resolution.is_exact:
             descent.resolution = earlier.resolution
-        if is_rough and self._moves_all:
+        if is_rough and self.moves_all:
             descent.ends = earlier.known_ends()
 
     def _plan(self, points: FloatRows) -> None:
