@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -50,6 +50,10 @@ class Detail:
 
     residuals: Floats | None = None  # as they were returned, in any shape
     loss: Loss = Loss()
+    # These are shaped like the point until the ledger keeps them. Then they are the slopes of the
+    # cost, and of each constraint by its name, with a column for each word of a genome.
+    gradient: Any = None
+    jacobians: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +73,13 @@ class Details(Struct):
 
     are_given: bool
 
-    plain = ("by_key", "linearisation")
+    plain = ("by_key", "linearisation", "gradient_fault")
 
     def __init__(self) -> None:
         self.by_key: dict[int, Detail] = {}
         self.linearisation: Linearisation | None = None  # at the best point that has had one
         self.residual_count: int | None = None  # in this run
+        self.gradient_fault: str | None = None  # a note, once a check has found one
 
     @property
     def latest_count(self) -> int:
@@ -116,4 +121,5 @@ class Details(Struct):
         """The fitness has changed."""
         self.by_key = {}
         self.linearisation = None
+        self.gradient_fault = None
         self.residual_count = None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import Enum
 from typing import cast
 
-from heritable.spaces import Bits, Box, Choice, Integers, Permutation, Shares, Space
+from heritable.spaces import Bits, Box, Choice, Integers, Permutation, Reals, Shares, Space
 from heritable.spaces.normal_form import is_continuous
 from heritable.strategies.base import Algorithm, Ensemble
 from heritable.strategies.changing.tracker import Tracking
@@ -97,6 +97,7 @@ class Facts:
     # How points are evaluated
     has_constraints: bool = False
     has_residuals: bool = False
+    has_gradient: bool = False
     vectorized: bool = False
     workers: int = 0
     asynchronous: bool = False
@@ -144,6 +145,7 @@ class Stage:
     algorithm: Algorithm
     batch_size: int | None = None  # None leaves it to the strategy
     is_diagnostic: bool = False  # if so, its best point is no better a start than any other
+    uses_gradient: bool = False
 
 
 @dataclass(frozen=True)
@@ -187,6 +189,10 @@ def _notes(facts: Facts) -> list[str]:
         notes.append(f"expensive=True brought no models, as {obstacle}")
     if facts.batch_size and facts.algorithm and not facts.algorithm.takes_batch_size:
         notes.append("batch_size was not used, as the algorithm sets its own")
+    if facts.has_gradient and (obstacle := _obstacle_to_gradient(facts)):
+        notes.append(f"the gradient was not used, as {obstacle}")
+    elif facts.has_gradient and _modelled(facts) > facts.spent:
+        notes.append("the gradient is not used by Bayesian optimisation; see expensive=False")
     return notes
 
 
@@ -204,17 +210,44 @@ def _stages(facts: Facts) -> list[Stage]:
     if _needs_profiles(facts):
         reason = "many integers with few values may be labels, whose order means nothing"
         stages.append(Stage("profiles", reason, Profiles(), _batch_size(facts), is_diagnostic=True))
-    return [*stages, replace(_search(facts), batch_size=_batch_size(facts))]
+    last = replace(_search(facts), batch_size=_batch_size(facts))
+    if _uses_gradient(facts):
+        last = replace(last, method=f"{last.method} with gradients", uses_gradient=True)
+    return [*stages, last]
 
 
 def _stages_on_islands(facts: Facts, islands: Ensemble) -> list[Stage]:
     """Each island runs what one search with its share of the budget would."""
     budget = facts.budget and -(-facts.budget // islands.count)
     alone = replace(facts, algorithm=None, budget=budget, spent=0, expensive=False)
-    alone = replace(alone, batch_size=_batch_size(facts), workers=0)
+    alone = replace(alone, batch_size=_batch_size(facts), workers=0, has_gradient=False)
     *before, last = _stages(alone)
     method = f"{last.method} on islands"
     return [*before, replace(last, method=method, algorithm=islands.running(last.algorithm))]
+
+
+# Gradients
+
+
+def _obstacle_to_gradient(facts: Facts) -> str | None:
+    leaves = [variable.space for variable in facts.space.variables]
+    if not facts.is_default:
+        return "an algorithm= runs exactly as written"
+    if facts.objectives > 1:
+        return "there are several objectives"
+    if facts.has_residuals:
+        return "the residuals are differenced instead"
+    if facts.changes:
+        return "the fitness changes"
+    if facts.noise is Noise.LOUD:
+        return "the scores are too noisy"
+    if not any(isinstance(leaf, Reals) and is_continuous(leaf).any() for leaf in leaves):
+        return "no variable is a continuous real"
+    return None
+
+
+def _uses_gradient(facts: Facts) -> bool:
+    return facts.has_gradient and not _obstacle_to_gradient(facts)
 
 
 # Models
@@ -227,6 +260,8 @@ def _obstacle_to_models(facts: Facts) -> str | None:
         return "an algorithm= runs exactly as written"
     if facts.changes:
         return "the fitness changes"
+    if _uses_gradient(facts) and _has_only_reals(boxes_of(facts.space)):
+        return "the gradient serves better"
     if features == 0:
         return "no variable is free"
     if features == float("inf"):

@@ -15,6 +15,7 @@ from heritable.constraint_table import Requirement, Values
 from heritable.details import Detail
 from heritable.engine.archive import Archive
 from heritable.engine.constraint_names import ConstraintNames, Layout
+from heritable.engine.gradients import details_by_gene
 from heritable.engine.kept_values import KeptValues
 from heritable.engine.log import Log
 from heritable.engine.memory import AWAITED, MOST_POINTS, NEW, Memory
@@ -66,7 +67,9 @@ class Calls(NamedTuple):
     notes: dict[int, Note]
     failures: list[Failed]
     error: Exception | None  # the first
-    flags: tuple[bool, bool, bool]  # whether it saw integers and fractions, and left rows out
+    flags: tuple[
+        bool, ...
+    ]  # whether it saw integers and fractions, left rows out and saw gradients
     turned_away: int
     requirements: list[Requirement]
     layout: Layout
@@ -90,6 +93,7 @@ class Ledger(Slots):
     turned_away: int  # by guards, since the last evaluation
     changes: int
     has_residuals: bool
+    has_gradient: bool
     has_news: bool  # a kind of constraint or detail that the plan has yet to hear of
     singly_until: int  # an id: earlier entries get a call each, as their shared call failed
 
@@ -204,6 +208,7 @@ class Ledger(Slots):
     def retry_failures(self) -> None:
         """The fitness has been edited, so points that failed may have a score now."""
         self.memory.renew_chances()
+        self.pool.details.gradient_fault = None
 
     def never_repeat_failures(self) -> None:
         """For a fitness that is known to fail again wherever it has failed once."""
@@ -415,6 +420,7 @@ class Ledger(Slots):
         is_logged = self.log.is_on
         if reading.details:
             self.pool.details.check(reading.details, reading.objectives[:, 0])
+            reading = self._with_slopes_by_gene(slots, reading)
         if reading.constraints:
             values = self._read_constraints(self._names, reading, is_strict=True)
             self._write_constraints(slots, reading.constraints)
@@ -432,6 +438,17 @@ class Ledger(Slots):
             for place, slot in enumerate(slots):
                 self._notes[ids.item(slot)] = notes[place]
             self.noted = len(self._notes)
+
+    def _with_slopes_by_gene(self, slots: list[int], reading: Reading) -> Reading:
+        if not any(one and one.gradient is not None for one in reading.details or ()):
+            return reading
+        details = details_by_gene(reading, self.given_genomes(slots), self.pool.form, self.signs)
+        self._meet_gradient()
+        return reading._replace(details=details)
+
+    def _meet_gradient(self) -> None:
+        self.has_news |= not self.has_gradient
+        self.has_gradient = True
 
     def _keep_details(self, slots: list[int], details: list[Detail | None]) -> None:
         """Until the strategy has been told of their entries."""
@@ -702,7 +719,7 @@ class Ledger(Slots):
         self.memory.recalls = len(rows) > 0
 
     def calls(self) -> Calls:
-        flags = (self.saw_integers, self.saw_fractions, self.log.is_partial)
+        flags = (self.saw_integers, self.saw_fractions, self.log.is_partial, self.has_gradient)
         log = self.log
         return Calls(
             log.rows,
@@ -741,6 +758,8 @@ class Ledger(Slots):
         self.saw_integers |= calls.flags[0]
         self.saw_fractions |= calls.flags[1]
         self.log.is_partial |= calls.flags[2]
+        if calls.flags[3]:
+            self._meet_gradient()
 
     # Scores from elsewhere
 

@@ -5,6 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 
+from heritable.engine.gradients import notes_on_gaps
 from heritable.engine.ledger import GUARD_WEIGHT
 from heritable.engine.rechecks.findings import findings, repeatable
 from heritable.engine.search import Search
@@ -30,7 +31,7 @@ def result_of(search: Search, message: str, success: bool) -> Result:
     is_stale = watch.record.is_refuted and ledger.has_known and not watch.is_corrected
     repeats = repeatable(search)
     packed = _pack(search, cost)
-    notes = [*search.plan.notes, *search.notes]
+    notes = [*search.plan.notes, *search.notes, *_notes_on_gradient(search)]
     if dropped := ledger.log.dropped_outputs:
         notes.append(_OUTPUTS_DROPPED.format(counted(dropped, "evaluation")))
     result = Result(
@@ -64,6 +65,16 @@ def result_of(search: Search, message: str, success: bool) -> Result:
         return result
     fun = search.signs * packed.answer.scores[:, OBJECTIVES:] + 0.0
     return Front(**vars(result) | {"fun": fun}, snapshot_costs=ledger.archive.snapshots())
+
+
+def _notes_on_gradient(search: Search) -> list[str]:
+    details = search.pool.details
+    if not search.stage.uses_gradient:
+        return []
+    if details.gradient_fault:
+        return [details.gradient_fault]
+    detail = details.by_key.get(search.ledger.best_key())
+    return notes_on_gaps(detail, search.pool.form, search.ledger.requirements)
 
 
 def _message(search: Search, message: str, violation: float) -> str:

@@ -302,6 +302,7 @@ class Search(Struct):
         if self.ledger.take_news():
             ledger = self.ledger
             kinds = {"has_constraints": ledger.requirements, "has_residuals": ledger.has_residuals}
+            kinds["has_gradient"] = ledger.has_gradient
             self.reconsider(**{name: True for name, is_met in kinds.items() if is_met})
             if not watch.has_news:
                 return True

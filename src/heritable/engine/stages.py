@@ -42,6 +42,7 @@ class Upcoming:
             budget=facts.left,
             threads=setup.threads,
             structure=None if facts.has_constraints else setup.structure,
+            uses_gradient=stage.uses_gradient,
         )
         strategy = stage.algorithm.start(task)
         if facts.objectives > 1 and not strategy.front_keeping:

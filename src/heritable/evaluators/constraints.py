@@ -15,7 +15,7 @@ from heritable.checks import instance, number, one_of
 from heritable.constraint_table import Limit, Requirement, Values
 from heritable.details import Detail
 from heritable.errors import IN_CONSTRAINT, FailedOutside, ScoreError
-from heritable.evaluators.outcome import COLUMNS, Reading, read
+from heritable.evaluators.outcome import COLUMNS, Reading, copy_of, read
 from heritable.evaluators.requirements import (
     USUAL_TOLERANCE,
     by_point,
@@ -28,6 +28,7 @@ from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
 
 Function = Callable[[Any], Any]
+_LARGEST_WITH_JACOBIANS = 1000  # variables; no search of more has a use for them
 
 
 @dataclass(frozen=True)
@@ -63,20 +64,40 @@ class Constraint:
     function: Function
     requirement: Requirement
     takes_batches: bool = True  # SciPy's constraints take one point, even in a vectorised run
+    jacobian: Function | None = None
 
     def value(self, x: Any, count: int | None) -> Any:
         """At a point, or a row for each of `count` points."""
         if count is not None and not self.takes_batches:
             return value_of(self.requirement, [self.value(point, None) for point in x], count)
-        try:
-            returned = self.function(x)
-        except Exception as error:
-            error.add_note(IN_CONSTRAINT)
-            raise
-        return value_of(self.requirement, returned, count)
+        return value_of(self.requirement, _call(self.function, x), count)
+
+    def slopes(self, x: Any) -> Any:
+        assert self.jacobian
+        returned = _call(self.jacobian, x)
+        return returned.toarray() if hasattr(returned, "toarray") else copy_of(returned)
 
     def as_guard(self) -> "Constraint":
         return replace(self, requirement=self.requirement._replace(guards=True))
+
+
+def _call(function: Function, x: Any) -> Any:
+    try:
+        return function(x)
+    except Exception as error:
+        error.add_note(IN_CONSTRAINT)
+        raise
+
+
+def _jacobian_of(constraint: Any) -> Function | None:
+    """Of one of SciPy's constraints, whose `jac` may also name a kind of difference."""
+    if isinstance(constraint, Mapping):
+        jac: Any = constraint.get("jac")
+        return (lambda x: jac(x, *constraint.get("args", ()))) if callable(jac) else None
+    if hasattr(constraint, "fun"):
+        jac = getattr(constraint, "jac", None)
+        return jac if callable(jac) else None
+    return (lambda x: constraint.A) if hasattr(constraint, "A") else lambda x: np.eye(np.size(x))
 
 
 def _read_constraint(name: str, constraint: Any) -> list[Constraint]:
@@ -105,7 +126,9 @@ def _read_constraint(name: str, constraint: Any) -> list[Constraint]:
         )
     slack = np.where(np.equal(low, high), USUAL_TOLERANCE, 0)
     requirement = Requirement(name, *_limits(low - slack, high + slack), bool(slack.any()))
-    whole = Constraint(function, requirement, takes_batches=False)
+    whole = Constraint(
+        function, requirement, takes_batches=False, jacobian=_jacobian_of(constraint)
+    )
     # As in SciPy, `keep_feasible` is by component, and has no effect on an equality.
     are_guards = np.logical_and(getattr(constraint, "keep_feasible", False), slack == 0)
     if not are_guards.any():
@@ -177,6 +200,12 @@ def _selected(batch: Any, chosen: Any) -> Any:
     return batch[chosen] if isinstance(batch, np.ndarray) else list(compress(batch, chosen))
 
 
+def _point_of(batch: Any, place: int) -> Any:
+    if isinstance(batch, dict):
+        return {name: _point_of(column, place) for name, column in batch.items()}
+    return batch[place]
+
+
 def _values(constraints: list[Constraint], x: Any, count: int | None) -> list[Values]:
     values = {}
     for constraint in constraints:
@@ -199,6 +228,7 @@ class Constrained:
         self.guards = [one for one in constraints if one.requirement.guards]
         self.constraints = [one for one in constraints if not one.requirement.guards]
         self._guard_names = {one.requirement.name for one in self.guards}
+        self._with_jacobians = {one.requirement.name: one for one in constraints if one.jacobian}
 
     def __call__(self, x: Any) -> Reading:
         count = batch_length(x) if self.vectorized else None
@@ -237,7 +267,22 @@ class Constrained:
         if count is None and self.objectives == 1 and isinstance(returned, float):
             each = _values(self.constraints, x, None)
             return Reading(np.array([[returned]]), False, None, violations_of(each), each)
-        return read(returned, count, self.objectives).under(_values(self.constraints, x, count))
+        reading = read(returned, count, self.objectives).under(_values(self.constraints, x, count))
+        if reading.details and self._with_jacobians:
+            details = [
+                self._add_jacobians(detail, x if count is None else _point_of(x, place))
+                for place, detail in enumerate(reading.details)
+            ]
+            return reading._replace(details=details)
+        return reading
+
+    def _add_jacobians(self, detail: Detail | None, x: Any) -> Detail | None:
+        """Only beside a gradient, as differences of the score give those of the constraints too."""
+        is_too_large = isinstance(x, np.ndarray) and x.size > _LARGEST_WITH_JACOBIANS
+        if detail is None or detail.gradient is None or is_too_large:
+            return detail
+        jacobians = {name: one.slopes(_copy(x)) for name, one in self._with_jacobians.items()}
+        return replace(detail, jacobians=jacobians)
 
     def explain(self, error: Exception, x: Any, count: int | None = None) -> Exception:
         """A fitness need not have a value where the constraints do not hold."""

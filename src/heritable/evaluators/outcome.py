@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -29,13 +30,20 @@ class Outcome:
     fun: the score, or the objectives.
     constraints: a number or several, each <= 0 where it holds; or a dict of them by name.
     equalities: likewise, but each is within 1e-4 of 0 where it holds.
+    gradient: the slopes of `fun`, shaped like the point. NaN stands for any that are unknown.
     Any other keyword is an output, which becomes a column of `Result.evaluations`.
 
     From a vectorised fitness, each of these has an item for every point.
     """
 
     def __init__(
-        self, fun: Any, constraints: Any = None, *, equalities: Any = None, **outputs: Any
+        self,
+        fun: Any,
+        constraints: Any = None,
+        *,
+        equalities: Any = None,
+        gradient: Any = None,
+        **outputs: Any,
     ) -> None:
         if taken := [name for name in outputs if name in COLUMNS]:
             raise ScoreError(f"an output cannot be named {taken[0]!r}, as a column already is")
@@ -46,13 +54,15 @@ class Outcome:
             )
         if equalities is None and "equality" in outputs:
             raise ScoreError("Outcome would keep 'equality' as an output. Write equalities=")
-        self.fun = _kept(fun)
-        self.constraints = _kept(constraints)
-        self.equalities = _kept(equalities)
-        self.outputs = {name: _kept(value) for name, value in outputs.items()}
+        self.fun = copy_of(fun)
+        self.constraints = copy_of(constraints)
+        self.equalities = copy_of(equalities)
+        self.gradient = copy_of(gradient)
+        self.outputs = {name: copy_of(value) for name, value in outputs.items()}
 
     def __repr__(self) -> str:
-        keywords = {"constraints": self.constraints, "equalities": self.equalities} | self.outputs
+        keywords = {"constraints": self.constraints, "equalities": self.equalities}
+        keywords |= {"gradient": self.gradient} | self.outputs
         shown = (f", {name}={value!r}" for name, value in keywords.items() if value is not None)
         return f"Outcome({self.fun!r}{''.join(shown)})"
 
@@ -72,14 +82,14 @@ def _means_constraints(name: str) -> bool:
     return bool(difflib.get_close_matches(name, ["constraints", "violations"], 1, _LEAST_LIKENESS))
 
 
-def _kept(value: Any) -> Any:
+def copy_of(value: Any) -> Any:
     """A copy, as a simulator may write its next results into the same array or list."""
     if value is None or isinstance(value, float | int | str):
         return value
     if isinstance(value, dict):
-        return {key: _kept(item) for key, item in value.items()}
+        return {key: copy_of(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return (list if isinstance(value, list) else tuple)(map(_kept, value))
+        return (list if isinstance(value, list) else tuple)(map(copy_of, value))
     if hasattr(value, "filled"):  # a masked item is undefined, whatever lies under the mask
         return value.astype(float).filled(np.nan)
     return value.copy() if isinstance(value, np.ndarray) else on_host(value)
@@ -212,6 +222,10 @@ def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: 
         scores = np.array([[fun]])
     else:
         scores = np.array(as_score_rows(fun, count, objectives, source), float)
+    if outcome.gradient is not None:
+        gradients = [outcome.gradient] if count is None else _gradients(outcome.gradient, count)
+        pairs = zip(details or [None] * len(gradients), gradients, strict=True)
+        details = [replace(detail or Detail(), gradient=own) for detail, own in pairs]
     outputs = [outcome.outputs]
     if count is not None:
         for name, column in outcome.outputs.items():
@@ -234,6 +248,18 @@ def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: 
         (frozenset([one.name for one in each[0]]),) if each and has_keys and each[0] else (),
         details,
     )
+
+
+def _gradients(given: Any, count: int) -> list[Any]:
+    """Each point's own, out of those of a batch."""
+    if isinstance(given, Mapping):
+        columns = {name: _gradients(own, count) for name, own in given.items() if own is not None}
+        return [{name: column[i] for name, column in columns.items()} for i in range(count)]
+    if not (isinstance(given, list | tuple) or _is_array(given)) or len(given) != count:
+        raise ScoreError(
+            f"the gradient is {describe(given)}; expected one for each of {count} points"
+        )
+    return list(given)
 
 
 def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) -> list[Values]:

@@ -28,6 +28,7 @@ class Task:
     budget: int | None  # evaluations, if known: a hint only, as a run may be continued
     threads: int
     structure: Any  # what a built-in problem offers besides scores, such as `Distances`; or None
+    uses_gradient: bool = False  # whether it is to follow those in `pool.details`
 
     @property
     def space(self) -> Space:

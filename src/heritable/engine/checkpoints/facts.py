@@ -6,7 +6,7 @@ from typing import Any
 from heritable.plan import Facts, Noise
 
 # Besides those that the user states, and those that follow from the space and the algorithm.
-FLAGS = ("has_constraints", "has_residuals", "vectorized", "asynchronous")
+FLAGS = ("has_constraints", "has_residuals", "has_gradient", "vectorized", "asynchronous")
 FLAGS_FOUND = ("are_models_done", "are_ordered", "has_changed")
 COUNTS = ("workers", "spent")
 _STATED = ("expensive", "noisy", "changing")

@@ -6,6 +6,7 @@ from heritable.strategies.numeric.cmaes import CmaesSearcher
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
 from heritable.strategies.numeric.differential_evolution import DifferentialSearcher
 from heritable.strategies.numeric.genes import Genes, boxes_of
+from heritable.strategies.numeric.gradients import GradientCheck
 from heritable.strategies.numeric.integer_newton import MOST_MODELLED, IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
 from heritable.strategies.numeric.local_restarts import LocalRestarts
@@ -58,14 +59,15 @@ class NumericSearch(Algorithm):
         populations = self._populations(task, genes, champion, most)
         descent = sweep = sqp = lattice = None
         if self.descent and len(genes.reals):
-            descent = Lbfgs(genes, champion, task.rng(3), batch_size)
+            descent = Lbfgs(genes, champion, task.rng(3), batch_size, task.uses_gradient)
         if self.sweep:
             sweep = CoordinateSearch(genes, champion, task.rng(4))
         if self.projection and 0 < len(genes.reals) <= MOST_VARIABLES:
-            sqp = Sqp(genes, champion, task.rng(5), batch_size)
+            sqp = Sqp(genes, champion, task.rng(5), batch_size, task.uses_gradient)
         if self.lattice and genes.grain.any() and 1 < genes.count <= MOST_MODELLED:
             lattice = IntegerNewton(genes, champion, task.rng(6))
-        local_restarts = LocalRestarts(descent, sweep, sqp, lattice)
+        check = GradientCheck(genes, champion, task.rng(7)) if task.uses_gradient else None
+        local_restarts = LocalRestarts(descent, sweep, sqp, lattice, check)
         restarts = Restarts(Runs(), populations, local_restarts, task.budget, task.rng(0).key)
         return NumericStrategy(task, restarts)
 

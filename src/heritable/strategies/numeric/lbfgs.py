@@ -1,18 +1,21 @@
-"""Quasi-Newton descent (L-BFGS) on the real genes, with slopes from finite differences."""
+"""Quasi-Newton descent (L-BFGS) on the real genes, with given slopes or finite differences."""
 
 import math
 
 import numpy as np
 
-from heritable.native import FloatRows, Floats, Ints, compiled
+from heritable.native import FloatRows, Floats, Ints, compiled, python
+from heritable.pool import VIOLATION
 from heritable.rng import Rng
 from heritable.strategies.numeric.differences import NUDGE, Differences
 from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.gradients import given_jacobian
 from heritable.strategies.numeric.local import (
     LocalSearcher,
     next_slot,
     open_line,
     plan_step,
+    record_probe,
     sort_line,
     vertex,
 )
@@ -25,6 +28,8 @@ _MOST_ROUNDS = 10
 _CHECKS, _LEAST_CHECK = 2, 3e-4  # the most checks of a gradient in a run, and their least length
 _CLOSE = 0.2  # a step within this fraction of the estimated best ends a line
 _HOPELESS = 100  # times its pace, that a run may be behind the champion
+_FAR_SHORT = 5  # with given slopes, a line goes on only if its minimum is so many steps away
+_LEAST_MOVE = 1e-13  # likewise
 
 
 class Lbfgs(LocalSearcher):
@@ -52,8 +57,16 @@ class Lbfgs(LocalSearcher):
     checks_left: int
     is_wrong: bool  # whether the gradient has failed its check
     is_smooth: bool
+    uses_gradient: bool
+    given: Floats  # the slopes that came with the best point; NaN where differences are needed
+    is_given: bool  # whether none are
+    hopeless: float
+    fade: float
+    far_short: float
 
-    def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
+    def __init__(
+        self, genes: Genes, champion: int, rng: Rng, batch_size: int, uses_gradient: bool = False
+    ) -> None:
         self.reals = genes.reals
         count = len(self.reals)
         super().__init__(genes, champion, rng, 2 * count)
@@ -64,6 +77,11 @@ class Lbfgs(LocalSearcher):
         self.differences = Differences(count)
         self.first_step = FIRST_STEP
         self.width = min(1 + batch_size // 4, 9)
+        self.uses_gradient = uses_gradient
+        self.given = np.full(count, np.nan)
+        self.hopeless = 30
+        self.fade = 0.3
+        self.far_short = 5
 
     def begin(self) -> None:
         super().begin()
@@ -72,6 +90,8 @@ class Lbfgs(LocalSearcher):
         self.planned = len(self.reals)
         self.pairs = 0
         self.checks_left = 0 if self.is_smooth else _CHECKS
+        if self.uses_gradient:
+            self._take_slopes(self.base, False)
 
     def begin_at(self, position: Floats) -> None:
         """A line of no length finds the start."""
@@ -85,6 +105,17 @@ class Lbfgs(LocalSearcher):
         units = self.scales * self.genes.span  # in each variable's own terms
         grains = self.genes.grain / self.scales
         self.differences.reset(units[self.reals], grains[self.reals])
+
+    @python
+    def _take_slopes(self, row: int, keeps_known: bool) -> None:
+        """Where a constraint is broken it follows the violation, of which they say nothing."""
+        jacobian = given_jacobian(self.genes, row)
+        if not keeps_known:
+            self.given[:] = np.nan
+        if jacobian is not None and self.pool.scores[row, VIOLATION] == 0:
+            slopes = (jacobian[0] * self.scales)[self.reals]
+            np.copyto(self.given, slopes, where=np.isnan(self.given))
+        self.is_given = not np.isnan(self.given).any()
 
     @compiled
     def _nudged(self, slot: int) -> float:
@@ -101,7 +132,7 @@ class Lbfgs(LocalSearcher):
 
     @compiled
     def propose(self, row: int) -> int:
-        slot = next_slot(self)
+        slot = self._next_needed() if self.uses_gradient else next_slot(self)
         genes = self.genes
         reals = self.reals
         if slot < 0:
@@ -116,6 +147,28 @@ class Lbfgs(LocalSearcher):
         else:
             position[reals[slot % len(reals)]] += self._nudged(slot)
         return slot
+
+    @compiled
+    def _next_needed(self) -> int:
+        """The slot of the next probe, passing over differences for slopes that are given."""
+        while self.running:
+            slot = next_slot(self)
+            if self.on_line or (slot < 0 and self.heard < self.planned):
+                return slot
+            if slot < 0:
+                self.digest()
+            elif math.isnan(self.given[slot % len(self.reals)]):
+                return slot
+            else:
+                self.heard += 1
+        return -1
+
+    @compiled
+    def receive(self, row: int, slot: int) -> None:
+        # A difference's probe is so near that its slopes will do for a base that came without.
+        if self.uses_gradient and (not self.on_line or self.pool.better(row, self.best)):
+            self._take_slopes(row, not self.on_line)
+        record_probe(self, row, slot)
 
     @compiled
     def digest(self) -> None:
@@ -140,7 +193,10 @@ class Lbfgs(LocalSearcher):
             open_line(self)
             self.on_line = True
             self.check = 0.0
-            if self.checks_left and self.slope < 0 and not self.differences.has_coarsened:
+            if self.is_given and -self.slope < ROUNDING * level(self.pool, self.base):
+                self.running = False
+            is_doubtful = self.checks_left and not self.is_given
+            if is_doubtful and self.slope < 0 and not self.differences.has_coarsened:
                 self._plan_check()
             for k in range(self.width if self.slope < 0 else 0):
                 plan_step(self, math.exp(0.8 * (self.width // 3 - k)))
@@ -150,32 +206,40 @@ class Lbfgs(LocalSearcher):
     @compiled
     def _differentiate(self) -> None:
         """Work out the gradient, and add its change to the ring if that shows a curvature."""
-        genes, gradient, rises = self.genes, self.gradient, self.rises
+        genes, gradient = self.genes, self.gradient
         base = genes.position(self.base)
         n = len(gradient)
         newest = self.pairs % len(self.moves)
         change, differences = self.changes[newest], self.differences
         for k in range(n):
             i = self.reals[k]
-            back = 0.0
-            back_rise = 0.0
-            if differences.sides == 2:
-                back = self._nudged(n + k) / self.scales[i]
-                back_rise = rises[n + k]
-            run = self._nudged(k) / self.scales[i]
-            slope = differences.slope(k, run, rises[k], back, back_rise)
+            was_coarse = differences.nudges[k] > NUDGE
+            slope = self._difference(k) if math.isnan(self.given[k]) else self.given[k]
             held = base[i] <= genes.floor[i] if slope > 0 else base[i] >= genes.ceiling[i]
             if held or not abs(slope) < 1e150:
                 slope = 0.0
-            was_unseen = gradient[k] == 0 and differences.nudges[k] > NUDGE
+            was_unseen = gradient[k] == 0 and was_coarse
             change[k] = 0.0 if held or was_unseen else slope - gradient[k]
             gradient[k] = slope
-            differences.note(k, abs(rises[k]) + abs(back_rise), level(self.pool, self.base))
         self.curvatures[newest] = dot(self.moves[newest], change, n)
         if self.has_moved and not self.is_wrong and self.curvatures[newest] > 0:
             self.pairs += 1
         self.is_wrong = False
         self.running &= 2 * differences.flat <= n or differences.has_coarsened
+
+    @compiled(inline=True)
+    def _difference(self, k: int) -> float:
+        differences, rises = self.differences, self.rises
+        n = len(self.reals)
+        scale = self.scales[self.reals[k]]
+        back = 0.0
+        back_rise = 0.0
+        if differences.sides == 2:
+            back = self._nudged(n + k) / scale
+            back_rise = rises[n + k]
+        slope = differences.slope(k, self._nudged(k) / scale, rises[k], back, back_rise)
+        differences.note(k, abs(rises[k]) + abs(back_rise), level(self.pool, self.base))
+        return slope
 
     @compiled
     def _plan_check(self) -> None:
@@ -219,8 +283,10 @@ class Lbfgs(LocalSearcher):
             self.shares[j] = dot(self.moves[j], direction, n) / self.curvatures[j]
             blend(direction, 1.0, self.changes[j], -self.shares[j], n)
             own = self.curvatures[j] / dot(self.changes[j], self.changes[j], n)
-            # The flattest curvature seen, as a line search shortens a step cheaply.
-            scale = own if age == 0 else max(scale, own)
+            if age == 0:
+                scale = own
+            elif not self.is_given:  # the flattest, as beside differences a line search is cheap
+                scale = max(scale, own)
         assign(direction, direction, scale)
         for pair in range(oldest, self.pairs):
             j = pair % memory
@@ -248,6 +314,8 @@ class Lbfgs(LocalSearcher):
         # In batches a round costs as much as a gradient, so a bracketed minimum will do.
         will_do = self.width > 1 and (lowest < self.heard - 1 or self.rounds > 1)
         settled = lowest and (will_do or not abs(aim - step) > _CLOSE * step)
+        if self.is_given and lowest:  # a new direction costs no more than another probe
+            settled = aim < self.far_short * step or lowest < self.heard - 1
         if self.rounds < _MOST_ROUNDS and not settled:
             plan_step(self, aim)
 
@@ -265,9 +333,17 @@ class Lbfgs(LocalSearcher):
         differences = self.differences
         # A one-sided difference errs by about its step, so a shorter move is no real one.
         shortest = min(differences.finest(), 1.0 if differences.sides == 1 else NUDGE)
+        if self.is_given:
+            shortest = _LEAST_MOVE
         self.has_moved = gain > ROUNDING * level(pool, self.best) and length > 2 * shortest
-        self.pace = max(gain, self.pace / 2)
-        if not differences.has_coarsened:  # or the next gradient may see more
+        self.pace = max(gain, self.pace * (self.fade if self.is_given else 0.5))
+        if self.is_given:
+            behind = rise(pool, self.best, self.champion)
+            if behind > self.hopeless * self.pace or not (self.has_moved or self.pairs):
+                self.running = False
+            if not self.has_moved:  # the ring may have misled it
+                self.pairs = 0
+        elif not differences.has_coarsened:  # or the next gradient may see more
             if not self.has_moved:
                 differences.sharpen()
             behind = rise(pool, self.best, self.champion)

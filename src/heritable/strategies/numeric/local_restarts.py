@@ -6,6 +6,8 @@ from typing import cast
 import numpy as np
 
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
+from heritable.strategies.numeric.gradients import GradientCheck
+from heritable.strategies.numeric.hops import hop
 from heritable.strategies.numeric.integer_newton import IntegerNewton
 from heritable.strategies.numeric.lbfgs import Lbfgs
 from heritable.strategies.numeric.local import LocalSearcher
@@ -17,6 +19,8 @@ _PATIENCE = 6  # fruitless descents by SQP, after which they have half of the ev
 _PATIENCE_WITH_RESIDUALS = 20  # which a population cannot use at all
 _SHORT_DESCENT, _AMPLE = 2, 20  # Jacobians
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
+_HOPS = 0.7  # with gradients, the share of restarts that begin near the champion
+_SHARE_WITH_GRADIENT = 0.8  # of the evaluations, for a restart
 
 
 @dataclass
@@ -30,6 +34,9 @@ class LocalRestarts:
     sweep: CoordinateSearch | None
     sqp: Sqp | None
     lattice: IntegerNewton | None
+    check: GradientCheck | None = None  # only if gradients are to be used
+    wants_check: bool = False
+    is_cold: bool = False
     wants_descent: bool = False
     wants_sweep: bool = False
     wants_lattice: bool = False
@@ -41,18 +48,29 @@ class LocalRestarts:
 
     @property
     def local_searchers(self) -> list[LocalSearcher]:
-        return [part for part in (self.descent, self.sweep, self.sqp, self.lattice) if part]
+        parts = self.descent, self.sweep, self.sqp, self.lattice, self.check
+        return [part for part in parts if part]
 
     def start_over(self) -> None:
         self.wants_descent = self.wants_sweep = self.wants_lattice = False
         self.restarting = self.restarts_pay = False
         self.fruitless = 0
+        self.wants_check = True
         if self.sqp:
             self.sqp.start_over()
 
     @property
     def uses_sqp(self) -> bool:
         return self.sqp is not None and self.sqp.has_use
+
+    @property
+    def uses_gradient(self) -> bool:
+        return self.check is not None and not self.check.pool.details.gradient_fault
+
+    @property
+    def leads(self) -> bool:
+        """Whether a descent is to begin at once, with no wait for a good start."""
+        return self.uses_sqp or self.uses_gradient
 
     @property
     def _patience(self) -> int:
@@ -81,6 +99,10 @@ class LocalRestarts:
             self.wants_lattice |= self.restarting and won
         if self.sqp is ended:
             self._note_sqp(self.sqp, won)
+        if ended is self.descent or ended is self.sqp:  # a wrong gradient may be what ended it
+            self.wants_check |= won or not self.restarting
+        if self.check is ended:
+            self.wants_descent |= not self.uses_gradient
         if self.sweep is ended:
             self.wants_descent |= self.sweep.leaps > 0
             self.wants_lattice = True
@@ -106,6 +128,13 @@ class LocalRestarts:
         descent = self.sqp if self.uses_sqp else self.descent
         self.restarting = False
         local: LocalSearcher
+        is_cold |= self.is_cold
+        self.is_cold = False
+        if self.check and self.uses_gradient and self.wants_check and self.check.has_champion:
+            self.wants_check = False
+            self.is_cold = is_cold  # for the descent that follows
+            self.check.begin()
+            return self.check
         if self.sqp and descent is self.sqp and is_cold:
             self.wants_descent = False
             self.is_rough = True
@@ -136,6 +165,8 @@ class LocalRestarts:
         """The share of the evaluations for the run just begun, while it is behind the champion."""
         if local is self.sqp:
             return 1 / (1 + (self.fruitless / self._patience) ** 2)
+        if self.uses_gradient and local is not self.sweep and local is not self.lattice:
+            return _SHARE_WITH_GRADIENT if self.restarting else 1.0
         if not self.restarting:
             return _LOCAL_SHARE
         if self.restarts_pay or len(local.genes.integers):
@@ -150,6 +181,8 @@ class LocalRestarts:
         elif len(genes.integers) and descent.has_champion and rng.random() < _SIDESTEPS:
             self.sidesteps += 1
             descent.begin_at(genes.beside(descent.champion, self.sidesteps))
+        elif self.uses_gradient and descent.has_champion and rng.random() < _HOPS:
+            descent.begin_at(hop(genes, descent.champion, rng))
         elif isinstance(descent, Sqp):
             descent.begin_afresh(rng, is_first=False)
         else:

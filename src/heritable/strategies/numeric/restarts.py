@@ -80,7 +80,7 @@ class Restarts:
             runs.wants_descent = False
             self.local_restarts.wants_descent = True
         rng = np.random.default_rng([self.key, runs.told])
-        is_cold = runs.is_opening and not self.given and self.local_restarts.uses_sqp
+        is_cold = runs.is_opening and not self.given and self.local_restarts.leads
         if runs.is_opening and (runs.told >= runs.alarm or (is_cold and runs.told > self.epoch)):
             runs.is_opening = False
             self.local_restarts.wants_descent = True

@@ -50,7 +50,8 @@ class NumericStrategy(Streaming):
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
         self.rates = dict(self.population.rates)
         self.initial = InitialPoints(task)
-        self.has_dear_gradients = int(self.genes.is_open.sum()) > MOST_CORRELATED
+        has_many = int(self.genes.is_open.sum()) > MOST_CORRELATED
+        self.has_dear_gradients = has_many and not task.uses_gradient
         restarts.start_over(len(task.initial))
 
     @compiled

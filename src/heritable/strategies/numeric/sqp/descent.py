@@ -8,7 +8,7 @@ import numpy as np
 
 from heritable.native import FloatRows, Floats
 from heritable.strategies.numeric.sqp.curvature import Curvature
-from heritable.strategies.numeric.sqp.differences import Differences
+from heritable.strategies.numeric.sqp.differences import Differences, are_lacking
 from heritable.strategies.numeric.sqp.merit import Merit
 from heritable.strategies.numeric.sqp.model import Model
 from heritable.strategies.numeric.sqp.region import Limits, Region
@@ -52,9 +52,11 @@ class Descent:
     # What the rest of the search has to say
     champion_cost: float = math.inf
     calls_left: float = math.inf
+    offered: FloatRows | None = None  # the slopes that came with the point under review
 
     round: Round = Round.START
     outputs: Floats = field(default_factory=lambda: np.zeros(0))
+    given: FloatRows | None = None  # those that came with the best point
     rungs: list[Floats] = field(default_factory=list)
     differences: Differences | None = None
     trials: Trials | None = None
@@ -74,10 +76,7 @@ class Descent:
             case Round.DIFFERENCES:
                 assert self.differences
                 if self.differences.take(points, outputs):
-                    jacobian = self.differences.jacobian[: len(self.limits.low)]
-                    self.curvature.add(self.point, np.nan_to_num(jacobian))
-                    self.gains = [*self.gains[-1:], 0.0]
-                    return self._first_trial(self.differences)
+                    return self._after_differences(self.differences)
                 self.is_strict = True
                 return self.differences.probes()
             case Round.TRIAL:
@@ -100,7 +99,13 @@ class Descent:
     def _units(self) -> Floats:
         return self.region.units_at(self.point)
 
+    @property
+    def _is_given(self) -> bool:
+        """Whether the best point needs no differences."""
+        return self.given is not None and not are_lacking(self.given, self.outputs).any()
+
     def _start_at(self, point: Floats, outputs: Floats) -> FloatRows | None:
+        self.given = self.offered
         self.point = point
         self.outputs = outputs
         self.trials = None
@@ -111,7 +116,8 @@ class Descent:
         if self.plateau is not None and (outputs[: len(self.plateau)] == self.plateau).any():
             return None  # as with a rule that only passes or fails, another start is a better bet
         is_recalled = self._is_recalled(outputs)
-        if self.direction.any() and (self.resolution is None or is_recalled):
+        needs_resolution = self.resolution is None and not self._is_given
+        if self.direction.any() and (needs_resolution or is_recalled):
             self.round = Round.LADDER
             self.rungs = []
             return self._ladder()[:1]
@@ -134,15 +140,23 @@ class Descent:
             self.resolution = Resolution(np.zeros(len(self.outputs)))
         return self._differentiate()
 
-    def _differentiate(self) -> FloatRows:
+    def _differentiate(self) -> FloatRows | None:
         resolution = self.resolution or Resolution(np.zeros(len(self.outputs)))
         nudges = np.maximum(resolution.nudges * self._units, self.region.grain)
         if self.differences:  # the side that had values last time is likely to again
             nudges = np.copysign(nudges, self.differences.nudges)
         self.differences = None  # which frees its Jacobian first
-        self.differences = Differences.at(self.region, self.point, self.outputs, nudges)
+        self.differences = Differences.at(self.region, self.point, self.outputs, nudges, self.given)
+        if self._is_given:
+            return self._after_differences(self.differences)
         self.round = Round.DIFFERENCES
         return self.differences.probes()
+
+    def _after_differences(self, differences: Differences) -> FloatRows | None:
+        jacobian = differences.jacobian[: len(self.limits.low)]
+        self.curvature.add(self.point, np.nan_to_num(jacobian))
+        self.gains = [*self.gains[-1:], 0.0]
+        return self._first_trial(differences)
 
     def _model(self, differences: Differences, multipliers: Floats, caution: float = 1) -> Model:
         """`caution` scales the curvature that is assumed before there is any evidence."""
@@ -181,7 +195,10 @@ class Descent:
             errors = self.resolution.errors_at(model.values, model.slopes)
             self._balance_differences(model, errors, multipliers)
             negligible = max(negligible, errors[0] / 3)
-        cost = math.ceil(len(self.point) / self.batch_size)
+        probes = len(self.point)
+        if self.given is not None:
+            probes = int(are_lacking(self.given, self.outputs).sum())
+        cost = math.ceil(probes / self.batch_size)
         self.trials = trials = Trials(
             self.region, self.point, model, multipliers, merit, margins, radius, negligible, cost
         )
@@ -219,6 +236,8 @@ class Descent:
         self.is_strict |= bool(are_known[0] and np.isnan(outputs[0]))
         outputs = np.where(are_known, outputs, 0.0)
         following = self.trials.review(point, outputs, self.calls_left)
+        if self.trials.best and self.trials.best.point is point:
+            self.given = self.offered
         if following is None:
             return self._after_trials(self.trials, point, outputs)
         return following[None]

@@ -3,9 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, Ints
 from heritable.strategies.numeric.sqp.region import Region
+
+
+def are_lacking(jacobian: FloatRows, outputs: Floats) -> NDArray[np.bool_]:
+    """For each variable, whether the slope of any output that has a value is unknown."""
+    return np.asarray((np.isnan(jacobian) & np.isfinite(outputs)[:, None]).any(axis=0))
 
 
 @dataclass
@@ -22,9 +28,15 @@ class Differences:
     is_complete: bool = False
 
     @classmethod
-    def at(cls, region: Region, point: Floats, outputs: Floats, nudges: Floats) -> "Differences":
-        jacobian = np.full((len(outputs), len(point)), np.nan, order="F")
-        return cls(region, point, outputs, nudges, jacobian, np.arange(len(point)))
+    def at(
+        cls, region: Region, point: Floats, outputs: Floats, nudges: Floats, given: FloatRows | None
+    ) -> "Differences":
+        """A variable whose slopes are all `given` is not probed."""
+        if given is None:
+            jacobian = np.full((len(outputs), len(point)), np.nan, order="F")
+            return cls(region, point, outputs, nudges, jacobian, np.arange(len(point)))
+        variables = np.flatnonzero(are_lacking(given, outputs))
+        return cls(region, point, outputs, nudges, given.copy(), variables)
 
     def probes(self) -> FloatRows:
         steps = np.diag(self.region.inwards(self.point, self.nudges))[self.variables]
@@ -37,7 +49,7 @@ class Differences:
         for variable, own, run in zip(variables, outputs, runs, strict=True):
             slopes = (own - self.outputs) / run
             np.copyto(self.jacobian[:, variable], slopes, where=np.isfinite(slopes))
-        is_lacking = (np.isnan(self.jacobian) & np.isfinite(self.outputs)[:, None]).any(axis=0)
+        is_lacking = are_lacking(self.jacobian, self.outputs)
         if self.has_turned or not is_lacking.any():
             self.is_complete = True
             return True

@@ -68,7 +68,7 @@ class Fitting(Descent):
         violation = float(np.nansum(self.limits.misses(self.outputs)))
         return Measured(self.point, triangle, blurs, float(self.outputs[0]), violation)
 
-    def _differentiate(self) -> FloatRows:
+    def _differentiate(self) -> FloatRows | None:
         self.secants = 0
         self.setbacks = 0
         self.radius = max(self.radius, _LEAST_FRESH_RADIUS)

@@ -9,6 +9,7 @@ from heritable.native import FloatRows, Floats, Ints, Word, compiled, python
 from heritable.pool import COST, VIOLATION
 from heritable.rng import Rng
 from heritable.strategies.numeric.genes import Genes
+from heritable.strategies.numeric.gradients import given_jacobian
 from heritable.strategies.numeric.local import record_probe
 from heritable.strategies.numeric.model_based import ModelSearcher
 from heritable.strategies.numeric.sqp import starts
@@ -33,18 +34,21 @@ class Sqp(ModelSearcher):
 
     outputs: FloatRows  # of the present round: the cost, and then each constraint
     residual_count: int
+    uses_gradient: bool
     is_scanning: bool  # for the start of its descent
     calls_left: float  # of the budget, when the descent began
 
     transient = ("outputs",)
-    plain = ("outputs", "residuals", "moved", "descent", "scan")
+    plain = ("outputs", "residuals", "offered", "moved", "descent", "scan")
 
-    def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int) -> None:
+    def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int, uses_gradient: bool) -> None:
         probes = max(len(genes.reals), len(genes.fine), len(LADDER), min(batch_size, _MOST_PROBES))
         super().__init__(genes, champion, rng, probes)
         self.batch_size = batch_size
         self.outputs = np.zeros((0, 0))
         self.residuals: dict[int, Floats] = {}  # of the present round, by slot
+        self.uses_gradient = uses_gradient
+        self.offered: FloatRows | None = None  # the slopes that came with the present round
         self.descent: Descent | None = None
         self.scan: Scan | None = None  # around the best fit that a descent has reached
         self.moved = genes.fine
@@ -127,7 +131,9 @@ class Sqp(ModelSearcher):
             tolerance = _ROUGH_FIT if is_rough else _POLISHED
             descent = Fitting(region, limits, start, direction, tolerance, is_rough=is_rough)
         else:
-            descent = Descent(region, limits, start, direction, _ROUGH if is_rough else _POLISHED)
+            is_cheap = self.uses_gradient and not self.pool.details.gradient_fault
+            tolerance = _ROUGH if is_rough and not is_cheap else _POLISHED
+            descent = Descent(region, limits, start, direction, tolerance)
         descent.batch_size = self.batch_size
         earlier = self.descent
         is_alike = residual_count == self.residual_count
@@ -152,6 +158,7 @@ class Sqp(ModelSearcher):
         positions = np.tile(self.genes.positions()[self.base], (len(points), 1))
         positions[:, self.moved] = points
         self.residuals = {}
+        self.offered = None
         self.plan_round(positions)
 
     @compiled
@@ -168,6 +175,14 @@ class Sqp(ModelSearcher):
             outputs[k] = output if abs(output) < math.inf else math.nan
         if self.residual_count:
             self._receive_residuals(pool.given.key(pool.given_genome(row)), slot)
+        if self.uses_gradient and self.planned == 1:
+            self._receive_slopes(row)
+
+    @python
+    def _receive_slopes(self, row: int) -> None:
+        jacobian = given_jacobian(self.genes, row)
+        if jacobian is not None:
+            self.offered = jacobian[: self.outputs.shape[1], self.moved]
 
     @python
     def _receive_residuals(self, key: Word, slot: int) -> None:
@@ -192,6 +207,7 @@ class Sqp(ModelSearcher):
         self.rounds = 0
         violation, cost = self.pool.scores[self.champion, [VIOLATION, COST]]
         descent.champion_cost = math.inf if violation else float(cost)
+        descent.offered = self.offered
         descent.calls_left = self.calls_left - self.spent
         points = self.points[: self.planned, self.moved]
         outputs = self._take_outputs()

@@ -85,6 +85,8 @@ class Trials:
         self._resize(self.model.length(step), merit, bool(misses.any()))
         if self.count >= _MOST_TRIALS or not (self.model.bends_cost or misses.any()):
             return None
+        if self.best and not self.jacobian_cost:
+            return None
         self.model.learn(step, outputs, self.multipliers)
         overshoot = _OVERSHOOT
         if self._is_nearly_done:  # or an inexact Jacobian would never get inside
