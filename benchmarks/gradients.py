@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import optimize
@@ -11,8 +11,8 @@ from scipy import optimize
 import heritable as hb
 
 SEEDS = range(201, 206)  # the design was tuned on lower ones
-ACCURACY = 1e-6  # of the way from the start's score to the least
-FEASIBLE = 1e-4  # for equalities; SLSQP is allowed it on inequalities too
+ACCURACY = 1e-6  # of the least score, or of 1
+EQUALITY_SLACK, INEQUALITY_SLACK = 1e-4, 1e-7
 
 
 @dataclass
@@ -105,6 +105,11 @@ def chain(joints):
     lengths = optimize.NonlinearConstraint(lambda x: np.sum(spans(x) ** 2, 1), -np.inf, 1, jac=jac)
     weights = np.tile([0.0, 1.0], joints)
     return Problem(lambda x: (weights @ x, weights), 2 * joints, -1, 1, [lengths])
+
+
+def within_a_ball(problem, radius):
+    ball = optimize.NonlinearConstraint(lambda x: x @ x, -np.inf, radius**2, jac=lambda x: 2 * x)
+    return replace(problem, constraints=[ball])
 
 
 def entropy(size):
@@ -202,6 +207,8 @@ SMOOTH = {
     "Logistic regression, 500": lambda: logistic(500),
     "Denoising, 5,000": lambda: denoising(5000),
     "Layout, 300 with 152 constraints": lambda: layout(150),
+    "Quadratic, 200 with 1": lambda: within_a_ball(quadratic(200, 1e4), 13),
+    "Rosenbrock, 50 with 1": lambda: within_a_ball(rosenbrock(50), 6),
     "Chain, 40 with 21": lambda: chain(20),
     "Entropy, 100 with 10": lambda: entropy(100),
     "Cantilever, 100 with 1": lambda: cantilever(100),
@@ -241,7 +248,8 @@ class Calls:
 
 def holds(constraint, x):
     values = constraint.A @ x if hasattr(constraint, "A") else constraint.fun(x)
-    return np.all((constraint.lb - FEASIBLE <= values) & (values <= constraint.ub + FEASIBLE))
+    slack = np.where(constraint.lb == constraint.ub, EQUALITY_SLACK, INEQUALITY_SLACK)
+    return np.all((constraint.lb - slack <= values) & (values <= constraint.ub + slack))
 
 
 def start_of(problem, rng):

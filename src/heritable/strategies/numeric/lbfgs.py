@@ -29,7 +29,7 @@ _CHECKS, _LEAST_CHECK = 2, 3e-4  # the most checks of a gradient in a run, and t
 _CLOSE = 0.2  # a step within this fraction of the estimated best ends a line
 _HOPELESS = 100  # times its pace, that a run may be behind the champion
 _FAR_SHORT = 5  # with given slopes, a line goes on only if its minimum is so many steps away
-_LEAST_MOVE = 1e-13  # likewise
+_LEAST_MOVE = 1e-13  # that counts as one, with given slopes
 
 
 class Lbfgs(LocalSearcher):
@@ -60,9 +60,6 @@ class Lbfgs(LocalSearcher):
     uses_gradient: bool
     given: Floats  # the slopes that came with the best point; NaN where differences are needed
     is_given: bool  # whether none are
-    hopeless: float
-    fade: float
-    far_short: float
 
     def __init__(
         self, genes: Genes, champion: int, rng: Rng, batch_size: int, uses_gradient: bool = False
@@ -79,9 +76,6 @@ class Lbfgs(LocalSearcher):
         self.width = min(1 + batch_size // 4, 9)
         self.uses_gradient = uses_gradient
         self.given = np.full(count, np.nan)
-        self.hopeless = 30
-        self.fade = 0.3
-        self.far_short = 5
 
     def begin(self) -> None:
         super().begin()
@@ -315,7 +309,7 @@ class Lbfgs(LocalSearcher):
         will_do = self.width > 1 and (lowest < self.heard - 1 or self.rounds > 1)
         settled = lowest and (will_do or not abs(aim - step) > _CLOSE * step)
         if self.is_given and lowest:  # a new direction costs no more than another probe
-            settled = aim < self.far_short * step or lowest < self.heard - 1
+            settled = aim < _FAR_SHORT * step or lowest < self.heard - 1
         if self.rounds < _MOST_ROUNDS and not settled:
             plan_step(self, aim)
 
@@ -336,18 +330,17 @@ class Lbfgs(LocalSearcher):
         if self.is_given:
             shortest = _LEAST_MOVE
         self.has_moved = gain > ROUNDING * level(pool, self.best) and length > 2 * shortest
-        self.pace = max(gain, self.pace * (self.fade if self.is_given else 0.5))
+        self.pace = max(gain, self.pace / 2)
+        is_hopeless = rise(pool, self.best, self.champion) > _HOPELESS * self.pace
         if self.is_given:
-            behind = rise(pool, self.best, self.champion)
-            if behind > self.hopeless * self.pace or not (self.has_moved or self.pairs):
+            if is_hopeless or not (self.has_moved or self.pairs):
                 self.running = False
             if not self.has_moved:  # the ring may have misled it
                 self.pairs = 0
         elif not differences.has_coarsened:  # or the next gradient may see more
             if not self.has_moved:
                 differences.sharpen()
-            behind = rise(pool, self.best, self.champion)
-            if differences.sharpened > 2 or behind > _HOPELESS * self.pace or not self.pace > 0:
+            if differences.sharpened > 2 or is_hopeless or not self.pace > 0:
                 self.running = False
         pool.copy(self.best, self.base)
         self.on_line = False

@@ -19,8 +19,8 @@ _PATIENCE = 6  # fruitless descents by SQP, after which they have half of the ev
 _PATIENCE_WITH_RESIDUALS = 20  # which a population cannot use at all
 _SHORT_DESCENT, _AMPLE = 2, 20  # Jacobians
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
-_HOPS = 0.7  # with gradients, the share of restarts that begin near the champion
-_SHARE_WITH_GRADIENT = 0.8  # of the evaluations, for a restart
+_HOPS = 0.85  # with gradients, the share of restarts that begin near the champion
+_SHARE_WITH_GRADIENT = 0.9  # of the evaluations, for a restart
 
 
 @dataclass

@@ -21,6 +21,7 @@ _SAME_BASIN = 0.1  # a distance from the end of an earlier descent
 _STALLED = 0.02  # a gain of this share of the penalty, where the constraints cannot be met
 _SETTLED = 1e-3  # a gain of this share of the merit
 _MOST_ENDS = 30
+_GIVEN_STEPS = 8  # with given slopes, progress is judged over so many steps and not over one
 # Margins, as distances: for rounding errors, and to get well inside where the cost has no value.
 _LEAST_MARGIN, _ENTERING_MARGIN = 1e-11, 1e-2
 _EQUALITY_MARGIN = 0.05  # of its band
@@ -64,7 +65,7 @@ class Descent:
     radius: float = _FIRST_RADIUS  # of the trust region
     is_strict: bool = False  # whether outputs have been missing outside the constraints
     highest_cost: float = -math.inf
-    gains: list[float] = field(default_factory=list)  # of the last two Jacobians
+    gains: list[float] = field(default_factory=list)  # of the latest Jacobians
     relaxations: int = 0  # Jacobians in a row by which no step could meet the constraints
 
     def review(self, points: FloatRows, outputs: FloatRows) -> FloatRows | None:
@@ -155,7 +156,7 @@ class Descent:
     def _after_differences(self, differences: Differences) -> FloatRows | None:
         jacobian = differences.jacobian[: len(self.limits.low)]
         self.curvature.add(self.point, np.nan_to_num(jacobian))
-        self.gains = [*self.gains[-1:], 0.0]
+        self.gains = [*self.gains[-_GIVEN_STEPS:], 0.0]
         return self._first_trial(differences)
 
     def _model(self, differences: Differences, multipliers: Floats, caution: float = 1) -> Model:
@@ -266,10 +267,12 @@ class Descent:
         gain = self.gains[-1]
         merit = trials.first_merit - trials.gain
         penalty = trials.merit.penalty(self.outputs)
-        is_idle_again = len(self.gains) > 1 and self.gains[0] <= trials.negligible
+        is_idle_again = len(self.gains) > 1 and self.gains[-2] <= trials.negligible
         if not gain or (gain <= trials.negligible and (is_idle_again or not penalty)):
             return True
-        if self.relaxations >= 3 and gain < _STALLED * penalty:
+        steps = 1 if trials.jacobian_cost else _GIVEN_STEPS
+        progress = sum(self.gains[-steps:])
+        if self.relaxations >= steps + 2 and progress < _STALLED * penalty:
             return True
         if not math.isfinite(self.outputs[0]):
             return False
@@ -278,4 +281,4 @@ class Descent:
             if distance < _SAME_BASIN and merit >= end.merit:
                 return True
         lag = merit - self.champion_cost
-        return len(self.gains) > 1 and lag > _HOPELESS * max(self.gains)
+        return len(self.gains) > 1 and lag > _HOPELESS * max(progress, self.gains[-2])
