@@ -69,6 +69,19 @@ def denoising(size):
     return Problem(function, size, 0, 1)
 
 
+def obstacle(side):
+    """A loaded membrane over a floor, which most of it comes to rest on."""
+
+    def function(x):
+        height = np.pad(x.reshape(side, side), 1, constant_values=1)
+        around = height[:-2, 1:-1] + height[2:, 1:-1] + height[1:-1, :-2] + height[1:-1, 2:]
+        stretch = np.sum(np.diff(height, axis=0) ** 2) + np.sum(np.diff(height, axis=1) ** 2)
+        load = 50 / side**2
+        return stretch / 2 + load * x.sum(), 4 * x - around.ravel() + load
+
+    return Problem(function, side**2, 0, 1)
+
+
 def layout(points):
     """Points that are joined by springs and drawn outwards, each within a disc about their mean."""
     rng = np.random.default_rng(0)
@@ -206,6 +219,7 @@ SMOOTH = {
     "Quadratic at bounds, 200": lambda: quadratic(200, 1e3, bound=1),
     "Logistic regression, 500": lambda: logistic(500),
     "Denoising, 5,000": lambda: denoising(5000),
+    "Obstacle, 2,500": lambda: obstacle(50),
     "Layout, 300 with 152 constraints": lambda: layout(150),
     "Quadratic, 200 with 1": lambda: within_a_ball(quadratic(200, 1e4), 13),
     "Rosenbrock, 50 with 1": lambda: within_a_ball(rosenbrock(50), 6),

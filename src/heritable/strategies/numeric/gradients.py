@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.native import FloatRows, Floats, compiled, python
+from heritable.native import FloatRows, Floats, Ints, compiled, python
 from heritable.pool import COST
 from heritable.rng import Rng
 from heritable.spaces.base import keys_of
@@ -14,8 +14,8 @@ from heritable.strategies.numeric.local import record_probe
 from heritable.strategies.numeric.model_based import ModelSearcher
 from heritable.strategies.numeric.searcher import ROUNDING
 
-_FIRST_STEP, _GROWTH, _MOST_PROBES = 1e-5, 4, 6
-_WITNESSES = 3  # probes in a row that must show the same error of slope
+_FIRST_STEP, _GROWTH, _MOST_PROBES = 1e-6, 5, 7
+_WITNESSES = 4  # probes in a row that must show the same error of slope
 _SAME_ERROR = 0.2
 # Errors that are let pass. A rough gradient will do on the way down, but moves the optimum.
 _ON_THE_WAY, _AT_AN_OPTIMUM = 0.05, 3e-4
@@ -52,7 +52,7 @@ class GradientCheck(ModelSearcher):
     proportion to the step: noise and rounding err alike at any step, and curvature ever more.
     """
 
-    plain = ("origin", "sample", "stride", "errors", "tolerance")
+    plain = ("origin", "sample", "stride", "errors", "mismatches", "tolerance")
 
     def __init__(self, genes: Genes, champion: int, rng: Rng) -> None:
         super().__init__(genes, champion, rng, probes=1)
@@ -60,6 +60,7 @@ class GradientCheck(ModelSearcher):
         self.sample: Sample | None = None  # of the latest probe
         self.stride = np.zeros(genes.count)  # the first step
         self.errors: list[Floats] = []  # of each output, per stride; NaN where a probe showed none
+        self.mismatches: list[NDArray[np.bool_]] = []
         self.tolerance = _ON_THE_WAY
 
     def begin(self) -> None:
@@ -84,6 +85,7 @@ class GradientCheck(ModelSearcher):
         self.stride = np.where(fits, stride, -stride)
         self.origin = origin
         self.errors = []
+        self.mismatches = []
         self._probe(position)
 
     def _probe(self, start: Floats) -> None:
@@ -117,32 +119,40 @@ class GradientCheck(ModelSearcher):
         if not (origin and sample) or len(sample.outputs) != len(origin.outputs):
             self.running = False
             return
-        errors, agree = self._compare(origin, sample)
+        errors, differ = self._compare(origin, sample)
         self.errors.append(errors / _GROWTH ** len(self.errors))
-        latest = np.array(self.errors[-_WITNESSES:])
-        are_wrong = (abs(latest - latest[0]) < _SAME_ERROR * abs(latest[0])).all(axis=0)
-        if len(latest) == _WITNESSES and are_wrong.any():
-            self.pool.details.gradient_fault = self._describe(int(are_wrong.argmax()))
+        self.mismatches.append(differ)
+        witnesses = self._witnesses()
+        if witnesses.max() == _WITNESSES:
+            self.pool.details.gradient_fault = self._describe(int(witnesses.argmax()))
             self.running = False
-        elif agree or len(self.errors) == _MOST_PROBES:
-            self.running = False
-        else:
+        elif (differ.any() or witnesses.any()) and len(self.errors) < _MOST_PROBES:
             self._probe(origin.position)
+        else:
+            self.running = False
 
-    def _compare(self, origin: Sample, sample: Sample) -> tuple[Floats, bool]:
-        """The error of each rise that shows one, by the trapezoid rule, and whether all agree."""
+    def _witnesses(self) -> Ints:
+        """For each output, how many probes since a mismatch have all shown the same error."""
+        counts = np.zeros(len(self.errors[0]), np.int64)
+        for first, differ in enumerate(self.mismatches):
+            errors = np.array(self.errors[first:])
+            are_same = (abs(errors - errors[0]) < _SAME_ERROR * abs(errors[0])).all(axis=0)
+            counts = np.maximum(counts, np.where(differ & are_same, len(errors), 0))
+        return counts
+
+    def _compare(self, origin: Sample, sample: Sample) -> tuple[Floats, NDArray[np.bool_]]:
+        """The error of each rise by the trapezoid rule, and whether that is a mismatch."""
         step = sample.position - origin.position
         moved = np.flatnonzero(self.stride)
-        terms: NDArray[np.float64] = origin.jacobian[:, moved] * step[moved]
+        terms = origin.jacobian[:, moved] * step[moved]
         first = terms.sum(axis=1)
         last = sample.jacobian[:, moved] @ step[moved]
         rises = sample.outputs - origin.outputs
         errors = rises - (first + last) / 2
         allowed = abs(last - first)  # which covers a kink between the two
         allowed += self.tolerance * abs(terms).sum(axis=1) + ROUNDING * abs(origin.outputs)
-        differ = abs(errors) > allowed
-        # A rounded output may show no rise at all.
-        return np.where(differ & (rises != 0), errors, np.nan), not differ.any()
+        # A rounded output may show no rise at all, which is no evidence.
+        return np.where(rises != 0, errors, np.nan), abs(errors) > allowed
 
     def _describe(self, output: int) -> str:
         subject = "the gradient does not match the scores"

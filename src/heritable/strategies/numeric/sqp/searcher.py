@@ -41,7 +41,9 @@ class Sqp(ModelSearcher):
     transient = ("outputs",)
     plain = ("outputs", "residuals", "offered", "moved", "descent", "scan")
 
-    def __init__(self, genes: Genes, champion: int, rng: Rng, batch_size: int, uses_gradient: bool) -> None:
+    def __init__(
+        self, genes: Genes, champion: int, rng: Rng, batch_size: int, uses_gradient: bool
+    ) -> None:
         probes = max(len(genes.reals), len(genes.fine), len(LADDER), min(batch_size, _MOST_PROBES))
         super().__init__(genes, champion, rng, probes)
         self.batch_size = batch_size
