@@ -40,6 +40,7 @@ nav:
       - guide.md
       - spaces.md
       - constraints.md
+      - gradients.md
       - objectives.md
       - expensive.md
       - evaluations.md
@@ -79,6 +80,7 @@ nav:
       - benchmarks/trees.md
       - benchmarks/constraints.md
       - benchmarks/calibration.md
+      - benchmarks/gradients.md
       - benchmarks/expensive.md
       - benchmarks/objectives.md
       - benchmarks/constrained-fronts.md
