@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.errors import ScoreError
 from heritable.native import FloatRows, Floats, Ints, Struct, Words
+from heritable.words import item_name
+
+_MOST_NAMED = 5
 
 LossName = Literal["linear", "soft_l1", "huber", "cauchy", "arctan"]
 
@@ -50,6 +54,7 @@ class Detail:
 
     residuals: Floats | None = None  # as they were returned, in any shape
     loss: Loss = Loss()
+    mask: NDArray[np.bool_] | None = None  # of the residuals that stand for missing data, as 0
     # These are shaped like the point until the ledger keeps them. Then they are the slopes of the
     # cost, and of each constraint by its name, with a column for each word of a genome.
     gradient: Any = None
@@ -116,6 +121,18 @@ class Details(Struct):
         for key in list(self.by_key)[:-most]:
             if key != best:
                 del self.by_key[key]
+
+    def never_finite(self) -> str:
+        """Names the residuals that have no value at any point kept, if others have."""
+        each = [one.residuals for one in self.by_key.values() if one.residuals is not None]
+        each = [residuals for residuals in each if np.isfinite(residuals).any()]
+        if len({residuals.shape for residuals in each}) != 1:
+            return ""
+        indices = np.argwhere(~np.isfinite(each).any(axis=0))
+        names = [item_name("residuals", tuple(index)) for index in indices[:_MOST_NAMED].tolist()]
+        if left := len(indices) - len(names):
+            names.append(f"and {left:,} more")
+        return f"only {', '.join(names)} had no value" if names else ""
 
     def forget(self) -> None:
         """The fitness has changed."""

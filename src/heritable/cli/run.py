@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -26,7 +27,7 @@ from heritable.cli.common import (
     show_answer,
     until_interrupted,
 )
-from heritable.engine.optimize import optimize
+from heritable.engine.optimize import least_squares, optimize
 from heritable.errors import FitnessError
 from heritable.formats.table.columns import write_columns
 from heritable.plots.answer import Answer
@@ -59,8 +60,9 @@ def run(
 
     The file defines `fitness` and `space`. It may also define `direction` ("min" or "max") or
     `directions` (one for each objective), `constraints`, and `options`, a dict of keywords for
-    `minimize` that the command's options override. Ctrl-C or SIGTERM ends the search early and
-    still gives the best so far.
+    `minimize` that the command's options override. To fit data, define `residuals` in place of
+    `fitness`, and perhaps `loss` and `f_scale`. Ctrl-C or SIGTERM ends the search early and still
+    gives the best so far.
     """
     refuse_to_overwrite(model, plot, report, evaluations, given["checkpoint"], given["known"])
     given["keep_evaluations"] = True if evaluations else None
@@ -68,11 +70,9 @@ def run(
         names = _load(model)
         options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
         options |= {name: value for name, value in given.items() if value is not None}
-        direction = _direction(names, model)
+        search = _search(names, options, model)
         try:
-            result, status = until_interrupted(
-                lambda: optimize(names["fitness"], names["space"], direction, options)
-            )
+            result, status = until_interrupted(search)
         except FitnessError as error:
             click.echo(f"Error: {_place(error.__cause__, model)}{error}", err=True)
             if error.x is not None:
@@ -140,11 +140,23 @@ def _load(model: Path) -> dict[str, Any]:
         exec(compile(model.read_bytes(), str(model), "exec"), names)
     except Exception as error:
         raise ValueError(f"{_place(error, model)}{type(error).__name__}: {error}") from None
-    if missing := [name for name in ("fitness", "space") if name not in names]:
+    function = "residuals" if "residuals" in names and "fitness" not in names else "fitness"
+    if missing := [name for name in (function, "space") if name not in names]:
         raise ValueError(f"{model} must define {' and '.join(missing)}")
     if "constraint" in names and "constraints" not in {*names, *names.get("options", {})}:
         raise ValueError(f"{model} defines constraint, which is not used; name it constraints")
     return names
+
+
+def _search(names: dict[str, Any], options: Any, model: Path) -> Callable[[], Result]:
+    """Beside a `fitness`, `residuals` is only a function that it calls."""
+    direction = _direction(names, model)
+    if "fitness" in names:
+        return partial(optimize, names["fitness"], names["space"], direction, options)
+    if direction != "min":
+        raise ValueError(f"{model} defines residuals, which can only be minimised")
+    loss = {name: names[name] for name in ("loss", "f_scale") if name in names}
+    return partial(least_squares, names["residuals"], names["space"], **loss | options)
 
 
 def _direction(names: dict[str, Any], model: Path) -> Any:

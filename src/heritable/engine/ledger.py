@@ -419,6 +419,8 @@ class Ledger(Slots):
         notes = reading.outputs
         is_logged = self.log.is_on
         if reading.details:
+            if self.signs[0] < 0 and any(d and d.residuals is not None for d in reading.details):
+                raise ScoreError("residuals can only be minimised: use least_squares")
             self.pool.details.check(reading.details, reading.objectives[:, 0])
             reading = self._with_slopes_by_gene(slots, reading)
         if reading.constraints:

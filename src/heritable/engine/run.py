@@ -13,6 +13,7 @@ from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.drivers.base import Driver
 from heritable.engine.progress import Progress, status
 from heritable.engine.rechecks.final import CALLS_KEPT_BACK, check_answer
+from heritable.engine.rechecks.jacobian import calls_for_jacobian, linearise_answer
 from heritable.engine.rechecks.stored import confirm_stored
 from heritable.engine.results import result_of
 from heritable.engine.stopping import (
@@ -110,6 +111,8 @@ class Run:
         text += ": each failed, or its fitness or a constraint was NaN or infinitely bad"
         if first := self.ledger.first_error:
             text += f"; the first error was {first!r}"
+        if missing := self.search.pool.details.never_finite():
+            text += f"; at the latest points {missing}. If data are missing, drop or mask them"
         error = FitnessError(text)
         error.result = self._result(text, success=False)
         return error
@@ -135,8 +138,9 @@ class Run:
     def _search_and_check(self) -> int:
         search, limits = self.search, self.limits
         while True:
-            limits.keep_back(CALLS_KEPT_BACK if search.plan.checks_repeats else 0)
-            reason = self._search()
+            reason = self._search_and_linearise(
+                CALLS_KEPT_BACK if search.plan.checks_repeats else 0
+            )
             changes = self.ledger.changes
             with self._exclusively():
                 if self.driver.come_to_rest():
@@ -149,6 +153,21 @@ class Run:
             if not (is_refuted or (reason == USED_UP and not self.ledger.is_used_up())):
                 break
         limits.keep_back(0)
+        has_more = reason == MAX_EVALS and self.ledger.nfev < limits.nfev
+        return self._search() if has_more else reason
+
+    def _search_and_linearise(self, kept_back: int) -> int:
+        """What a fit's Jacobian does not need of the calls kept for it goes to the search."""
+        search, limits = self.search, self.limits
+        calls = calls_for_jacobian(search, limits)
+        limits.keep_back(kept_back + calls)
+        reason = self._search()
+        limits.keep_back(kept_back)
+        if not calls:
+            return reason
+        with self._exclusively():
+            if self.driver.come_to_rest():
+                linearise_answer(search, limits, reason, self._evaluate)
         has_more = reason == MAX_EVALS and self.ledger.nfev < limits.nfev
         return self._search() if has_more else reason
 

@@ -218,6 +218,8 @@ def _is_array(value: Any) -> bool:
 
 def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: str) -> Reading:
     fun, details = outcome.scored(count)
+    if objectives > 1 and details and details[0] and details[0].residuals is not None:
+        raise ScoreError("residuals make one objective; for a front, return sums of squares")
     if count is None and objectives == 1 and isinstance(fun, float):
         scores = np.array([[fun]])
     else:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.checks import number, one_of
 from heritable.details import Detail, Loss, LossName
@@ -42,6 +43,7 @@ class Residuals(Outcome):
     ) -> None:
         super().__init__(None, constraints, equalities=equalities, **outputs)
         self.residuals = _as_residuals(residuals)
+        self.mask = _mask_of(residuals)
         self.loss = read_loss(loss, f_scale)
 
     def __repr__(self) -> str:
@@ -49,14 +51,24 @@ class Residuals(Outcome):
 
     def scored(self, count: int | None) -> tuple[Any, list[Detail | None] | None]:
         if count is None:
-            return self.loss.total(self.residuals), [Detail(self.residuals, self.loss)]
+            detail = Detail(self.residuals, self.loss, mask=self.mask)
+            return self.loss.total(self.residuals), [detail]
         if self.residuals.ndim < 2 or len(self.residuals) != count:
             raise ScoreError(
                 f"the residuals have shape {self.residuals.shape}; expected a row for each of "
                 f"{count} points"
             )
         rows = [row.copy() for row in self.residuals]  # a view would keep the whole batch alive
-        return list(map(self.loss.total, rows)), [Detail(row, self.loss) for row in rows]
+        masks = [None] * count if self.mask is None else [mask.copy() for mask in self.mask]
+        pairs = zip(rows, masks, strict=True)
+        return list(map(self.loss.total, rows)), [Detail(r, self.loss, mask=m) for r, m in pairs]
+
+
+def _mask_of(returned: Any) -> NDArray[np.bool_] | None:
+    if not np.ma.is_masked(returned):
+        return None
+    mask = np.array(returned.mask, ndmin=1)
+    return np.stack([mask, mask], axis=-1) if returned.dtype.kind == "c" else mask
 
 
 def _as_residuals(returned: Any) -> Floats:

@@ -10,9 +10,18 @@ import numpy as np
 from heritable.evaluators.outcome import COLUMNS
 from heritable.plots.constraints import constraint_lines
 from heritable.plots.table import Row, point_columns, rows_of
-from heritable.plots.words import DIGITS, WIDEST_CELL, Speller, aligned, labelled, number
+from heritable.plots.words import (
+    DIGITS,
+    WIDEST_CELL,
+    Speller,
+    aligned,
+    labelled,
+    number,
+    with_error,
+)
 from heritable.problems.orders import TSP
 from heritable.results.evaluations import Evaluations
+from heritable.results.fit import Fit
 from heritable.results.front import Front
 from heritable.results.result import Result
 from heritable.spaces import Space
@@ -42,6 +51,7 @@ class Answer:
         self.header: Row = ("variable", "value", "range")
         self.rows: list[Row] = []
         self.is_front = isinstance(result, Front)
+        self._errors = _errors_by_name(result) if isinstance(result, Fit) else {}
         table = result.answer_table()
         if result.x is None:
             self.verdict = {"best score": "none"}
@@ -52,6 +62,10 @@ class Answer:
         if 0 < result.violation < math.inf:
             self.verdict["not feasible"] = f"the constraints are missed by {result.violation:.3g}"
         self.verdict |= constraint_lines(result.standings, most_rows // _ROWS_PER_CONSTRAINT)
+        if isinstance(result, Fit):
+            self.verdict |= {
+                label: Speller(_LONGEST_STATUS)(text) for label, text in result.caveats.items()
+            }
         self.facts = facts_of(result)
 
     @property
@@ -95,13 +109,15 @@ class Answer:
         for name, leaf, own, (is_seen,) in space.by_variable(genome):
             if is_seen:
                 value = leaf.present(leaf.decode(own)[0])
-                yield from self._rows_of(self._spell(name), leaf, value)
+                yield from self._rows_of(name, leaf, value)
 
     def _rows_of(self, name: str, space: Space, value: Any) -> Iterator[Row]:
         spell = self._spell
         if space.intervals:
             yield from self._numbers(name, space.intervals, np.asarray(value))
-        elif space.choices is not None:
+            return
+        name = spell(name)
+        if space.choices is not None:
             brief = Speller(_LONGEST_RANGE)
             values = brief.joined(space.choices, ", ")
             values = f"{len(space.choices):,} values" if brief.has_shortened else values
@@ -118,10 +134,11 @@ class Answer:
         # A narrow range far from zero needs more digits.
         ratio = np.max(np.abs(values) / np.where(lows < highs, highs - lows, np.inf), initial=1)
         spell = Speller(self._spell.room, min(DIGITS + int(math.log10(ratio)), 17))
-        if shown.sum() > self._most_rows * 2 // 3:
+        has_errors = item_name(name, (0,) * values.ndim) in self._errors
+        if shown.sum() > self._most_rows * 2 // 3 and not has_errors:
             text = spell(values)
             self._spell.has_shortened |= spell.has_shortened
-            yield name, text, f"{spell(lows.min())} to {spell(highs.max())}{scale}"
+            yield self._spell(name), text, f"{spell(lows.min())} to {spell(highs.max())}{scale}"
             return
         for index in map(tuple, np.argwhere(shown).tolist()):
             value = values[index]
@@ -131,9 +148,11 @@ class Answer:
             if value in (low, high) and high - low > (1 if intervals.whole else 0):
                 note = f" (at the {'lower' if value == low else 'upper'} bound)"
             span = f"{spell(low)} to {spell(high)}{scale}{note}"
-            yield item_name(name, index), spell(value), span
+            error = self._errors.get(item_name(name, index))
+            text = spell(value) if error is None else with_error(value, error, spell.digits)
+            yield item_name(self._spell(name), index), text, span
         if not shown.all():
-            yield f"the rest of {name}", "0", ""
+            yield f"the rest of {self._spell(name)}", "0", ""
 
     def _front(self, front: Front, table: Evaluations) -> dict[str, str]:
         count = len(table)
@@ -148,6 +167,11 @@ class Answer:
         self.header, *self.rows = rows_of(columns | point_columns(table, cell), cell)
         self._spell.has_shortened |= cell.has_shortened
         return {"best trade-offs": verdict}
+
+
+def _errors_by_name(fit: Fit) -> dict[str, float]:
+    pairs = zip(fit.parameters, np.sqrt(np.diag(fit.covariance)).tolist(), strict=True)
+    return {one.name: error for one, error in pairs if not (one.is_fixed or math.isnan(error))}
 
 
 def facts_of(result: Result) -> dict[str, str]:

@@ -7,12 +7,14 @@ import jinja2
 
 from heritable.plots.answer import Answer
 from heritable.plots.words import Speller
+from heritable.results.fit import Fit
 from heritable.results.result import Result
 from heritable.words import counted
 
 _MOST_ROWS, _LONGEST_VALUE, _MOST_FAILURES, _LONGEST_POINT = 3000, 20_000, 200, 300
 _PIXELS_PER_INCH = 90
 _SEARCH = "An evaluation is one call of the fitness. Rates that never changed are left out."
+_RESIDUALS = "Residuals that follow a pattern show a poor model or fit, whose errors mean little."
 _VARIABLES = (
     "Each dot is an evaluation, grey if it missed the constraints, and a ring marks the best. The "
     "variables that mattered most come first, each with its share of the variation in the score. "
@@ -39,7 +41,8 @@ def page(result: Result, title: str) -> str:
     from heritable.plots.run import plot_health  # the notebook view does without Matplotlib
     from heritable.plots.variables import plot_variables
 
-    figures = {"How the search went": _embedded(_SEARCH, result.plot())}
+    caption = f"{_RESIDUALS} {_SEARCH}" if isinstance(result, Fit) and result.detail else _SEARCH
+    figures = {"How the search went": _embedded(caption, result.plot())}
     figures |= {name: _embedded(_VARIABLES, f) for name, f in plot_variables(result).items()}
     if health := plot_health(result):
         titles = [axes.get_title() for axes in health.axes]

@@ -1,5 +1,6 @@
 """A run's progress, its rates, and the route that it found."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,8 +13,10 @@ from matplotlib.ticker import EngFormatter, LogLocator
 from heritable.native import Floats
 from heritable.plots.answer import unit_of
 from heritable.plots.canvas import COLOURS, fit_scale, literal, new_figure
+from heritable.plots.residuals import draw_residuals
 from heritable.plots.words import number
 from heritable.problems.orders import TSP
+from heritable.results.fit import Fit
 from heritable.results.result import Result
 
 _MOST_LABELLED, _MOST_DOTTED = 40, 3000  # cities
@@ -32,11 +35,13 @@ def figure_of(panels: list[Panel]) -> Figure:
 
 
 def plot_run(result: Result) -> Figure:
-    """The route if the problem is a `TSP` whose cities have places, progress, and the rates."""
+    """The route of a `TSP` whose cities have places or a fit's residuals, progress, and rates."""
     problem = result.problem
     panels = []
     if isinstance(problem, TSP) and problem.display is not None and result.x is not None:
         panels.append(partial(draw_route, problem=problem, tour=result.x))
+    if isinstance(result, Fit) and math.isfinite(result.fun) and result.detail:
+        panels.append(partial(draw_residuals, residuals=result.residuals))
     if varies(result.history["best"][_drawn_rows(result)]) or not panels:
         panels.append(partial(draw_progress, result=result))
     return figure_of([*panels, *rate_panels(result)])

@@ -1,5 +1,6 @@
 """Numbers, points and tables as text that a person can read."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
@@ -21,6 +22,14 @@ _TREE_ROOM = 10  # So may a tree, since a part of one means nothing.
 def number(value: float, digits: int = DIGITS) -> str:
     """Digits before the point are all kept, up to 15."""
     return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value + 0.0:.{digits}g}"
+
+
+def with_error(value: float, error: float, digits: int) -> str:
+    """The value gets more digits if its error is that small, up to twice the usual."""
+    if value and 0 < error < math.inf:
+        needed = math.floor(math.log10(abs(value))) - math.floor(math.log10(error)) + 2
+        digits = max(digits, min(needed, 2 * DIGITS))
+    return f"{number(value, digits)} ± {number(float(f'{error:.2g}'))}"
 
 
 class Speller:

@@ -313,7 +313,7 @@ class Result:
         return import_extra("pandas", "Result.to_pandas").DataFrame(self.history)
 
     def plot(self) -> Any:
-        """A Matplotlib figure of progress, the rates that changed, and the route of a `TSP`."""
+        """A Matplotlib figure of progress, the rates that changed, and any route or residuals."""
         from heritable.plots.run import plot_run
 
         return plot_run(self)

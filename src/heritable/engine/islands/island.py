@@ -114,7 +114,9 @@ class Visit:
         reading = Reading.of(
             ledger.values[[slot]], len(ledger.signs), ledger.saw_integers, [outputs]
         )
+        details = list(search.pool.details.by_key.values())
         reading = reading._replace(constraints=[values] if values else None)
+        reading = reading._replace(details=[*details] or None)
         error = ledger.first_error and self._sendable(ledger.first_error)
         return error or reading, time.perf_counter() - began
 
