@@ -327,3 +327,35 @@ def test_a_mix_of_features_works_or_is_refused(space, algorithm, interface, tmp_
             except BaseException as failure:
                 failure.add_note(repr(mix))
                 raise
+
+
+@pytest.mark.parametrize("algorithm", ["default", "GA", "islands", "MixedSearch"])
+@pytest.mark.parametrize("space", [name for name in SPACES if name != "tour"])
+def test_residuals_work_in_a_mix_of_features(space, algorithm, tmp_path):
+    rng = random.Random(f"{space} {algorithm} residuals")
+    mix = Mix.drawn(rng, space, algorithm, rng.choice(["plain", "batch"]))
+    print(mix)
+
+    def residuals(x):
+        values = numbers(x).astype(float).ravel()
+        misses = np.cos(np.outer(range(1, 9), range(1, len(values) + 1))) @ np.arcsinh(values) - 1
+        return misses * math.nan if mix.failures and int(1e6 * misses[0]) % 11 == 0 else misses
+
+    def fit_of(path, **more):
+        wrap = over_batch if mix.interface == "batch" else lambda function: function
+        options = {"algorithm": ALGORITHMS[algorithm][0], "seed": mix.seed, "expensive": False}
+        options |= {"vectorized": mix.interface == "batch", "batch_size": mix.batch_size}
+        options |= {"constraints": wrap(lambda x: excess(numbers(x))) if mix.constraints else None}
+        options |= {"workers": mix.workers and threads, "checkpoint": path, "max_evals": 400}
+        return hb.least_squares(wrap(residuals), SPACES[space], **options, **more)
+
+    with ThreadPoolExecutor(2) as threads:
+        if mix.resumed:
+            fit_of(tmp_path / "run", callback=lambda result: result.nfev > 100)
+        fit = fit_of(tmp_path / "run")
+    assert fit.nfev == 400 or "tried all" in fit.message
+    assert fit.fun == pytest.approx(np.sum(residuals(fit.x) ** 2))
+    assert np.array_equal(fit.residuals, residuals(fit.x))
+    # An error is unknown only for a reason that is printed.
+    assert not np.isnan(np.diag(fit.covariance)).any() or fit.caveats
+    assert all(label in str(fit) for label in fit.caveats)

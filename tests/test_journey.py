@@ -103,13 +103,17 @@ def test_the_whole_journey(seed, tmp_path):
     print(space)
     is_front = seed % 4 == 3
     is_constrained = seed % 3 != 2
-    search = hb.pareto if is_front else hb.minimize
+    is_fit = seed % 4 == 1
+    search = hb.pareto if is_front else hb.least_squares if is_fit else hb.minimize
     options = {"seed": seed, "expensive": False, "max_evals": 40}
 
     def fitness(point):
         cost = weight(point)
         scores = (cost, np.cos(cost)) if is_front else cost
-        return hb.Outcome(scores, limits(point) if is_constrained else None, Note="fine")
+        constraints = limits(point) if is_constrained else None
+        if is_fit:
+            return hb.Residuals(cost - np.arange(5), constraints, Note="fine")
+        return hb.Outcome(scores, constraints, Note="fine")
 
     def limits(point):
         return {"<room>": -1 - abs(weight(point)), "a,b": np.sin([weight(point), 1]) - 2}
@@ -125,6 +129,10 @@ def test_the_whole_journey(seed, tmp_path):
     assert len(table) == result.nfev
     assert f"evaluations: {result.nfev}" in str(result)
     assert_constraints(result)
+    if is_fit:
+        assert result.residuals == pytest.approx(weight(result.x) - np.arange(5))
+        assert result.summary()["errors"] is result.errors
+        assert not isinstance(result.x, dict) or list(result.errors) == list(result.x)
     assert "fun" in repr(table)
     assert "<table" in result._repr_html_()
     assert len(result.top(1)) == 1

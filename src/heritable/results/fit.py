@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -80,8 +81,9 @@ class Fit(Result):
         """What to know before trusting `errors`, by a short label. The printed result has them."""
         if self.x is None:
             return {}
-        caveats = {"no errors": self._obstacle, "not determined": self._undetermined()}
-        if bounded := [one for one in self.parameters if one.is_at_bound]:
+        caveats = {"no errors": self._obstacle, "not determined": self._describe_undetermined()}
+        loose = {one.word for one in self._undetermined}
+        if bounded := [one for one in self.parameters if one.is_at_bound and one.word not in loose]:
             caveats["at a bound"] = f"{_listed(bounded)}; a wider range may fit better"
         if uncertainty := self._usable:
             if bounded:
@@ -132,14 +134,17 @@ class Fit(Result):
     def _usable(self) -> Uncertainty | None:
         return None if self._obstacle else self._uncertainty
 
-    def _undetermined(self) -> str:
-        uncertainty = self._usable
-        if not (uncertainty and uncertainty.are_undetermined.any()):
+    @cached_property
+    def _undetermined(self) -> list[Parameter]:
+        if not (uncertainty := self._usable):
+            return []
+        return list(compress(uncertainty.parameters, uncertainty.are_undetermined))
+
+    def _describe_undetermined(self) -> str:
+        if not (self._usable and self._undetermined):
             return ""
-        places = np.flatnonzero(uncertainty.are_undetermined)
-        names = _listed([uncertainty.parameters[place] for place in places])
-        text = f"the data do not determine {names}; other values fit as well"
-        if uncertainty.is_blurred:
+        text = f"the data do not determine {_listed(self._undetermined)}; other values fit as well"
+        if self._usable.is_blurred:
             text += ", or else rounding in the function hides the difference"
         return text
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from heritable.native import Floats, Words
 from heritable.spaces import List, OneOf, Space
-from heritable.spaces.box import Numbers
+from heritable.spaces.box import Integers, Numbers, Reals
 from heritable.spaces.named import Named
 from heritable.words import item_name
 
@@ -66,7 +66,7 @@ def parameters_at(space: Space, genome: Words) -> list[Parameter]:
     are_seen = space.active(genome[None])[0]
     parameters = []
     for (name, leaf, offset, *_), is_seen in zip(space.variables, are_seen, strict=True):
-        if is_seen and isinstance(leaf, Numbers):
+        if is_seen and isinstance(leaf, Reals | Integers):
             for item, index in enumerate(np.ndindex(leaf.dtype.shape)):
                 word = offset + item
                 label = item_name(name or "x", index)
@@ -76,7 +76,7 @@ def parameters_at(space: Space, genome: Words) -> list[Parameter]:
 
 def shaped_like(point: Any, space: Space, numbers: Floats) -> Any:
     """`numbers` has one for each word of a genome. What is no real or integer gets one NaN."""
-    if isinstance(space, Numbers):
+    if isinstance(space, Reals | Integers):
         own = numbers[: space.length].reshape(space.dtype.shape)
         return own.copy() if own.ndim else float(own)
     if isinstance(space, List):

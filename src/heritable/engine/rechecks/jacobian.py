@@ -14,6 +14,7 @@ from heritable.spaces.box import Reals
 from heritable.strategies.migration import order_of
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.sqp import region as regions
+from heritable.strategies.numeric.sqp.descent import Round
 from heritable.strategies.numeric.sqp.fitting import Fitting
 from heritable.strategies.numeric.sqp.resolution import LADDER
 from heritable.strategies.numeric.sqp.searcher import MOST_VARIABLES
@@ -84,8 +85,8 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
     if not (detail := pool.details.by_key.get(ledger.best_key())) or detail.residuals is None:
         return
     count = detail.residuals.size
-    points = descent.review(descent.point[None], _outputs(search, answer, count))
-    while points is not None and not descent.measured:
+    points = _review(descent, descent.point[None], _outputs(search, answer, count))
+    while points is not None and descent.round is not Round.TRIAL:
         if len(points) > limits.nfev - ledger.nfev:
             return
         values = origin + points * spans
@@ -97,12 +98,17 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
         scores = evaluate(genomes, FINAL_CHECK)
         order = order_of(scores)
         ledger.offer_answers(genomes[order], scores[order])
-        points = descent.review(points, _outputs(search, genomes, count))
+        points = _review(descent, points, _outputs(search, genomes, count))
     if measured := descent.measured:
         triangle, blurs = measured.triangle / spans, measured.blurs / spans
         pool.details.linearisation = Linearisation(
             answer[0], words, triangle, blurs, cost, violation
         )
+
+
+@np.errstate(all="ignore")
+def _review(descent: Fitting, points: FloatRows, outputs: FloatRows) -> FloatRows | None:
+    return descent.review(points, outputs)
 
 
 def _outputs(search: Search, genomes: WordRows, count: int) -> FloatRows:

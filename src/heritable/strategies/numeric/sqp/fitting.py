@@ -79,8 +79,9 @@ class Fitting(Descent):
             return super()._model(differences, multipliers)
         model = super()._model(differences, np.append(0, multipliers[1:]), _BESIDE_RESIDUALS)
         jacobian = differences.jacobian[len(model.values) :]
-        jacobian[np.isnan(jacobian)] = 0  # in place, as it may be huge
-        if not self.secants and self.outputs[0] < 2 * self.champion_cost:
+        are_unknown = np.isnan(jacobian)
+        jacobian[are_unknown] = 0  # in place, as it may be huge
+        if not (self.secants or are_unknown.any()) and self.outputs[0] < 2 * self.champion_cost:
             self.measured = self._measure(jacobian, differences.nudges)
         return GaussNewton.of(model, self.residuals, jacobian, self._units)
 
