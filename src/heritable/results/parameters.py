@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from heritable.native import Floats, Words
 from heritable.spaces import List, OneOf, Space
-from heritable.spaces.box import Integers, Numbers, Reals
+from heritable.spaces.box import Numbers
 from heritable.spaces.named import Named
 from heritable.words import item_name
 
@@ -61,12 +61,17 @@ class Parameter:
         return min(max(own, _LEAST_SIZE * min(window, 1)), window)
 
 
+def _is_numbers(space: Space) -> TypeGuard[Numbers]:
+    """A `Choice` holds its labels as integers, in no order."""
+    return isinstance(space, Numbers) and space.ordered
+
+
 def parameters_at(space: Space, genome: Words) -> list[Parameter]:
     genes = genome.view(np.float64)
     are_seen = space.active(genome[None])[0]
     parameters = []
     for (name, leaf, offset, *_), is_seen in zip(space.variables, are_seen, strict=True):
-        if is_seen and isinstance(leaf, Reals | Integers):
+        if is_seen and _is_numbers(leaf):
             for item, index in enumerate(np.ndindex(leaf.dtype.shape)):
                 word = offset + item
                 label = item_name(name or "x", index)
@@ -76,7 +81,7 @@ def parameters_at(space: Space, genome: Words) -> list[Parameter]:
 
 def shaped_like(point: Any, space: Space, numbers: Floats) -> Any:
     """`numbers` has one for each word of a genome. What is no real or integer gets one NaN."""
-    if isinstance(space, Reals | Integers):
+    if _is_numbers(space):
         own = numbers[: space.length].reshape(space.dtype.shape)
         return own.copy() if own.ndim else float(own)
     if isinstance(space, List):
