@@ -41,6 +41,7 @@ nav:
       - spaces.md
       - constraints.md
       - gradients.md
+      - fitting.md
       - objectives.md
       - expensive.md
       - evaluations.md

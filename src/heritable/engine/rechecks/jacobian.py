@@ -28,7 +28,7 @@ def calls_for_jacobian(search: Search, limits: Limits) -> int:
     """How many to keep back for it; 0 if the run is to do without."""
     if not search.facts.has_residuals or search.facts.varies or not (genes := _genes(search)):
         return 0
-    calls = len(genes.fine) + len(LADDER)
+    calls = len(genes.reals) + len(LADDER)
     return calls if limits.budget is None or calls <= _GREATEST_SHARE * limits.budget else 0
 
 
@@ -64,7 +64,7 @@ def _genes(search: Search) -> Genes | None:
     if not any(isinstance(variable.space, Reals) for variable in space.variables):
         return None
     genes = Genes(Pool(space))
-    return genes if 0 < len(genes.fine) <= MOST_VARIABLES else None
+    return genes if 0 < len(genes.reals) <= MOST_VARIABLES else None
 
 
 def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
@@ -74,11 +74,11 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
     answer = pool.words[[pool.best], : pool.space.width]
     violation, cost = pool.scores[pool.best, [VIOLATION, COST]].tolist()
     position = (answer[0].view(np.float64)[genes.free] - genes.origin) / genes.span
-    words, origin, spans = (own[genes.fine] for own in (genes.free, genes.origin, genes.span))
-    region = regions.Region.of(genes, genes.scales_at(position))
+    words, origin, spans = (own[genes.reals] for own in (genes.free, genes.origin, genes.span))
+    region = regions.Region.of(genes, genes.reals, genes.scales_at(position))
     no_limits = regions.Limits.of(genes.pool.constraints)
     direction = np.where(region.grain > 0, 0, np.linspace(0.5, 1, len(words)))
-    descent = Fitting(region, no_limits, position[genes.fine], direction, tolerance=0)
+    descent = Fitting(region, no_limits, position[genes.reals], direction, tolerance=0)
 
     if ledger.best_key() not in pool.details.by_key:  # its score was known, or is from an island
         evaluate(answer, FINAL_CHECK)
@@ -93,7 +93,7 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
         values = np.where(region.grain > 0, np.rint(values), values)
         genomes = answer.repeat(len(points), axis=0)
         genomes.view(np.float64)[:, words] = values.clip(
-            genes.lowest[words], genes.highest[genes.fine]
+            genes.lowest[words], genes.highest[genes.reals]
         )
         scores = evaluate(genomes, FINAL_CHECK)
         order = order_of(scores)
