@@ -138,9 +138,8 @@ class Run:
     def _search_and_check(self) -> int:
         search, limits = self.search, self.limits
         while True:
-            reason = self._search_and_linearise(
-                CALLS_KEPT_BACK if search.plan.checks_repeats else 0
-            )
+            kept_back = CALLS_KEPT_BACK if search.plan.checks_repeats else 0
+            reason = self._search_and_linearise(kept_back)
             changes = self.ledger.changes
             with self._exclusively():
                 if self.driver.come_to_rest():
@@ -163,7 +162,7 @@ class Run:
         limits.keep_back(kept_back + calls)
         reason = self._search()
         limits.keep_back(kept_back)
-        if not calls:
+        if not search.facts.has_residuals:
             return reason
         with self._exclusively():
             if self.driver.come_to_rest():

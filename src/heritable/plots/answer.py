@@ -134,7 +134,7 @@ class Answer:
         # A narrow range far from zero needs more digits.
         ratio = np.max(np.abs(values) / np.where(lows < highs, highs - lows, np.inf), initial=1)
         spell = Speller(self._spell.room, min(DIGITS + int(math.log10(ratio)), 17))
-        has_errors = item_name(name, (0,) * values.ndim) in self._errors
+        has_errors = bool(self._errors)
         if shown.sum() > self._most_rows * 2 // 3 and not has_errors:
             text = spell(values)
             self._spell.has_shortened |= spell.has_shortened
@@ -170,8 +170,10 @@ class Answer:
 
 
 def _errors_by_name(fit: Fit) -> dict[str, float]:
-    pairs = zip(fit.parameters, np.sqrt(np.diag(fit.covariance)).tolist(), strict=True)
-    return {one.name: error for one, error in pairs if not (one.is_fixed or math.isnan(error))}
+    errors = {
+        one.name: fit.errors_by_word.item(one.word) for one in fit.parameters if not one.is_fixed
+    }
+    return {name: error for name, error in errors.items() if not math.isnan(error)}
 
 
 def facts_of(result: Result) -> dict[str, str]:

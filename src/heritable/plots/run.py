@@ -40,8 +40,9 @@ def plot_run(result: Result) -> Figure:
     panels = []
     if isinstance(problem, TSP) and problem.display is not None and result.x is not None:
         panels.append(partial(draw_route, problem=problem, tour=result.x))
-    if isinstance(result, Fit) and math.isfinite(result.fun) and result.detail:
-        panels.append(partial(draw_residuals, residuals=result.residuals))
+    residuals = result.residuals if isinstance(result, Fit) else None
+    if residuals is not None and math.isfinite(result.fun):
+        panels.append(partial(draw_residuals, residuals=residuals))
     if varies(result.history["best"][_drawn_rows(result)]) or not panels:
         panels.append(partial(draw_progress, result=result))
     return figure_of([*panels, *rate_panels(result)])

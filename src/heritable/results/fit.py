@@ -48,9 +48,16 @@ class Fit(Result):
         """
         if self.x is None:
             return None
-        by_word = np.full(self.space.width, np.nan)
-        by_word[[one.word for one in self.parameters]] = np.sqrt(np.diag(self.covariance))
-        return shaped_like(self.x, self.space, by_word)
+        return shaped_like(self.x, self.space, self.errors_by_word)
+
+    @cached_property
+    def errors_by_word(self) -> Floats:
+        errors = np.full(self.space.width, np.nan)
+        if uncertainty := self._usable:
+            for one, error in zip(uncertainty.parameters, uncertainty.errors, strict=True):
+                errors[one.word] = error * one.slope
+        errors[[one.word for one in self.parameters if one.is_fixed]] = 0
+        return errors
 
     @property
     def names(self) -> list[str]:
@@ -119,9 +126,9 @@ class Fit(Result):
     @cached_property
     def _obstacle(self) -> str:
         """Why no parameter has an error, if that is so."""
-        if not any(one.is_smooth and not one.space.whole for one in self.parameters):
-            if not (self._uncertainty and self._uncertainty.parameters):
-                return "no variable is a real, or moves in fine enough steps"
+        has_reals = any(one.is_smooth and not one.space.whole for one in self.parameters)
+        if not (has_reals or (self._uncertainty and self._uncertainty.parameters)):
+            return "no variable is a real, or moves in fine enough steps"
         if self.noisy or self.repeatable is False:
             return "the residuals of one point differ from call to call, which hides their slopes"
         if not self.feasible:

@@ -160,6 +160,9 @@ class Rounds(Driver):
         self._losses[island] = 0
         self._store(island, outcome)
         self._sum_up()
+        if outcome.detail:
+            keys = self.ledger.keys_of(outcome.champion.words).tolist()
+            self.search.pool.details.add(keys, [outcome.detail], 1, self.ledger.best_key())
         if outcome.fatal and not self.interrupts.noted:
             raise ending(*outcome.fatal)
         try:

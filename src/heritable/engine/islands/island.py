@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from heritable.details import Detail
 from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.drivers.local import Local
 from heritable.engine.ledger import Calls, Ledger
@@ -75,6 +76,7 @@ class Report(NamedTuple):
     generation: int
     last_gain: int
     champion: Individuals
+    detail: Detail | None  # of the champion
     members: Individuals  # best first
     rates: list[float]
     calls: Calls
@@ -172,6 +174,7 @@ class Visit:
             generation=search.strategy.generation,
             last_gain=search.last_gain,
             champion=Individuals.of(pool, [pool.best]),
+            detail=pool.details.by_key.get(ledger.best_key()) if pool.details.by_key else None,
             members=Individuals.of(pool, ranked(pool, search.member_rows())),
             rates=[rate.value for rate in search.strategy.rates.values()],
             calls=ledger.calls()._replace(

@@ -74,7 +74,9 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
     answer = pool.words[[pool.best], : pool.space.width]
     violation, cost = pool.scores[pool.best, [VIOLATION, COST]].tolist()
     position = (answer[0].view(np.float64)[genes.free] - genes.origin) / genes.span
-    words, origin, spans = (own[genes.reals] for own in (genes.free, genes.origin, genes.span))
+    words = genes.free[genes.reals]
+    origin = genes.origin[genes.reals]
+    spans = genes.span[genes.reals]
     region = regions.Region.of(genes, genes.reals, genes.scales_at(position))
     no_limits = regions.Limits.of(genes.pool.constraints)
     direction = np.where(region.grain > 0, 0, np.linspace(0.5, 1, len(words)))
@@ -116,8 +118,9 @@ def _outputs(search: Search, genomes: WordRows, count: int) -> FloatRows:
     outputs = np.full((len(genomes), 1 + count), np.nan)
     for row, key in zip(outputs, search.ledger.keys_of(genomes).tolist(), strict=True):
         detail = search.pool.details.by_key.get(key)
-        if detail and detail.residuals is not None and detail.residuals.size == count:
-            if np.isfinite(cost := detail.loss.total(detail.residuals)):
-                row[0] = cost
-                row[1:] = detail.loss.weigh(detail.residuals.ravel())
+        if not detail or detail.residuals is None or detail.residuals.size != count:
+            continue
+        if np.isfinite(cost := detail.loss.total(detail.residuals)):
+            row[0] = cost
+            row[1:] = detail.loss.weigh(detail.residuals.ravel())
     return outputs
