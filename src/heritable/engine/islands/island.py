@@ -83,6 +83,11 @@ class Report(NamedTuple):
     fatal: tuple[Any, Exception] | None  # the point and the error that are to end the run
 
 
+def _residuals_at_best(search: Search) -> Detail | None:
+    ledger = search.ledger
+    return search.pool.details.by_key.get(ledger.best_key()) if ledger.has_residuals else None
+
+
 class Visit:
     """The job of a worker: its first argument names the method to call."""
 
@@ -116,9 +121,9 @@ class Visit:
         reading = Reading.of(
             ledger.values[[slot]], len(ledger.signs), ledger.saw_integers, [outputs]
         )
-        details = list(search.pool.details.by_key.values())
         reading = reading._replace(constraints=[values] if values else None)
-        reading = reading._replace(details=[*details] or None)
+        if detail := _residuals_at_best(search):
+            reading = reading._replace(details=[detail])
         error = ledger.first_error and self._sendable(ledger.first_error)
         return error or reading, time.perf_counter() - began
 
@@ -174,7 +179,7 @@ class Visit:
             generation=search.strategy.generation,
             last_gain=search.last_gain,
             champion=Individuals.of(pool, [pool.best]),
-            detail=pool.details.by_key.get(ledger.best_key()) if pool.details.by_key else None,
+            detail=_residuals_at_best(search),
             members=Individuals.of(pool, ranked(pool, search.member_rows())),
             rates=[rate.value for rate in search.strategy.rates.values()],
             calls=ledger.calls()._replace(
