@@ -47,8 +47,6 @@ class Known(NamedTuple):
 
 def read_known(given: Any, space: Space, objectives: int) -> Known:
     """Every row that can be used, replicates too, with notes on the others."""
-    if isinstance(given, Known):
-        return given
     old_values: Mapping[str, Any] = {}
     if _is_pair(given) and isinstance(given[1], Mapping):
         given, old_values = given

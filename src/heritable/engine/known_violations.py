@@ -4,35 +4,54 @@ from typing import Any
 
 import numpy as np
 
+from heritable.constraint_table import Values
 from heritable.engine.known import Known
 from heritable.evaluators.constraints import Constrained, batch_length
 from heritable.evaluators.outcome import Reading, stacked
+from heritable.evaluators.requirements import violation_of
+from heritable.native import Floats
+from heritable.results.constraints import by_name, split, with_whole_arrays
 from heritable.spaces import Space
 
 _ROUNDING = 1e-9
+_ROUNDING_OF_A_SUM = 1e-14
 
 
 def under_constraints(known: Known, space: Space, constraints: Any, vectorized: bool) -> Known:
-    """A larger violation that came with a point stays, as it may be that of an `Outcome`."""
+    """Fresh values take the place of those that were stored under the constraints' names."""
     if not (constraints and len(known.genomes)):
         return known
     fresh = _without_fitness(known, space, constraints, vectorized)
-    names = {constraint.requirement.name for constraint in constraints}
-    outputs = [  # but the values that were stored under their names give way
-        {name: value for name, value in note.items() if name not in names}
-        for note in known.reading.outputs or []
-    ]
+    requirements = by_name([constraint.requirement for constraint in constraints])
+    notes = known.reading.outputs or [{}] * len(known.genomes)
     stored = known.reading.constraints or [{}] * len(known.genomes)
-    values = [
-        {one: value for one, value in old.items() if one.name not in names} | new
-        for old, new in zip(stored, fresh.constraints or [], strict=True)
-    ]
-    reading = known.reading._replace(
-        outputs=outputs or None,
-        violations=np.maximum(abs(fresh.values[:, -1]), known.violations),
-        constraints=values,
-    )
+    outputs = []
+    values = []
+    replaced = []
+    rows = zip(with_whole_arrays(notes, requirements), stored, fresh.constraints or [], strict=True)
+    for note, old, new in rows:
+        outputs.append({name: cell for name, cell in note.items() if name not in requirements})
+        values.append({one: old[one] for one in old if one.name not in requirements} | new)
+        # A result has the old values as constraints, and a file has them as columns.
+        superseded = {one: old[one] for one in old if one.name in requirements}
+        replaced.append(violation_of(superseded or _fitting(split(note, requirements)[0], new)))
+    violations = _updated(known.violations, np.array(replaced), abs(fresh.values[:, -1]))
+    reading = known.reading._replace(outputs=outputs, violations=violations, constraints=values)
     return known._replace(reading=reading)
+
+
+def _fitting(old: Values, new: Values) -> Values:
+    """Today's limits apply only to values of today's shape."""
+    return {one: old[one] for one in old if one in new and np.shape(old[one]) == np.shape(new[one])}
+
+
+def _updated(stored: Floats, replaced: Floats, fresh: Floats) -> Floats:
+    """What the replaced values do not explain of a violation stays: it may be an `Outcome`'s."""
+    with np.errstate(invalid="ignore"):
+        rest = stored - replaced
+    rest[abs(rest) < _ROUNDING_OF_A_SUM * stored] = 0
+    is_itemised = (replaced > 0) & (rest >= 0)
+    return np.where(is_itemised, rest + fresh, np.maximum(stored, fresh))
 
 
 def require_violations(known: Known, space: Space, constraints: Any, vectorized: bool) -> None:

@@ -5,8 +5,6 @@ from typing import Any, Unpack, cast
 
 from heritable.checks import instance, known_keywords
 from heritable.details import LossName
-from heritable.engine.known import read_known
-from heritable.engine.known_violations import under_constraints
 from heritable.engine.options import Options, spells_out_options, stopping_rules
 from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.stopping import Rules
@@ -125,10 +123,6 @@ def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: 
         space = as_space(space)
     given = space.space if isinstance(space, Problem) else space
     settings["budget"] = stopping_rules(options).budget(given.length, 1)
-    if known is not None and constraints:
-        known = read_known(known, given, 1 if isinstance(direction, str) else len(direction))
-        vectorized = bool(options.get("vectorized"))
-        settings["known"] = under_constraints(known, given, constraints, vectorized)
     with notices(options.get("progress") is not False):
         runner = Runner(space, direction, settings)
     try:

@@ -13,7 +13,7 @@ from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.drivers.choose import driver_for
 from heritable.engine.known import read_known
-from heritable.engine.known_violations import require_violations
+from heritable.engine.known_violations import require_violations, under_constraints
 from heritable.engine.memory import MOST_POINTS
 from heritable.engine.options import option, stopping_rules
 from heritable.engine.run import Run
@@ -25,6 +25,8 @@ from heritable.evaluators.constraints import read_constraints
 from heritable.native.kernels import notices
 from heritable.problems.base import Problem
 from heritable.results.result import Result
+
+_KNOWN_NOT_READ = "known was not read, as a checkpoint keeps the points that its run began with"
 
 
 def with_lasting_constraints(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,11 +53,21 @@ class Runner:
         resumed = keeper.resume(setup, facts, has_seed) if keeper else None
         self.search = search = resumed or Search(setup, facts)
         search.ledger.keep_log(self._keeps_evaluations is not False)
-        if options.get("known") is not None and not resumed:
-            hints.add_known(search, read_known(options["known"], search.space, facts.objectives))
+        if options.get("known") is not None:
+            if resumed:
+                search.notes.append(_KNOWN_NOT_READ)
+            else:
+                self._add_known(options)
         if keeper and not resumed:
             keeper.save(search)  # a path that cannot be written fails now, not hours later
         self._prepare()
+
+    def _add_known(self, options: Mapping[str, Any]) -> None:
+        search = self.search
+        known = read_known(options["known"], search.space, len(search.signs))
+        constraints = read_constraints(options.get("constraints"))
+        vectorized = bool(options.get("vectorized"))
+        hints.add_known(search, under_constraints(known, search.space, constraints, vectorized))
 
     def _prepare(self) -> None:
         self.lock = self.keeper.guard if self.keeper else threading.RLock()
