@@ -241,3 +241,20 @@ def test_guards_take_lists_and_dicts():
     result = hb.minimize(fitness, SPACE, constraints=rules, **RUN)
     assert list(result.constraints) == ["side_0", "side_1", "type"]
     assert not result.failures
+
+
+@pytest.mark.parametrize("name", ["inequalities", "ineq", "eq", "Equalities"])
+def test_other_words_for_constraints_are_not_kept_as_outputs(name):
+    with pytest.raises(TypeError, match="not enforce it"):
+        hb.Outcome(1.0, **{name: 0.5})
+
+
+def test_words_that_only_resemble_equalities_are_outputs():
+    assert len(hb.Outcome(1.0, qualities=1, equities=2, inequality=3).outputs) == 3
+
+
+def test_values_and_functions_in_each_others_place_are_explained():
+    with pytest.raises(TypeError, match="as equalities="):
+        hb.Equal(0.5)
+    with pytest.raises(TypeError, match="a dict of functions"):
+        hb.minimize(sum, hb.Reals(0, 1, size=2), constraints=lambda x: {"a": x[0]}, max_evals=5)

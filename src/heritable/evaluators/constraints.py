@@ -39,7 +39,8 @@ class Equal:
     tolerance: float = USUAL_TOLERANCE
 
     def __post_init__(self) -> None:
-        instance("function", self.function, Callable, "a function")
+        wanted = "a function (an Outcome takes values, as equalities=)"
+        instance("Equal's function", self.function, Callable, wanted)
         number("tolerance", self.tolerance, 0)
 
 

@@ -52,8 +52,11 @@ class Outcome:
                 f"Outcome would keep {name!r} as an output, and not enforce it. "
                 "Write constraints=, or give the output another name"
             )
-        if equalities is None and "equality" in outputs:
-            raise ScoreError("Outcome would keep 'equality' as an output. Write equalities=")
+        if equalities is None and (name := next(filter(_means_equalities, outputs), None)):
+            raise ScoreError(
+                f"Outcome would keep {name!r} as an output, and not enforce it. "
+                "Write equalities=, or give the output another name"
+            )
         self.fun = copy_of(fun)
         self.constraints = copy_of(constraints)
         self.equalities = copy_of(equalities)
@@ -75,11 +78,16 @@ class Outcome:
 def _means_constraints(name: str) -> bool:
     """Whether the name is a misspelling or a usual abbreviation, or the keyword of `tell`."""
     name = name.casefold()
-    if name in ("cons", "constr", "constrs"):
+    if name in ("cons", "constr", "constrs", "ineq", "inequalities"):
         return True
     if name in ("constant", "constants"):
         return False
     return bool(difflib.get_close_matches(name, ["constraints", "violations"], 1, _LEAST_LIKENESS))
+
+
+def _means_equalities(name: str) -> bool:
+    """By a list, as likeness would also catch "qualities" and "equities"."""
+    return name.casefold() in ("eq", "equality", "equalities", "equalites", "equalitys")
 
 
 def copy_of(value: Any) -> Any:

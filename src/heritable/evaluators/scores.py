@@ -80,6 +80,11 @@ def as_constraint_rows(returned: Any, count: int | None) -> NDArray[np.float64]:
         raise ScoreError(
             "a constraint returned True or False; return a number that is <= 0 where it holds"
         )
+    if isinstance(returned, dict):
+        raise ScoreError(
+            "a constraint returned a dict; to name constraints, give a dict of functions, "
+            "or return a dict of values from the fitness in Outcome(score, constraints=...)"
+        )
     if values is None or (count is not None and values.shape[:1] != (count,)):
         wanted = f"a number or row for each of {count} points, as vectorized=True"
         wanted = "one or more numbers" if count is None else wanted
