@@ -461,6 +461,8 @@ def _batch_size(facts: Facts) -> int | None:
         return facts.batch_size
     if facts.objectives > 1:  # a whole generation, so that a front is the same wherever evaluated
         return max(POPULATION, workers)
+    if _uses_gradient(facts) and (facts.vectorized or workers):  # a step then takes few points
+        return max(_SMALL_BATCH if facts.vectorized else 1, workers)
     if facts.vectorized and not (facts.is_default and facts.budget):
         return max(_AMPLE_BATCH, workers)
     if facts.vectorized:

@@ -117,7 +117,8 @@ def test_a_vectorised_fitness_gives_a_row_for_each_point(as_dict):
         return hb.Outcome(bowl(x), gradient={"x": slopes(x)} if as_dict else slopes(x))
 
     space = {"x": BOX} if as_dict else BOX
-    assert hb.minimize(fitness, space, vectorized=True, max_evals=400, seed=1).fun < 1e-8
+    options = {"vectorized": True, "target": 1e-8, "max_evals": 10**5}
+    assert hb.minimize(fitness, space, seed=1, **options).nfev < 400
 
 
 def test_arrays_of_other_libraries_in_single_precision():
