@@ -157,6 +157,29 @@ def test_parameters_that_the_data_do_not_determine_are_named(merged, lost, kept)
     assert fit.rival is None
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_product_within_wide_bounds_adds_nothing_to_the_other_error(seed):
+    bounds = [(0, 10), (0, 1000), (0, 50)]
+    fit = fit_of(lambda p: misses([p[0], p[1] * p[2]]), bounds, max_evals=600, seed=seed)
+    assert fit.errors == pytest.approx([ERRORS[0], np.inf, np.inf], rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_exact_data_have_no_error_even_on_a_small_budget(seed):
+    exact = decay(TIMES, 2, 1)
+    fit = fit_of(lambda p: decay(TIMES, *p) - exact, max_evals=70, seed=seed)
+    assert fit.errors == pytest.approx([0, 0], abs=1e-6)
+    assert fit.caveats == {}
+
+
+def test_a_list_has_a_list_of_errors():
+    fit = fit_of(
+        lambda p: misses(p[0].values()), hb.List({"a": hb.Reals(0, 9), "k": hb.Reals(0, 9)}, 1)
+    )
+    (errors,) = fit.errors
+    assert list(errors.values()) == pytest.approx(ERRORS, rel=1e-3)
+
+
 def test_a_bound_and_a_constraint_that_limit_the_fit_are_named():
     assert "at a bound: x[0];" in str(fit_of(space=[(0, 1.9), (0, 10)]))
     assert "constrained" in fit_of(constraints=lambda p: p[0] - 1.9).caveats

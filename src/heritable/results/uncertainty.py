@@ -12,11 +12,12 @@ from heritable.results.parameters import Parameter, parameters_at
 from heritable.spaces.base import Space, keys_of
 from heritable.spaces.normal_form import NormalForm
 
-_LEAST_BLUR = 2e-7  # of a column's length: what forward differences leave uncertain at best
+# Of a column's length: what forward differences leave uncertain at best, and within wide bounds.
+_LEAST_BLUR, _WIDE_BLUR = 2e-7, 2e-5
 _CLEAR = 2  # times its blur, that a singular value must be
 _INVOLVED = 0.1  # a parameter's share in a direction that the data do not determine
 # A Jacobian serves points that are so near: in standard errors, and in shares of a gene's size.
-_NEAR_IN_ERRORS, _ALWAYS_NEAR, _NEVER_NEAR = 0.1, 1e-4, 1e-2
+_NEAR_IN_ERRORS, _ALWAYS_NEAR, _NEVER_NEAR = 0.3, 1e-4, 1e-2
 _FAR_IN_ERRORS = 10
 _AS_GOOD = 4  # variances of a residual: a rise of two standard errors
 _EXACT = 1e-6  # of the model's size; residuals below it are none
@@ -42,7 +43,25 @@ class Uncertainty:
     def of(
         cls, form: NormalForm, genome: Words, detail: Detail, linearisation: Linearisation
     ) -> "Uncertainty":
-        """`genome` is of the user's space."""
+        """`genome` is of the user's space.
+
+        A faint direction that spans a whole range may be only the error of the differences. If it
+        were kept, it would add to the errors of parameters that have no part in it.
+        """
+        sharp = cls._at_blur(form, genome, detail, linearisation, _LEAST_BLUR)
+        if not (sharp.are_undetermined & ~sharp.are_lost).any():
+            return sharp
+        return cls._at_blur(form, genome, detail, linearisation, _WIDE_BLUR)
+
+    @classmethod
+    def _at_blur(
+        cls,
+        form: NormalForm,
+        genome: Words,
+        detail: Detail,
+        linearisation: Linearisation,
+        least: float,
+    ) -> "Uncertainty":
         given_words = form.from_given(np.arange(form.given.width, dtype=np.uint64)[None])[0]
         words = given_words[linearisation.genes].tolist()
         by_word = {one.word: one for one in parameters_at(form.given, genome)}
@@ -53,8 +72,10 @@ class Uncertainty:
             for column, word in enumerate(words)
             if (by_word[word].is_smooth if word in by_word else lengths[column] > 0)
         ]
-        triangle, blurs = linearisation.triangle[:, used], linearisation.blurs[used]
-        inverse, rank, are_lost = _invert(triangle, blurs)
+        triangle = linearisation.triangle[:, used]
+        lengths = lengths[used]
+        blurs = linearisation.blurs[used]
+        inverse, rank, are_lost = _invert(triangle, np.maximum(blurs, least * lengths))
         own = [place for place, column in enumerate(used) if words[column] in by_word]
         return cls(
             space=form.given,
@@ -65,8 +86,8 @@ class Uncertainty:
             inverse=inverse[np.ix_(own, own)],
             rank=rank,
             are_lost=are_lost[own],
-            lengths=lengths[used][own],
-            is_blurred=_invert(triangle, 0 * blurs)[1] > rank and _is_coarse(triangle, blurs),
+            lengths=lengths[own],
+            is_blurred=bool((blurs > _WIDE_BLUR * lengths).all()),
         )
 
     @cached_property
@@ -125,6 +146,11 @@ class Uncertainty:
         """Also those whose error bar covers their whole range."""
         return self.errors > np.array([one.gene_range / 2 for one in self.parameters])
 
+    @property
+    def negligible_cost(self) -> float:
+        """A fit that scores no more is exact."""
+        return float(_EXACT * np.max(self.lengths * self._sizes, initial=0)) ** 2
+
     def is_near(self, strictness: float = 1) -> bool:
         """Whether the Jacobian was measured so near to the answer that it holds there."""
         if self._differ_elsewhere(self.measured_at[None])[0]:
@@ -136,9 +162,8 @@ class Uncertainty:
 
     def rival(self, genomes: WordRows, costs: Floats) -> int | None:
         """The best of these points that fits as well as the answer, far outside its errors."""
-        total = self.detail.loss.total(self._observed)
-        exact = (_EXACT * np.max(self.lengths * self._sizes, initial=0)) ** 2
-        places = np.flatnonzero(costs <= total + _AS_GOOD * np.nan_to_num(self.variance) + exact)
+        margin = _AS_GOOD * np.nan_to_num(self.variance) + self.negligible_cost
+        places = np.flatnonzero(costs <= self.detail.loss.total(self._observed) + margin)
         errors = np.where(self.are_undetermined, np.inf, np.nan_to_num(self.errors))
         reach = np.maximum(_FAR_IN_ERRORS * errors, _NEVER_NEAR * self._sizes)
         places = places[(self._moves(genomes[places]) > reach).any(axis=1)]
@@ -155,11 +180,6 @@ class Uncertainty:
         return keys_of(self.space, others) != keys_of(self.space, self.genome[None])
 
 
-def _is_coarse(triangle: FloatRows, blurs: Floats) -> bool:
-    lengths = np.linalg.norm(triangle, axis=0)
-    return bool(len(blurs) and (blurs > 100 * _LEAST_BLUR * lengths).all())
-
-
 def _invert(triangle: FloatRows, blurs: Floats) -> tuple[FloatRows, int, NDArray[np.bool_]]:
     """The pseudo-inverse of J'J, its rank, and which columns take part in what that leaves out.
 
@@ -174,7 +194,7 @@ def _invert(triangle: FloatRows, blurs: Floats) -> tuple[FloatRows, int, NDArray
     lengths = lengths[clear]
     _, singular, axes = np.linalg.svd(triangle[:, clear] / lengths)
     singular = np.append(singular, np.zeros(len(axes) - len(singular)))
-    noise = np.linalg.norm(axes * np.maximum(blurs[clear] / lengths, _LEAST_BLUR), axis=1)
+    noise = np.linalg.norm(axes * blurs[clear] / lengths, axis=1)
     is_kept = singular > _CLEAR * noise
     spreads = axes[is_kept] / singular[is_kept, None]
     inverse[np.ix_(clear, clear)] = spreads.T @ spreads / np.outer(lengths, lengths)

@@ -21,7 +21,7 @@ from heritable.strategies.numeric.sqp.searcher import MOST_VARIABLES
 
 # Shares of a run's evaluations: that is too small to matter, and that errors are worth at most.
 _SLIGHT_SHARE, _GREATEST_SHARE = 0.04, 0.25
-_STRICTNESS = 100  # where calls are plentiful, so that the errors get four digits right
+_STRICTNESS = 300  # where calls are plentiful, so that the errors get four digits right
 
 
 def calls_for_jacobian(search: Search, limits: Limits) -> int:
@@ -49,12 +49,14 @@ def _is_wanted(search: Search, reason: int, is_cheap: bool) -> bool:
         return False
     if not (linearisation := pool.details.linearisation):
         return True
-    if reason == MAX_EVALS and not is_cheap:  # Gauss-Newton steps make better use of the calls
-        return False
+    # While the fit can still gain, Gauss-Newton steps make better use of scarce calls.
+    is_scarce = reason == MAX_EVALS and not is_cheap
     if not (detail := pool.details.by_key.get(search.ledger.best_key())):
-        return True
+        return not is_scarce
     genome = pool.form.to_given(pool.words[[pool.best]])[0, : pool.given.width]
     uncertainty = Uncertainty.of(pool.form, genome, detail, linearisation)
+    if is_scarce and pool.scores[pool.best, COST] > uncertainty.negligible_cost:
+        return False
     return not uncertainty.is_near(_STRICTNESS if is_cheap else 1)
 
 
