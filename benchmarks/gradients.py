@@ -212,6 +212,58 @@ def circles(count):
     return Problem(lambda x: (weights @ x, weights), 3 * count, 0, 1, constraints)
 
 
+def powell(size):
+    """Its Hessian is singular at the optimum."""
+    mix = np.array([[1, 10, 0, 0], [0, 0, 1, -1], [0, 1, -2, 0], [1, 0, 0, -1]])
+    weights, powers = np.array([1, 5, 1, 10]), np.array([2, 2, 4, 4])
+
+    def function(x):
+        z = x.reshape(-1, 4) @ mix.T
+        return np.sum(weights * z**powers), ((weights * powers * z ** (powers - 1)) @ mix).ravel()
+
+    return Problem(function, size, -4, 5)
+
+
+def portfolio(size):
+    """The least variance for a given return."""
+    rng = np.random.default_rng(0)
+    loadings = rng.normal(size=(size, 10))
+    covariance = loadings @ loadings.T + np.diag(rng.uniform(1, 30, size))
+    rules = [
+        optimize.LinearConstraint(np.ones(size), 1, 1),
+        optimize.LinearConstraint(rng.normal(size=size), 1, np.inf),
+    ]
+    return Problem(lambda x: (x @ covariance @ x, 2 * covariance @ x), size, 0, 0.2, rules)
+
+
+def ackley(size):
+    centre = np.random.default_rng(0).uniform(-10, 10, size)
+
+    def function(x):
+        z = x - centre
+        radius = np.sqrt(np.mean(z**2)) + 1e-300
+        funnel, ripples = np.exp(-radius / 5), np.exp(np.mean(np.cos(2 * np.pi * z)))
+        slopes = 4 * funnel * z / radius + 2 * np.pi * ripples * np.sin(2 * np.pi * z)
+        return 20 + np.e - 20 * funnel - ripples, slopes / size
+
+    return Problem(function, size, -30, 30)
+
+
+def centres(count):
+    """Those of k-means, for as many clumps in the plane."""
+    rng = np.random.default_rng(0)
+    data = np.repeat(rng.uniform(-9, 9, (count, 2)), 10, axis=0)
+    data += 0.3 * rng.normal(size=data.shape)
+
+    def function(x):
+        at = x.reshape(-1, 2)
+        nearest = np.sum((data[:, None] - at) ** 2, axis=2).argmin(axis=1)
+        gaps = at[nearest] - data
+        return np.sum(gaps**2), 2 * (np.eye(count)[nearest].T @ gaps).ravel()
+
+    return Problem(function, 2 * count, -10, 10)
+
+
 SMOOTH = {
     "Rosenbrock, 10": lambda: rosenbrock(10),
     "Rosenbrock, 100": lambda: rosenbrock(100),
@@ -226,6 +278,8 @@ SMOOTH = {
     "Chain, 40 with 21": lambda: chain(20),
     "Entropy, 100 with 10": lambda: entropy(100),
     "Cantilever, 100 with 1": lambda: cantilever(100),
+    "Powell's singular, 1,000 †": lambda: powell(1000),
+    "Portfolio, 200 with 2 †": lambda: portfolio(200),
 }
 RUGGED = {
     "Rotated Rastrigin, 10": (lambda: rastrigin(10), 3000),
@@ -233,6 +287,8 @@ RUGGED = {
     "Lennard-Jones, 60": (lambda: cluster(20), 5000),
     "Spins, 30": (lambda: spins(30), 3000),
     "Circles, 36 with 114 constraints": (lambda: circles(12), 1000),
+    "Ackley, 30 †": (lambda: ackley(30), 3000),
+    "k-means, 40 †": (lambda: centres(20), 3000),
 }
 
 
@@ -332,7 +388,7 @@ def rugged():
         for run in ours, scipy:
             scores = [run(Calls(build(), budget), seed).least for seed in SEEDS]
             error = np.std(scores, ddof=1) / math.sqrt(len(SEEDS))
-            cells.append(f"{np.mean(scores):.4g} ± {error:.1g}")
+            cells.append(f"{np.mean(scores):.4g} ± {error:.3f}")
         yield [name, f"{budget:,}", *cells]
 
 

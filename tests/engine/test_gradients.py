@@ -110,6 +110,18 @@ def test_choices_and_integers_need_no_slopes():
     assert result.notes == []
 
 
+def test_each_label_gets_a_descent_of_its_own():
+    shifts = np.random.default_rng(0).uniform(-1.5, 1.5, (8, SIZE))
+
+    def fitness(p):
+        x = p["x"] - shifts[p["kind"]]
+        return hb.Outcome(bowl(x) + 0.1 * p["kind"], gradient={"x": slopes(x)})
+
+    space = {"x": BOX, "kind": hb.Choice(range(8))}
+    for seed in 1, 2, 3:
+        assert hb.minimize(fitness, space, max_evals=2000, seed=seed).x["kind"] == 0
+
+
 @pytest.mark.parametrize("as_dict", [False, True])
 def test_a_vectorised_fitness_gives_a_row_for_each_point(as_dict):
     def fitness(batch):
@@ -195,6 +207,26 @@ def test_a_linear_constraint_has_its_matrix():
     total = optimize.LinearConstraint(np.ones(SIZE), 0, 0)
     result = hb.minimize(with_gradient(), BOX, constraints=total, max_evals=SIZE, seed=1)
     assert result.fun == pytest.approx(CENTRE.sum() ** 2 / np.sum(1 / WEIGHTS), rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_chain_that_starts_far_outside_its_constraints_needs_fewer_calls_than_slsqp(seed):
+    links = np.diff(np.eye(22), axis=0) * 14
+
+    def spans(x):
+        return links @ np.vstack([[-0.5, 0], x.reshape(-1, 2), [0.5, 0]])
+
+    def jac(x):
+        return (2 * links[:, 1:-1, None] * spans(x)[:, None]).reshape(21, -1)
+
+    lengths = optimize.NonlinearConstraint(lambda x: np.sum(spans(x) ** 2, 1), -np.inf, 1, jac=jac)
+    weights = np.tile([0.0, 1.0], 20)
+    start = np.random.default_rng(seed).uniform(-1, 1, 40)
+    peer = optimize.minimize(weights.dot, start, jac=lambda x: weights, constraints=lengths)
+    options = {"constraints": lengths, "initial": start, "max_evals": peer.nfev, "seed": seed}
+    result = hb.minimize(with_gradient(lambda x: weights, weights.dot), [(-1, 1)] * 40, **options)
+    assert result.violation == 0
+    assert result.fun == pytest.approx(peer.fun, rel=1e-5)
 
 
 def test_a_constraint_without_a_jac_is_differenced_and_named():

@@ -11,7 +11,7 @@ from heritable.evaluators.outcome import Reading
 from heritable.native import FloatRows, Floats, WordRows
 from heritable.spaces.bits import Bits
 from heritable.spaces.normal_form import NormalForm
-from heritable.spaces.slopes import is_differentiable, slopes_by_gene
+from heritable.spaces.slopes import MOST_WITH_JACOBIANS, is_differentiable, slopes_by_gene
 
 
 def details_by_gene(
@@ -57,5 +57,7 @@ def notes_on_gaps(
         return []
     if np.isnan(detail.gradient).all():
         return ["the gradient was NaN at the answer, so differences were used"]
+    if requirements and space.length > MOST_WITH_JACOBIANS:
+        return [f"no descent follows constraints in over {MOST_WITH_JACOBIANS:,} variables"]
     lacking = [one.name for one in requirements if one.name not in (detail.jacobians or {})]
     return [f"the gradient saved no calls, as {name!r} has no jac" for name in lacking[:1]]

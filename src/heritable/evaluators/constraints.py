@@ -26,9 +26,9 @@ from heritable.evaluators.requirements import (
 )
 from heritable.native.adapters import is_compiled, point_type, result_type
 from heritable.spaces.base import Space
+from heritable.spaces.slopes import MOST_WITH_JACOBIANS
 
 Function = Callable[[Any], Any]
-_LARGEST_WITH_JACOBIANS = 1000  # variables; no search of more has a use for them
 
 
 @dataclass(frozen=True)
@@ -279,7 +279,7 @@ class Constrained:
 
     def _add_jacobians(self, detail: Detail | None, x: Any) -> Detail | None:
         """Only beside a gradient, as differences of the score give those of the constraints too."""
-        is_too_large = isinstance(x, np.ndarray) and x.size > _LARGEST_WITH_JACOBIANS
+        is_too_large = isinstance(x, np.ndarray) and x.size > MOST_WITH_JACOBIANS
         if detail is None or detail.gradient is None or is_too_large:
             return detail
         jacobians = {name: one.slopes(_copy(x)) for name, one in self._with_jacobians.items()}

@@ -11,6 +11,8 @@ from heritable.spaces.base import Space, Variable
 from heritable.spaces.box import Reals
 from heritable.spaces.named import Named
 
+MOST_WITH_JACOBIANS = 1000  # variables; SQP takes no more, and nothing else has a use for them
+
 
 def is_differentiable(variable: Variable, space: Space) -> bool:
     """Whether it is made of reals, and is the whole point or has a key of its own there."""

@@ -19,6 +19,7 @@ _LEAST_SHARE, _MOST_SHARE = 0.1, 0.7  # of the evaluations, for the lineage
 _RESTART_SHARE = 0.45  # of the numeric evaluations, for descents with other discrete parts
 _KICKS = 0.5  # the share of those descents that begin beside the champion
 _HOPELESS = 0.5  # times its last gain, that such a descent may be behind the champion
+_HOPELESS_WITH_GRADIENT = 10  # as its steps are then cheap
 _LINEAGE = 1  # its place in the portfolio
 
 
@@ -30,6 +31,7 @@ class _Numbers(Searcher):
     completion: Completion
     local_searchers: list[LocalSearcher]  # numbered from 1, after the population
     single: Batch  # through which it is asked
+    hopeless: float
 
     def __init__(self, numeric: NumericStrategy, lineage: Lineage, completion: Completion) -> None:
         super().__init__(numeric.pool, completion.rng)
@@ -39,6 +41,9 @@ class _Numbers(Searcher):
         self.local_searchers = numeric.restarts.local_restarts.local_searchers
         self.single = Batch(self.pool, 1)
         self.running = True
+        self.hopeless = (
+            _HOPELESS_WITH_GRADIENT if numeric.restarts.local_restarts.check else _HOPELESS
+        )
         numeric.largest_batch = 1
 
     @compiled
@@ -87,7 +92,11 @@ class _Numbers(Searcher):
         if runs.local_is_restart and runs.local != NOBODY:
             descent = self.local_searchers[runs.local - 1]
             runs.local_share = max(runs.local_share, _RESTART_SHARE)
-            if 0 < _HOPELESS * descent.pace < rise(self.pool, descent.best, self.numeric.champion):
+            if (
+                0
+                < self.hopeless * descent.pace
+                < rise(self.pool, descent.best, self.numeric.champion)
+            ):
                 descent.running = False
 
 

@@ -13,7 +13,7 @@ from heritable.strategies.numeric.sqp.merit import Merit
 from heritable.strategies.numeric.sqp.model import Model
 from heritable.strategies.numeric.sqp.region import Limits, Region
 from heritable.strategies.numeric.sqp.resolution import LADDER, Resolution, looks_exact
-from heritable.strategies.numeric.sqp.trials import Trial, Trials
+from heritable.strategies.numeric.sqp.trials import Trial, Trials, step_within
 
 _FIRST_RADIUS = 0.3
 _HOPELESS = 5  # times its latest gains, that a descent may be behind the champion
@@ -178,7 +178,7 @@ class Descent:
             self.plateau = np.where(are_flat, model.values, np.nan)
 
         margins = self._margins(model, differences)
-        solution = model.best_step(*self.region.box(self.point, radius), margins)
+        solution = step_within(model, self.region, self.point, radius, margins, self._is_given)
         if solution.is_relaxed:
             self.relaxations += 1
         else:

@@ -5,7 +5,7 @@ the model for the next, while they promise more for a call than a new Jacobian w
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,22 @@ _WORTHWHILE = 0.5  # of the gain per call so far, that another trial must promis
 _NEARLY_DONE = 1e-3  # a gain of this share of the merit; then the point must be made feasible
 # Newton's step leaves 1/4 of a quadratic's excess, and 1/e of an exponential's however far out.
 _STEEP_REMAINDER = 0.3, 0.45
+
+
+def step_within(
+    model: Model, region: Region, point: Floats, radius: float, margins: Floats, is_cheap: bool
+) -> Solution:
+    """Where steps are cheap and the constraints are out of reach, it is the start of a longer one.
+
+    The corners of a small box mend more at once, but they zigzag.
+    """
+    solution = model.best_step(*region.box(point, radius), margins)
+    if not (is_cheap and solution.is_relaxed):
+        return solution
+    longer = model.best_step(*region.box(point, _LARGEST_RADIUS), margins)
+    if longer.is_relaxed:
+        return solution
+    return replace(longer, step=longer.step * radius / max(model.length(longer.step), radius))
 
 
 @dataclass
@@ -109,7 +125,8 @@ class Trials:
         return self.attempt(solution.step) if pays or mends else None
 
     def _solve(self, margins: Floats) -> Solution:
-        return self.model.best_step(*self.region.box(self.origin, self.radius), margins)
+        is_cheap = not self.jacobian_cost
+        return step_within(self.model, self.region, self.origin, self.radius, margins, is_cheap)
 
     def _resize(self, length: float, merit: float, has_missed: bool) -> None:
         assert self.expected is not None
