@@ -23,6 +23,7 @@ from heritable.strategies.numeric.searcher import ROUNDING, level, rise
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 _MOST_PAIRS, _MOST_WORDS = 100, 2**22
+_DOUBT = 30  # pairs, at which the genes' own curvatures are half believed
 FIRST_STEP = 0.1
 _MOST_ROUNDS = 10
 _CHECKS, _LEAST_CHECK = 2, 3e-4  # the most checks of a gradient in a run, and their least length
@@ -50,6 +51,8 @@ class Lbfgs(LocalSearcher):
     moves: FloatRows  # a ring of recent moves, each with the change of gradient that it brought
     changes: FloatRows
     curvatures: Floats  # each move times its change
+    compliance: Floats  # the diagonal of the inverse Hessian that the recursion begins with
+    scratch: Floats
     shares: Floats  # scratch for the recursion
     pairs: int  # how many have entered the ring
     has_moved: bool
@@ -72,6 +75,7 @@ class Lbfgs(LocalSearcher):
         self.curvatures, self.shares = np.zeros((2, memory))
         self.gradient, self.direction = np.zeros((2, count))
         self.differences = Differences(count)
+        self.compliance, self.scratch = np.zeros((2, count))
         self.first_step = FIRST_STEP
         self.width = min(1 + batch_size // 4, 9)
         self.uses_gradient = uses_gradient
@@ -271,17 +275,23 @@ class Lbfgs(LocalSearcher):
         n = len(gradient)
         assign(direction, gradient, -1.0)
         oldest = max(self.pairs - memory + 1, 0)
+        self._estimate_compliance(oldest)
+        compliance, scratch = self.compliance, self.scratch
         scale = self.first_step / math.sqrt(dot(gradient, gradient, n))
         for age in range(self.pairs - oldest):
             j = (self.pairs - 1 - age) % memory
             self.shares[j] = dot(self.moves[j], direction, n) / self.curvatures[j]
             blend(direction, 1.0, self.changes[j], -self.shares[j], n)
-            own = self.curvatures[j] / dot(self.changes[j], self.changes[j], n)
+            change = self.changes[j]
+            for k in range(n):
+                scratch[k] = compliance[k] * change[k]
+            own = self.curvatures[j] / dot(change, scratch, n)
             if age == 0:
                 scale = own
             elif not self.is_given:  # the flattest, as beside differences a line search is cheap
                 scale = max(scale, own)
-        assign(direction, direction, scale)
+        for k in range(n):
+            direction[k] *= scale * compliance[k]
         for pair in range(oldest, self.pairs):
             j = pair % memory
             back = dot(self.changes[j], direction, n) / self.curvatures[j]
@@ -290,6 +300,31 @@ class Lbfgs(LocalSearcher):
             if gradient[k] == 0:
                 direction[k] = 0.0
         self.slope = dot(gradient, direction, n)
+
+    @compiled
+    def _estimate_compliance(self, oldest: int) -> None:
+        """The size of each gene's moves over that of its changes of slope, up to a factor.
+
+        That is exact where genes do not interact. A few pairs say little, so they count for less.
+        """
+        moved, changed = self.compliance, self.scratch
+        n = len(moved)
+        for k in range(n):
+            moved[k] = changed[k] = 0.0
+        all_moved = all_changed = 0.0
+        for pair in range(oldest, self.pairs):
+            j = pair % len(self.moves)
+            move, change, weight = self.moves[j], self.changes[j], 1 / self.curvatures[j]
+            all_moved += weight * dot(move, move, n)
+            all_changed += weight * dot(change, change, n)
+            for k in range(n):
+                moved[k] += weight * move[k] * move[k]
+                changed[k] += weight * change[k] * change[k]
+        count = self.pairs - oldest
+        power = 0.5 * count / (count + _DOUBT)
+        for k in range(n):
+            ratio = (moved[k] / all_moved) / (changed[k] / all_changed)
+            self.compliance[k] = ratio**power if 0 < ratio < math.inf else 1.0
 
     @compiled
     def _extend_line(self) -> None:
