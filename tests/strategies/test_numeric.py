@@ -37,6 +37,16 @@ def test_descent_solves_a_bowl_in_a_hundred_evaluations_at_any_scale(scale):
     assert result.x == pytest.approx(CENTRE, abs=1e-5)
 
 
+@pytest.mark.parametrize("algorithm", [None, CMAES()], ids=repr)
+@pytest.mark.parametrize("size", [100, 101, 160])
+def test_solves_a_badly_scaled_bowl_of_many_variables(algorithm, size):
+    rng = np.random.default_rng(size)
+    best, weights = rng.uniform(-4, 4, size), rng.permutation(np.logspace(0, 6, size))
+    options = {"algorithm": algorithm, "target": 1e-6, "max_evals": 350 * size, "seed": 1}
+    space = hb.Reals(-5, 5, size=size)
+    assert hb.minimize(lambda x: weights @ (x - best) ** 2, space, **options).fun <= 1e-6
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_sweeps_solve_a_separable_function_with_many_optima(seed):
     assert hb.minimize(rastrigin, BOX, max_evals=3_000, seed=seed).fun < 1e-6

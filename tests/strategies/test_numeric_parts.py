@@ -8,7 +8,7 @@ import pytest
 import heritable as hb
 from heritable.pool import Pool
 from heritable.spaces import as_space
-from heritable.strategies.numeric.covariance import Diagonal, Triangular
+from heritable.strategies.numeric.covariance import Covariance
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.integer_newton import lowest_points
 from heritable.strategies.numeric.searcher import rise
@@ -21,34 +21,58 @@ def factor_of(shape):
     return columns.T
 
 
-@pytest.mark.parametrize("kind", [Triangular, Diagonal])
-def test_shape_follows_the_covariance_update(kind):
-    rng, shape = np.random.default_rng(1), kind(5)
-    shape.reset()
+def covariance_of(shape):
+    return factor_of(shape) @ factor_of(shape).T
+
+
+def correlated(rank):
+    shape = Covariance(5, most_entries=5 * rank)
+    for white in np.random.default_rng(0).normal(size=(4, 5)):
+        shape.learn(white, 0.1)
+    shape.update(np.zeros(5))
+    return shape
+
+
+@pytest.mark.parametrize("rank", [0, 1, 3, 5])
+def test_shape_follows_the_covariance_update(rank):
+    """The fit of lower rank matches the variances, and all covariances with the first genes."""
+    rng, shape = np.random.default_rng(1), Covariance(5, most_entries=5 * rank)
+    rows, columns = np.indices((5, 5))
+    is_fitted = (rows == columns) | (np.minimum(rows, columns) < rank)
     for _ in range(10):
         factor = factor_of(shape)
-        wanted = 0.9 * factor @ factor.T
+        wanted = 0.87 * factor @ factor.T
         for weight in (0.1, 0.05, -0.02):
             step = rng.normal(size=5) @ factor.T
             wanted += weight * np.outer(step, step)
             shape.whiten(step)
             shape.learn(step, weight)
-        shape.forgotten = 0.1
         shape.update(np.zeros(5))
-        wanted = wanted if kind is Triangular else np.diag(np.diag(wanted))
-        assert factor_of(shape) @ factor_of(shape).T == pytest.approx(wanted)
+        assert covariance_of(shape)[is_fitted] == pytest.approx(wanted[is_fitted])
         assert shape.deviations**2 == pytest.approx(np.diag(wanted))
 
 
-@pytest.mark.parametrize("kind", [Triangular, Diagonal])
-def test_shape_survives_a_huge_negative_update_and_keeps_least_widths(kind):
-    shape = kind(3)
-    shape.reset()
-    shape.learn(np.ones(3), -50.0)
+@pytest.mark.parametrize("rank", [0, 2, 5])
+def test_scales_climb_the_likelihood_and_leave_the_correlations(rank):
+    shape, step = correlated(rank), np.array([2.0, -0.1, 0.7, 1.5, -1.0])
+    before, white = covariance_of(shape), step.copy()
+    shape.whiten(white)
+    shape.learn_scales(step, white, 0.1)
+    shape.update(np.zeros(5))
+    growth = shape.deviations / np.sqrt(np.diag(before))
+    assert covariance_of(shape) == pytest.approx(before * np.outer(growth, growth))
+    rates = np.log(growth) / (step * np.linalg.solve(before, step) - 1)
+    assert rates == pytest.approx(rates[0])
+    assert 0 < rates[0] < 0.05 if rank else rates[0] == pytest.approx(0.05)
+
+
+@pytest.mark.parametrize("rank", [0, 1, 3])
+def test_shape_survives_a_huge_negative_update_and_keeps_least_widths(rank):
+    shape = Covariance(3, most_entries=3 * rank)
+    shape.learn(np.full(3, 2.0), -50.0)
     shape.update(np.array([0, 0, 2.0]))
-    covariance = factor_of(shape) @ factor_of(shape).T
-    assert np.linalg.eigvalsh(covariance).min() > 0.1
-    assert covariance[2, 2] == pytest.approx(4)
+    assert np.linalg.eigvalsh(covariance_of(shape)).min() > 0.1
+    assert covariance_of(shape)[2, 2] == pytest.approx(4)
 
 
 def genes_for(space):

@@ -12,7 +12,7 @@ from heritable.strategies.numeric.differential_evolution import DifferentialSear
 from heritable.strategies.numeric.population import PopulationSearcher
 
 _WIDE_SIGMA, _NEAR_SIGMA = 0.15, 0.1  # the second is the most, and a tenth of it the least
-_GENERATIONS_PER_GENE = 20  # that the horizon must leave for a run of CMA-ES
+_GENERATIONS = 80  # times the square root of the genes, that the horizon must leave for CMA-ES
 _MOST_OFFSPRING = 80  # in its first run; the limit then doubles
 _FOUNDERS, _TRIALS_PER_FOUNDER = 22, 90  # each times the square root of the number of genes
 # Constraints make local optima, so against them runs are shorter, grow later, and are mostly wide.
@@ -96,7 +96,7 @@ class CmaesRestarts(PopulationRestarts):
         first = self.wide.runs + self.near.runs == 1
         # Integers need no long approach to the optimum, but one that settles early stays wrong.
         integers = genes.integer_share
-        affordable = int(horizon * (1 + 2 * integers) / (_GENERATIONS_PER_GENE * genes.count))
+        affordable = int(horizon * (1 + 2 * integers) / (_GENERATIONS * math.sqrt(genes.count)))
         offspring = max(min(affordable, _MOST_OFFSPRING * growth), usual)
         cma.constrained_offspring = 2 * usual * growth
         cma.epsilon.quantile = 0 if self.is_near else _WIDE_EPSILON_QUANTILE
