@@ -7,6 +7,7 @@ import numpy as np
 from heritable.native import FloatRows, Floats, Ints, compiled, python
 from heritable.pool import VIOLATION
 from heritable.rng import Rng
+from heritable.strategies.numeric.basins import Basins
 from heritable.strategies.numeric.differences import NUDGE, Differences
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.gradients import given_jacobian
@@ -42,6 +43,7 @@ class Lbfgs(LocalSearcher):
 
     reals: Ints  # which of a position's numbers it moves
     differences: Differences
+    basins: Basins  # empty, unless whoever begins the runs notes their ends
     first_step: float
     on_line: bool
     width: int  # probes in the first round of a line
@@ -76,6 +78,7 @@ class Lbfgs(LocalSearcher):
         self.gradient, self.direction = np.zeros((2, count))
         self.differences = Differences(count)
         self.compliance, self.scratch = np.zeros((2, count))
+        self.basins = Basins(genes, champion)
         self.first_step = FIRST_STEP
         self.width = min(1 + batch_size // 4, 9)
         self.uses_gradient = uses_gradient
@@ -84,6 +87,7 @@ class Lbfgs(LocalSearcher):
     def begin(self) -> None:
         super().begin()
         self._reset_differences()
+        self.basins.begin_descent()
         self.has_moved = self.on_line = False
         self.planned = len(self.reals)
         self.pairs = 0
@@ -187,6 +191,8 @@ class Lbfgs(LocalSearcher):
             self._extend_line()
         else:
             self._differentiate()
+            self.basins.note_gradient(self.base, self.gradient, self.scales)
+            self.running &= not self.basins.is_repeat
             self._aim()
             open_line(self)
             self.on_line = True

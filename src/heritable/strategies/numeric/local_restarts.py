@@ -42,6 +42,7 @@ class LocalRestarts:
     wants_lattice: bool = False
     restarting: bool = False
     restarts_pay: bool = False
+    novelty: float = 0.0  # of the run that ended last: 1 for a new optimum as good as the best
     sidesteps: int = 0
     is_rough: bool = False  # the champion is from a restart of SQP
     fruitless: float = 0  # descents by SQP since one found the champion; a short one counts less
@@ -56,6 +57,8 @@ class LocalRestarts:
         self.restarting = self.restarts_pay = False
         self.fruitless = 0
         self.wants_check = True
+        if self.descent:
+            self.descent.basins.forget()
         if self.sqp:
             self.sqp.start_over()
 
@@ -92,6 +95,9 @@ class LocalRestarts:
 
     def note(self, ended: NumericSearcher, won: bool) -> None:
         self.wants_descent |= won and cast(LocalSearcher, ended).has_outgrown_scales
+        self.novelty = 0.0
+        if self.descent is ended:
+            self.novelty = self.descent.basins.note_end(ended.best, self.descent.scales)
         self.restarts_pay |= self.restarting and won
         if self.sqp is ended and self.sqp.residual_count:  # which moves most integers itself
             self.wants_lattice |= not self.restarting and not self.is_rough
@@ -173,7 +179,7 @@ class LocalRestarts:
             return _PAYING_RESTART_SHARE
         return _RESTART_SHARE
 
-    def _restart(self, descent: LocalSearcher, rng: np.random.Generator) -> None:
+    def _restart(self, descent: Lbfgs | Sqp, rng: np.random.Generator) -> None:
         """Other integer values may be better than the champion's only once the reals suit them."""
         genes = descent.genes
         if self.lattice and self.lattice.listed:
@@ -186,8 +192,4 @@ class LocalRestarts:
         elif isinstance(descent, Sqp):
             descent.begin_afresh(rng, is_first=False)
         else:
-            start = genes.corner + 0.1 + 0.8 * rng.random(genes.count)
-            # Within huge bounds, nearly all random points are far from any value that was meant.
-            if rng.random() < 0.5:
-                start *= np.minimum(genes.scales_at(0 * start), 1)
-            descent.begin_at(start)
+            descent.begin_at(descent.basins.choose_start(rng))
