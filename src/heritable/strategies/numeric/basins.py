@@ -12,6 +12,7 @@ _MOST_KEPT, _MOST_WORDS = 500, 2**15  # of optima, and as many of starts
 _SAME = 1e-3  # the distance within which two ends are one optimum, in windows
 _BOWL_ERROR = 0.25  # how far a slope may be from a quadratic bowl's, as a fraction
 _NEARLY_BEST = 0.05  # the lag that halves an optimum's quality, as a share of a typical hill
+_SETTLED = 1e-7  # a lag or a gain so small a share of a typical hill is not worth polishing
 _DRAWS = 10  # for one start
 _HILLS = 15  # the latest, whose median is the typical one
 _BETWEEN = 0.1  # the share of starts that lie between two optima
@@ -31,11 +32,14 @@ class Basins(Struct):
     started: int
     hills: Floats  # a ring: how far a point between two optima lay above the worse of them
     measured: int
+    hill: float  # the typical one, or 0
 
     # These describe the descent under way.
     first_cost: float  # NaN until its first gradient at a feasible point
+    last_cost: float  # at its last gradient
     bowl: int  # the optimum whose bowl its last gradient fitted, or -1
     is_repeat: bool  # whether it was found to head for a known optimum
+    is_settled: bool  # whether it has come as near to an optimum as an alternative needs
     foot: float  # if it began between two optima, the cost of the worse; otherwise NaN
 
     def __init__(self, genes: Genes, champion: int) -> None:
@@ -51,16 +55,17 @@ class Basins(Struct):
 
     def forget(self) -> None:
         self.count = self.started = self.measured = 0
+        self.hill = 0.0
         self.foot = math.nan
 
     def begin_descent(self) -> None:
-        self.first_cost = math.nan
+        self.first_cost = self.last_cost = math.nan
         self.bowl = -1
-        self.is_repeat = False
+        self.is_repeat = self.is_settled = False
 
     @compiled
     def note_gradient(self, row: int, gradient: Floats, scales: Floats) -> None:
-        """Find out whether a descent that has come to `row` is repeating an earlier one.
+        """Find out whether a descent, now at `row`, has settled, or repeats an earlier one.
 
         In a quadratic bowl, the tangent falls twice as far as the cost on the way to the bottom.
         Two gradients in a row that fit the nearest optimum in this way are taken to lead there.
@@ -72,6 +77,10 @@ class Basins(Struct):
         cost = pool.cost(row)
         if math.isnan(self.first_cost):
             self.first_cost = cost
+        lag = cost - pool.cost(self.champion)
+        gain = self.last_cost - cost
+        self.last_cost = cost
+        self.is_settled = gain > 0 and 0 < min(lag, gain) < _SETTLED * self.hill
         nearest = self._nearest(position)
         previous = self.bowl
         self.bowl = -1
@@ -130,6 +139,7 @@ class Basins(Struct):
         if math.isfinite(height):
             self.hills[self.measured % _HILLS] = height
             self.measured += 1
+            self.hill = max(float(np.median(self.hills[: self.measured])), 0.0)
 
     def _make_room(self) -> int:
         """A vacant place, or else that of the worst optimum."""
@@ -145,10 +155,9 @@ class Basins(Struct):
         the hill-valley test (Ursem, 1999).
         """
         best = self.genes.pool.scores[self.champion, COST]
-        hill = np.median(self.hills[: self.measured]) if self.measured else 0.0
-        if not 0 < hill < math.inf:
+        if not 0 < self.hill < math.inf:
             return np.zeros(self.count)
-        lags = (self.costs[: self.count] - best) / hill
+        lags = (self.costs[: self.count] - best) / self.hill
         return np.asarray(1 / (1 + (lags / _NEARLY_BEST) ** 2))
 
     def choose_start(self, rng: np.random.Generator) -> Floats:
@@ -161,15 +170,23 @@ class Basins(Struct):
             draws = self._crossed(qualities, rng)
         else:
             draws = self._random(rng)
-        known = np.vstack([self.optima[: self.count], self.starts[: self.started]])
-        # The box wraps around, or its corners would always seem the most remote.
-        offsets = draws[:, None] - known
-        offsets -= np.rint(offsets)
-        gaps = np.square(offsets).sum(axis=2).min(axis=1, initial=math.inf)
-        start: Floats = draws[gaps.argmax()]
+        start: Floats = draws[self._most_remote(draws)]
         self.starts[self.started % len(self.starts)] = start
         self.started += 1
         return start
+
+    @compiled
+    def _most_remote(self, draws: FloatRows) -> int:
+        starts = min(self.started, len(self.starts))
+        furthest = 0
+        widest = 0.0
+        for d in range(len(draws)):
+            from_optima = _squared_gap(draws[d], self.optima, self.count)
+            gap = min(from_optima, _squared_gap(draws[d], self.starts, starts))
+            if gap > widest:
+                furthest = d
+                widest = gap
+        return furthest
 
     def _random(self, rng: np.random.Generator) -> FloatRows:
         genes = self.genes
@@ -196,3 +213,16 @@ class Basins(Struct):
         draws = np.where(rng.random(mates.shape) < 0.5, parent, mates)
         draws += _JITTER * genes.scales_at(parent) * rng.normal(size=draws.shape)
         return draws.clip(genes.floor, genes.ceiling)
+
+
+@compiled
+def _squared_gap(position: Floats, others: FloatRows, count: int) -> float:
+    """To the nearest of `count` others. The box wraps around, or corners would seem remote."""
+    least = math.inf
+    for j in range(count):
+        squares = 0.0
+        for i in range(len(position)):
+            offset = others[j, i] - position[i]
+            squares += (offset - np.rint(offset)) ** 2
+        least = min(least, squares)
+    return least

@@ -192,7 +192,7 @@ class Lbfgs(LocalSearcher):
         else:
             self._differentiate()
             self.basins.note_gradient(self.base, self.gradient, self.scales)
-            self.running &= not self.basins.is_repeat
+            self.running &= not (self.basins.is_repeat or self.basins.is_settled)
             self._aim()
             open_line(self)
             self.on_line = True
