@@ -1,4 +1,4 @@
-"""Reals without bounds: neural controllers beside pycma, and optima that lie far from the start."""
+"""Reals without bounds: neural controllers beside their peers, and optima that lie far from the start."""
 
 import math
 
@@ -106,12 +106,20 @@ def pycma(task, seed):
     return -search.optimize(lambda x: -task(x)).result.fbest
 
 
+def cr_fm_nes(task, seed):
+    from fcmaes import crfmnescpp
+
+    options = {"input_sigma": SCALE, "max_evaluations": BUDGET, "rg": np.random.default_rng(seed)}
+    return -crfmnescpp.minimize(lambda x: -task(np.array(x)), x0=np.zeros(WEIGHTS), **options).fun
+
+
 def controllers():
     runners = {
         "`scale=0.5`, no bounds": ours(hb.Reals(-np.inf, np.inf, size=WEIGHTS, scale=SCALE)),
         "Bounds of ±1": ours(hb.Reals(-1, 1, size=WEIGHTS)),
         "Bounds of ±10": ours(hb.Reals(-10, 10, size=WEIGHTS)),
         "pycma, `sigma0=0.5`": pycma,
+        "CR-FM-NES": cr_fm_nes,
     }
     yield ["Task", *runners]
     for name, task in CONTROLLED.items():
