@@ -1,4 +1,4 @@
-"""Reals without bounds: neural controllers beside their peers, and optima that lie far from the start."""
+"""Reals without bounds: neural controllers, and optima that lie far from the start."""
 
 import math
 
