@@ -1,7 +1,7 @@
 """Builds a result from a search. A callback gets one each generation, so this copies little."""
 
 import math
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -92,6 +92,9 @@ def _stages(search: Search) -> list[StageReport]:
         StageReport(stage.method, end - stage.nfev, stage.reason)
         for stage, end in zip(search.stages, ends, strict=True)
     ]
+    strategy = search.strategy
+    parts = {part: count for part, count in strategy.spent_by_part().items() if count}
+    stages[-1] = replace(stages[-1], parts=parts, finder=strategy.part_that_found())
     return [stage for stage in stages if stage.evaluations] or stages[-1:]
 
 

@@ -93,6 +93,14 @@ class CompiledStrategy(Struct):
         """What it has found out once it `is_done`, as new values for fields of `plan.Facts`."""
         return {}
 
+    def spent_by_part(self) -> dict[str, int]:
+        """The candidates that each of its parts has made, if it has parts."""
+        return {}
+
+    def part_that_found(self) -> str | None:
+        """Of those, the one that last improved its best point by more than rounding."""
+        return None
+
     def welcome(self, migrants: Individuals, batch: Batch) -> None:
         """Take in scored points, best first. The batch is empty, and free to use."""
         raise NotImplementedError

@@ -10,7 +10,6 @@ from heritable.strategies.discrete.seen import Seen
 from heritable.strategies.migration import Individuals, adopt_best_migrant
 from heritable.strategies.mixed.completion import Completion
 from heritable.strategies.numeric.local import LocalSearcher
-from heritable.strategies.numeric.restarts import POPULATION
 from heritable.strategies.numeric.searcher import rise
 from heritable.strategies.numeric.strategy import NumericStrategy
 from heritable.strategies.portfolio import NOBODY, Portfolio, Searcher
@@ -20,6 +19,7 @@ _RESTART_SHARE = 0.45  # of the numeric evaluations, for descents with other dis
 _KICKS = 0.5  # the share of those descents that begin beside the champion
 _HOPELESS = 0.5  # times its last gain, that such a descent may be behind the champion
 _HOPELESS_WITH_GRADIENT = 10  # as its steps are then cheap
+_POPULATION = 0  # its place among the numeric searchers
 _LINEAGE = 1  # its place in the portfolio
 
 
@@ -64,7 +64,7 @@ class _Numbers(Searcher):
     def _complete(self, row: int, owner: int) -> None:
         """Give a numeric searcher's candidate its discrete parts. So far it has the champion's."""
         pool, completion, numeric = self.pool, self.completion, self.numeric
-        if owner > POPULATION:
+        if owner > _POPULATION:
             base = self.local_searchers[owner - 1].base
             if pool.scores[base, VIOLATION] < math.inf:
                 completion.copy(base, row)

@@ -2,7 +2,13 @@
 
 The mutation is current-to-pbest/1 with an archive (Zhang and Sanderson, 2009), in a population
 that shrinks as the run goes on (Tanabe and Fukunaga, 2014).
+
+A trial copies its rates from one of a few *donors*, with a change. After each generation one donor
+moves half way to the mean rates of the trials that succeeded. Those count by their gains and by
+their factors F, since small steps succeed more often than they deserve (Tanabe and Fukunaga, 2013).
 """
+
+import math
 
 import numpy as np
 
@@ -16,24 +22,33 @@ from heritable.strategies.numeric.population import (
     close_generation,
     prefers,
 )
+from heritable.strategies.numeric.searcher import rise
 from heritable.strategies.numeric.vectors import assign, blend, dot
 
 # The rate genes, with their least, first and greatest values: the factor F of the differences,
 # the chance CR of taking each gene from the mutant, and the chance of crossing along the
 # population's principal axes in place of the genes.
 _RATES = {
-    "mutation_rate": (0.4, 0.6, 1.0),
-    "crossover_rate": (0.0, 0.7, 1.0),
+    "mutation_rate": (0.05, 0.5, 1.0),
+    "crossover_rate": (0.0, 0.8, 1.0),
     "rotation_rate": (0.05, 0.5, 0.95),
 }
 _LIMITS = tuple(_RATES.values())
-_ELITE = 0.11
+_DONORS = 5
+_BOLD = 0.9  # F and CR of the last donor
+_CONVERGED = 1e-3  # a width
+_OVERTIME = 1.1
+_ELITE = 0.15
 _EPSILON_QUANTILE, _TIGHTENING = 0.2, 0.8
 _BETWEEN_AXES = 100  # evaluations, at least, since finding the axes takes a call to NumPy
 
 
 class DifferentialSearcher(PopulationSearcher):
     rate_step: float
+    donors: FloatRows  # the last keeps large rates alive, as in jSO (Brest and others, 2017)
+    heir: Floats  # the mean rates of this generation's successes
+    merit: float  # their summed weight
+    is_polished_later: bool  # by another searcher, so that a run need only find the basin
     founders: int
     fewest: int
     allowance: int  # evaluations over which the population shrinks
@@ -54,6 +69,8 @@ class DifferentialSearcher(PopulationSearcher):
         self.rate_step = 0.1 if evolving else 0.0
         self.rates = {name: Rate(column=self.rate_column + k) for k, name in enumerate(_RATES)}
         self.first_rates = np.array([first for _, first, _ in _LIMITS])
+        self.donors = np.zeros((_DONORS, len(_RATES)))
+        self.heir = np.zeros(len(_RATES))
         self.rows = self.pool.claim_rows(self.capacity)
         self.archive = np.zeros((self.capacity, count))
         self.move, self.corner, self.sides = np.zeros((3, count))
@@ -68,6 +85,10 @@ class DifferentialSearcher(PopulationSearcher):
         self.founders = min(max(founders, fewest), self.capacity)
         self.fewest = min(fewest, self.founders)
         self.allowance = allowance
+        self.donors[:] = self.first_rates
+        if self.rate_step:
+            self.donors[-1, :2] = _BOLD
+        self.merit = 0.0
         self.archived = self.target = self.arrived = self.axes_due = 0
         self.epsilon.quantile = _EPSILON_QUANTILE
         self.epsilon.tightening = _TIGHTENING
@@ -96,9 +117,12 @@ class DifferentialSearcher(PopulationSearcher):
                 rates[column + k] = self.first_rates[k]
             return 0
         self.target = target = (self.target + 1) % size
-        inherited = self.pool.floats(rows[rng.below(size // 2)])
+        donor = self.donors[rng.below(_DONORS)]
         for k in range(len(_LIMITS)):
-            rate = inherited[column + k] + self.rate_step * rng.normal()
+            # Cauchy's long tails let F recover from a spell in which only small steps gained.
+            change = rng.normal() if k else math.tan(math.pi * (rng.uniform() - 0.5))
+            rate = donor[k] + self.rate_step * change
+            rate = donor[k] if rate < 0 and not k else rate
             rates[column + k] = min(max(rate, _LIMITS[k][0]), _LIMITS[k][2])
         factor, crossing = rates[column], rates[column + 1]
 
@@ -136,10 +160,30 @@ class DifferentialSearcher(PopulationSearcher):
             return
         parent = self.rows[slot - 1 if 0 < slot <= self.size else self.size - 1]
         if not prefers(self.pool, parent, row, self.epsilon.value):
+            self._note_success(row, rise(self.pool, parent, row))
             place = self.archived if self.archived < self.size else self.rng.below(self.size)
             self.archived = max(self.archived, place + 1)
             assign(self.archive[place], self.genes.position(parent), 1.0)
             self.pool.copy(row, parent)
+
+    @compiled
+    def _note_success(self, row: int, gain: float) -> None:
+        rates = self.pool.floats(row)[self.rate_column :]
+        merit = gain * rates[0]
+        if 0 < merit < math.inf:
+            self.merit += merit
+            blend(self.heir, 1 - merit / self.merit, rates, merit / self.merit, len(self.heir))
+
+    @compiled
+    def _width(self) -> float:
+        """The mean distance of the better half from the best, in ranges."""
+        best = self.genes.position(self.rows[0])
+        total = 0.0
+        for member in range(1, self.size // 2 + 1):
+            position = self.genes.position(self.rows[member])
+            for i in range(len(best)):
+                total += abs(position[i] - best[i])
+        return total / (self.size // 2 * len(best))
 
     @compiled
     def digest(self) -> None:
@@ -147,10 +191,18 @@ class DifferentialSearcher(PopulationSearcher):
             return
         self.arrived = 0
         close_generation(self)
+        if self.merit:
+            blend(
+                self.donors[self.generations % (_DONORS - 1)], 0.5, self.heir, 0.5, len(self.heir)
+            )
+            self.merit = 0.0
+        is_behind = self.pool.better(self.champion, self.best)
+        if (self.is_polished_later or is_behind) and self._width() < _CONVERGED:
+            self.running = False
         left = max(1 - self.spent / self.allowance, 0.0)
         self.size = self.fewest + int(left * (self.founders - self.fewest))
         self.archived = min(self.archived, self.size)
         if len(self.axes) and self.spent >= self.axes_due:
             self._find_axes()
-        if self.spent > 2 * self.allowance:
+        if self.spent > _OVERTIME * self.allowance:
             self.running = False

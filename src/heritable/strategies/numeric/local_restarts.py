@@ -5,7 +5,9 @@ from typing import cast
 
 import numpy as np
 
+from heritable.strategies.numeric import parts
 from heritable.strategies.numeric.coordinate_search import CoordinateSearch
+from heritable.strategies.numeric.exchange import Exchange
 from heritable.strategies.numeric.gradients import GradientCheck
 from heritable.strategies.numeric.hops import hop
 from heritable.strategies.numeric.integer_newton import IntegerNewton
@@ -14,7 +16,7 @@ from heritable.strategies.numeric.local import LocalSearcher
 from heritable.strategies.numeric.searcher import NumericSearcher
 from heritable.strategies.numeric.sqp.searcher import Sqp
 
-_LOCAL_SHARE, _RESTART_SHARE, _PAYING_RESTART_SHARE = 0.5, 0.1, 0.3
+_LOCAL_SHARE, _SHARE_WITH_INTEGERS = 0.5, 0.3
 _PATIENCE = 6  # fruitless descents by SQP, after which they have half of the evaluations
 _PATIENCE_WITH_RESIDUALS = 20  # which a population cannot use at all
 _SHORT_DESCENT, _AMPLE = 2, 20  # Jacobians
@@ -35,13 +37,13 @@ class LocalRestarts:
     sqp: Sqp | None
     lattice: IntegerNewton | None
     check: GradientCheck | None = None  # only if gradients are to be used
+    exchange: Exchange | None = None
     wants_check: bool = False
     is_cold: bool = False
     wants_descent: bool = False
     wants_sweep: bool = False
     wants_lattice: bool = False
     restarting: bool = False
-    restarts_pay: bool = False
     novelty: float = 0.0  # of the run that ended last: 1 for a new optimum as good as the best
     sidesteps: int = 0
     is_rough: bool = False  # the champion is from a restart of SQP
@@ -49,12 +51,25 @@ class LocalRestarts:
 
     @property
     def local_searchers(self) -> list[LocalSearcher]:
-        parts = self.descent, self.sweep, self.sqp, self.lattice, self.check
-        return [part for part in parts if part]
+        searchers = self.descent, self.sweep, self.sqp, self.lattice, self.check, self.exchange
+        return [searcher for searcher in searchers if searcher]
+
+    @property
+    def spare_parts(self) -> list[str]:
+        """Those that take turns while the champion wants nothing."""
+        spare = [parts.RESTARTS] if self.descent or self.uses_sqp else []
+        if self.exchange and self.exchange.has_champion and not self.leads:
+            spare.append(parts.EXCHANGE)
+        return spare
+
+    def part_of(self, local: LocalSearcher) -> str:
+        if local is self.exchange:
+            return parts.EXCHANGE
+        return parts.RESTARTS if self.restarting else parts.POLISH
 
     def start_over(self) -> None:
         self.wants_descent = self.wants_sweep = self.wants_lattice = False
-        self.restarting = self.restarts_pay = False
+        self.restarting = False
         self.fruitless = 0
         self.wants_check = True
         if self.descent:
@@ -86,19 +101,19 @@ class LocalRestarts:
     def note_population_won(self) -> None:
         self.wants_descent = True
         self.ask_for_sweep()
-        self.restarts_pay = False
 
     def interrupts(self, local: NumericSearcher) -> bool:
         """Whether a running local searcher should give way."""
         is_wanted = self.wants_descent or self.wants_sweep
-        return self.restarting and is_wanted and local.best_cost > local.champion_cost
+        is_spare = self.restarting or local is self.exchange
+        return is_spare and is_wanted and local.best_cost > local.champion_cost
 
     def note(self, ended: NumericSearcher, won: bool) -> None:
-        self.wants_descent |= won and cast(LocalSearcher, ended).has_outgrown_scales
+        if won and ended is not self.exchange:
+            self.wants_descent |= cast(LocalSearcher, ended).has_outgrown_scales
         self.novelty = 0.0
         if self.descent is ended:
             self.novelty = self.descent.basins.note_end(ended.best, self.descent.scales)
-        self.restarts_pay |= self.restarting and won
         if self.sqp is ended and self.sqp.residual_count:  # which moves most integers itself
             self.wants_lattice |= not self.restarting and not self.is_rough
         else:
@@ -129,7 +144,9 @@ class LocalRestarts:
         if self.is_rough and (is_due or self.fruitless >= self._patience / 2):
             self.wants_descent = True
 
-    def begin(self, rng: np.random.Generator, is_cold: bool) -> LocalSearcher | None:
+    def begin(
+        self, rng: np.random.Generator, is_cold: bool, spare: str | None
+    ) -> LocalSearcher | None:
         """Start the next run. It `is_cold` if the champion is only the best of a few at random."""
         descent = self.sqp if self.uses_sqp else self.descent
         self.restarting = False
@@ -156,6 +173,8 @@ class LocalRestarts:
         elif self.lattice and self.wants_lattice and self.lattice.has_champion:
             local = self.lattice
             self.wants_lattice = False
+        elif self.exchange and spare == parts.EXCHANGE:
+            local = self.exchange
         elif descent:
             self.restarting = True
             self.wants_descent = False
@@ -167,17 +186,15 @@ class LocalRestarts:
         local.begin()
         return local
 
-    def share_for(self, local: LocalSearcher) -> float:
+    def share_for(self, local: LocalSearcher, earned: float) -> float:
         """The share of the evaluations for the run just begun, while it is behind the champion."""
         if local is self.sqp:
             return 1 / (1 + (self.fruitless / self._patience) ** 2)
         if self.uses_gradient and local is not self.sweep and local is not self.lattice:
             return _SHARE_WITH_GRADIENT if self.restarting else 1.0
-        if not self.restarting:
+        if self.part_of(local) == parts.POLISH:
             return _LOCAL_SHARE
-        if self.restarts_pay or len(local.genes.integers):
-            return _PAYING_RESTART_SHARE
-        return _RESTART_SHARE
+        return max(earned, _SHARE_WITH_INTEGERS) if len(local.genes.integers) else earned
 
     def _restart(self, descent: Lbfgs | Sqp, rng: np.random.Generator) -> None:
         """Other integer values may be better than the champion's only once the reals suit them."""

@@ -1,12 +1,14 @@
 """Where a population's next run begins, and how large it is. It is asked between runs only."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from heritable.native import Floats
 from heritable.spaces.window import SCALES_PER_WINDOW
+from heritable.strategies.numeric import parts
 from heritable.strategies.numeric.cmaes import CmaesSearcher, usual_offspring
 from heritable.strategies.numeric.differential_evolution import DifferentialSearcher
 from heritable.strategies.numeric.population import PopulationSearcher
@@ -14,19 +16,11 @@ from heritable.strategies.numeric.population import PopulationSearcher
 _WIDE_SIGMA, _NEAR_SIGMA = 0.15, 0.1  # the second is the most, and a tenth of it the least
 _GENERATIONS = 80  # times the square root of the genes, that the horizon must leave for CMA-ES
 _MOST_OFFSPRING = 80  # in its first run; the limit then doubles
-_FOUNDERS, _TRIALS_PER_FOUNDER = 22, 90  # each times the square root of the number of genes
-# Constraints make local optima, so against them runs are shorter, grow later, and are mostly wide.
-_CONSTRAINED_TRIALS_PER_FOUNDER, _RUNS_PER_CONSTRAINED_GROWTH = 50, 3
-_CONSTRAINED_NEAR_PRICE = 3  # of an evaluation in a run near the champion
-_POLISHING_DELAY = 0.2  # of the horizon, charged in advance to those runs
+_FOUNDERS = 0.08  # times the square root of the genes times the horizon
+_LEAST_TRIALS = 400  # per gene, for differential evolution
+_RUNS_PER_CONSTRAINED_GROWTH = 3  # constraints make local optima, so more runs are better
 _WIDE_EPSILON_QUANTILE = 0.5
 _WIDENING, _WIDENINGS = 4.0, 8  # of a window, by each wide run; after so many it starts again
-
-
-@dataclass
-class _Tally:
-    runs: int = 0
-    spent: float = 0.0  # evaluations, each at its price
 
 
 @dataclass
@@ -36,31 +30,32 @@ class PopulationRestarts:
     population: PopulationSearcher
     batch_size: int
     is_near: bool = False
-    wide: _Tally = field(default_factory=_Tally)
-    near: _Tally = field(default_factory=_Tally)
+    wide_runs: int = 0
+    near_runs: int = 0
     constrained: bool = False  # whether a run has ended against a constraint
 
-    @property
-    def _tally(self) -> _Tally:
-        return self.near if self.is_near else self.wide
+    parts: ClassVar[tuple[str, ...]]  # the last is that of a warm start
 
     def start_over(self) -> None:
-        self.wide = _Tally()
-        self.near = _Tally()
+        self.wide_runs = 0
+        self.near_runs = 0
         self.constrained = False
 
     def note_end(self) -> None:
         self.constrained |= self.population.constrained
-        price = _CONSTRAINED_NEAR_PRICE if self.constrained and self.is_near else 1
-        self._tally.spent += price * self.population.spent
 
     def count_run(self) -> int:
         """Returns how many times a run of this kind should have grown by now."""
-        self._tally.runs += 1
+        self.near_runs += self.is_near
+        self.wide_runs += not self.is_near
         pace = _RUNS_PER_CONSTRAINED_GROWTH if self.constrained else 1
-        return min((self._tally.runs - 1) // pace, 20)
+        return min(((self.near_runs if self.is_near else self.wide_runs) - 1) // pace, 20)
 
-    def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> None:
+    def fits(self, horizon: int) -> bool:
+        """Whether a run could get anywhere in so many evaluations."""
+        return True
+
+    def begin(self, part: str, horizon: int, rng: np.random.Generator, warm: bool) -> None:
         """Start a run that suits `horizon` evaluations; if `warm`, at the champion."""
         raise NotImplementedError
 
@@ -72,7 +67,7 @@ class PopulationRestarts:
         population, genes = self.population, self.population.genes
         if not genes.is_open.any():
             return genes.corner, genes.room
-        sides = np.full(genes.count, _WIDENING ** ((self.wide.runs - 1) % _WIDENINGS - 1))
+        sides = np.full(genes.count, _WIDENING ** ((self.wide_runs - 1) % _WIDENINGS - 1))
         if population.has_champion:
             sides *= genes.scales_at(genes.positions()[population.champion])
         sides = sides.clip(1, genes.room)
@@ -81,19 +76,19 @@ class PopulationRestarts:
 
 
 class CmaesRestarts(PopulationRestarts):
-    """Takes the kind of run that has had fewer evaluations, much as BIPOP does (Hansen, 2009)."""
+    """Wide runs and near ones take turns, much as in BIPOP-CMA-ES (Hansen, 2009)."""
 
     population: CmaesSearcher
 
-    def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> None:
+    parts = parts.CMAES, parts.CMAES_NEAR
+
+    def begin(self, part: str, horizon: int, rng: np.random.Generator, warm: bool) -> None:
         cma, genes = self.population, self.population.genes
-        if self.constrained and not self.near.spent:
-            self.near.spent = _POLISHING_DELAY * horizon
-        self.is_near = warm or self.near.spent < self.wide.spent
+        self.is_near = part == self.parts[-1]
         earlier = self.count_run()
         usual = usual_offspring(genes.count)
         growth = 2 ** (earlier // 2 if self.is_near else earlier)
-        first = self.wide.runs + self.near.runs == 1
+        first = self.wide_runs + self.near_runs == 1
         # Integers need no long approach to the optimum, but one that settles early stays wrong.
         integers = genes.integer_share
         affordable = int(horizon * (1 + 2 * integers) / (_GENERATIONS * math.sqrt(genes.count)))
@@ -117,16 +112,18 @@ class CmaesRestarts(PopulationRestarts):
 
 
 class DifferentialRestarts(PopulationRestarts):
-    """Every run is wide, with half as many members again as the last."""
+    """Every run is wide, and shrinks to a few members by the end of its horizon."""
 
     population: DifferentialSearcher
 
-    def begin(self, horizon: int, rng: np.random.Generator, warm: bool) -> None:
-        population, root = self.population, math.sqrt(self.population.genes.count)
-        trials = root * (
-            _CONSTRAINED_TRIALS_PER_FOUNDER if self.constrained else _TRIALS_PER_FOUNDER
-        )
-        founders = max(min(_FOUNDERS * root * 1.5 ** self.count_run(), horizon / trials), 10)
-        allowance = int(min(founders, population.capacity) * trials)
+    parts = (parts.DIFFERENTIAL,)
+
+    def fits(self, horizon: int) -> bool:
+        return horizon >= _LEAST_TRIALS * self.population.genes.count
+
+    def begin(self, part: str, horizon: int, rng: np.random.Generator, warm: bool) -> None:
+        population = self.population
+        self.count_run()
+        founders = max(_FOUNDERS * math.sqrt(population.genes.count * horizon), 10)
         population.corner[:], population.sides[:] = self.wide_box()
-        population.begin_with(int(founders), max(5, self.batch_size // 2), allowance, warm)
+        population.begin_with(int(founders), max(4, self.batch_size // 2), horizon, warm)

@@ -13,11 +13,10 @@ from heritable.strategies.numeric.cmaes import CmaesSearcher
 from heritable.strategies.numeric.covariance import Covariance
 from heritable.strategies.numeric.genes import Genes
 from heritable.strategies.numeric.population import MOST_CORRELATED, PopulationSearcher
-from heritable.strategies.numeric.restarts import POPULATION, Restarts, Runs
+from heritable.strategies.numeric.restarts import Restarts, Runs
 from heritable.strategies.numeric.searcher import NumericSearcher, level, rise
 from heritable.strategies.portfolio import NOBODY, Portfolio
 
-_LEADING_SHARE = 0.9  # of the evaluations, for a local searcher that holds the champion
 _CREEPING_SHARE, _SLOW_PACE = 0.1, 0.2
 
 
@@ -30,7 +29,8 @@ class NumericStrategy(Streaming):
     searchers: list[NumericSearcher]
     champion: int
     portfolio: Portfolio
-    population: PopulationSearcher
+    populations: list[PopulationSearcher]  # the first of the searchers
+    population: PopulationSearcher  # the first of those, whose rates the history has
     initial: InitialPoints
     has_dear_gradients: bool
     remembers: bool  # whether the champion's row holds a point, scored or not
@@ -44,7 +44,8 @@ class NumericStrategy(Streaming):
         self.restarts = restarts
         self.runs = restarts.runs
         self.searchers = restarts.searchers
-        self.population = restarts.population_restarts.population
+        self.populations = [one.population for one in restarts.populations]
+        self.population = self.populations[0]
         self.genes = self.population.genes
         self.champion = self.population.champion
         self.portfolio = Portfolio(task.pool, self.searchers, self.largest_batch)
@@ -62,7 +63,7 @@ class NumericStrategy(Streaming):
         if runs.local != NOBODY:
             local = self.searchers[runs.local]
             leads = not self.pool.better(self.champion, local.best)
-            local.share = max(_LEADING_SHARE, runs.local_share) if leads else runs.local_share
+            local.share = runs.leading_share if leads else runs.local_share
             if self.has_dear_gradients and self._creeps(local):
                 local.share = _CREEPING_SHARE
         batch.count = self.largest_batch
@@ -80,8 +81,9 @@ class NumericStrategy(Streaming):
         It then polishes a lucky sample, such as a controller that is sensitive to every weight,
         while the population is the likelier to find a better kind.
         """
-        spread = self.population.spread
-        lead = rise(self.pool, self.population.best, local.best)
+        population = self.populations[self.runs.population]
+        spread = population.spread
+        lead = rise(self.pool, population.best, local.best)
         slow = _SLOW_PACE * min(level(self.pool, local.best), spread)
         return 0 < local.pace < slow and lead < spread < math.inf
 
@@ -117,7 +119,7 @@ class NumericStrategy(Streaming):
         runs.told += batch.count
         runs.is_due |= runs.told >= runs.alarm
         runs.is_due |= runs.is_opening and (pool.constraints.count > 0 or pool.details.are_given)
-        for owner in (POPULATION, runs.local):
+        for owner in (runs.population, runs.local):
             runs.is_due |= owner != NOBODY and not self.searchers[owner].running
         self.count_told(batch.count)
 
@@ -134,7 +136,7 @@ class NumericStrategy(Streaming):
     @compiled
     def members(self, rows: Ints) -> int:
         """The champion, and the population without its own copy of it."""
-        population = self.population
+        population = self.populations[self.runs.population]
         rows[0] = self.champion
         count = 1
         met = False
@@ -145,6 +147,12 @@ class NumericStrategy(Streaming):
             else:
                 met = True
         return count if self.pool.scores[self.champion, VIOLATION] < math.inf else 0
+
+    def spent_by_part(self) -> dict[str, int]:
+        return self.restarts.spent_by_part()
+
+    def part_that_found(self) -> str | None:
+        return self.restarts.part_that_found()
 
     def learnt_shape(self) -> tuple[Covariance, Floats] | None:
         """The covariance of CMA-ES, and the units that it is in."""

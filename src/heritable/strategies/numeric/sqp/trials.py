@@ -18,7 +18,7 @@ from heritable.strategies.numeric.sqp.region import Region
 _MOST_TRIALS = 10
 _POOR, _GOOD = 0.1, 0.7  # shares of the expected gain, at which the radius shrinks and grows
 _SHRINKAGE, _SHRINKAGE_ON_FAILURE, _GROWTH = 0.5, 0.3, 2.5
-_LARGEST_RADIUS = 100.0
+_LARGEST_RADIUS = 1e12  # beyond 1 it matters only to variables without bounds
 _OVERSHOOT = 0.05  # of a miss, by which its correction aims further inside
 _WORTHWHILE = 0.5  # of the gain per call so far, that another trial must promise
 _NEARLY_DONE = 1e-3  # a gain of this share of the merit; then the point must be made feasible
