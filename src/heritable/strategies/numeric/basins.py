@@ -11,10 +11,12 @@ from heritable.strategies.numeric.genes import Genes, boxes_of
 _MOST_KEPT, _MOST_WORDS = 500, 2**15  # of optima, and as many of starts
 _SAME = 1e-3  # the distance within which two ends are one optimum, in windows
 _BOWL_ERROR = 0.25  # how far a slope may be from a quadratic bowl's, as a fraction
-_NEARLY_BEST = 0.05  # the lag that halves an optimum's quality, as a share of a typical hill
-_SETTLED = 1e-7  # a lag or a gain so small a share of a typical hill is not worth polishing
+_NEARLY_BEST = 0.02  # the lag that halves an optimum's quality, as a share of `hill`
+_TIED = 1e-6  # and the lag within which it ties with the champion
+_PATIENCE = 5  # descents without a new tie, for each tie so far
+_SETTLED = 1e-7  # a lag or a gain so small a share of `hill` is not worth polishing
 _DRAWS = 10  # for one start
-_HILLS = 15  # the latest, whose median is the typical one
+_HILLS = 15  # the latest that were measured
 _BETWEEN = 0.1  # the share of starts that lie between two optima
 _CROSSED = 0.5  # of the others, the share bred from optima, once several are nearly best
 _JITTER = 0.01  # of such a start, in the units of the genes
@@ -32,7 +34,8 @@ class Basins(Struct):
     started: int
     hills: Floats  # a ring: how far a point between two optima lay above the worse of them
     measured: int
-    hill: float  # the typical one, or 0
+    hill: float  # a low one, as high ones may be a penalty's walls; 0 if most were no hills
+    idle: int  # descents since one found a new tie
 
     # These describe the descent under way.
     first_cost: float  # NaN until its first gradient at a feasible point
@@ -54,7 +57,7 @@ class Basins(Struct):
         self.can_compare = len(genes.reals) == genes.count and bool(boxes_of(genes.pool.space))
 
     def forget(self) -> None:
-        self.count = self.started = self.measured = 0
+        self.count = self.started = self.measured = self.idle = 0
         self.hill = 0.0
         self.foot = math.nan
 
@@ -119,6 +122,7 @@ class Basins(Struct):
     def note_end(self, row: int, scales: Floats) -> float:
         """Keep a descent's end. Returns its novelty: 1 for a new optimum as good as the best."""
         self._note_hill()
+        self.idle += 1
         cost = float(self.genes.pool.scores[row, COST])
         if self.is_repeat or not self.can_compare or not math.isfinite(self.first_cost + cost):
             return 0.0
@@ -131,7 +135,20 @@ class Basins(Struct):
             return 0.0
         self.optima[place] = position
         self.costs[place] = cost
-        return float(self._qualities()[place]) if is_new else 0.0
+        if not is_new:
+            return 0.0
+        if self._lags()[place] < _TIED:
+            self.idle = 0
+        return float(self._qualities()[place])
+
+    @property
+    def promise(self) -> float:
+        """From 0 to 1: near 1 while descents go on finding optima that tie with the champion.
+
+        The champion is then likely to be a global optimum, so that only alternatives are left.
+        """
+        ties = np.count_nonzero(self._lags() < _TIED) - 1
+        return math.exp(-self.idle / (_PATIENCE * ties)) if ties > 0 else 0.0
 
     def _note_hill(self) -> None:
         height = self.first_cost - self.foot
@@ -139,7 +156,8 @@ class Basins(Struct):
         if math.isfinite(height):
             self.hills[self.measured % _HILLS] = height
             self.measured += 1
-            self.hill = max(float(np.median(self.hills[: self.measured])), 0.0)
+            hills = self.hills[: self.measured]
+            self.hill = hills[hills > 0].min() if np.median(hills) > 0 else 0.0
 
     def _make_room(self) -> int:
         """A vacant place, or else that of the worst optimum."""
@@ -148,17 +166,20 @@ class Basins(Struct):
             self.count += 1
         return int(self.costs[: self.count].argmax())
 
-    def _qualities(self) -> Floats:
-        """For each optimum, 1 if it is as good as the champion, and less the further it lags.
+    def _lags(self) -> Floats:
+        """How far each optimum is behind the champion, in hills.
 
-        Ends with no hills between them are only where descents stalled in one valley, and get 0:
-        the hill-valley test (Ursem, 1999).
+        Ends with no hills between them are only where descents stalled in one valley, and count
+        for nothing: the hill-valley test (Ursem, 1999).
         """
-        best = self.genes.pool.scores[self.champion, COST]
         if not 0 < self.hill < math.inf:
-            return np.zeros(self.count)
-        lags = (self.costs[: self.count] - best) / self.hill
-        return np.asarray(1 / (1 + (lags / _NEARLY_BEST) ** 2))
+            return np.full(self.count, math.inf)
+        best = self.genes.pool.scores[self.champion, COST]
+        return np.asarray((self.costs[: self.count] - best) / self.hill)
+
+    def _qualities(self) -> Floats:
+        """For each optimum, 1 if it is as good as the champion, and less the further it lags."""
+        return 1 / (1 + (self._lags() / _NEARLY_BEST) ** 2)
 
     def choose_start(self, rng: np.random.Generator) -> Floats:
         """Of a few draws, the furthest from every known optimum and earlier start."""
