@@ -50,7 +50,7 @@ def test_each_optimum_is_new_once_and_repeats_are_cut_short(ends):
     ids=["kinks", "a level valley", "a plain"],
 )
 def test_ends_with_no_hill_between_them_are_not_new(cost, ends):
-    hb.minimize(lambda x: 1 + cost(x), hb.Reals(-5, 5, size=4), max_evals=10_000, seed=1)
+    hb.minimize(lambda x: 1 + cost(x), hb.Reals(-5, 5, size=4), max_evals=50_000, seed=1)
     assert len(ends) > 5
     assert max(novelty for _, novelty, _ in ends) < 0.1
 
@@ -80,3 +80,9 @@ def test_a_resumed_run_remembers_its_basins(stop, tmp_path):
     resumed = hb.minimize(interrupted, VINCENT, checkpoint=path, **options)
     whole = hb.minimize(vincent, VINCENT, **options)
     assert np.array_equal(resumed.evaluations["x"], whole.evaluations["x"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_top_lists_nearly_all_the_optima_of_vincents_function(seed):
+    result = hb.minimize(vincent, VINCENT, max_evals=20_000, seed=seed)
+    assert len(peaks_among(result.top(36, apart=0.01)["x"])) >= 34

@@ -22,7 +22,7 @@ _PATIENCE_WITH_RESIDUALS = 20  # which a population cannot use at all
 _SHORT_DESCENT, _AMPLE = 2, 20  # Jacobians
 _SIDESTEPS = 0.5  # the share of restarts that begin one integer step away from the champion
 _HOPS = 0.85  # with gradients, the share of restarts that begin near the champion
-_SHARE_WITH_GRADIENT = 0.9  # of the evaluations, for a restart
+_MOST_SHARE = 0.9  # of the evaluations, for a restart
 
 
 @dataclass
@@ -58,9 +58,13 @@ class LocalRestarts:
     def spare_parts(self) -> list[str]:
         """Those that take turns while the champion wants nothing."""
         spare = [parts.RESTARTS] if self.descent or self.uses_sqp else []
-        if self.exchange and self.exchange.has_champion and not self.leads:
+        if self.exchange and self.exchange.has_champion and not self.leads and self._promise < 0.5:
             spare.append(parts.EXCHANGE)
         return spare
+
+    @property
+    def _promise(self) -> float:
+        return self.descent.basins.promise if self.descent else 0.0
 
     def part_of(self, local: LocalSearcher) -> str:
         if local is self.exchange:
@@ -191,9 +195,10 @@ class LocalRestarts:
         if local is self.sqp:
             return 1 / (1 + (self.fruitless / self._patience) ** 2)
         if self.uses_gradient and local is not self.sweep and local is not self.lattice:
-            return _SHARE_WITH_GRADIENT if self.restarting else 1.0
+            return _MOST_SHARE if self.restarting else 1.0
         if self.part_of(local) == parts.POLISH:
             return _LOCAL_SHARE
+        earned = max(earned, _MOST_SHARE * self._promise)
         return max(earned, _SHARE_WITH_INTEGERS) if len(local.genes.integers) else earned
 
     def _restart(self, descent: Lbfgs | Sqp, rng: np.random.Generator) -> None:
