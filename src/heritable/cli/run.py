@@ -1,19 +1,14 @@
 """heritable run"""
 
-import contextlib
 import json
 import math
-import os
 import sys
-import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import click
-import cloudpickle
 import numpy as np
 
 from heritable.cli.common import (
@@ -27,6 +22,7 @@ from heritable.cli.common import (
     show_answer,
     until_interrupted,
 )
+from heritable.cli.model import direction_of, load_model, output_to_stderr, place_of
 from heritable.engine.optimize import least_squares, optimize
 from heritable.errors import FitnessError
 from heritable.formats.table.columns import write_columns
@@ -66,15 +62,15 @@ def run(
     """
     refuse_to_overwrite(model, plot, report, evaluations, given["checkpoint"], given["known"])
     given["keep_evaluations"] = True if evaluations else None
-    with one_line_errors(TypeError), _output_to_stderr():
-        names = _load(model)
+    with one_line_errors(TypeError), output_to_stderr():
+        names = load_model(model, "fitness", "space")
         options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
         options |= {name: value for name, value in given.items() if value is not None}
         search = _search(names, options, model)
         try:
             result, status = until_interrupted(search)
         except FitnessError as error:
-            click.echo(f"Error: {_place(error.__cause__, model)}{error}", err=True)
+            click.echo(f"Error: {place_of(error.__cause__, model)}{error}", err=True)
             if error.x is not None:
                 click.echo(f"at x = {json.dumps(_plain(error.x))}", err=True)
             result, status = error.result, 1
@@ -104,72 +100,15 @@ def _write_evaluations(result: Result, path: Path) -> None:
         click.echo(f"heritable: {path} holds only the {kept} that the run kept", err=True)
 
 
-@contextlib.contextmanager
-def _output_to_stderr() -> Iterator[None]:
-    """What the model, its workers and its programs print must not mix with the result."""
-    output = os.dup(1)
-    os.dup2(2, 1)
-    try:
-        with contextlib.redirect_stdout(sys.stderr):
-            yield
-    finally:
-        os.dup2(output, 1)
-        os.close(output)
-
-
-@contextlib.contextmanager
-def _module_for(model: Path) -> Iterator[ModuleType]:
-    """Numba's cache looks a function's module up by name, here and wherever it is imported."""
-    name = model.stem
-    while name in sys.modules or name in sys.stdlib_module_names or "." in name:
-        name = "_" + name.replace(".", "_")
-    sys.modules[name] = module = ModuleType(name)
-    module.__file__ = str(model)
-    sys.path.insert(0, str(model.resolve().parent))  # as `python MODEL` does
-    cloudpickle.register_pickle_by_value(module)  # workers elsewhere lack the file
-    try:
-        yield module
-    finally:
-        cloudpickle.unregister_pickle_by_value(module)
-        del sys.modules[name]
-
-
-def _load(model: Path) -> dict[str, Any]:
-    names = vars(click.get_current_context().with_resource(_module_for(model)))
-    try:
-        exec(compile(model.read_bytes(), str(model), "exec"), names)
-    except Exception as error:
-        raise ValueError(f"{_place(error, model)}{type(error).__name__}: {error}") from None
-    function = "residuals" if "residuals" in names and "fitness" not in names else "fitness"
-    if missing := [name for name in (function, "space") if name not in names]:
-        raise ValueError(f"{model} must define {' and '.join(missing)}")
-    if "constraint" in names and "constraints" not in {*names, *names.get("options", {})}:
-        raise ValueError(f"{model} defines constraint, which is not used; name it constraints")
-    return names
-
-
 def _search(names: dict[str, Any], options: Any, model: Path) -> Callable[[], Result]:
     """Beside a `fitness`, `residuals` is only a function that it calls."""
-    direction = _direction(names, model)
+    direction = direction_of(names, model)
     if "fitness" in names:
         return partial(optimize, names["fitness"], names["space"], direction, options)
     if direction != "min":
         raise ValueError(f"{model} defines residuals, which can only be minimised")
     loss = {name: names[name] for name in ("loss", "f_scale") if name in names}
     return partial(least_squares, names["residuals"], names["space"], **loss | options)
-
-
-def _direction(names: dict[str, Any], model: Path) -> Any:
-    given = [names[name] for name in ("direction", "directions") if name in names]
-    if len(given) > 1:
-        raise ValueError(f"{model} defines both direction and directions; keep one")
-    return given[0] if given else "min"
-
-
-def _place(error: BaseException | None, model: Path) -> str:
-    frames = traceback.walk_tb(error.__traceback__ if error else None)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == str(model)]
-    return f"{model}, line {lines[-1]}: " if lines else f"{model}: "
 
 
 def _plain(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from heritable.engine.known_labels import SAME_NUMBER, Labels
-from heritable.engine.known_table import Cells, KnownTable, as_numbers, how_to_add, is_blank
+from heritable.engine.known_table import Cells, KnownTable, as_numbers, is_blank
 from heritable.formats.table.printed import read_printed
 from heritable.native import Floats
 from heritable.native.functions import data_address
@@ -31,6 +31,10 @@ class LeftOut(Exception):
 
 class Misfit(LeftOut):
     """A row of another kind than the space's points. If no row is usable, that is an error."""
+
+
+class NotOffered(LeftOut):
+    """A row with a label that the space lacks."""
 
 
 class PointReader:
@@ -79,7 +83,7 @@ class PointReader:
             if name in cell:
                 return cell[name]
             if name not in self._table.old_values:
-                raise Misfit(f"no value under {name}. {how_to_add(name)}", cell)
+                raise Misfit(f"no value under {name}. {self._table.how_to_add(name)}", cell)
             return self._table.old_values[name]
 
         if extra := [name for name in cell if name not in space.keys]:
@@ -118,9 +122,9 @@ class PointReader:
             matches = labels.rounding_to(cell, _NEAR_LABEL)
             self._is_moved = True
         if not matches and is_blank(cell):
-            raise Misfit(f"no value under {name}. {how_to_add(name)}", cell)
+            raise Misfit(f"no value under {name}. {self._table.how_to_add(name)}", cell)
         if not matches:
-            raise LeftOut(f"a value under {name} that the space does not offer", cell)
+            raise NotOffered(f"a value under {name} that the space does not offer", cell)
         if len(matches) > 1:
             raise Misfit(f"a value under {name} that may be any of {matches}", cell)
         return matches[0]
@@ -131,11 +135,11 @@ class PointReader:
         except ValueError:
             raise Misfit(f"something other than a number under {name}", cell) from None
         if is_blank(cell) or np.isnan(given).any():
-            raise Misfit(f"no value under {name}. {how_to_add(name)}", cell)
+            raise Misfit(f"no value under {name}. {self._table.how_to_add(name)}", cell)
         if np.shape(given) != space.dtype.shape:
             reason = f"another shape than {space.dtype.shape} under {name}"
             if np.ndim(given) == len(space.dtype.shape) == 1 and len(given) < space.dtype.shape[0]:
-                reason += ". " + how_to_add(f"{name}[{len(given)}]")
+                reason += ". " + self._table.how_to_add(f"{name}[{len(given)}]")
             raise Misfit(reason, cell)
         if (intervals := space.intervals) is None:
             return given

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from heritable.evaluators.outcome import COLUMNS
+from heritable.formats.table.columns import plain_name
 from heritable.results.evaluations import variable_column
 from heritable.spaces import List, Named, OneOf, Space
 
@@ -22,6 +23,8 @@ class KnownTable:
     old_values: for each variable that the table lacks, the value that it had in all rows.
     """
 
+    source = "known"  # as errors call the table
+
     def __init__(
         self, columns: dict[str, list[Any]], space: Space, old_values: Mapping[str, Any]
     ) -> None:
@@ -31,7 +34,7 @@ class KnownTable:
         self.count = len(next(iter(columns.values()), []))
         variables = {"x", *_names_in(space)}
         self._exact_names = {*COLUMNS, *map(variable_column, variables)}
-        self._spellings = {_plain(n): n for n in columns if n not in self._exact_names}
+        self._spellings = {plain_name(n): n for n in columns if n not in self._exact_names}
         self.has_whole_points = not isinstance(space, Named) or self._holds_dicts(space)
         for name, value in old_values.items():
             self._fill(name, value, variables)
@@ -51,9 +54,9 @@ class KnownTable:
         if name != array:
             self._spread(variable_column(array))
             name = variable_column(array) + name.removeprefix(array).replace(" ", "")
-        elif self._find(_item(name, [0])) or self._find(_item(name, [0, 0])):
+        elif self.find(item_column(name, [0])) or self.find(item_column(name, [0, 0])):
             return  # the table has the array, an item to a column
-        column = self._find(variable_column(name)) or variable_column(name)
+        column = self.find(variable_column(name)) or variable_column(name)
         cells = self._columns.get(column, [None] * self.count)
         if column not in self._columns or not _may_be_none(self._space, name):
             self._columns[column] = [value if is_blank(cell) else cell for cell in cells]
@@ -67,34 +70,45 @@ class KnownTable:
                 items = [
                     np.asarray(cell, object)[index] if np.ndim(cell) else None for cell in cells
                 ]
-                self._columns[_item(name, index)] = items
+                self._columns[item_column(name, index)] = items
 
-    def _find(self, name: str) -> str | None:
+    def find(self, name: str) -> str | None:
         """A column that is named exactly for one thing is never taken for another."""
         if name in self._columns:
             return name
-        return self._spellings.get(_plain(name))
+        return self._spellings.get(plain_name(name))
 
     def _take_once(self, name: str, shape: Shape, is_variable: bool) -> Any:
         """One column, or else one for each item of an array."""
-        if found := self._find(name):
+        if found := self.find(name):
             self.others.pop(found, None)
             return self._columns[found]
-        if not shape or not self._find(_item(name, [0] * len(shape))):
+        if not shape or not self.find(item_column(name, [0] * len(shape))):
             has = ", ".join(self._columns) or "none"
-            advice = f". {how_to_add(name)}" if is_variable else ""
-            raise ValueError(f"known has no column {name!r}; it has {has}{advice}")
-        items = [self._take(_item(name, index), (), is_variable) for index in np.ndindex(shape)]
+            advice = f". {self.how_to_add(name)}" if is_variable else ""
+            raise ValueError(f"{self.source} has no column {name!r}; it has {has}{advice}")
+        items = [
+            self._take(item_column(name, index), (), is_variable) for index in np.ndindex(shape)
+        ]
         for beyond in np.diag(shape).tolist():
-            if self._find(_item(name, beyond)) in self.others:
-                raise ValueError(f"known has {_item(name, beyond)}, but {name} has shape {shape}")
+            if self.find(item_column(name, beyond)) in self.others:
+                extra = item_column(name, beyond)
+                raise ValueError(f"{self.source} has {extra}, but {name} has shape {shape}")
         stacked = np.stack([np.fromiter(item, object) for item in items], 1)
         return stacked.reshape(-1, *shape).tolist()
 
     def numbers(self, name: str, shape: Shape = (), absent: float | None = None) -> Any:
-        if absent is not None and not self._find(name):
+        if absent is not None and not self.find(name):
             return np.full(self.count, absent)
-        return np.array([as_numbers(name, cell) for cell in self._take(name, shape, False)])
+        cells = np.array(self._take(name, shape, False), object)
+        cells[np.vectorize(says_failed, [bool])(cells)] = np.nan
+        return np.array([as_numbers(name, cell) for cell in cells])
+
+    def how_to_add(self, name: str) -> str:
+        return (
+            "If the variable is new, give the value that it had: "
+            f"known=(earlier, {{{name!r}: value}}), or add a column"
+        )
 
     def cells(self, row: int) -> Cells:
         return partial(self._cell, row)
@@ -117,13 +131,6 @@ class KnownTable:
         return point
 
 
-def how_to_add(name: str) -> str:
-    return (
-        "If the variable is new, give the value that it had: "
-        f"known=(earlier, {{{name!r}: value}}), or add a column"
-    )
-
-
 def _names_in(space: Space) -> Iterator[str]:
     """Of the variables at any depth."""
     if isinstance(space, Named):
@@ -141,17 +148,17 @@ def _may_be_none(space: Space, name: str) -> bool:
     return own is not None and own.choices is not None and any(map(is_blank, own.choices))
 
 
-def _item(name: str, index: Any) -> str:
+def item_column(name: str, index: Any) -> str:
     return f"{name}[{','.join(map(str, index))}]"
-
-
-def _plain(name: str) -> str:
-    """`x[0]`, `X0` and `x_0` are one name. Our own files put an apostrophe before some."""
-    return re.sub(r"^'|[\[\]_ ]", "", name).casefold()
 
 
 def is_blank(cell: Any) -> bool:
     return cell is None or (isinstance(cell, str | float) and (cell == "" or cell != cell))
+
+
+def says_failed(cell: Any) -> bool:
+    """Such as "failed", or "FAIL: the tube broke"."""
+    return isinstance(cell, str) and cell.casefold().startswith("fail")
 
 
 def as_numbers(name: str, cell: Any) -> Any:

@@ -152,16 +152,22 @@ class Passage:
             line = line + text.count("\n")
 
 
-def load(path: FilePath) -> Passage:
-    """A whole file, with "\\n" for every kind of line end."""
+def decode(data: bytes) -> tuple[str, str]:
+    """The text, without a byte-order mark, and its encoding."""
     from bs4 import UnicodeDammit  # which takes long to import
 
+    # It logs a warning if there is nothing to decode.
+    decoded = UnicodeDammit(data or b" ", user_encodings=_ENCODINGS)
+    return decoded.unicode_markup or "", decoded.original_encoding or _ENCODINGS[0]
+
+
+def load(path: FilePath) -> Passage:
+    """A whole file, with "\\n" for every kind of line end."""
     start = Passage(Path(path), "")
     if start.path.stat().st_size > MAX_BYTES:
         raise start.error(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-    # It logs a warning if there is nothing to decode.
-    text = UnicodeDammit(start.path.read_bytes() or b" ", user_encodings=_ENCODINGS).unicode_markup
-    text = (text or "").replace("\r\n", "\n").replace("\r", "\n")
+    text, _ = decode(start.path.read_bytes())
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise start.error(
             "this is not text (a workbook or an archive?): unpack it, or save it as UTF-8 text",

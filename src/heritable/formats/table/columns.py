@@ -4,24 +4,27 @@ import contextlib
 import csv
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from heritable.files import replacing
-from heritable.formats.table.decimals import JOINT, read_decimals
+from heritable.formats.table.decimals import JOINT, decimal_mark, read_decimals
 from heritable.formats.table.sheet import Row, Sheet, readings
 from heritable.formats.text import FilePath, load
 
-_SCORE = re.compile(r"fun[\[_ ]?0?]?", re.IGNORECASE)
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9]++[.,]?[0-9]*+[eE][-+]?[0-9]+")
 _DECIMAL = re.compile(r"[-+\u2212]?(?=.*\d)\d*+(?:[.,'\u2019\s]\d{3})*(?:[.,]\d*+)?")
 _ADDRESS = re.compile(r" at 0x\w+")  # which differs in the next process
 _WORDS = {"": None, "true": True, "false": False, "nan": np.nan, "inf": np.inf, "-inf": -np.inf}
 # A spreadsheet would take such text for a formula, a number or a date, and we for a list.
-_MISREAD = re.compile(r"[-+=@'.#\[{\d\s\u2212\uff0b\uff0d\uff1d\uff20]")
+_MISREAD = re.compile(
+    r"[-+=@'.#\[{\d\s\u2212\uff0b\uff0d\uff1d\uff20]|[($\xa3\u20ac,] ?\d"
+    r"|(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}[-/. ]?\d"
+)
 
 
 def write_columns(path: FilePath, columns: Mapping[str, Sequence[Any]]) -> None:
@@ -50,23 +53,62 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else _ADDRESS.sub("", str(value))
 
 
-def read_columns(path: FilePath) -> dict[str, list[Any]]:
-    """Each heading's cells, as numbers, truth values, lists or text, and None where empty."""
+@dataclass(frozen=True)
+class Table:
+    """The records below a row of headings."""
+
+    sheet: Sheet
+    header: Row
+    lines: list[int]  # on which the records begin
+    texts: dict[str, list[str]]  # by heading
+
+    def columns(self, headings: Iterable[str]) -> dict[str, list[Any]]:
+        """Their cells, as numbers, truth values, lists or text, and None where empty."""
+        texts = {heading: self.texts[heading] for heading in headings}
+        numbers = _numbers(self.sheet, self.lines, list(texts.values()))
+        return {
+            heading: [numbers[cell] if cell in numbers else _value(cell) for cell in cells]
+            for heading, cells in texts.items()
+        }
+
+    def decimal_mark(self, headings: Iterable[str]) -> str:
+        cells = [cell for heading in headings for cell in self.texts[heading]]
+        numbers = [c for c in cells if _SCIENTIFIC.fullmatch(c) or _is_decimal(c)]
+        return decimal_mark(self.sheet, numbers)
+
+
+def read_table(path: FilePath, score: str = "fun") -> Table:
+    """The headings are in the first row that names the score. There may be no records."""
     file = load(path)
-    headed = ((sheet, row) for sheet in readings(file) for row in sheet.top if _is_header(row))
-    sheet, header = next(headed, (None, None))
-    if sheet is None or header is None:
-        raise file.error("found no row of headings with the variables and their score, fun")
-    lines, texts = sheet.columns_below(header, "evaluations")
-    numbers = _numbers(sheet, lines, list(texts.values()))
-    return {
-        heading.removeprefix("'"): [numbers[c] if c in numbers else _value(c) for c in cells]
-        for heading, cells in texts.items()
-    }
+    for sheet in readings(file):
+        for row in sheet.top:
+            if len(row.cells) > 1 and any(_names_score(cell, score) for cell in row.cells):
+                lines, texts = sheet.columns_below(row, "evaluations", may_be_empty=True)
+                by_name = {heading.removeprefix("'"): cells for heading, cells in texts.items()}
+                return Table(sheet, row, lines, by_name)
+    raise file.error(f"found no row of headings with the variables and their score, {score}")
 
 
-def _is_header(row: Row) -> bool:
-    return len(row.cells) > 1 and any(map(_SCORE.fullmatch, row.cells))
+def read_columns(path: FilePath) -> dict[str, list[Any]]:
+    table = read_table(path)
+    if not table.lines:
+        cause = "there are no evaluations below the headings"
+        raise table.sheet.file.error(cause, table.header.line)
+    return table.columns(table.texts)
+
+
+def plain_name(name: str) -> str:
+    """`x[0]`, `X0` and `x_0` are one name. Our own files put an apostrophe before some."""
+    return re.sub(r"^'|[\[\]_ ]", "", name).casefold()
+
+
+def _names_score(heading: str, score: str) -> bool:
+    """It may be the first of several."""
+    return plain_name(heading) in (plain_name(score), plain_name(f"{score}[0]"))
+
+
+def _is_decimal(cell: str) -> bool:
+    return cell[:1] != "'" and bool(_DECIMAL.fullmatch(cell))
 
 
 def _numbers(sheet: Sheet, lines: list[int], columns: list[list[str]]) -> dict[str, float]:
@@ -79,7 +121,7 @@ def _numbers(sheet: Sheet, lines: list[int], columns: list[list[str]]) -> dict[s
                 numbers[cell] = int(cell)
             elif _SCIENTIFIC.fullmatch(cell):  # of any size, as a penalty may be
                 numbers[cell] = float(cell.replace(",", "."))
-            elif cell[:1] != "'" and _DECIMAL.fullmatch(cell):
+            elif _is_decimal(cell):
                 doubtful.setdefault(cell, line)
     if doubtful:
         places = list(doubtful.values())

@@ -64,6 +64,14 @@ def read_decimals(
     return complete[0]
 
 
+def decimal_mark(sheet: Sheet, numbers: Sequence[str]) -> str:
+    """That of these cells. Where they leave it open, semicolons suggest a comma."""
+    likely, other = ",." if sheet.separator == ";" else ".,"
+    run = JOINT.join(numbers)
+    fits = {mark: _convert(run, mark, False, False) is not None for mark in (likely, other)}
+    return other if fits[other] and not fits[likely] else likely
+
+
 def _convert(run: str, mark: str, gaps: bool, small: bool) -> Floats | None:
     run = run.replace("\u2212", "-")
     if small:

@@ -50,7 +50,9 @@ class Sheet:
             cause = f"a quotation mark is unmatched or a cell is too long ({quoted(str(error))})"
             raise self.file.error(cause, line) from None
 
-    def rows_below(self, header: Row, what: str) -> tuple[list[int], list[Cells]]:
+    def rows_below(
+        self, header: Row, what: str, may_be_empty: bool = False
+    ) -> tuple[list[int], list[Cells]]:
         """The lines and the cells of the records under a row of headings, which may recur."""
         lines: list[int] = []
         rows = []
@@ -67,13 +69,15 @@ class Sheet:
                 raise self.file.error(f"there are more {what} than the limit of {MAX_ROWS:,}", line)
             lines.append(line)
             rows.append(tuple(cells))
-        if not lines:
+        if not (lines or may_be_empty):
             raise self.file.error(f"there are no {what} below the headings", header.line)
         return lines, rows
 
-    def columns_below(self, header: Row, what: str) -> tuple[list[int], dict[str, list[str]]]:
+    def columns_below(
+        self, header: Row, what: str, may_be_empty: bool = False
+    ) -> tuple[list[int], dict[str, list[str]]]:
         """The lines of those records, and the cells under each heading."""
-        lines, rows = self.rows_below(header, what)
+        lines, rows = self.rows_below(header, what, may_be_empty)
         columns: dict[str, list[str]] = {}
         for place, heading in enumerate(header.cells):
             if heading in columns:
