@@ -61,6 +61,36 @@ def add_known(search: Search, known: Known) -> None:
         ledger.open_points(genomes[:1], EXTRA)
 
 
+def correct(search: Search, known: Known) -> None:
+    """Replace the latest logged score of each point, and begin the stage again from the log."""
+    ledger, log = search.ledger, search.ledger.log
+    if not log.is_on or log.is_partial:
+        raise ValueError("correct needs every evaluation to have been kept")
+    records = Records(log.rows.copy(), search.space.width, search.signs)
+    logged = keys_of(search.space, np.ascontiguousarray(records["genome"]))
+    is_current = records["changes"] == ledger.changes
+    for place, key in enumerate(keys_of(search.space, known.genomes)):
+        rows = np.flatnonzero(is_current & (logged == key))
+        if not len(rows):
+            point = search.space.present(search.space.decode(known.genomes)[place])
+            raise ValueError(f"correct was given a point that has no score yet: {point!r}")
+        records["objectives"][rows[-1]] = known.reading.objectives[place]
+        if known.reading.constraints or known.violations[place]:
+            records["violation"][rows[-1]] = known.violations[place]
+    log.rewrite(records.rows)
+    stored = stored_points(search)
+    ledger.take_hints(*stored)
+    search.begin(
+        search.upcoming(stored.words[stored.scores[:, VIOLATION] < np.inf], "a score was corrected")
+    )
+    search.stored_members = None
+    ledger.drop_answer()
+    ledger.keeps_best = True
+    search.watch.forget()
+    ledger.offer_answers(*stored)
+    ledger.expect_known(search.stage.algorithm.most_initial)
+
+
 def add_hints(search: Search, genomes: WordRows) -> None:
     search.hints = np.union1d(search.hints, search.ledger.keys_of(genomes))
 

@@ -3,20 +3,24 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
-from heritable.checks import known_keywords
-from heritable.engine import hints
+from heritable.checks import known_keywords, whole
+from heritable.engine import hints, orders
+from heritable.engine.conditions import Conditions, read_fixed, rule_values
+from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
-from heritable.engine.known import read_points
+from heritable.engine.known import Known, read_points
+from heritable.engine.known_violations import under_constraints
 from heritable.engine.options import RunOptions, spells_out_options
 from heritable.engine.results import result_of
 from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.setup import space_and_structure
 from heritable.engine.slots import OUT
+from heritable.evaluators.constraints import Guard, read_constraints
 from heritable.evaluators.outcome import Reading, are_floats, read
 from heritable.evaluators.requirements import TOLD_VIOLATION
 from heritable.evaluators.scores import as_score_rows
@@ -25,6 +29,7 @@ from heritable.problems.base import Problem
 from heritable.results.result import Result
 from heritable.spaces import Space
 from heritable.strategies.base import Algorithm, Ensemble
+from heritable.strategies.surrogate.algorithm import ModelStrategy
 
 _NO_IDS = np.zeros(0, np.int64)
 
@@ -39,6 +44,8 @@ class Optimizer:
     known: points with their scores, which are not evaluated again: an earlier result or its
         `evaluations`, a DataFrame or CSV file with the same columns, or (points, scores).
         If variables have been added since, pair it with their old values: (earlier, {"name": 0}).
+    constraints: rules that can be checked without an evaluation, in any form that `minimize`
+        takes. Only points that meet them are proposed.
     batch_size: how many candidates the default asks for at a time.
     budget: how many evaluations you expect to make, if you know. It stops nothing.
     expensive: True to model the fitness between evaluations. Left out, the budget decides.
@@ -61,6 +68,7 @@ class Optimizer:
         seed: int | None = None,
         initial: Any = None,
         known: Any = None,
+        constraints: Any = None,
         batch_size: int | None = None,
         budget: int | None = None,
         expensive: bool | None = None,
@@ -72,7 +80,9 @@ class Optimizer:
     ) -> None:
         if changing is None and isinstance(space, Problem):
             changing = space.changing or (False if known is None else None)
+        rules = None if constraints is None else {"rule": Guard(constraints)}
         options = {
+            "constraints": rules,
             "algorithm": algorithm,
             "seed": seed,
             "initial": initial,
@@ -86,12 +96,16 @@ class Optimizer:
             "keep_evaluations": keep_evaluations,
             "checkpoint": checkpoint,
         }
-        self.__setstate__(Runner(space, direction, options))
+        runner = Runner(space, direction, options)
+        runner.rules = rules
+        self.__setstate__(runner)
+        refuse_variables([rule.requirement for rule in self._rules], self.space, ValueError)
 
     def __setstate__(self, runner: Runner) -> None:
         self._runner = runner
         self._search = runner.search
         self._lock = runner.lock
+        self._rules = read_constraints(runner.rules)
         self._own = threading.local()  # each thread's last ids
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -117,23 +131,66 @@ class Optimizer:
         with self._lock:
             return result_of(self._search, "running", success=True)
 
-    def ask(self) -> Any:
-        """New candidates: an array with a row each, or a list if points are not arrays."""
+    def ask(self, count: int | None = None, *, fixed: Mapping[str, Any] | None = None) -> Any:
+        """New candidates: an array with a row each, or a list if points are not arrays.
+
+        count: exactly how many, any replicates among them. Left out, there is one batch.
+        fixed: values by name that every one of them is to have.
+        """
         with self._lock:
             search = self._runner.between_steps("ask")
             if isinstance(search.facts.algorithm, Ensemble):
                 raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
             space = search.pool.given
-            count = len(search.last_ids) or 1  # as a rule, there are as many as last time
-            ids = _NO_IDS
-            while len(ids) != count:
-                ids = np.empty(count, np.int64)
-                flats = np.empty(count, space.dtype)
-                while (count := entry_points()[0](search, ids, id(flats))) == NONE_LEFT:
-                    search.begin(search.next_stage())
+            if count is None and fixed is None and not (self._rules or self._fills_batches):
+                ids, flats = self._next_batch()
+            else:
+                ids = self._order(count, fixed)
+                flats = space.decode(search.ledger.given_genomes(search.ledger.slots_of(ids)))
             search.last_ids = self._own.ids = ids
             self._runner.save_if_due()
         return space.present_each(flats)
+
+    @property
+    def _fills_batches(self) -> bool:
+        """Where evaluations are dear, a replicate is not worth a round of its own."""
+        search = self._search
+        is_sized = search.plan.is_slow and search.facts.batch_size is not None
+        return is_sized or isinstance(search.strategy, ModelStrategy)
+
+    def _next_batch(self) -> tuple[Ints, Any]:
+        """The ids and the flat forms of whatever the search asks for next."""
+        search = self._search
+        count = len(search.last_ids) or 1  # as a rule, there are as many as last time
+        ids = _NO_IDS
+        while len(ids) != count:
+            ids = np.empty(count, np.int64)
+            flats = np.empty(count, search.pool.given.dtype)
+            while (count := entry_points()[0](search, ids, id(flats))) == NONE_LEFT:
+                search.begin(search.next_stage())
+        return ids, flats
+
+    def _order(self, count: int | None, fixed: Mapping[str, Any] | None) -> Ints:
+        search = self._search
+        if count is None:
+            count = search.stage.batch_size or (
+                1 if search.facts.is_default else search.strategy.largest_batch
+            )
+        conditions = Conditions(search.pool.form, self._rules, read_fixed(fixed, self.space))
+        return orders.Order(search, whole("count", count, 1, 10**7), conditions).fill()
+
+    def expect(self, points: Any) -> None:
+        """Say that these points are being evaluated elsewhere, so that proposals keep away.
+
+        They join `pending`, by whose ids their scores can be told. Any that lie well outside the
+        space are left out.
+        """
+        with self._lock:
+            search = self._runner.between_runs("expect")
+            points = points if hasattr(points, "__len__") else list(points)
+            placeholders = np.zeros(len(points))
+            orders.expect(search, read_points(points, placeholders, None, self.space, 1).genomes)
+            self._runner.save_if_due()
 
     @property
     def ids(self) -> Ints:
@@ -169,11 +226,16 @@ class Optimizer:
             if violations is not None:
                 more = as_score_rows(violations, count, 1, "violations is")[:, 0]
                 reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
+            if self._rules and search.ledger.are_out(keys):
+                genomes = search.ledger.given_genomes(search.ledger.slots_of(keys))
+                reading = reading.under(rule_values(self._rules, self.space, genomes))
             has_more = reading.outputs or reading.constraints or reading.details
             if has_more and search.ledger.are_out(keys):
                 search.ledger.take_note(search.ledger.slots_of(keys).tolist(), reading)
             if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
+            if isinstance(search.strategy, ModelStrategy):
+                orders.pass_on_scores(search)
             if answer == WANTS_ATTENTION:
                 search.ledger.take_note([], Reading(reading.objectives, reading.are_integers))
                 if not self._runner.active:
@@ -189,16 +251,35 @@ class Optimizer:
         """
         with self._lock:
             search = self._runner.between_runs("add")
-            hints.add_known(
-                search, read_points(points, scores, violations, self.space, len(search.signs))
-            )
+            hints.add_known(search, self._read_known(points, scores, violations))
             self._runner.save_if_due()
+
+    def correct(self, points: Any, scores: Any, *, violations: Any = None) -> None:
+        """Replace the scores that these points were given, such as one that was mistyped.
+
+        Of a point's replicates the latest is replaced. `nfev` stays as it is.
+        """
+        with self._lock:
+            search = self._runner.between_runs("correct")
+            known = self._read_known(points, scores, violations)
+            if known.notes:
+                raise ValueError("correct was given a point that is not in the space")
+            hints.correct(search, known)
+            self._runner.save_if_due()
+
+    def _read_known(self, points: Any, scores: Any, violations: Any) -> Known:
+        known = read_points(points, scores, violations, self.space, len(self._search.signs))
+        return under_constraints(known, self.space, self._rules, vectorized=False)
 
     @spells_out_options
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:
         """Search on with `fitness`, as `minimize` does. The limits count from this call."""
         known_keywords(options, RunOptions.__annotations__)
-        return self._runner.run(fitness, with_lasting_constraints(options), totals=False)
+        lasting = with_lasting_constraints(options)
+        if rules := self._runner.rules:
+            own = lasting["constraints"]
+            lasting["constraints"] = rules if own is None else {**rules, "constraint": own}
+        return self._runner.run(fitness, lasting, totals=False)
 
     def changed(self, space: Any = None, kept: Any = None) -> None:
         """Say that the fitness has changed, so that every score so far is stale.

@@ -40,6 +40,8 @@ def with_lasting_constraints(options: Mapping[str, Any]) -> dict[str, Any]:
 class Runner:
     """Resumes the search from its checkpoint, or else begins it."""
 
+    rules: Any = None  # an `Optimizer`'s constraints, which hold for all its asks and runs
+
     def __init__(
         self, space: Any, direction: str | Sequence[str] | None, options: Mapping[str, Any]
     ) -> None:

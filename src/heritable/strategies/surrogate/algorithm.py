@@ -1,5 +1,7 @@
 """The models as a stage of a run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,9 @@ from heritable.native import FloatRows, WordRows
 from heritable.pool import TIMES_EVALUATED
 from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 from heritable.strategies.fronts import POPULATION
+from heritable.strategies.migration import Individuals
 from heritable.strategies.python import MEMBERS, Adapter
+from heritable.strategies.surrogate.request import Request
 
 
 class Models(Algorithm):
@@ -22,13 +26,34 @@ class Models(Algorithm):
 
         # The GA that follows on a front starts from the members, so they must fill it.
         members = MEMBERS if task.pool.objectives == 1 else POPULATION
-        return _ModelStrategy(ModelSearch(self.evaluations), task, members)
+        return ModelStrategy(ModelSearch(self.evaluations), task, members)
 
 
-class _ModelStrategy(Adapter):
+class ModelStrategy(Adapter):
     """Points go in and out as genomes."""
 
     strategy: Any
+
+    @property
+    def has_proposed(self) -> bool:
+        return any(search.asked for search in self.strategy.searches)
+
+    @contextmanager
+    def answering(self, request: Request, failures: Individuals) -> Iterator[None]:
+        """Asks within it follow the request. `failures` are earlier points that gave no score."""
+        if len(failures.words):
+            known = self.strategy.known
+            are_new = known.is_new(known.coordinates.points_of(failures.words))
+            if are_new.any() and not len(self._progress.unsent):
+                self.hear(failures.words[are_new], failures.scores[are_new], are_own=False)
+        usual = self._wanted
+        self._wanted = min(usual, request.count)
+        self.strategy.request = request
+        try:
+            yield
+        finally:
+            self._wanted = usual
+            del self.strategy.request
 
     def encode(self, points: Any) -> WordRows:
         self.is_done = self.strategy.is_done

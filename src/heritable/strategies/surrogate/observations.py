@@ -48,15 +48,26 @@ class Observations:
         self.pending_keys = np.append(self.pending_keys, self.coordinates.keys(points))[recent]
         self.pending_starts = np.append(self.pending_starts, [start] * len(points))[recent]
 
+    def expect_only(self, points: FloatRows, start: int) -> int:
+        """These are all that are pending. Returns how many of them were not expected."""
+        keys = self.coordinates.keys(points)
+        are_new = ~np.isin(keys, self.pending_keys)
+        self._keep_pending(np.isin(self.pending_keys, keys))
+        if are_new.any():
+            self.expect(points[are_new], start)
+        return int(are_new.sum())
+
+    def _keep_pending(self, waiting: NDArray[np.bool_]) -> None:
+        self.pending = self.pending[waiting]
+        self.pending_keys = self.pending_keys[waiting]
+        self.pending_starts = self.pending_starts[waiting]
+
     def add(self, points: FloatRows, costs: FloatRows, violations: Floats) -> None:
         """Points that nobody asked for belong to the first local search."""
         keys = self.coordinates.keys(points)
         matches = keys[:, None] == self.pending_keys
         starts = (matches * self.pending_starts).max(axis=1, initial=0)
-        waiting = ~matches.any(axis=0)
-        self.pending = self.pending[waiting]
-        self.pending_keys = self.pending_keys[waiting]
-        self.pending_starts = self.pending_starts[waiting]
+        self._keep_pending(~matches.any(axis=0))
         costs = np.where(costs < np.inf, costs.clip(-_LARGEST, _LARGEST), np.inf)
         violations = np.where(violations < np.inf, violations.clip(0, _LARGEST), np.inf)
         new = points, keys, starts, costs.reshape(len(points), -1), violations
@@ -64,10 +75,18 @@ class Observations:
             setattr(self, name, np.concatenate([getattr(self, name), rows]))
         most = min(_MOST_KEPT, _MOST_VALUES // max(len(self.constraints.low), 1))
         if len(self.points) > most:
-            kept = np.sort(self.ranked(self.breaches())[: most // 2])
-            self.constraints.values = self.constraints.of_first(len(self.points))[kept]
-            for name in _COLUMNS:
-                setattr(self, name, getattr(self, name)[kept])
+            self._keep(np.sort(self.ranked(self.breaches())[: most // 2]))
+
+    def _keep(self, rows: Ints) -> None:
+        self.constraints.values = self.constraints.of_first(len(self.points))[rows]
+        for name in _COLUMNS:
+            setattr(self, name, getattr(self, name)[rows])
+
+    def sort_like(self, points: FloatRows) -> None:
+        """Into the order of these points. Any that are not among them come first."""
+        keys = self.coordinates.keys(points).tolist()
+        places = {key: place for place, key in reversed(list(enumerate(keys)))}
+        self._keep(np.argsort([places.get(key, -1) for key in self.keys.tolist()], kind="stable"))
 
     def fronts(self) -> Ints:
         """Each point's rank by dominance among the feasible ones; the others rank last."""

@@ -1,6 +1,7 @@
 """Bayesian optimisation in a trust region, with restarts, on the contract for plain Python."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.native import FloatRows, Floats, Ints, WordRows
 from heritable.strategies.python import Strategy
@@ -17,6 +18,7 @@ from heritable.strategies.surrogate.coordinates import Coordinates
 from heritable.strategies.surrogate.gaussian_process import Hyperparameters, one_blas_thread
 from heritable.strategies.surrogate.local_search import LocalSearch
 from heritable.strategies.surrogate.observations import Observations, penalties
+from heritable.strategies.surrogate.request import Request
 from heritable.strategies.surrogate.restarts import has_ended, restarted, shortest_search
 from heritable.strategies.surrogate.trust_region import TrustRegion
 
@@ -31,12 +33,16 @@ _SWITCH_RADIUS = 0.3  # at least, as another label may have its best numbers els
 _FRONT_RADIUS = 0.5  # the most that chance widens a region to, as a front may have gaps
 _LAST_STRICT = 3  # evaluations, as few are left to correct the miss of an equality
 _MOST_TOGETHER, _MOST_BELIEVED = 16, 64  # pending points
+_DRAWS_PER_POINT = 1000
+_FORBIDDEN = 1e6  # what breaking a rule takes from a candidate's worth
 
 
 class ModelSearch(Strategy):
     """Points go in and out as genomes. Whoever runs it counts the calls made in `spent`."""
 
     state_version = 2
+    request: Request | None = None  # only while a user asks
+    inherited = 0  # known points that are taken to have come out of the same budget
 
     def __init__(self, budget: int) -> None:
         self.budget = budget
@@ -51,6 +57,12 @@ class ModelSearch(Strategy):
     @property
     def left(self) -> int:
         return self.budget - self.spent - len(self.known.pending)
+
+    @property
+    def horizon(self) -> int:
+        """The evaluations to plan for. A budget may or may not count the known points, so the
+        search polishes before either end."""
+        return self.left - self.inherited if self.left > self.inherited else self.left
 
     @property
     def is_done(self) -> bool:
@@ -75,6 +87,9 @@ class ModelSearch(Strategy):
 
     def ask(self, count: int) -> WordRows:
         known, size = self.known, self.coordinates.size
+        if self.request:
+            count = self.request.count
+            self._catch_up(self.request)
         # Points that are chosen on the same knowledge may well lie side by side.
         together = min(count + len(known.pending), _MOST_TOGETHER)
         breaches = known.breaches()
@@ -84,15 +99,64 @@ class ModelSearch(Strategy):
             ranked = self._without_cluster(ranked)
         with one_blas_thread():
             if self.context.objectives == 1 and len(ranked):
-                self._choose_search(breaches, ranked, together)
+                self._choose_search(breaches, ranked, together, self.horizon)
             own, search = ranked[known.starts[ranked] == self.current], self.searches[self.current]
-            wanted = 2 + (size // 2 if self.current else size)
+            wanted = self._design_size
             if len(own) < 2 or max(len(own), search.asked) < wanted - count // 2:
                 points = self._design(search, max(round((wanted - len(own)) / count), 1) * count)
             else:
                 points = self._propose(breaches, own, ranked, count, together)
         search.asked += len(points)
         return self.coordinates.genomes_of(points)
+
+    def _catch_up(self, request: Request) -> None:
+        """Take in what has happened elsewhere."""
+        earlier = self.coordinates.points_of(request.earlier)
+        pending = self.coordinates.points_of(request.pending)
+        if not any(search.asked for search in self.searches):
+            # With the same seed, a search that is rebuilt must not draw the same numbers again.
+            for _ in range(len(earlier) + len(pending)):
+                self.context.rng.random(_DRAWS_PER_POINT)
+            if len(earlier) and self.told:
+                self.inherited = request.known_count
+                self.known.sort_like(earlier)
+                self._retrace(min(request.count, _MOST_TOGETHER))
+        self.searches[self.current].asked += self.known.expect_only(pending, self.current)
+
+    def _retrace(self, together: int) -> None:
+        """Share the known points among local searches, as if those had asked for them in turn."""
+        known = self.known
+        breaches = known.breaches()
+        ranked = known.ranked(breaches)
+        ranked = ranked[known.violations[ranked] < np.inf]
+        for first in range(0, len(known.points), together):
+            before = ranked[ranked < first]
+            if self.context.objectives == 1 and len(before):
+                to_come = len(known.points) - first
+                self._choose_search(breaches, before, together, self.horizon + to_come)
+            search = self.searches[self.current]
+            if self.current and not search.asked:
+                search.origin = known.points[first].copy()
+            known.starts[first : first + together] = self.current
+            search.asked += min(together, len(known.points) - first)
+            if search.asked > self._design_size:
+                search.fitted_at = 0
+
+    @property
+    def _design_size(self) -> int:
+        size = self.coordinates.size
+        return 2 + (size // 2 if self.current else size)
+
+    def _held(self, points: FloatRows) -> FloatRows:
+        """With the values of any fixed variables."""
+        if not (self.request and self.request.hold):
+            return points
+        return self.coordinates.points_of(self.request.hold(self.coordinates.genomes_of(points)))
+
+    def _are_allowed(self, points: FloatRows) -> NDArray[np.bool_]:
+        if not (self.request and self.request.allows):
+            return np.ones(len(points), bool)
+        return self.request.allows(self.coordinates.genomes_of(points))
 
     def _without_cluster(self, ranked: Ints) -> Ints:
         """Given points may end an earlier run, and crowd about its best. They would hold the
@@ -105,11 +169,11 @@ class ModelSearch(Strategy):
         is_apart[0] = True
         return ranked[is_apart]
 
-    def _choose_search(self, breaches: Breaches, ranked: Ints, together: int) -> None:
+    def _choose_search(self, breaches: Breaches, ranked: Ints, together: int, left: int) -> None:
         """Restart when a search has ended, but leave the end of the budget to the best one."""
         leader = int(self.known.starts[ranked[0]])
         search = self.searches[self.current]
-        spare = self.left - _POLISHING * self.budget
+        spare = left - _POLISHING * self.budget
         if spare <= 0:
             self.current = leader
         elif has_ended(search, self.current, self.known, breaches.scaled, ranked, together):
@@ -123,7 +187,7 @@ class ModelSearch(Strategy):
         coordinates, numbers = self.coordinates, self.coordinates.numbers
         centre = search.origin
         side = _RESTART_SIDE if self.current else _FIRST_SIDE
-        if search.asked:
+        if search.asked >= (self._design_size if self.request else 1):
             centre, side = coordinates.middle, 1.0
         elif self.told and not self.current and len(numbers):
             given = self.known.points[self.known.ranked(self.known.breaches())[0]]
@@ -139,13 +203,17 @@ class ModelSearch(Strategy):
         return np.array([self._send(point) for point in coordinates.settle(points)])
 
     def _send(self, point: Floats | None) -> Floats:
-        """Note a point as pending. If it is none or not new, a random one takes its place."""
-        if point is None or not self.known.is_new(point[None])[0]:
-            coordinates = self.coordinates
-            points = coordinates.latin_hypercube(256, coordinates.middle, 1, self.context.rng)
-            point = np.array(points[np.argmax(self.known.is_new(points))])
-        self.known.expect(point[None], self.current)
-        return point
+        """Note a point as pending. If it is none, old or forbidden, a random one may replace it."""
+        coordinates, known = self.coordinates, self.known
+        points = self._held(
+            np.array([] if point is None else [point]).reshape(-1, len(coordinates.low))
+        )
+        if not (known.is_new(points) & self._are_allowed(points)).any():
+            others = coordinates.latin_hypercube(256, coordinates.middle, 1, self.context.rng)
+            points = np.concatenate([points[known.is_new(points)], self._held(others)])
+            points = points[[np.argmax(2 * self._are_allowed(points) + known.is_new(points))]]
+        known.expect(points, self.current)
+        return np.array(points[0])
 
     def _propose(
         self, breaches: Breaches, own: Ints, ranked: Ints, count: int, together: int
@@ -153,6 +221,9 @@ class ModelSearch(Strategy):
         coordinates, known, rng = self.coordinates, self.known, self.context.rng
         search = self.searches[self.current]
         centre, peers = self._centre(own, max(coordinates.size + 1, 2 * together + 1))
+        best = centre
+        centre = self._held_centre(centre, own)
+        is_displaced = not np.array_equal(centre, best)
         features = coordinates.features(known.points, centre)
         penalised = penalties(known.costs)
         penalised[own[0]] = False
@@ -175,8 +246,9 @@ class ModelSearch(Strategy):
         region = ConstrainedRegion(*shape, constraints) if is_solved else TrustRegion(*shape)
 
         def worth(candidates: FloatRows) -> Floats:
+            candidates = self._held(candidates)
             about = coordinates.features(candidates, centre)
-            total = goal.worth(about)
+            total = goal.worth(about) - _FORBIDDEN * ~self._are_allowed(candidates)
             if models:
                 total += constraints.log_chance(about)
             if failure:
@@ -187,7 +259,7 @@ class ModelSearch(Strategy):
         for i in range(count):
             since_gain = len(known.points) + len(known.pending) - own[0]
             switches = len(coordinates.choices) > 0 and since_gain % _SWITCH_PERIOD == 0
-            radius = _SWITCH_RADIUS * switches
+            radius = _SWITCH_RADIUS if switches or is_displaced else 0.0
             if isinstance(goal, HypervolumeGain):
                 radius = max(radius, _FRONT_RADIUS * rng.random() ** 2)
             points[i] = self._send(region.best_point(goal, worth, radius, switches))
@@ -210,6 +282,12 @@ class ModelSearch(Strategy):
             donors = order[self.coordinates.active(known.points[order]).argmax(axis=0)]
             centre = known.points[donors, np.arange(len(centre))]
         return centre, own[own != best][:peer_count]
+
+    def _held_centre(self, centre: Floats, own: Ints) -> Floats:
+        """If that lacks the fixed values, the best point that has them; or else it takes them."""
+        points = np.vstack([centre, self.known.points[own]])
+        held = self._held(points)
+        return np.array(held[np.argmax((held == points).all(axis=1))])
 
     def _goal(
         self, breaches: Breaches, features: FloatRows, rows: Ints, best: int
@@ -238,6 +316,6 @@ class ModelSearch(Strategy):
         level = posterior.smoothed[rivals].min() if rivals.any() else posterior.smoothed.min()
         if is_outside:  # so any feasible point is a gain
             level = posterior.smoothed.max() + 1
-        warmth = min(max(self.left / self.budget - _POLISHING, 0) / _COOLING, 1)
+        warmth = min(max(self.horizon / self.budget - _POLISHING, 0) / _COOLING, 1)
         optimism = _OPTIMISM**warmth * _LAST_OPTIMISM ** (1 - warmth)
         return Improvement(posterior, level, optimism), kernels[0]
