@@ -55,10 +55,10 @@ def run(
     """Optimise the function that the Python file MODEL defines.
 
     The file defines `fitness` and `space`. It may also define `direction` ("min" or "max") or
-    `directions` (one for each objective), `constraints`, and `options`, a dict of keywords for
-    `minimize` that the command's options override. To fit data, define `residuals` in place of
-    `fitness`, and perhaps `loss` and `f_scale`. Ctrl-C or SIGTERM ends the search early and still
-    gives the best so far.
+    `directions` (one for each objective, in a list or a dict by name), `constraints`, and
+    `options`, a dict of keywords for `minimize` that the command's options override. To fit data,
+    define `residuals` in place of `fitness`, and perhaps `loss` and `f_scale`. Ctrl-C or SIGTERM
+    ends the search early and still gives the best so far.
     """
     refuse_to_overwrite(model, plot, report, evaluations, given["checkpoint"], given["known"])
     given["keep_evaluations"] = True if evaluations else None

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from heritable.engine.known_points import LeftOut, Misfit, PointReader, are_close
 from heritable.engine.known_table import KnownTable, is_blank
+from heritable.evaluators.objective_names import Names, in_order
 from heritable.evaluators.outcome import COLUMNS, Reading, read
 from heritable.evaluators.scores import as_score_rows
 from heritable.formats.table.columns import read_columns
@@ -45,23 +46,27 @@ class Known(NamedTuple):
         )
 
 
-def read_known(given: Any, space: Space, objectives: int) -> Known:
-    """Every row that can be used, replicates too, with notes on the others."""
+def read_known(given: Any, space: Space, objectives: int, names: Names = ()) -> Known:
+    """Every row that can be used, replicates too, with notes on the others.
+
+    names: those of the objectives. Scores that have no names go by position.
+    """
     old_values: Mapping[str, Any] = {}
-    if _is_pair(given) and isinstance(given[1], Mapping):
+    if _is_pair(given) and isinstance(given[1], Mapping) and given[1].keys().isdisjoint(names):
         given, old_values = given
     if _is_pair(given):
         points, scores = given
-        return read_points(points, scores, None, space, objectives, old_values)
+        return read_points(points, in_order(scores, names), None, space, objectives, old_values)
     if not hasattr(given, "columns"):  # a DataFrame's columns are its attributes
         given = getattr(given, "evaluations", given)
     if isinstance(given, Evaluations):
-        return _from_evaluations(given, space, objectives, old_values)
+        return _from_evaluations(given, space, objectives, names, old_values)
     if isinstance(given, str | os.PathLike):
-        given = read_columns(given)
+        given = read_columns(given, names)
     if not (hasattr(given, "keys") or hasattr(given, "columns")):
         raise TypeError(f"known must be {_WANTED}, not {given!r}")
-    return _from_table(KnownTable(_columns_of(given), space, old_values), space, objectives)
+    table = KnownTable(_columns_of(given), space, old_values, names)
+    return _from_table(table, space, objectives)
 
 
 def read_points(
@@ -123,26 +128,37 @@ def _point_columns(points: Any, space: Space) -> dict[str, list[Any]]:
 
 
 def _from_evaluations(
-    given: Evaluations, space: Space, objectives: int, old_values: Mapping[str, Any]
+    given: Evaluations, space: Space, objectives: int, names: Names, old_values: Mapping[str, Any]
 ) -> Known:
     if repr(given.space) == repr(space) and _same_bounds(given.space, space) and not old_values:
         located = _Located(given.genomes, np.zeros(len(given), bool), {})
     else:
         located = _locate(KnownTable(_point_columns(given["x"], space), space, old_values), space)
-    variables = set(space.names) if isinstance(space, Named) else set()
-    requirements = {name: one for name, one in given.requirements.items() if name not in variables}
-    names = [name for name in given if _is_output(name) and name not in requirements]
-    outputs = _notes({name: given[name] for name in names}, len(given))
-    reading = _reading(objectives, given["fun"], given["violation"], outputs)
+    taken = {*names, *(space.names if isinstance(space, Named) else ())}
+    requirements = {name: one for name, one in given.requirements.items() if name not in taken}
+    others = [name for name in given if _is_output(name) and name not in {*requirements, *names}]
+    outputs = _notes({name: given[name] for name in others}, len(given))
+    reading = _reading(objectives, _scores_in(given, names), given["violation"], outputs)
     if requirements and given.notes:
         constraints = [split(note, requirements)[0] for note in given.notes]
         reading = reading._replace(constraints=constraints)
     return _usable(located, reading, given.records["changes"])
 
 
+def _scores_in(given: Evaluations, names: Names) -> Any:
+    """What is now an objective may have been an output or a constraint."""
+    missing = [name for name in names if name not in {*given, *given.objective_names}]
+    if missing and given.objective_names:
+        has = ", ".join(given.objective_names)
+        raise ValueError(f"known has no objective {missing[0]!r}; it has {has}")
+    if missing or not names:
+        return given["fun"]
+    return np.column_stack([given[name] for name in names])
+
+
 def _from_table(table: KnownTable, space: Space, objectives: int) -> Known:
     located = _locate(table, space)
-    scores = table.numbers("fun", (objectives,) if objectives > 1 else ())
+    scores = table.scores(objectives)
     violations = table.numbers("violation", absent=0)
     # Under any other spelling it is a column of the user's own.
     changes = table.numbers("changes") if "changes" in table.others else None

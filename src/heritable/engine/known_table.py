@@ -26,14 +26,19 @@ class KnownTable:
     source = "known"  # as errors call the table
 
     def __init__(
-        self, columns: dict[str, list[Any]], space: Space, old_values: Mapping[str, Any]
+        self,
+        columns: dict[str, list[Any]],
+        space: Space,
+        old_values: Mapping[str, Any],
+        objective_names: tuple[str, ...] = (),
     ) -> None:
+        self._objective_names = objective_names
         self._columns = dict(columns)
         self._space = space
         self.old_values = old_values
         self.count = len(next(iter(columns.values()), []))
         variables = {"x", *_names_in(space)}
-        self._exact_names = {*COLUMNS, *map(variable_column, variables)}
+        self._exact_names = {*COLUMNS, *objective_names, *map(variable_column, variables)}
         self._spellings = {plain_name(n): n for n in columns if n not in self._exact_names}
         self.has_whole_points = not isinstance(space, Named) or self._holds_dicts(space)
         for name, value in old_values.items():
@@ -109,6 +114,18 @@ class KnownTable:
             "If the variable is new, give the value that it had: "
             f"known=(earlier, {{{name!r}: value}}), or add a column"
         )
+
+    def scores(self, objectives: int) -> Any:
+        """From the columns that are named for the objectives, or else from `fun`."""
+        names = self._objective_names
+        has_fun = self.find("fun") or self.find("fun[0]")
+        if names and (all(map(self.find, names)) or not has_fun):
+            return np.column_stack([self.numbers(name) for name in names])
+        if shared := [name for name in names if name in self.others]:
+            raise ValueError(
+                f"{self.source} has fun and {shared[0]}, but not every objective by name"
+            )
+        return self.numbers("fun", (objectives,) if objectives > 1 else ())
 
     def cells(self, row: int) -> Cells:
         return partial(self._cell, row)

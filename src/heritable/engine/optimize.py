@@ -1,12 +1,13 @@
 """One call for the usual case."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Unpack, cast
 
 from heritable.checks import instance, known_keywords
 from heritable.details import LossName
 from heritable.engine.options import Options, spells_out_options, stopping_rules
 from heritable.engine.runner import Runner, with_lasting_constraints
+from heritable.engine.setup import Directions
 from heritable.engine.stopping import Rules
 from heritable.evaluators.constraints import read_constraints
 from heritable.evaluators.residuals import SumOfSquares, read_loss
@@ -95,21 +96,24 @@ def solve(problem: Problem, **options: Unpack[Options]) -> Result:
 def pareto(
     fitness: Callable[[Any], Any],
     space: Any,
-    directions: Sequence[str] = ("min", "min"),
+    directions: Sequence[str] | Mapping[str, str] = ("min", "min"),
     **options: Unpack[Options],
 ) -> Front:
     """Find the best trade-offs between the objectives that `fitness` returns.
 
-    `directions` has "min" or "max" for each objective. The options are those of `minimize`, except
-    `target`, `patience`, `noisy` and `changing`.
+    `directions` has "min" or "max" for each objective. As a dict, such as {"mass": "min",
+    "stiffness": "max"}, it names them too, and `fitness` may then return a dict. The options are
+    those of `minimize`, except `target`, `patience`, `noisy` and `changing`.
     """
     known_keywords(options, [*Options.__annotations__, "directions"])
     if isinstance(directions, str) or len(directions) < 2:
         raise ValueError(f"directions must list two or more objectives, not {directions!r}")
-    return cast(Front, optimize(fitness, space, tuple(directions), options))
+    if not isinstance(directions, Mapping):
+        directions = tuple(directions)
+    return cast(Front, optimize(fitness, space, directions, options))
 
 
-def optimize(fitness: Any, space: Any, direction: str | Sequence[str], options: Options) -> Result:
+def optimize(fitness: Any, space: Any, direction: Directions, options: Options) -> Result:
     known_keywords(options, Options.__annotations__)
     instance("the fitness", fitness, Callable, "a function")
     settings = with_lasting_constraints(options)

@@ -3,7 +3,7 @@
 import copy
 import os
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, Unpack
 
 import numpy as np
@@ -18,9 +18,10 @@ from heritable.engine.known_violations import under_constraints
 from heritable.engine.options import RunOptions, spells_out_options
 from heritable.engine.results import result_of
 from heritable.engine.runner import Runner, with_lasting_constraints
-from heritable.engine.setup import space_and_structure
+from heritable.engine.setup import Directions, space_and_structure
 from heritable.engine.slots import OUT
 from heritable.evaluators.constraints import Guard, read_constraints
+from heritable.evaluators.objective_names import in_order
 from heritable.evaluators.outcome import Reading, are_floats, read
 from heritable.evaluators.requirements import TOLD_VIOLATION
 from heritable.evaluators.scores import as_score_rows
@@ -37,7 +38,8 @@ _NO_IDS = np.zeros(0, np.int64)
 class Optimizer:
     """A search over `space`, or over a built-in problem's space. Threads may share it.
 
-    direction: "min" or "max"; for a problem, its own.
+    direction: "min" or "max"; for a problem, its own. Several objectives take a list of them, or a
+        dict by name, and a score may then be a dict too.
     algorithm: a `GA`, for instance. Left out, one is chosen for the space.
     seed: makes the run repeatable. Left out, one is drawn and reported in the result.
     initial: a point or several, to be evaluated first.
@@ -62,7 +64,7 @@ class Optimizer:
     def __init__(
         self,
         space: Any,
-        direction: str | Sequence[str] | None = None,
+        direction: Directions | None = None,
         *,
         algorithm: Algorithm | None = None,
         seed: int | None = None,
@@ -222,7 +224,9 @@ class Optimizer:
             if width == 1 and are_floats(scores, count):
                 reading = Reading(np.array(scores)[:, None], False)
             else:
-                reading = read(scores, count, width, "tell was given")
+                reading = read(
+                    in_order(scores, search.objective_names), count, width, "tell was given"
+                )
             if violations is not None:
                 more = as_score_rows(violations, count, 1, "violations is")[:, 0]
                 reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
@@ -268,6 +272,7 @@ class Optimizer:
             self._runner.save_if_due()
 
     def _read_known(self, points: Any, scores: Any, violations: Any) -> Known:
+        scores = in_order(scores, self._search.objective_names)
         known = read_points(points, scores, violations, self.space, len(self._search.signs))
         return under_constraints(known, self.space, self._rules, vectorized=False)
 

@@ -37,6 +37,7 @@ def result_of(search: Search, message: str, success: bool) -> Result:
     result = Result(
         space=search.space,
         directions=search.directions,
+        objective_names=search.objective_names,
         fun=float(search.signs[0]) * cost + 0.0 if cost < math.inf else math.nan,
         fun_error=watch.record.error,
         violation=violation,

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -18,10 +18,11 @@ from heritable.engine.memory import MOST_POINTS
 from heritable.engine.options import option, stopping_rules
 from heritable.engine.run import Run
 from heritable.engine.search import Search
-from heritable.engine.setup import batch_facts, read_setup, requirements_in
+from heritable.engine.setup import Directions, batch_facts, read_setup, requirements_in
 from heritable.engine.stopping import Limits
 from heritable.evaluators import Objective
 from heritable.evaluators.constraints import read_constraints
+from heritable.evaluators.objective_names import refuse_shared
 from heritable.native.kernels import notices
 from heritable.problems.base import Problem
 from heritable.results.result import Result
@@ -43,7 +44,7 @@ class Runner:
     rules: Any = None  # an `Optimizer`'s constraints, which hold for all its asks and runs
 
     def __init__(
-        self, space: Any, direction: str | Sequence[str] | None, options: Mapping[str, Any]
+        self, space: Any, direction: Directions | None, options: Mapping[str, Any]
     ) -> None:
         setup, facts = read_setup(space, direction, options)
         self._threads = options.get("threads") and setup.threads  # None unless the user gave some
@@ -66,7 +67,9 @@ class Runner:
 
     def _add_known(self, options: Mapping[str, Any]) -> None:
         search = self.search
-        known = read_known(options["known"], search.space, len(search.signs))
+        known = read_known(
+            options["known"], search.space, len(search.signs), search.objective_names
+        )
         constraints = read_constraints(options.get("constraints"))
         vectorized = bool(options.get("vectorized"))
         hints.add_known(search, under_constraints(known, search.space, constraints, vectorized))
@@ -137,6 +140,10 @@ class Runner:
         search = self.between_runs("run")
         constraints = read_constraints(options.get("constraints"))
         refuse_variables([one.requirement for one in constraints], search.space, ValueError)
+        names = search.objective_names
+        refuse_shared(
+            names, [one.requirement.name for one in constraints], "a constraint", ValueError
+        )
         vectorized = bool(options.get("vectorized"))
         for known in () if totals else search.unchecked:
             require_violations(known, search.space, constraints, vectorized)
@@ -147,7 +154,7 @@ class Runner:
         search.reconsider(has_constraints=bool(requirements), **batches)
 
         is_shared = options.get("workers") is not None or (self._threads or 1) > 1
-        objective = Objective(fitness, constraints, len(search.signs), vectorized, is_shared)
+        objective = Objective(fitness, constraints, len(search.signs), vectorized, is_shared, names)
         keeps_log = self._keeps_evaluations
         if keeps_log is None:
             keeps_log = search.plan.is_slow or not objective.is_compiled

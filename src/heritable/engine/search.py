@@ -47,6 +47,7 @@ class Search(Struct):
 
     def __init__(self, setup: Setup, facts: Facts) -> None:
         self.directions = setup.directions
+        self.objective_names = setup.objective_names
         self.seed = setup.seed
         self.signs = np.array([-1.0 if one == "max" else 1.0 for one in setup.directions])
         self.ledger = Ledger(self.signs, setup.seed)

@@ -13,6 +13,7 @@ from heritable.checks import instance, one_of, whole
 from heritable.constraint_table import Requirement
 from heritable.distances import Distances
 from heritable.evaluators.constraints import read_constraints
+from heritable.evaluators.objective_names import Names, read_objective_names
 from heritable.native import WordRows
 from heritable.parallel.choose import crew_for
 from heritable.plan import Facts
@@ -20,6 +21,8 @@ from heritable.problems.base import Problem
 from heritable.spaces import Named, Space, as_space
 from heritable.spaces.normal_form import NormalForm, as_given, normal_form
 from heritable.strategies.base import Algorithm, Ensemble
+
+Directions = str | Sequence[str] | Mapping[str, str]  # a dict names the objectives
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Setup:
     initial: WordRows  # in the normal form, and perhaps with the columns of an earlier pool
     threads: int
     structure: Any = None  # what a built-in problem knows of its space, such as `Distances`
+    objective_names: Names = ()
 
     @property
     def is_tour(self) -> bool:
@@ -52,11 +56,14 @@ def form_for(space: Space, algorithm: Algorithm | None) -> NormalForm:
 
 
 def read_setup(
-    given: Any, direction: str | Sequence[str] | None, options: Mapping[str, Any]
+    given: Any, direction: Directions | None, options: Mapping[str, Any]
 ) -> tuple[Setup, Facts]:
     """`given` is a space or a problem. Bad options raise an error that names them."""
     if direction is None:
         direction = given.direction if isinstance(given, Problem) else "min"
+    by_name = direction if isinstance(direction, Mapping) else {}
+    if by_name:
+        direction = list(by_name.values())
     listed: Any = direction if isinstance(direction, list | tuple) and direction else [direction]
     directions = tuple(one_of("direction", one, ("min", "max")) for one in listed)
     algorithm = options.get("algorithm")
@@ -71,6 +78,7 @@ def read_setup(
         initial=form.from_given(_initial_genomes(space, options.get("initial"))),
         threads=_whole_or_none(options, "threads", 1, 4096) or config.NUMBA_NUM_THREADS,
         structure=structure,
+        objective_names=read_objective_names(by_name, space),
     )
     facts = Facts(
         space=form.space,

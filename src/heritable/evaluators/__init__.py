@@ -12,6 +12,7 @@ from heritable.evaluators.compiled import (
     can_call_natively,
 )
 from heritable.evaluators.constraints import Constrained
+from heritable.evaluators.objective_names import InOrder, Names
 from heritable.evaluators.python import BatchEvaluator, PlainEvaluator
 from heritable.evaluators.turns import InTurn, needs_turns
 from heritable.native.adapters import is_compiled
@@ -22,12 +23,20 @@ class Objective:
     """The one function to call, with its constraints."""
 
     def __init__(
-        self, fitness: Any, constraints: Any, objectives: int, vectorized: bool, is_shared: bool
+        self,
+        fitness: Any,
+        constraints: Any,
+        objectives: int,
+        vectorized: bool,
+        is_shared: bool,
+        names: Names = (),
     ) -> None:
         """It `is_shared` if several threads may call it."""
         self.is_compiled = isinstance(fitness, Problem) or is_compiled(fitness)
         if is_shared and needs_turns(fitness):
             fitness = InTurn(fitness)
+        if names and not self.is_compiled:
+            fitness = InOrder(fitness, names)
         self.function = (
             Constrained(fitness, constraints, objectives, vectorized) if constraints else fitness
         )

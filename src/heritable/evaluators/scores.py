@@ -13,6 +13,7 @@ from heritable.evaluators.tensors import on_host
 
 NUMBERS = (Real, Decimal, np.bool_)
 HOW_MANY = "directions sets the number of objectives, as in directions=['min', 'min', 'max']"
+HOW_TO_NAME = "to return a dict, name the objectives in a dict of directions, as in {'mass': 'min'}"
 _TRUTHS = {bool, np.bool_}
 
 
@@ -67,6 +68,8 @@ def as_score_rows(
     text = f"{source} {describe(returned)}; expected {_wanted(count, width)}"
     if width > 1 and values is not None and values.shape == (width, count):
         text += ", so join the objectives with np.column_stack, or give them as a tuple"
+    elif isinstance(returned, dict):
+        text += f"; {HOW_TO_NAME}"
     elif width > 1:
         text += f"; {HOW_MANY}"
     raise ScoreError(text)

@@ -102,7 +102,8 @@ class Answer:
             score += f", with a standard error of {result.fun_error:.2g}"
         names = [name for name in table if name not in COLUMNS and name not in table.requirements]
         outputs = {spell(name): spell(table[name][0]) for name in names}
-        verdict = {f"{'lowest' if result.direction == 'min' else 'highest'} score": score}
+        (objective,) = score_names(result)
+        verdict = {f"{'lowest' if result.direction == 'min' else 'highest'} {objective}": score}
         return verdict | {f"output {name}": text for name, text in outputs.items()}
 
     def _variables(self, space: Space, genome: Any) -> Iterator[Row]:
@@ -166,7 +167,11 @@ class Answer:
         cell = Speller(self._spell.room // 6)
         self.header, *self.rows = rows_of(columns | point_columns(table, cell), cell)
         self._spell.has_shortened |= cell.has_shortened
-        return {"best trade-offs": verdict}
+        if count < 3:
+            return {"best trade-offs": verdict}
+        scores = zip(score_names(front), front.compromise().fun, strict=True)
+        balanced = ", ".join(f"{name} = {cell(score)}" for name, score in scores)
+        return {"best trade-offs": verdict, "compromise": balanced}
 
 
 def _errors_by_name(fit: Fit) -> dict[str, float]:
@@ -188,7 +193,15 @@ def facts_of(result: Result) -> dict[str, str]:
 
 
 def objective_names(front: Front) -> list[str]:
-    return [f"objective {k + 1} ({direction})" for k, direction in enumerate(front.directions)]
+    pairs = zip(score_names(front), front.directions, strict=True)
+    return [f"{name} ({direction})" for name, direction in pairs]
+
+
+def score_names(result: Result) -> list[str]:
+    if result.objective_names:
+        return list(result.objective_names)
+    count = len(result.directions)
+    return [f"objective {k + 1}" for k in range(count)] if count > 1 else ["score"]
 
 
 def spell_tour(spell: Speller, cities: list[Any]) -> str:

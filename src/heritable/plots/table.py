@@ -58,9 +58,7 @@ def evaluations_text(table: Evaluations) -> str:
         title += f", of which the first and last {_ENDS} follow; to_pandas() has them all"
     shown = table.take(places)
     spell = Speller(_CELL_ROOM)
-    fun = shown["fun"]
-    columns: dict[str, Any] = {"": places}
-    columns |= {f"fun[{k}]": own for k, own in enumerate(fun.T)} if fun.ndim > 1 else {"fun": fun}
+    columns: dict[str, Any] = {"": places} | shown.score_columns()
     columns |= {name: shown[name] for name in ("violation", "changes") if _has_any(shown, name)}
     rows = rows_of(columns | point_columns(shown, spell), spell)
     if _has_any(shown, "error"):

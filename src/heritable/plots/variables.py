@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from heritable.native import Floats, WordRows
+from heritable.plots.answer import score_names
 from heritable.plots.canvas import COLOURS, Picture, fit_scale, literal, new_figure
 from heritable.results.importance import importance
 from heritable.results.result import Result
@@ -42,16 +43,17 @@ def plot_variables(result: Result) -> dict[str, Picture]:
     figures = {}
     for k, (scores, shares) in enumerate(zip(objectives, importances, strict=False)):
         names = _most_important(found, shares)
-        label = f"objective {k + 1}" if len(objectives) > 1 else "score"
+        label = score_names(result)[k]
         columns = min(len(names), _COLUMNS)
         figure, panels = new_figure(math.ceil(len(names) / columns), columns, (2.9, 2.5))
         for axes, name in zip(panels, names, strict=False):
             _draw(axes, *found[name], scores, table["violation"] == 0, rows == bests[k])
             axes.set_title(f"{literal(name)}: {shares.get(name, 0):.0%}", fontsize="medium")
-            axes.set_ylabel(label if axes.get_subplotspec().is_first_col() else None)
+            axes.set_ylabel(literal(label) if axes.get_subplotspec().is_first_col() else None)
         for axes in panels[len(names) :]:
             axes.remove()
-        figures[f"{label.capitalize()} by variable"] = figure
+        title = label if result.objective_names else label.capitalize()
+        figures[f"{title} by variable"] = figure
     return figures
 
 

@@ -1,6 +1,7 @@
 """The table of evaluations, as users see it."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from numbers import Real
@@ -32,7 +33,8 @@ class Evaluations:
     "error": the text of the exception, or None.
     "seconds": how long the call took; NaN if heritable did not make it.
     "changes": how often the fitness had changed by then, if it ever did.
-    Each constraint, and each output of an `Outcome`, is one more.
+    Each constraint, and each output of an `Outcome`, is one more. An objective that has a name
+    can be read by it, and in a DataFrame or a file it takes the place of "fun".
 
     partial: whether some evaluations were left out, for size or as they were not asked for.
     """
@@ -44,7 +46,9 @@ class Evaluations:
         notes: list[Note],
         partial: bool,
         requirements: Mapping[str, Requirement],
+        objective_names: tuple[str, ...] = (),
     ) -> None:
+        self.objective_names = objective_names
         self.requirements = requirements  # by the names of their columns
         self.space = space
         self.partial = partial
@@ -69,6 +73,8 @@ class Evaluations:
         if name == "fun":
             objectives = records["objectives"]
             return (objectives if len(records.signs) > 1 else objectives[:, 0]).copy()
+        if name in self.objective_names:
+            return records["objectives"][:, self.objective_names.index(name)].copy()
         if name in ("violation", "seconds"):
             return records[name].copy()
         if name == "changes":
@@ -79,7 +85,7 @@ class Evaluations:
     def __getitem__(self, name: str) -> Any:
         """A column is made when it is first read, as points and outputs can take much memory."""
         if name not in self._columns:
-            if name not in self._names:
+            if name not in self._names and name not in self.objective_names:
                 raise KeyError(name)
             self._columns[name] = self._make_column(name)
         return self._columns[name]
@@ -119,15 +125,30 @@ class Evaluations:
                 flat |= _spread(name, _point_column(cells))
         else:
             flat |= _spread("x", points if self.space.is_numeric else _point_column(points))
-        for name in list(self)[1:]:
+        flat |= self.score_columns()
+        for name in list(self)[2:]:
             flat |= _spread(f"output.{name}" if name in flat else name, self[name])
         return flat
 
+    def score_columns(self) -> dict[str, Any]:
+        """A column for each objective: by its name, or as `fun` or `fun[0]`, `fun[1]`, ..."""
+        return {name: self[name] for name in self.objective_names} or _spread("fun", self["fun"])
+
     def take(self, places: Ints) -> "Evaluations":
         notes = [self.notes[place] for place in places] if self.notes else []
-        return Evaluations(
-            self.space, self.records.take(places), notes, self.partial, self.requirements
-        )
+        return self._with_rows(self.records.take(places), notes)
+
+    def _with_rows(self, records: Records, notes: list[Note]) -> "Evaluations":
+        names = self.objective_names
+        return Evaluations(self.space, records, notes, self.partial, self.requirements, names)
+
+    def followed_by(self, other: "Evaluations") -> "Evaluations":
+        """These rows, and then those of `other` that are at other points."""
+        are_new = ~np.isin(keys_of(self.space, other.genomes), keys_of(self.space, self.genomes))
+        other = other.take(np.flatnonzero(are_new))
+        records = replace(self.records, rows=np.vstack([self.records.rows, other.records.rows]))
+        notes = [note for table in (self, other) for note in table.notes or [{}] * len(table)]
+        return self._with_rows(records, notes)
 
     def distinct(self) -> "Evaluations":
         """A row for each point since the fitness last changed, best first."""
@@ -135,24 +156,27 @@ class Evaluations:
 
     def top(self, count: int, apart: float, first: Words | None = None) -> "Evaluations":
         """`first` is a genome that leads whatever its scores."""
+        table = self.distinct()
+        if first is not None:
+            table = table.take(np.argsort((table.genomes != first).any(axis=1), kind="stable"))
+        return table.head(count, apart)
+
+    def head(self, count: int, apart: float) -> "Evaluations":
+        """The first usable rows that lie so far apart."""
         count = whole("count", count, 1)
         apart = number("apart", apart, 0, 1)
-        table = self.distinct()
         chosen: list[int] = []
         distance = Distance(self.space)
 
         def is_apart(one: int, other: int) -> bool:
-            return distance.of(table.genomes[one], table.genomes[other]) >= apart
+            return distance.of(self.genomes[one], self.genomes[other]) >= apart
 
-        places = np.flatnonzero(table.records.are_usable)
-        if first is not None:
-            places = places[np.argsort((table.genomes[places] != first).any(axis=1), kind="stable")]
-        for place in places.tolist():
+        for place in np.flatnonzero(self.records.are_usable).tolist():
             if not apart or all(is_apart(place, other) for other in chosen):
                 chosen.append(place)
                 if len(chosen) == count:
                     break
-        return table.take(np.array(chosen, np.int64))
+        return self.take(np.array(chosen, np.int64))
 
 
 def _column(cells: list[Any]) -> Any:

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heritable.checks import numbers
-from heritable.native import FloatRows
+from heritable.native import FloatRows, Ints
 from heritable.pool import COST, OBJECTIVES
+from heritable.results.compromise import Compromise, most_balanced_first, read_weights
+from heritable.results.evaluations import Evaluations
 from heritable.results.hypervolume import hypervolume
 from heritable.results.result import Result
 
@@ -38,6 +40,32 @@ class Front(Result):
             one.requirement.name: one.values.reshape(len(one.points), *one.shape).copy()
             for one in self.standings
         }
+
+    def compromise(self, weights: Any = None) -> Compromise:
+        """The row whose worst objective is least bad, with its `x`, `fun` and `index`.
+
+        Each objective counts as a share of its range on the front, so units do not matter.
+
+        weights: how much each matters, as a list or as a dict by name, where 1 is the default.
+            An objective of weight 2 is held twice as close to its best.
+        """
+        if not len(self.fun):
+            raise ValueError("the front is empty, as no point has scored")
+        index = int(self._most_balanced_first(weights)[0])
+        x = self.space.present(self.space.decode(self.packed.answer.words[[index]])[0])
+        return Compromise(x, self.fun[index].copy(), index)
+
+    def _most_balanced_first(self, weights: Any = None) -> Ints:
+        weights = read_weights(weights, self.objective_names, len(self.directions))
+        return most_balanced_first(self.packed.signs * self.fun, weights)
+
+    def top(self, count: int, apart: float = 0.0) -> Evaluations:
+        """The front's rows from the `compromise` to the extremes, and then other points.
+
+        apart: no two are closer than this, in the measure of `history["diversity"]`.
+        """
+        table = self.answer_table().take(self._most_balanced_first())
+        return table.followed_by(self.evaluations.distinct()).head(count, apart)
 
     def to_pandas(self) -> Any:
         """The front as a DataFrame: a row per point, with its variables, objectives and outputs."""

@@ -85,6 +85,7 @@ class Result:
     seed: repeats the run.
     restarted: whether it came from a checkpoint that could not be continued step for step.
     problem: the built-in problem that was solved, if any.
+    objective_names: the keys of the directions, if those were a dict.
     """
 
     space: Space
@@ -107,6 +108,7 @@ class Result:
     stages: list[StageReport]
     notes: list[str]
     packed: Packed
+    objective_names: tuple[str, ...] = ()
 
     @property
     def direction(self) -> str:
@@ -170,7 +172,9 @@ class Result:
 
     def _table(self, records: Records, notes: list[Note], is_partial: bool) -> Evaluations:
         notes = with_whole_arrays(notes, self._requirements)
-        return Evaluations(self.space, records, notes, is_partial, self._requirements)
+        return Evaluations(
+            self.space, records, notes, is_partial, self._requirements, self.objective_names
+        )
 
     def _records(self, *groups: Individuals) -> Records:
         """Records made from individuals' scores, which know nothing of their calls."""
@@ -287,6 +291,8 @@ class Result:
         names = ["message", "success", "fun", "x", "nfev", "nit", "seed"]
         names += ["violation"] * (0 < self.violation < math.inf) + ["invalid"] * (self.invalid > 0)
         names += ["fun_error"] * self.noisy + ["changes"] * (self.changes > 0)
+        if self.objective_names:
+            names += ["objective_names"]
         if self.constraints:
             names += ["constraints", "active"]
         return {name: getattr(self, name) for name in names}

@@ -67,6 +67,7 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
     }
     header: Header = {
         "identity": identity(search.facts.algorithm, search.space, search.directions),
+        "objective_names": list(search.objective_names),
         "seed": search.seed,
         **describe_facts(search.facts, search.setup.seed),
         "stages": search.stages,
@@ -115,6 +116,9 @@ def rebuild(
     if has_seed:
         wanted["seed"] = setup.seed
     require_same(header["identity"] | {"seed": header["seed"]}, wanted)
+    if names := tuple(header.get("objective_names", ()) if trusted else ()):
+        setup = replace(setup, objective_names=setup.objective_names or names)
+        require_same({"list of objectives": names}, {"list of objectives": setup.objective_names})
     if not trusted:
         arrays = vetted_arrays(header, arrays, Pool(form.given, asked.objectives))
     setup = replace(setup, seed=header["task"]["seed"], initial=form.from_given(arrays["initial"]))

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -77,20 +78,21 @@ class Table:
         return decimal_mark(self.sheet, numbers)
 
 
-def read_table(path: FilePath, score: str = "fun") -> Table:
-    """The headings are in the first row that names the score. There may be no records."""
+def read_table(path: FilePath, score: str = "fun", *others: str) -> Table:
+    """The headings are in the first row that names any score. There may be no records."""
     file = load(path)
     for sheet in readings(file):
         for row in sheet.top:
-            if len(row.cells) > 1 and any(_names_score(cell, score) for cell in row.cells):
+            pairs = product(row.cells, (score, *others))
+            if len(row.cells) > 1 and any(_names_score(cell, name) for cell, name in pairs):
                 lines, texts = sheet.columns_below(row, "evaluations", may_be_empty=True)
                 by_name = {heading.removeprefix("'"): cells for heading, cells in texts.items()}
                 return Table(sheet, row, lines, by_name)
     raise file.error(f"found no row of headings with the variables and their score, {score}")
 
 
-def read_columns(path: FilePath) -> dict[str, list[Any]]:
-    table = read_table(path)
+def read_columns(path: FilePath, objective_names: Sequence[str] = ()) -> dict[str, list[Any]]:
+    table = read_table(path, *objective_names, "fun")
     if not table.lines:
         cause = "there are no evaluations below the headings"
         raise table.sheet.file.error(cause, table.header.line)
