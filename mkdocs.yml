@@ -23,6 +23,7 @@ nav:
   - index.md
   - Recipes:
       - recipes/simulator.md
+      - recipes/lab.md
       - recipes/truss.md
       - recipes/tuning.md
       - recipes/ode.md

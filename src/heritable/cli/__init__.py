@@ -3,6 +3,7 @@
 import click
 
 from heritable import __version__
+from heritable.cli.ask import ask
 from heritable.cli.common import sigterm_as_ctrl_c
 from heritable.cli.compile import compile_kernels
 from heritable.cli.fit import fit
@@ -21,6 +22,7 @@ def main(context: click.Context) -> None:
 
 main.add_command(solve)
 main.add_command(run)
+main.add_command(ask)
 main.add_command(fit)
 main.add_command(reproduce)
 main.add_command(compile_kernels)

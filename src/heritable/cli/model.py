@@ -49,13 +49,28 @@ def load_model(model: Path, *needed: str) -> dict[str, Any]:
     try:
         exec(compile(model.read_bytes(), str(model), "exec"), names)
     except Exception as error:
-        raise ValueError(f"{place_of(error, model)}{type(error).__name__}: {error}") from None
+        raise ValueError(_placed(error, model)) from None
     defined = {*names, "fitness"} if "residuals" in names else names
     if missing := [name for name in needed if name not in defined]:
         raise ValueError(f"{model} must define {' and '.join(missing)}")
     if "constraint" in names and "constraints" not in {*names, *names.get("options", {})}:
         raise ValueError(f"{model} defines constraint, which is not used; name it constraints")
     return names
+
+
+@contextlib.contextmanager
+def placing_errors(model: Path) -> Iterator[None]:
+    """What the model's own functions raise is told with its line."""
+    try:
+        yield
+    except Exception as error:
+        if not _lines_in(model, error):
+            raise
+        raise ValueError(_placed(error, model)) from None
+
+
+def _placed(error: Exception, model: Path) -> str:
+    return f"{place_of(error, model)}{type(error).__name__}: {error}"
 
 
 def direction_of(names: dict[str, Any], model: Path) -> Any:
@@ -66,6 +81,10 @@ def direction_of(names: dict[str, Any], model: Path) -> Any:
 
 
 def place_of(error: BaseException | None, model: Path) -> str:
-    frames = traceback.walk_tb(error.__traceback__ if error else None)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == str(model)]
+    lines = _lines_in(model, error)
     return f"{model}, line {lines[-1]}: " if lines else f"{model}: "
+
+
+def _lines_in(model: Path, error: BaseException | None) -> list[int]:
+    frames = traceback.walk_tb(error.__traceback__ if error else None)
+    return [line for frame, line in frames if frame.f_code.co_filename == str(model)]
