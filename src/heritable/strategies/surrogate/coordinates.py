@@ -124,7 +124,7 @@ class Coordinates:
             elif isinstance(leaf, Box):
                 columns.append(own.view(np.float64))
             else:
-                columns.append(leaf.decode(own).reshape(len(own), -1))
+                columns.append(leaf.decode(own).reshape(len(own), leaf.length))
         return np.column_stack(columns).astype(float)
 
     def active(self, points: FloatRows) -> NDArray[np.bool_]:
