@@ -86,6 +86,17 @@ def test_pending_rows_are_not_proposed_again(scored, noisy):
     assert not set(pending[:8]) & set(pending[8:])
 
 
+def test_one_seed_repeats_a_day_but_not_from_day_to_day():
+    model = "space = hb.Permutation(12)\noptions = {'noisy': True}"
+    ask(model)
+    monday = Path("lab.csv").read_bytes()
+    ask(model)
+    tuesday = records()
+    assert len({tuple(row.values()) for row in tuesday}) == 4
+    ask(model, monday)
+    assert records() == tuesday
+
+
 @pytest.mark.parametrize(
     ("encoding", "separator", "mark", "end"),
     [
@@ -243,10 +254,13 @@ def test_what_is_written_is_read_back(space):
     assert len(records()) == 5
 
 
-def test_known_reads_the_same_table():
-    ask(RECIPES, TYPED + "THF,25,failed\n")
+@pytest.mark.parametrize("score", ["fun", "cost"])
+def test_known_reads_the_same_table(score):
+    direction = "min" if score == "fun" else {score: "min"}
+    ask(f"{RECIPES}direction = {direction!r}", TYPED.replace("fun", score) + "THF,25,failed\n")
     space = {"solvent": hb.Choice(["DMF", "THF", "Öl"]), "celsius": hb.Reals(20, 120)}
-    assert hb.Optimizer(space, known="lab.csv").result.x == {"solvent": "THF", "celsius": 90}
+    optimizer = hb.Optimizer(space, direction, known="lab.csv")
+    assert optimizer.result.x == {"solvent": "THF", "celsius": 90}
 
 
 def test_a_full_disk_leaves_the_table_whole(monkeypatch):

@@ -10,7 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
-from heritable.checks import instance, known_keywords
+from heritable.checks import instance, known_keywords, whole
 from heritable.cli.common import OutputFile, one_line_errors, plain_number, show
 from heritable.cli.logbook import VIOLATION, Experiment, Logbook
 from heritable.cli.model import direction_of, load_model, output_to_stderr, placing_errors
@@ -26,7 +26,7 @@ from heritable.words import counted
 
 _MOST_SHOWN = 10  # of the best rows
 _CELL_ROOM = 60  # characters
-_OPTIONS_PASSED_ON = ("algorithm", "expensive", "noisy", "seed")
+_OPTIONS_PASSED_ON = ("algorithm", "expensive", "noisy")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def ask(
             click.echo(f"heritable: {warning}", err=True)
         pending = [one for one in logbook.experiments if one.is_pending]
         finished = [one for one in logbook.experiments if not one.is_pending]
-        options = _options(names, seed, is_first=not logbook.experiments)
+        options = _options(names, seed, len(logbook.experiments))
         if finished:
             options["known"] = [one.point for one in finished], list(map(goal.outcome, finished))
         optimizer = Optimizer(space, list(goal.directions.values()), **options)
@@ -153,7 +153,7 @@ def _setting(space: Space, text: str) -> tuple[str, Any]:
         raise click.BadParameter(cause, param_hint="--fixed") from None
 
 
-def _options(names: dict[str, Any], seed: int | None, is_first: bool) -> dict[str, Any]:
+def _options(names: dict[str, Any], seed: int | None, row_count: int) -> dict[str, Any]:
     """Those for an `Optimizer`. The model's others are for `heritable run`."""
     given = {"constraints": names.get("constraints"), **names.get("options", {})}
     known_keywords(given, [*Options.__annotations__, "budget"])
@@ -161,10 +161,12 @@ def _options(names: dict[str, Any], seed: int | None, is_first: bool) -> dict[st
     options: dict[str, Any] = {"expensive": True, "changing": False}
     options |= {name: given[name] for name in _OPTIONS_PASSED_ON if name in given}
     options["constraints"] = given["constraints"]
-    if is_first:
+    if not row_count:
         options["initial"] = given.get("initial")
-    if seed is not None:
-        options["seed"] = seed
+    if seed is None:
+        seed = given.get("seed")
+    if seed is not None:  # with the very same one, each day would draw the same points
+        options["seed"] = whole("seed", seed, 0) + row_count
     return options
 
 
