@@ -211,3 +211,41 @@ def test_a_campaign_resumes_exactly(tmp_path):
     resumed = hb.Optimizer(SPACE, checkpoint=tmp_path / "copy", **options)
     assert resumed.pending == kept.pending
     assert resumed.ask(8) == kept.ask(8)
+
+
+def test_a_correction_keeps_the_violation_unless_it_gives_one():
+    optimizer = hb.Optimizer(SPACE, constraints=rule, budget=48, seed=1)
+    points = optimizer.ask(2)
+    optimizer.tell(
+        [hb.Outcome(1, constraints={"heat_up": 2}), hb.Outcome(5, constraints={"heat_up": -1})]
+    )
+    optimizer.correct(points[:1], [2])
+    assert optimizer.result.fun == 5
+    optimizer.correct(points[:1], [hb.Outcome(2, constraints={"heat_up": -2})])
+    assert optimizer.result.fun == 2
+    assert optimizer.result.constraints["heat_up"] == -2
+
+
+def test_a_rebuilt_optimizer_learns_a_narrow_valley():
+    def valley(x):
+        return float(np.sum((np.cumsum(x - 0.7) * 3 ** np.arange(4)) ** 2))
+
+    assert (
+        np.median([rebuilt(valley, hb.Reals(-2, 2, size=4), s, 40).min() for s in range(3)]) < 0.01
+    )
+
+
+def test_log_scales_and_bits_can_be_fixed_expected_and_corrected():
+    space = {
+        "dose": hb.Reals(0.1, 7, log=True),
+        "rate": hb.Reals(1e-4, 3, log=True),
+        "additives": hb.Bits(3),
+    }
+    optimizer = hb.Optimizer(space, expensive=True, seed=1)
+    points = optimizer.ask(40, fixed={"dose": 3})
+    assert {p["dose"] for p in points} == {3}
+    optimizer.tell([0] * 40)
+    optimizer.correct(points, range(1, 41))
+    optimizer.expect(points[:1])
+    assert list(optimizer.result.evaluations["fun"]) == list(range(1, 41))
+    assert len(optimizer.ask(2)) == 2

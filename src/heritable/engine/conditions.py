@@ -61,3 +61,12 @@ def read_fixed(fixed: Any, space: Space) -> dict[int, Words]:
         for name, leaf, offset, *_ in space.variables
         if name in fixed
     }
+
+
+def as_typed(points: list[dict[str, Any]], fixed: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """A real on a log scale comes back from its genome with other last digits."""
+    for point in points:
+        for name in fixed.keys() & point.keys():
+            if isinstance(point[name], float):
+                point[name] = float(fixed[name])
+    return points

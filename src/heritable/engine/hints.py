@@ -61,7 +61,7 @@ def add_known(search: Search, known: Known) -> None:
         ledger.open_points(genomes[:1], EXTRA)
 
 
-def correct(search: Search, known: Known) -> None:
+def correct(search: Search, known: Known, with_violations: bool) -> None:
     """Replace the latest logged score of each point, and begin the stage again from the log."""
     ledger, log = search.ledger, search.ledger.log
     if not log.is_on or log.is_partial:
@@ -69,15 +69,23 @@ def correct(search: Search, known: Known) -> None:
     records = Records(log.rows.copy(), search.space.width, search.signs)
     logged = keys_of(search.space, np.ascontiguousarray(records["genome"]))
     is_current = records["changes"] == ledger.changes
+    rows = []
     for place, key in enumerate(keys_of(search.space, known.genomes)):
-        rows = np.flatnonzero(is_current & (logged == key))
-        if not len(rows):
+        own = np.flatnonzero(is_current & (logged == key))
+        if not len(own):
             point = search.space.present(search.space.decode(known.genomes)[place])
             raise ValueError(f"correct was given a point that has no score yet: {point!r}")
-        records["objectives"][rows[-1]] = known.reading.objectives[place]
-        if known.reading.constraints or known.violations[place]:
-            records["violation"][rows[-1]] = known.violations[place]
+        rows.append(int(own[-1]))
+    notes = known.reading.outputs or [{}] * len(rows)
+    if known.reading.constraints:
+        notes = ledger.take_known_constraints(known.genomes, known.reading)
+    records["objectives"][rows] = known.reading.objectives
+    if with_violations:
+        records["violation"][rows] = known.violations
+    merged = {row: log.notes.get(row, {}) | note for row, note in zip(rows, notes, strict=True)}
+    log.take_notes(log.notes | {row: note for row, note in merged.items() if note})
     log.rewrite(records.rows)
+
     stored = stored_points(search)
     ledger.take_hints(*stored)
     search.begin(

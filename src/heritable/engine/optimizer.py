@@ -10,7 +10,7 @@ import numpy as np
 
 from heritable.checks import known_keywords, whole
 from heritable.engine import hints, orders
-from heritable.engine.conditions import Conditions, read_fixed, rule_values
+from heritable.engine.conditions import Conditions, as_typed, read_fixed, rule_values
 from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
 from heritable.engine.known import Known, read_points
@@ -151,7 +151,8 @@ class Optimizer:
                 flats = space.decode(search.ledger.given_genomes(search.ledger.slots_of(ids)))
             search.last_ids = self._own.ids = ids
             self._runner.save_if_due()
-        return space.present_each(flats)
+        points = space.present_each(flats)
+        return as_typed(points, fixed) if fixed else points
 
     @property
     def _fills_batches(self) -> bool:
@@ -255,25 +256,30 @@ class Optimizer:
         """
         with self._lock:
             search = self._runner.between_runs("add")
-            hints.add_known(search, self._read_known(points, scores, violations))
+            known = self._read_known(points, scores, violations)
+            hints.add_known(search, self._under_rules(known))
             self._runner.save_if_due()
 
     def correct(self, points: Any, scores: Any, *, violations: Any = None) -> None:
         """Replace the scores that these points were given, such as one that was mistyped.
 
-        Of a point's replicates the latest is replaced. `nfev` stays as it is.
+        Of a point's replicates the latest is replaced. Its violation stays, unless you give
+        another or an `Outcome` with constraints. The counts and the history stay too.
         """
         with self._lock:
             search = self._runner.between_runs("correct")
             known = self._read_known(points, scores, violations)
             if known.notes:
                 raise ValueError("correct was given a point that is not in the space")
-            hints.correct(search, known)
+            has_limits = violations is not None or bool(known.reading.constraints)
+            hints.correct(search, self._under_rules(known), with_violations=has_limits)
             self._runner.save_if_due()
 
     def _read_known(self, points: Any, scores: Any, violations: Any) -> Known:
         scores = in_order(scores, self._search.objective_names)
-        known = read_points(points, scores, violations, self.space, len(self._search.signs))
+        return read_points(points, scores, violations, self.space, len(self._search.signs))
+
+    def _under_rules(self, known: Known) -> Known:
         return under_constraints(known, self.space, self._rules, vectorized=False)
 
     @spells_out_options

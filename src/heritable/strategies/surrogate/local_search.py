@@ -11,12 +11,15 @@ from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Pos
 
 _POINTS_PER_VARIABLE, _FEWEST_POINTS, _MOST_POINTS = 8, 40, 110  # that a model is fitted to
 _MOST_STEPS = 3  # of the hyperparameters in one fit; there is one for each new score
+_MOST_MISSED_STEPS = 20
 _LATEST_CALLS, _LATEST_FAILURES = 6, 20
 _SPARE_CONSTRAINTS = 10  # that are modelled, beyond two for each variable
 _MOST_REFITTED = 8  # constraints' kernels in one proposal; they take turns
 
 
 class LocalSearch:
+    missed_steps = 0  # of the hyperparameters, as it has inherited points and no fit
+
     def __init__(self, coordinates: Coordinates, origin: Floats, objectives: int) -> None:
         self.coordinates = coordinates
         self.origin = origin
@@ -29,7 +32,8 @@ class LocalSearch:
 
     def begin_fitting(self, told: int) -> None:
         fresh = _MOST_STEPS if self.fitted_at is None else told - self.fitted_at
-        self.steps = min(fresh, _MOST_STEPS)
+        self.steps = min(fresh, _MOST_STEPS) + min(self.missed_steps, _MOST_MISSED_STEPS)
+        self.missed_steps = 0
         self.fitted_at = told
 
     def nearest(self, kernel: Hyperparameters, features: FloatRows, rows: Ints) -> Ints:

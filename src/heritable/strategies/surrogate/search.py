@@ -141,6 +141,7 @@ class ModelSearch(Strategy):
             search.asked += min(together, len(known.points) - first)
             if search.asked > self._design_size:
                 search.fitted_at = 0
+                search.missed_steps = search.asked - self._design_size
 
     @property
     def _design_size(self) -> int:
