@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from heritable import native as native  # first, to note the versions of the files that follow
 from heritable import operators, problems
+from heritable.engine.checkpoints.loading import load
 from heritable.engine.islands.archipelago import Islands
 from heritable.engine.optimize import least_squares, maximize, minimize, pareto, solve
 from heritable.engine.optimizer import Optimizer
@@ -75,6 +76,7 @@ __all__ = [
     "Tree",
     "compare",
     "least_squares",
+    "load",
     "maximize",
     "minimize",
     "operators",

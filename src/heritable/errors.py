@@ -40,10 +40,14 @@ class Interrupted(KeyboardInterrupt):
 
 
 class CheckpointError(ValueError):
-    """A checkpoint cannot be resumed. Its arguments are the path and the cause."""
+    """A checkpoint cannot be opened or resumed. Its arguments are the path and the cause."""
+
+    def __init__(self, *args: Any, action: str = "resume from") -> None:
+        super().__init__(*args)
+        self.action = action
 
     def __str__(self) -> str:
-        return "cannot resume from {}: {}. The file is unchanged".format(*self.args)
+        return "cannot {} {}: {}. The file is unchanged".format(self.action, *self.args)
 
 
 class WorkerLost(Exception):

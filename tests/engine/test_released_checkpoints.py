@@ -13,6 +13,7 @@ from heritable.strategies.base import EVALUATIONS_PER_GENERATION
 
 FOLDER = Path(__file__).with_name("released")
 released = runpy.run_path(FOLDER / "searches.py")
+CHECKPOINTS = [(version, name) for version in (1, 2, 3) for name in released[f"VERSION_{version}"]]
 OF_THE_RUN = ("generation", "nfev", "invalid", "changes", "violation", "best")
 
 
@@ -23,10 +24,25 @@ def unpack(version, name, folder):
         return folder / f"{name}.ckpt", json.loads(archive.read(f"{name}.json"))
 
 
-@pytest.mark.parametrize(
-    ("version", "name"),
-    [(version, name) for version in (1, 2) for name in released[f"VERSION_{version}"]],
-)
+@pytest.mark.parametrize(("version", "name"), CHECKPOINTS)
+def test_it_loads_without_its_space(version, name, tmp_path):
+    case = released[f"VERSION_{version}"][name]
+    path, facts = unpack(version, name, tmp_path)
+    is_tree = isinstance(case.space, hb.Tree)  # whose facts come from calling it
+    if is_tree and version < 3:
+        with pytest.raises(hb.CheckpointError, match=r"hb.load\(path, space\) opens it"):
+            hb.load(path)
+    elif is_tree:
+        assert str(hb.load(path).x) == str(hb.load(path, case.space).x)
+    result = hb.load(path, case.space if is_tree else None)
+    found = released["facts"](result, {})
+    for key in facts.keys() - {"history", "pending"}:
+        assert found[key] == facts[key], key
+    assert result.history["nfev"][-1] == case.evaluations
+    assert result.message in repr(result)
+
+
+@pytest.mark.parametrize(("version", "name"), CHECKPOINTS)
 def test_it_opens_whole_and_goes_on(version, name, tmp_path):
     case = released[f"VERSION_{version}"][name]
     path, facts = unpack(version, name, tmp_path)
@@ -37,7 +53,7 @@ def test_it_opens_whole_and_goes_on(version, name, tmp_path):
     facts["history"] = {k: v for k, v in facts["history"].items() if any(v) or "_rate" not in k}
     for _ in range(2):  # the second time from the present format
         optimizer = released["open_search"](case, path)
-        found = released["facts"](optimizer)
+        found = released["facts"](optimizer.result, optimizer.pending)
         found["history"] = {k: found["history"][k][: len(v)] for k, v in facts["history"].items()}
         assert {key: found[key] for key in facts} == facts
         optimizer.save()
@@ -54,8 +70,11 @@ def test_it_opens_whole_and_goes_on(version, name, tmp_path):
     if isinstance(after, hb.Front):
         assert after.hypervolume([9, -9]) >= before.hypervolume([9, -9])
     elif not after.noisy:
-        outcome = case.fitness(after.x)
-        assert after.fun == getattr(outcome, "fun", outcome)
+        if isinstance(after, hb.Fit):
+            assert after.fun == pytest.approx(np.sum(after.residuals**2))
+        else:
+            outcome = case.fitness(after.x)
+            assert after.fun == getattr(outcome, "fun", outcome)
         assert np.sign(after.fun - before.fun) in (0, 1 if after.direction == "max" else -1)
 
 
@@ -71,6 +90,13 @@ def test_pending_points_can_be_told(name, tmp_path):
     result = optimizer.result
     assert (result.nfev, result.fun) == (case.evaluations + len(ids), -1e6)
     assert released["numbers"](result.x).tolist() in facts["pending"].values()
+
+
+def test_a_fit_keeps_its_errors(tmp_path):
+    path, _ = unpack(3, "fit", tmp_path)
+    times = np.linspace(0, 1, 12)
+    _, covariance = np.polyfit(times, np.sin(times), 2, cov=True)
+    assert hb.load(path).errors == pytest.approx(np.sqrt(np.diag(covariance))[::-1], rel=1e-4)
 
 
 def test_the_large_checkpoint_has_a_folder(tmp_path):

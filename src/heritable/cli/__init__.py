@@ -10,6 +10,7 @@ from heritable.cli.fit import fit
 from heritable.cli.reproduce import reproduce
 from heritable.cli.run import run
 from heritable.cli.solve import solve
+from heritable.cli.status import status
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -23,6 +24,7 @@ def main(context: click.Context) -> None:
 main.add_command(solve)
 main.add_command(run)
 main.add_command(ask)
+main.add_command(status)
 main.add_command(fit)
 main.add_command(reproduce)
 main.add_command(compile_kernels)

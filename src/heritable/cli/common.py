@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import os
 import signal
 import sys
@@ -12,8 +13,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from heritable.errors import FitnessError, Interrupted
+from heritable.formats.table.columns import write_columns
+from heritable.plots.answer import Answer
 from heritable.results.result import Result
 
 _ENDED_BY = "heritable.signal"  # a key of the command's context
@@ -175,3 +179,31 @@ def show_answer(text: str, whole: Any = None) -> None:
 
 def plain_number(value: float) -> float | int:
     return int(value) if value.is_integer() and abs(value) < 2**53 else value
+
+
+def show_result(result: Result, as_json: bool) -> None:
+    if as_json:
+        show(json.dumps(as_json_data(result.summary())))
+    else:
+        answer = Answer(result)
+        show_answer(str(answer), None if answer.is_whole else as_json_data(result.summary()))
+
+
+def write_evaluations(result: Result, path: Path) -> None:
+    write_columns(path, result.evaluations.flat_columns())
+    if result.evaluations.partial:
+        kept = f"{len(result.evaluations):,} of the {result.nfev:,} evaluations"
+        click.echo(f"heritable: {path} holds only the {kept} that the run kept", err=True)
+
+
+def as_json_data(value: Any) -> Any:
+    """What strict JSON can hold; anything else as text."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(name): as_json_data(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json_data(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if isinstance(value, str | int | float | None) else repr(value)

@@ -1,7 +1,6 @@
 """heritable run"""
 
 import json
-import math
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -13,21 +12,26 @@ import numpy as np
 
 from heritable.cli.common import (
     OutputFile,
+    as_json_data,
     deliver,
     one_line_errors,
     picture_steps,
     refuse_to_overwrite,
     search_options,
-    show,
-    show_answer,
+    show_result,
     until_interrupted,
+    write_evaluations,
 )
 from heritable.cli.model import direction_of, load_model, output_to_stderr, place_of
-from heritable.engine.optimize import least_squares, optimize
+from heritable.cli.updates import LiveFile, ProgressLines
+from heritable.engine.optimize import optimize, sum_of_squares
+from heritable.engine.progress import Observer, is_watched
 from heritable.errors import FitnessError
 from heritable.formats.table.columns import write_columns
-from heritable.plots.answer import Answer
 from heritable.results.result import Result
+
+_OF_LOSS = ("loss", "f_scale")
+_TABLE_WAIT, _PAGE_WAIT = 2.0, 10.0  # the fewest seconds between updates; a page takes one or two
 
 
 @click.command()
@@ -66,59 +70,54 @@ def run(
         names = load_model(model, "fitness", "space")
         options: Any = {"constraints": names.get("constraints"), **names.get("options", {})}
         options |= {name: value for name, value in given.items() if value is not None}
-        search = _search(names, options, model)
+        observers = _observers(options, evaluations, report, model.name)
+        search = _search(names, options, model, observers)
         try:
             result, status = until_interrupted(search)
         except FitnessError as error:
             click.echo(f"Error: {place_of(error.__cause__, model)}{error}", err=True)
             if error.x is not None:
-                click.echo(f"at x = {json.dumps(_plain(error.x))}", err=True)
+                click.echo(f"at x = {json.dumps(as_json_data(error.x))}", err=True)
             result, status = error.result, 1
     has_answer = result.x is not None and not (status == 1 and np.isnan(result.fun).all())
     steps: list[Callable[[], None]] = []
     if evaluations:
-        steps.append(lambda: _write_evaluations(result, evaluations))
+        steps.append(lambda: write_evaluations(result, evaluations))
     if has_answer:
-        steps.append(lambda: _show(result, as_json))
+        steps.append(lambda: show_result(result, as_json))
         steps += picture_steps(result, plot, report, model.name)
     deliver(steps)
     sys.exit(status)
 
 
-def _show(result: Result, as_json: bool) -> None:
-    if as_json:
-        show(json.dumps(_plain(result.summary())))
-    else:
-        answer = Answer(result)
-        show_answer(str(answer), None if answer.is_whole else _plain(result.summary()))
+def _observers(
+    options: Any, evaluations: Path | None, report: Path | None, title: str
+) -> list[Observer]:
+    observers: list[Observer] = []
+    if options.get("progress") is None and not is_watched():
+        observers.append(ProgressLines())
+    if evaluations:
+        write = partial(_write_table, evaluations)
+        observers.append(LiveFile(evaluations, write, _TABLE_WAIT))
+    if report:
+        observers.append(LiveFile(report, lambda result: result.report(report, title), _PAGE_WAIT))
+    return observers
 
 
-def _write_evaluations(result: Result, path: Path) -> None:
+def _write_table(path: Path, result: Result) -> None:
     write_columns(path, result.evaluations.flat_columns())
-    if result.evaluations.partial:
-        kept = f"{len(result.evaluations):,} of the {result.nfev:,} evaluations"
-        click.echo(f"heritable: {path} holds only the {kept} that the run kept", err=True)
 
 
-def _search(names: dict[str, Any], options: Any, model: Path) -> Callable[[], Result]:
+def _search(
+    names: dict[str, Any], options: Any, model: Path, observers: list[Observer]
+) -> Callable[[], Result]:
     """Beside a `fitness`, `residuals` is only a function that it calls."""
     direction = direction_of(names, model)
     if "fitness" in names:
-        return partial(optimize, names["fitness"], names["space"], direction, options)
+        return partial(optimize, names["fitness"], names["space"], direction, options, observers)
     if direction != "min":
         raise ValueError(f"{model} defines residuals, which can only be minimised")
-    loss = {name: names[name] for name in ("loss", "f_scale") if name in names}
-    return partial(least_squares, names["residuals"], names["space"], **loss | options)
-
-
-def _plain(value: Any) -> Any:
-    """What strict JSON can hold; anything else as text."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(name): _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    return value if isinstance(value, str | int | float | None) else repr(value)
+    loss = {name: names[name] for name in _OF_LOSS if name in names}
+    loss |= {name: options.pop(name) for name in _OF_LOSS if name in options}
+    fitness = sum_of_squares(names["residuals"], **loss)
+    return partial(optimize, fitness, names["space"], direction, options, observers)

@@ -6,6 +6,7 @@ from typing import Any, Unpack, cast
 from heritable.checks import instance, known_keywords
 from heritable.details import LossName
 from heritable.engine.options import Options, spells_out_options, stopping_rules
+from heritable.engine.progress import Observer
 from heritable.engine.runner import Runner, with_lasting_constraints
 from heritable.engine.setup import Directions
 from heritable.engine.stopping import Rules
@@ -75,9 +76,12 @@ def least_squares(
     The other options are those of `minimize`.
     """
     known_keywords(options, [*Options.__annotations__, "loss", "f_scale"])
+    return cast(Fit, optimize(sum_of_squares(residuals, loss, f_scale), space, "min", options))
+
+
+def sum_of_squares(residuals: Any, loss: LossName = "linear", f_scale: float = 1.0) -> SumOfSquares:
     instance("residuals", residuals, Callable, "a function")
-    fitness = SumOfSquares(residuals, read_loss(loss, f_scale))
-    return cast(Fit, optimize(fitness, space, "min", options))
+    return SumOfSquares(residuals, read_loss(loss, f_scale))
 
 
 @spells_out_options
@@ -113,12 +117,19 @@ def pareto(
     return cast(Front, optimize(fitness, space, directions, options))
 
 
-def optimize(fitness: Any, space: Any, direction: Directions, options: Options) -> Result:
+def optimize(
+    fitness: Any,
+    space: Any,
+    direction: Directions,
+    options: Options,
+    observers: Sequence[Observer] = (),
+) -> Result:
     known_keywords(options, Options.__annotations__)
     instance("the fitness", fitness, Callable, "a function")
     settings = with_lasting_constraints(options)
     constraints = read_constraints(settings["constraints"])
     known = settings.get("known")
+    settings["observers"] = observers
     settings["has_residuals"] = isinstance(fitness, SumOfSquares)
     if settings.get("changing") is None and isinstance(fitness, Problem):
         is_in_doubt = constraints or known is not None

@@ -1,21 +1,45 @@
 """A progress bar on standard error, for runs that last."""
 
+import math
 import sys
-import time
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 from heritable.engine.search import Search
 from heritable.pool import COST
+from heritable.results.result import Result
 
 _DELAY = 1.0  # seconds before a bar appears
+
+
+class Observed(Protocol):
+    """A run between two of its steps."""
+
+    def status(self) -> tuple[float | None, str]:
+        """How much of the run is done, if that can be known, and a line about it."""
+
+    def result_so_far(self) -> Result: ...
+
+
+class Observer(Protocol):
+    """Unlike a callback, it is called by the clock, so it costs a quick run nothing."""
+
+    def update(self, run: Observed, seconds: float) -> None:
+        """Called up to 20 times a second, with the time since this call's first step."""
+
+
+def is_watched() -> bool:
+    """Whether standard error goes to a terminal or a notebook."""
+    return (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
 
 
 def status(search: Search) -> str:
     after = f"after {search.ledger.nfev:,} evaluations"
     if len(search.signs) == 1:
-        best = search.signs[0] * search.pool.scores[search.pool.best, COST]
-        return f"best {best:.6g} {after}"
+        violation, cost = search.pool.scores[search.pool.best, : COST + 1]
+        if cost == math.inf:
+            return f"no score {after}"
+        caveat = ", not feasible" if violation else ""
+        return f"best {search.signs[0] * cost:.6g} {after}{caveat}"
     if not search.has_best:
         return f"no front {after}"
     *costs, size = search.ledger.archive.gauges
@@ -27,16 +51,13 @@ class Progress:
     """Shown if `wanted`; if that is None, in terminals and notebooks only."""
 
     def __init__(self, wanted: bool | None) -> None:
-        in_terminal = sys.stderr is not None and sys.stderr.isatty()
-        self._shown = in_terminal or "ipykernel" in sys.modules if wanted is None else wanted
+        self._shown = is_watched() if wanted is None else wanted
         self._bar: Any = None
-        self._began = time.perf_counter()
 
-    def update(self, describe: Callable[[], tuple[float | None, str]]) -> None:
-        """`describe` gives how much of the run is done, if that can be known, and a status."""
-        if not self._shown or time.perf_counter() - self._began < _DELAY:
+    def update(self, run: Observed, seconds: float) -> None:
+        if not self._shown or seconds < _DELAY:
             return
-        share, status = describe()
+        share, status = run.status()
         if self._bar is None:
             from tqdm import tqdm  # short runs never pay for the import
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import astuple, replace
+from typing import Any
 
 import numpy as np
 
@@ -64,8 +65,12 @@ def result_of(search: Search, message: str, success: bool) -> Result:
         return Fit(**vars(result), detail=detail, linearisation=details.linearisation, form=form)
     if search.pool.objectives == 1:
         return result
-    fun = search.signs * packed.answer.scores[:, OBJECTIVES:] + 0.0
-    return Front(**vars(result) | {"fun": fun}, snapshot_costs=ledger.archive.snapshots())
+    return as_front(result, ledger.archive.snapshots())
+
+
+def as_front(result: Result, snapshots: dict[int, FloatRows]) -> Front:
+    fun: Any = result.packed.signs * result.packed.answer.scores[:, OBJECTIVES:] + 0.0
+    return Front(**vars(result) | {"fun": fun}, snapshot_costs=snapshots)
 
 
 def _notes_on_gradient(search: Search) -> list[str]:

@@ -11,11 +11,12 @@ from numba.core import event
 from heritable.engine.checkpoints.keeper import Keeper
 from heritable.engine.checkpoints.signature import Signature
 from heritable.engine.drivers.base import Driver
-from heritable.engine.progress import Progress, status
+from heritable.engine.progress import Observer, Progress, status
 from heritable.engine.rechecks.final import CALLS_KEPT_BACK, check_answer
 from heritable.engine.rechecks.jacobian import calls_for_jacobian, linearise_answer
 from heritable.engine.rechecks.stored import confirm_stored
 from heritable.engine.results import result_of
+from heritable.engine.search import RUNNING
 from heritable.engine.stopping import (
     CALLBACK,
     GOING_ON,
@@ -34,6 +35,13 @@ from heritable.results.result import Result
 _SLICE_SECONDS = 0.05
 
 
+def _cause(error: BaseException) -> str:
+    """The message of a run that this ended."""
+    if isinstance(error, KeyboardInterrupt):
+        return "interrupted"
+    return str(error) if isinstance(error, FitnessError) else repr(error)
+
+
 class Run:
     """One call of `minimize` or `Optimizer.run`."""
 
@@ -48,6 +56,8 @@ class Run:
         self.limits = driver.limits
         self._callback: Callable[[Result], Any] | None = options.get("callback")
         self._progress = Progress(options.get("progress"))
+        self._observers: list[Observer] = [self._progress, *options.get("observers", ())]
+        self._began = 0.0
         self._reported = -1
         self.is_in_step = False
 
@@ -66,6 +76,8 @@ class Run:
         search = self.search
         search.link()  # before the first step, in which Ctrl-C would have to wait for the compiler
         self.driver.start()
+        self._began = time.perf_counter()
+        ending = RUNNING
         try:
             try:
                 with self.driver.interrupts.handled(), self.keeper or nullcontext():
@@ -74,26 +86,33 @@ class Run:
                     with self._saved_as_it_goes():
                         reason = self._search_and_check()
                     search.signature = sign()  # as the calls have left the fitness's own state
+                    ending = self._ending(reason)
+            except BaseException as error:
+                ending = _cause(error), False
+                raise
             finally:
                 with self._exclusively():
-                    self._wind_up()
+                    self._wind_up(ending)
             search.refuse_rounding(is_final=True)
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             stop = Interrupted(f"stopped after {self.ledger.nfev:,} evaluations; see its .result")
-            stop.result = self._result("interrupted", success=False)
+            stop.result = self._result(_cause(interrupt), success=False)
             raise stop from None
         except FitnessError as failure:
-            failure.result = failure.result or self._result(str(failure), success=False)
+            failure.result = failure.result or self._result(_cause(failure), success=False)
             raise
         except Exception as error:  # from a callback, an operator or a schedule
-            vars(error).setdefault("result", self._result(repr(error), success=False))
+            vars(error).setdefault("result", self._result(_cause(error), success=False))
             error.add_note("heritable: the run so far is this exception's .result")
             raise
         if not search.has_best:
             raise self._nothing_scored() from self.ledger.first_error
+        return self._result(*self._ending(reason))
+
+    def _ending(self, reason: int) -> tuple[str, bool]:
         success = self.limits.rules.target is None or reason == TARGET
-        success &= self.limits.meets_target(search)
-        return self._result(self.limits.explain(search, reason), success)
+        success &= self.limits.meets_target(self.search)
+        return self.limits.explain(self.search, reason), success
 
     def _saved_as_it_goes(self) -> AbstractContextManager[None]:
         if self.keeper is None:
@@ -117,13 +136,15 @@ class Run:
         error.result = self._result(text, success=False)
         return error
 
-    def _wind_up(self) -> None:
+    def _wind_up(self, ending: tuple[str, bool]) -> None:
         self._progress.close()
         try:
             self.driver.stop()
         finally:
             if self.keeper:
+                self.search.ending = ending
                 self.keeper.try_to_save(self.search)
+                self.search.ending = RUNNING  # an `Optimizer` may go on
 
     def _evaluate(self, genomes: WordRows, kind: int) -> FloatRows:
         """The scores of points that are no candidates, as entries of this kind."""
@@ -191,7 +212,8 @@ class Run:
                 if self.keeper:
                     with self._exclusively():
                         self.keeper.save_if_due(search)
-                self._progress.update(self._status)
+                for observer in self._observers:
+                    observer.update(self, time.perf_counter() - self._began)
 
     def _has_called(self) -> bool:
         return self.ledger.nfev > 0 or self.ledger.turned_away > 0
@@ -225,7 +247,7 @@ class Run:
             return self._rule_met()
         self._reported = self.ledger.nfev
         try:
-            answer = self._callback(self._result("running", success=True))
+            answer = self._callback(self.result_so_far())
         except StopIteration:  # SciPy's way to stop
             answer = True
         # Only True stops: a callback such as `lambda r: file.write(...)` returns a number.
@@ -236,5 +258,8 @@ class Run:
         reason = self.limits.reached(self.search, self.ledger.waiting > 0)
         return GOING_ON if reason in (NOTICED, STAGE_DONE) else reason
 
-    def _status(self) -> tuple[float | None, str]:
+    def result_so_far(self) -> Result:
+        return self._result(*RUNNING)
+
+    def status(self) -> tuple[float | None, str]:
         return self.limits.share_used(self.search), status(self.search)

@@ -25,6 +25,7 @@ from heritable.strategies.base import CompiledStrategy
 from heritable.strategies.migration import Individuals, ranked
 
 _MOST_STAGES = 1000  # that are listed; any later ones count as part of the last
+RUNNING = "running", True
 
 
 class Search(Struct):
@@ -54,6 +55,7 @@ class Search(Struct):
         self.stages: list[Begun] = []
         self.notes: list[str] = []  # on options that could not be honoured, besides the plan's
         self.seconds = 0.0  # of search, over all runs
+        self.ending = RUNNING  # the message and success that a save records
         self.last_ids: Ints = np.zeros(0, np.int64)  # of the user's last ask
         self.problem: Any = None  # the built-in problem last run, whose cities a plot may draw
         self.restarted = False  # from a checkpoint that could not be continued step for step

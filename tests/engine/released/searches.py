@@ -1,4 +1,5 @@
-"""The runs whose checkpoints lie in version-1.zip (commit ba4c495) and version-2.zip (ade37a5).
+"""The runs whose checkpoints lie in version-1.zip (commit ba4c495), version-2.zip (ade37a5) and
+version-3.zip. No test asks that one goes on step for step, so a strategy's state is free to change.
 
 Beside each checkpoint is what that commit's result said. Never regenerate an archive: a later
 format gets one of its own, from running this file at the commit that released it.
@@ -134,6 +135,24 @@ VERSION_2 = VERSION_1 | {
 }
 
 
+def misfits(x):
+    times = np.linspace(0, 1, 12)
+    return hb.Residuals(x[0] + x[1] * times + x[2] * times**2 - np.sin(times))
+
+
+def with_named_constraints(x):
+    return hb.Outcome(waves(x), constraints={"gap": x[0] - x[1], "caps": x - 1}, ends=x[::2])
+
+
+VERSION_3 = {
+    "mixed": Case(MIXED, evaluations=100, is_pending=True),
+    "trees": Case(TREE, evaluations=100),
+    "front": Case(REALS, {"waves": "min", "first": "max"}, fitness=two_objectives, evaluations=200),
+    "fit": Case(REALS, fitness=misfits, evaluations=100),
+    "named constraints": Case(REALS, fitness=with_named_constraints, evaluations=100),
+}
+
+
 def open_search(case, path):
     return hb.Optimizer(case.space, case.directions, seed=1, checkpoint=path, **case.options)
 
@@ -148,8 +167,7 @@ def digest(column):
     return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
 
 
-def facts(optimizer):
-    result = optimizer.result
+def facts(result, pending):
     answer = result.x if isinstance(result, hb.Front) else [result.x]
     columns = {name: result.evaluations[name] for name in result.evaluations}
     columns["x"] = map(numbers, columns["x"])
@@ -160,14 +178,16 @@ def facts(optimizer):
         "population": sorted(numbers(x).tolist() for x in result.population),
         "history": {k: v[:-1].tolist() for k, v in result.history.items()},
         "failures": [[numbers(x).tolist(), error, nfev] for x, error, nfev in result.failures],
-        "pending": {str(key): numbers(x).tolist() for key, x in optimizer.pending.items()},
+        "pending": {str(key): numbers(x).tolist() for key, x in pending.items()},
         "evaluations": {name: digest(column) for name, column in columns.items()},
+        "objective names": list(result.objective_names),
+        "constraints": {name: digest([value]) for name, value in result.constraints.items()},
     }
 
 
 if __name__ == "__main__":
     with zipfile.ZipFile(sys.argv[1], "x", zipfile.ZIP_LZMA) as archive:
-        for name, case in VERSION_2.items():
+        for name, case in VERSION_3.items():
             folder = Path(tempfile.mkdtemp())
             optimizer = open_search(case, folder / f"{name}.ckpt")
             run(case, optimizer, case.evaluations)
@@ -176,4 +196,4 @@ if __name__ == "__main__":
             optimizer.save()
             for file in [folder / f"{name}.ckpt", *folder.glob("*.evaluations/*")]:
                 archive.write(file, file.relative_to(folder))
-            archive.writestr(f"{name}.json", json.dumps(facts(optimizer)))
+            archive.writestr(f"{name}.json", json.dumps(facts(optimizer.result, optimizer.pending)))

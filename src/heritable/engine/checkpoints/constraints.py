@@ -25,8 +25,16 @@ def pack_constraints(ledger: Ledger) -> Arrays:
 
 
 def restore_constraints(arrays: Arrays, ledger: Ledger) -> None:
+    if "constraints_genomes" in arrays:
+        ledger.resume_constraints(*unpack_constraints(arrays))
+
+
+def unpack_constraints(
+    arrays: Arrays,
+) -> tuple[list[Requirement], dict[str, list[Any]], dict[bytes, Note]]:
+    """The requirements, their first values, and their values at the answer's genomes."""
     if "constraints_genomes" not in arrays:
-        return
+        return [], {}, {}
     notes = unpack_notes("constraints", arrays)
     requirements = [
         Requirement(name, _limit(low), _limit(high), is_equality, guards)
@@ -35,7 +43,7 @@ def restore_constraints(arrays: Arrays, ledger: Ledger) -> None:
     early = {name: list(values) for name, values in notes[_EARLY].items()}
     genomes = enumerate(arrays["constraints_genomes"], _FIRST_POINT)
     by_point = {genome.tobytes(): notes[place] for place, genome in genomes}
-    ledger.resume_constraints(requirements, early, by_point)
+    return requirements, early, by_point
 
 
 def _limit(stored: Any) -> Any:

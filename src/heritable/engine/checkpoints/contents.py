@@ -18,6 +18,7 @@ from heritable.engine.checkpoints.fields import Fields
 from heritable.engine.checkpoints.identity import digest, identity, require_same
 from heritable.engine.checkpoints.segments import Segments
 from heritable.engine.checkpoints.signature import Signature
+from heritable.engine.checkpoints.standing import describe_result
 from heritable.engine.checkpoints.vetting import vet_header, vetted_arrays
 from heritable.engine.search import Search
 from heritable.engine.setup import Setup
@@ -92,7 +93,8 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
         "room": [len(ledger.ids), pool.row_count],
         "layout": fields.layout(),
     }
-    arrays |= pack_constraints(ledger)
+    header["result"], of_result = describe_result(search)
+    arrays |= of_result | pack_constraints(ledger)
     arrays |= segments["log"].save(ledger.log, ledger.log.notes)
     arrays |= segments["memory"].save(ledger.memory, {})
     for name, flags in ledger.journal_flags().items():
@@ -127,7 +129,7 @@ def rebuild(
     summary = Individuals(form.from_given(arrays["genomes"]), arrays["scores"])
 
     search = Search(setup, facts)
-    stages = [Begun(*stage) for stage in header.get("stages", [_UNLISTED])]
+    stages = stored_stages(header)
     if is_exact := trusted and facts == stored and _restore_state(header, arrays, search):
         search.restarted = header["restarted"]
         search.stages = stages if "stages" in header else search.stages
@@ -149,15 +151,22 @@ def rebuild(
     return search
 
 
-def _restore_records(header: Header, arrays: Arrays, search: Search) -> None:
-    history = header["history"]
-    search.history.continue_from(history["names"], arrays["history"], history["spacing"])
+def stored_stages(header: Header) -> list[Begun]:
+    return [Begun(*stage) for stage in header.get("stages", [_UNLISTED])]
+
+
+def stored_failures(header: Header, arrays: Arrays) -> list[Failed]:
     tracebacks = iter(header.get("tracebacks", []))
-    failures = [
+    return [
         Failed(genome, error, nfev, next(tracebacks, ""))
         for genome, (error, nfev) in zip(arrays["failed"], header["failures"], strict=True)
     ]
-    search.ledger.resume_failures(failures)
+
+
+def _restore_records(header: Header, arrays: Arrays, search: Search) -> None:
+    history = header["history"]
+    search.history.continue_from(history["names"], arrays["history"], history["spacing"])
+    search.ledger.resume_failures(stored_failures(header, arrays))
     search.former_answers = arrays.get("former_answers", search.former_answers)
     search.last_ids = np.array(header["mailbox"]["last"], np.int64)
     search.seed = header["seed"]

@@ -39,12 +39,17 @@ def digest(arrays: list[Any]) -> str:
     return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
-def identity(
-    algorithm: Algorithm | None, space: Space, directions: tuple[str, ...]
-) -> dict[str, str]:
+def space_identity(space: Space) -> dict[str, str]:
     return {
         "space": _describe(space),
         "set of bounds": digest([ends for part in space.parts for ends in part.space.bounds]),
+    }
+
+
+def identity(
+    algorithm: Algorithm | None, space: Space, directions: tuple[str, ...]
+) -> dict[str, str]:
+    return space_identity(space) | {
         "direction": ", ".join(directions),
         "algorithm": "Default()" if algorithm is None else _describe(algorithm),
     }

@@ -34,6 +34,16 @@ Pause = Callable[[], contextlib.AbstractContextManager[bool]]
 _holders: weakref.WeakValueDictionary[Path, "Keeper"] = weakref.WeakValueDictionary()
 
 
+@contextlib.contextmanager
+def as_checkpoint_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Mismatch, Unsound) as cause:
+        raise CheckpointError(path, str(cause)) from None
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise CheckpointError(path, f"its contents do not fit ({error!r})") from error
+
+
 class Keeper:
     """Anyone may read the file, but only the one keeper that holds its lock may go on from it.
 
@@ -75,12 +85,8 @@ class Keeper:
         if not self.path.exists() or (self.path.is_file() and self.path.stat().st_size == 0):
             return None
         header, arrays = archive.read(self.path)
-        try:
+        with as_checkpoint_errors(self.path):
             search = contents.rebuild(header, arrays, self._segments, *settings)
-        except (Mismatch, Unsound) as cause:
-            raise CheckpointError(self.path, str(cause)) from None
-        except (KeyError, IndexError, TypeError, ValueError) as error:
-            raise CheckpointError(self.path, f"its contents do not fit ({error!r})") from error
         self._save_id = header.get("save")
         self._saved_nfev = search.ledger.nfev
         if not holder:
