@@ -133,4 +133,31 @@ def ablation():
         yield [name, *(f"{mean:.3f}" for mean in means)]
 
 
-TABLES = {"fronts-hypervolume": hypervolumes, "fronts-ablation": ablation}
+NOISY_CASES = [("zdt2", 2), ("zdt3", 2), ("wfg4", 2), ("wfg7", 2), ("dtlz5", 3), ("wfg7", 3)]
+DEVIATION = 0.05  # of the noise, as a share of each objective's range on the true front
+
+
+def under_noise(case, seed, evaluations, noisy):
+    """The hypervolume that a front claims, and that of its points' true scores."""
+    problem, ideal, nadir = instance(*case)
+    rng = np.random.default_rng(seed)
+
+    def measured(x):
+        return rng.normal(problem.evaluate(x), DEVIATION * (nadir - ideal))
+
+    options = {"vectorized": True, "max_evals": evaluations, "seed": seed, "noisy": noisy}
+    front = hb.pareto(measured, hb.Reals(problem.xl, problem.xu), ["min"] * case[1], **options)
+    return volume(case, front.fun), volume(case, problem.evaluate(front.x))
+
+
+def noise():
+    seeds = fresh_seeds(RUNS)
+    yield ["Problem", "Budget", "Not said: claimed", "true", "`noisy=True`: claimed", "true"]
+    for case in NOISY_CASES:
+        for evaluations in (4000, 20_000):
+            runs = [[under_noise(case, s, evaluations, n) for n in (None, True)] for s in seeds]
+            means = (f"{mean:.3f}" for mean in np.mean(runs, axis=0).ravel())
+            yield [f"{case[0].upper()}, {case[1]}", f"{evaluations:,}", *means]
+
+
+TABLES = {"fronts-hypervolume": hypervolumes, "fronts-ablation": ablation, "fronts-noise": noise}

@@ -176,9 +176,9 @@ def plan(facts: Facts) -> Plan:
 
 
 def _refuse_conflicts(facts: Facts) -> None:
+    if facts.changing and facts.objectives > 1:
+        raise ValueError(f"changing=True takes one objective, not {facts.objectives}")
     for name, is_set in (("noisy", facts.noisy), ("changing", facts.changing)):
-        if is_set and facts.objectives > 1:
-            raise ValueError(f"{name}=True takes one objective, not {facts.objectives}")
         if is_set and isinstance(facts.algorithm, Ensemble):
             raise ValueError(f"{name}=True does not work with algorithm {facts.algorithm!r}")
 

@@ -303,8 +303,11 @@ def test_bad_indices_are_named(change, clue):
 def test_bad_settings_are_refused(setting):
     with pytest.raises(TypeError, match=f"{setting} must be True, False or None"):
         hb.Optimizer(hb.Bits(4), **{setting: "yes"})
-    with pytest.raises(ValueError, match=f"{setting}=True takes one objective"):
-        hb.Optimizer(hb.Bits(4), ("min", "max"), **{setting: True})
+
+
+def test_a_changing_front_is_refused():
+    with pytest.raises(ValueError, match="changing=True takes one objective"):
+        hb.Optimizer(hb.Bits(4), ("min", "max"), changing=True)
 
 
 def test_trading_bits_speeds_up_the_recovery_of_a_knapsack():

@@ -107,7 +107,7 @@ def pareto(
 
     `directions` has "min" or "max" for each objective. As a dict, such as {"mass": "min",
     "stiffness": "max"}, it names them too, and `fitness` may then return a dict. The options are
-    those of `minimize`, except `target`, `patience`, `noisy` and `changing`.
+    those of `minimize`, except `target`, `patience` and `changing`.
     """
     known_keywords(options, [*Options.__annotations__, "directions"])
     if isinstance(directions, str) or len(directions) < 2:

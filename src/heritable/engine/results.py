@@ -65,12 +65,13 @@ def result_of(search: Search, message: str, success: bool) -> Result:
         return Fit(**vars(result), detail=detail, linearisation=details.linearisation, form=form)
     if search.pool.objectives == 1:
         return result
-    return as_front(result, ledger.archive.snapshots())
+    return as_front(result, ledger.archive.snapshots(), measured.errors if measured else math.nan)
 
 
-def as_front(result: Result, snapshots: dict[int, FloatRows]) -> Front:
-    fun: Any = result.packed.signs * result.packed.answer.scores[:, OBJECTIVES:] + 0.0
-    return Front(**vars(result) | {"fun": fun}, snapshot_costs=snapshots)
+def as_front(result: Result, snapshots: dict[int, FloatRows], errors: FloatRows | float) -> Front:
+    fun = result.packed.signs * result.packed.answer.scores[:, OBJECTIVES:] + 0.0
+    fields: dict[str, Any] = vars(result) | {"fun": fun, "fun_error": errors}
+    return Front(**fields, snapshot_costs=snapshots)
 
 
 def _notes_on_gradient(search: Search) -> list[str]:

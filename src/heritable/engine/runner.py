@@ -165,5 +165,7 @@ class Runner:
         if not search.unverified:  # anything may have happened since the last stretch
             search.watch.expire_final_check()
         limits = Limits(stopping_rules(options), search, totals)
+        if limits.budget:
+            search.watch.routine.expect_end(search.watch, limits.most_calls)
         driver = driver_for(search, objective, limits, self._threads, options, bool(self.keeper))
         return Run(driver, self.keeper, self.lock, options)

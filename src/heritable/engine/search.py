@@ -131,6 +131,8 @@ class Search(Struct):
 
     def answer(self) -> Individuals:
         """The front, or else the best point."""
+        if front := self.watch.routine.measured_front():
+            return Individuals(front.genomes, front.scores)
         if self.pool.objectives > 1:
             return Individuals(*self.ledger.archive.front())
         rows = [self.pool.best] * bool(self.pool.scores[self.pool.best, COST] < np.inf)

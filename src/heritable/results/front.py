@@ -23,7 +23,8 @@ class Front(Result):
     """A `Result` whose `x` and `fun` have a row for each point that no other dominates.
 
     Rows run from the best first objective to the worst. If no point was feasible, they are the
-    least violating ones. `scores` has a column per objective.
+    least violating ones. `scores` has a column per objective. Once a noisy front has been measured,
+    `fun_error` has the standard error of each mean in `fun`.
     """
 
     fun: FloatRows  # type: ignore[assignment]

@@ -52,7 +52,7 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
     scores = np.vstack([pool.scores[pool.best], members.scores])
     scores[0, : COST + 1] = astuple(watch.reported_score())
     failed = np.array([failure.genome for failure in ledger.failures], np.uint64)
-    front, front_scores = ledger.archive.front()
+    front, front_scores = search.answer() if pool.objectives > 1 else ledger.archive.front()
     out = ledger.away_entries(OUT)
     arrays = {
         "genomes": pool.form.to_given(genomes),

@@ -38,7 +38,7 @@ def first_cost(search: Search) -> float:
 def check_answer(search: Search, limits: Limits, reason: int, evaluate: Evaluate) -> None:
     """Evaluate the answer again, and give it its new score if the stored one does not repeat."""
     ledger, watch, record = search.ledger, search.watch, search.watch.record
-    is_unmeasured = watch.noisy and not record.measurement
+    is_unmeasured = watch.noisy and not record.measurement and search.pool.objectives == 1
     is_due = search.plan.checks_repeats or is_unmeasured
     answer = watch.answer()
     if not (is_due and answer) or record.checked_at >= ledger.nfev:

@@ -2,6 +2,7 @@
 
 from heritable.engine import hints
 from heritable.engine.search import Search
+from heritable.words import counted
 
 
 def repeatable(search: Search) -> bool | None:
@@ -19,7 +20,12 @@ def findings(search: Search) -> str:
         clauses.append(f"the fitness changed {'once' if changes == 1 else f'{changes:,} times'}")
     if watch.noisy and not search.facts.noisy:
         clauses.append("the fitness turned out to be noisy")
-    if record.samples > 1:
+    if front := watch.routine.measured_front():
+        samples = counted(front.samples, "fresh evaluation")
+        return "".join(f"; {c}" for c in [*clauses, f"each row of fun is a mean of {samples}"])
+    if watch.noisy and search.pool.objectives > 1:
+        clauses.append("the run has not measured its front, so fun has single, lucky evaluations")
+    elif record.samples > 1:
         clauses.append(f"fun is the mean of {record.samples:,} fresh evaluations")
     elif watch.noisy:
         is_fresh = record.samples or watch.is_corrected

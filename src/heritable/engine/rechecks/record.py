@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from heritable.native import Floats, Words
+from heritable.native import FloatRows, Floats, WordRows, Words
 from heritable.pool import COST, VIOLATION, Pool
 
 
@@ -59,6 +59,16 @@ class Measurement:
     score: Score
     samples: int
     error: float = math.nan  # the standard error of the mean cost
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredFront:
+    """A front under noise, with a row for each point."""
+
+    genomes: WordRows
+    scores: FloatRows  # the means, as a pool has its scores
+    errors: FloatRows  # the standard error of each objective
+    samples: int  # of each point, at the least
 
 
 @dataclass

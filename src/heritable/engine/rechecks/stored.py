@@ -25,7 +25,7 @@ from heritable.engine.slots import EXTRA, FINAL_CHECK, RESUME_CHECK
 from heritable.engine.stopping import Limits
 from heritable.errors import CheckpointError
 from heritable.native import Floats
-from heritable.pool import COST
+from heritable.pool import COST, OBJECTIVES
 from heritable.strategies.migration import Individuals
 
 _MOST_FORMER_ANSWERS = 2000
@@ -97,7 +97,10 @@ def confirm_stored(
     if signature and len(answer.words):
         is_resumed = search.unverified and not search.has_new_hints
         inquiry = Inquiry(search, limits, evaluate, is_resumed, search.ledger.nfev)
-        if search.watch.noisy or search.watch.record.is_refuted:
+        if search.watch.noisy and search.pool.objectives > 1:
+            is_edited = signature.has_other_code(search.signature)
+            finding = _test_means(inquiry, is_edited)
+        elif search.watch.noisy or search.watch.record.is_refuted:
             is_edited = signature.has_other_code(search.signature)
             finding = _test_mean(inquiry, answer, is_edited)
         else:
@@ -190,6 +193,23 @@ def _test_mean(inquiry: Inquiry, answer: Individuals, is_edited: bool) -> Findin
         probe.fresh = np.array([summary.score.violation, summary.score.cost, 1])
     inquiry.probes.append(probe)
     return Finding.STALE
+
+
+def _test_means(inquiry: Inquiry, is_edited: bool) -> Finding:
+    """Of a noisy front. Unless it has been measured, no score of it is reported as reliable."""
+    front = inquiry.search.watch.routine.measured_front()
+    if front is None or front.samples < 2 or not (is_edited or inquiry.is_resumed):
+        return Finding.HOLD
+    rows = np.linspace(0, len(front.genomes) - 1, _SAMPLES if is_edited else 1).astype(int)
+    inquiry.make([Probe(front.genomes[row], front.scores[row]) for row in rows])
+    misses = [abs(one.fresh - one.stored)[OBJECTIVES:] for one in inquiry.failed()]
+    deviations = front.errors.max(axis=0) * math.sqrt(front.samples + 1)
+    surprises = sum(bool((miss > _SUSPICIOUS * deviations).any()) for miss in misses)
+    is_stale = 2 * surprises > len(inquiry.probes)
+    if is_stale and is_edited:
+        return Finding.STALE
+    inquiry.probes.clear()  # a single score corrects no mean
+    return _test_means(inquiry, is_edited=True) if is_stale else Finding.HOLD
 
 
 def _act(inquiry: Inquiry, finding: Finding, is_edited: bool, keeper: Keeper | None) -> None:

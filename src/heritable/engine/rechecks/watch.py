@@ -7,7 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from heritable.engine.ledger import Ledger
-from heritable.engine.rechecks.record import Measurement, Point, Record, Repeats, Score
+from heritable.engine.rechecks.record import (
+    MeasuredFront,
+    Measurement,
+    Point,
+    Record,
+    Repeats,
+    Score,
+)
 from heritable.engine.rechecks.screen import Screen
 from heritable.engine.rechecks.verdicts import (
     MOST_SCREENINGS,
@@ -16,7 +23,7 @@ from heritable.engine.rechecks.verdicts import (
     judge_candidate,
     least_leap,
 )
-from heritable.native import Struct, python, virtual
+from heritable.native import Floats, Struct, python, virtual
 from heritable.plan import Facts, Noise, NoiseReading, phase_end
 from heritable.strategies.base import CompiledStrategy, Task
 from heritable.strategies.migration import ranked
@@ -55,12 +62,21 @@ class Routine:
     def reschedule(self, watch: "Watch") -> None:
         """The stage goes on, but the plan may have moved the end of its phase."""
 
+    def expect_end(self, watch: "Watch", end: int) -> None:
+        """A run begins that will stop at this count of evaluations."""
+
     def attend(self, watch: "Watch") -> int:
         """Send any re-evaluations, set `watch.due`, and return how many were sent."""
         return 0
 
     def hear(self, watch: "Watch", ticket: int) -> None:
         """The record has a new score under this ticket."""
+
+    def hear_row(self, watch: "Watch", ticket: int, scores: Floats) -> None:
+        """The same score, with all its objectives."""
+
+    def measured_front(self) -> MeasuredFront | None:
+        return None
 
     def doubt_answer(self, watch: "Watch", fresh: Score) -> None:
         """A final check got this score from the answer, and not its own."""
@@ -99,7 +115,7 @@ class Watch(Struct):
         self.phase_end = NEVER  # when the plan will next weigh the noise
         self.record = Record(facts.changes)
         self.screen = Screen(0)
-        self.screens = type(routine) is not Routine
+        self.screens = type(routine) is not Routine and facts.objectives == 1
         self.held: dict[int, int] = {}  # the id of each suspect, by its ticket
         self.survivor: Point | None = None  # the point whose new score showed a change
         self.restart: Restart | None = None
@@ -170,6 +186,7 @@ class Watch(Struct):
             self._judge_suspect(ticket, repeats)
         else:
             self.routine.hear(self, ticket)
+            self.routine.hear_row(self, ticket, self.pool.scores[row])
         self._publish()
 
     @virtual(only_if="screens")
