@@ -28,6 +28,7 @@ class Front(Result):
     """
 
     fun: FloatRows  # type: ignore[assignment]
+    fun_error: Any
     snapshot_costs: dict[int, FloatRows]
 
     @cached_property
