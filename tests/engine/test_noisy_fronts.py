@@ -143,6 +143,7 @@ def test_a_finished_checkpoint_knows_its_own_fitness_from_another(tmp_path):
     options = NOISY | {"max_evals": 1000, "checkpoint": tmp_path / "run.ckpt"}
     front = hb.pareto(measured(0), BOX, **options)
     assert np.array_equal(hb.pareto(measured(1), BOX, **options).fun, front.fun)
+    assert_means_of_the_latest_calls(hb.load(options["checkpoint"]))
     shifted = measured(2, lambda x: bowls(x) + 1)
     with pytest.raises(hb.CheckpointError, match="does not give its points"):
         hb.pareto(shifted, BOX, **options)

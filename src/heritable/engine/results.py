@@ -11,7 +11,7 @@ from heritable.engine.ledger import GUARD_WEIGHT
 from heritable.engine.rechecks.findings import findings, repeatable
 from heritable.engine.search import Search
 from heritable.native import FloatRows
-from heritable.pool import OBJECTIVES
+from heritable.pool import OBJECTIVES, VIOLATION
 from heritable.results.fit import Fit
 from heritable.results.front import Front
 from heritable.results.result import Packed, Result
@@ -29,6 +29,8 @@ def result_of(search: Search, message: str, success: bool) -> Result:
     violation, cost = astuple(watch.reported_score())
     if cost == math.inf and ledger.nfev == ledger.invalid == 0:  # guards let nothing through
         violation /= GUARD_WEIGHT
+    if measured := watch.routine.measured_front():
+        violation = measured.scores.item(0, VIOLATION)
     is_stale = watch.record.is_refuted and ledger.has_known and not watch.is_corrected
     repeats = repeatable(search)
     packed = _pack(search, cost)

@@ -206,4 +206,4 @@ def _of_its_kind(result: Result, tables: Note) -> Result:
         return Fit(**vars(result), detail=detail, linearisation=linearisation, form=form)
     if len(result.directions) == 1:
         return result
-    return as_front(result, dict(tables.get("snapshots", [])))
+    return as_front(result, dict(tables.get("snapshots", [])), tables.get("errors", math.nan))

@@ -28,6 +28,7 @@ def describe_result(search: Search) -> tuple[dict[str, Any], Arrays]:
     tables: Note = {"rates": list(result.rates.items()), "history": [len(rows), *latest]}
     if isinstance(result, Front):
         tables["snapshots"] = list(result.snapshot_costs.items())
+        tables["errors"] = result.fun_error
     if isinstance(result, Fit):
         tables["fit"] = _describe_fit(result)
     notes = {SPACE: describe_space(search.space) or {}, TABLES: tables}
