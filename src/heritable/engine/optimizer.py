@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from heritable.checks import known_keywords, whole
-from heritable.engine import hints, orders
+from heritable.engine import delivery, hints
 from heritable.engine.conditions import Conditions, as_typed, read_fixed, rule_values
 from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
@@ -159,7 +159,7 @@ class Optimizer:
         """Where evaluations are dear, a replicate is not worth a round of its own."""
         search = self._search
         is_sized = search.plan.is_slow and search.facts.batch_size is not None
-        return is_sized or isinstance(search.strategy, ModelStrategy)
+        return (is_sized and search.watch.screens) or isinstance(search.strategy, ModelStrategy)
 
     def _next_batch(self) -> tuple[Ints, Any]:
         """The ids and the flat forms of whatever the search asks for next."""
@@ -180,7 +180,7 @@ class Optimizer:
                 1 if search.facts.is_default else search.strategy.largest_batch
             )
         conditions = Conditions(search.pool.form, self._rules, read_fixed(fixed, self.space))
-        return orders.Order(search, whole("count", count, 1, 10**7), conditions).fill()
+        return delivery.Delivery(search, whole("count", count, 1, 10**7), conditions).fill()
 
     def expect(self, points: Any) -> None:
         """Say that these points are being evaluated elsewhere, so that proposals keep away.
@@ -192,7 +192,7 @@ class Optimizer:
             search = self._runner.between_runs("expect")
             points = points if hasattr(points, "__len__") else list(points)
             placeholders = np.zeros(len(points))
-            orders.expect(search, read_points(points, placeholders, None, self.space, 1).genomes)
+            delivery.expect(search, read_points(points, placeholders, None, self.space, 1).genomes)
             self._runner.save_if_due()
 
     @property
@@ -239,8 +239,6 @@ class Optimizer:
                 search.ledger.take_note(search.ledger.slots_of(keys).tolist(), reading)
             if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
-            if isinstance(search.strategy, ModelStrategy):
-                orders.pass_on_scores(search)
             if answer == WANTS_ATTENTION:
                 search.ledger.take_note([], Reading(reading.objectives, reading.are_integers))
                 if not self._runner.active:

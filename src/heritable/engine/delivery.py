@@ -19,7 +19,7 @@ _MOST_TURNED_AWAY = 10_000  # in a row
 _MOST_REPEATS = 200  # in a row, after which the fixed variables seem to leave no new point
 
 
-class Order:
+class Delivery:
     """One ask. Entries beyond its count go on waiting, and come first in the next."""
 
     def __init__(self, search: Search, count: int, conditions: Conditions) -> None:
@@ -43,7 +43,7 @@ class Order:
 
     def _ask_for_more(self) -> None:
         search = self.search
-        pass_on_scores(search)
+        _pass_on_scores(search)
         # The models are done as soon as they have chosen their last points, which are still to go.
         may_end = self.turned_away or not (self.ids and isinstance(search.strategy, ModelStrategy))
         if search.strategy.is_done and may_end:
@@ -167,7 +167,7 @@ def adopt_pending(search: Search) -> Ints:
     return slots
 
 
-def pass_on_scores(search: Search) -> None:
+def _pass_on_scores(search: Search) -> None:
     """The models need not wait for as many scores as they last asked for."""
     search.tell()
     ledger, watch = search.ledger, search.watch
