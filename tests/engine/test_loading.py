@@ -1,5 +1,6 @@
 """`hb.load` gives the result that the run itself gave, from the file alone."""
 
+import json
 import shutil
 from operator import add, mul
 
@@ -144,6 +145,36 @@ def test_the_folder_is_read_and_may_be_missing(tmp_path):
     assert len(hb.load(path).evaluations) == 1100
     shutil.rmtree(tmp_path / "run.ckpt.evaluations")
     assert hb.load(path).evaluations.partial
+
+
+def test_a_save_between_reading_the_file_and_its_folder(tmp_path, monkeypatch):
+    path = tmp_path / "run.ckpt"
+    optimizer = hb.Optimizer(hb.Bits(8000), algorithm=hb.GA(4), checkpoint=path)
+    optimizer.run(np.sum, max_evals=1100)
+    read = archive.read
+
+    def read_and_be_overtaken(file):
+        monkeypatch.undo()
+        contents = read(file)
+        optimizer._search.ledger.log.begin_edition()  # as a full log does, which retires its files
+        optimizer.save()
+        return contents
+
+    monkeypatch.setattr(archive, "read", read_and_be_overtaken)
+    assert len(hb.load(path).evaluations) == 1100
+
+
+def test_a_file_without_a_checksum_is_vetted(tmp_path):
+    path = tmp_path / "run.npz"
+    result = hb.minimize(sphere, REALS, max_evals=2200, seed=1, checkpoint=path)
+    header, arrays = archive.read(path)
+    del header["checksum"]
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    np.savez(path, **arrays)
+    assert hb.load(path).fun == result.fun
+    np.savez(path, **arrays | {"genomes": arrays["genomes"][:, :2]})
+    with pytest.raises(hb.CheckpointError, match="its member genomes cannot be"):
+        hb.load(path)
 
 
 def test_the_state_is_not_read(tmp_path):
