@@ -73,6 +73,7 @@ nav:
       - benchmarks/adaptation.md
       - benchmarks/restatements.md
       - benchmarks/reals.md
+      - benchmarks/rugged.md
       - benchmarks/bits.md
       - benchmarks/orders.md
       - benchmarks/labels.md
