@@ -50,10 +50,10 @@ def test_a_sum_that_a_penalty_holds_is_shared_out():
     prices = np.geomspace(1, 30, 60)
 
     def dispatch(x):
-        return prices @ x**2 + 1e4 * abs(x.sum() - 60)
+        return prices @ x + 1e4 * abs(x.sum() - 200)
 
     result = hb.minimize(dispatch, hb.Reals(0, 10, size=60), max_evals=30_000, seed=1)
-    assert result.fun == pytest.approx(60**2 / np.sum(1 / prices), rel=1e-3)
+    assert result.fun == pytest.approx(10 * prices[:20].sum(), rel=1e-3)  # the cheapest are full
     without = NumericSearch(sweep=False)
     other = hb.minimize(dispatch, result.space, algorithm=without, max_evals=30_000, seed=1)
     assert other.fun > 1.01 * result.fun
