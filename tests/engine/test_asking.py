@@ -249,3 +249,12 @@ def test_log_scales_and_bits_can_be_fixed_expected_and_corrected():
     optimizer.expect(points[:1])
     assert list(optimizer.result.evaluations["fun"]) == list(range(1, 41))
     assert len(optimizer.ask(2)) == 2
+
+
+def test_a_count_puts_off_the_first_replicate_as_a_batch_size_does():
+    def first_replicate(**options):
+        optimizer = hb.Optimizer(SPACE, budget=96, seed=1, **options)
+        points = [p for _ in range(8) for p in plate(optimizer)]
+        return next(i for i, p in enumerate(points) if p in points[:i]) // 8
+
+    assert abs(first_replicate() - first_replicate(batch_size=8)) <= 1

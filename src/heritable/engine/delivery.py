@@ -1,9 +1,12 @@
 """Handing the user an exact number of points, whatever batches the search makes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from heritable.engine.conditions import Conditions, rule_values
 from heritable.engine.memory import NEW
+from heritable.engine.rechecks.checks import Checks
 from heritable.engine.search import Search
 from heritable.engine.slots import CANDIDATE, EXTRA, OUT
 from heritable.evaluators.base import WAITING
@@ -33,6 +36,7 @@ class Delivery:
 
     def fill(self) -> Ints:
         """The ids of the points. If it raises, none has been handed out."""
+        self._postpone_first_check()
         try:
             while self._take_waiting() < self.count:
                 self._ask_for_more()
@@ -40,6 +44,13 @@ class Delivery:
             self.ledger.take_back(self.ledger.slots_of(self.ids))
             raise
         return np.array(self.ids, np.int64)
+
+    def _postpone_first_check(self) -> None:
+        """It comes as late as if the count had been given as `batch_size`."""
+        search, watch = self.search, self.search.watch
+        is_unsized = search.stage.batch_size is None and self.count > 1
+        if is_unsized and isinstance(watch.routine, Checks) and not watch.clock:
+            watch.routine.begin_stage(watch, replace(search.task, batch_size=self.count))
 
     def _ask_for_more(self) -> None:
         search = self.search
