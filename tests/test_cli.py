@@ -219,13 +219,25 @@ def test_run_finds_a_front_for_a_model_with_directions(tmp_path):
     assert scores == sorted(scores, reverse=True)
 
 
+def test_a_model_names_its_objectives(tmp_path):
+    (model := tmp_path / "model.py").write_text(
+        "space = [(0, 1)]\ndirections = {'mass': 'min', 'life': 'max'}\n"
+        "def fitness(x): return {'life': x[0] ** 0.5, 'mass': x[0]}\n"
+        "options = {'workers': 2}\n"
+    )
+    table = tmp_path / "points.csv"
+    done = heritable("run", model, "--evals", "2000", "--evaluations", table)
+    assert "mass (min)" in done.stdout
+    assert table.read_text("utf-8-sig").startswith("x[0],mass,life,")
+
+
 def test_a_models_front_is_the_same_on_workers(tmp_path):
     text = MODEL.replace('direction = "max"', 'directions = "max", "min"').rstrip()
     fronts = []
     for workers in "None", "ThreadPoolExecutor(2)":
         (model := tmp_path / "model.py").write_text(
             f"{text}, p['width']\nfrom concurrent.futures import ThreadPoolExecutor\n"
-            f"options = dict(max_evals=1200, seed=1, workers={workers})"
+            f"options = dict(max_evals=2000, seed=1, workers={workers})"
         )
         fronts.append(json.loads(heritable("run", model, "--json").stdout)["fun"])
     assert fronts[0] == fronts[1]

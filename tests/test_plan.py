@@ -53,6 +53,8 @@ def median(run, seeds=3):
         (BOX, {"batch_size": 100}, [NUMERIC]),
         (BOX, {"spent": 200}, [NUMERIC]),
         (BOX, {"objectives": 2}, [MODELS, "multi-objective GA"]),
+        (BOX, {"objectives": 2, "budget": 1500}, [MODELS, "multi-objective GA"]),
+        (BOX, {"objectives": 2, "budget": 2000}, ["multi-objective GA"]),
         (BOX, {"changing": True}, ["tracking of optima"]),
         (hb.Reals(0, 1, size=100), {}, [NUMERIC]),
         (hb.Reals(0, 1, size=100), {"expensive": True}, [MODELS, NUMERIC]),

@@ -290,7 +290,7 @@ def _modelled(facts: Facts) -> int:
         most = min(MODELLED, _MODELLED_PER_NUMBER * max(numbers, 1))
     room = budget
     if budget > FEW_EVALUATIONS:  # a sudden end would cost quality, so they taper off
-        share = max(2 * FEW_EVALUATIONS - budget, 0) if facts.objectives == 1 else 0
+        share = max(2 * FEW_EVALUATIONS - budget, 0)
         room = most = most * share // FEW_EVALUATIONS
     has_room = room >= _FEWEST_MODELLED_BATCHES * (_modelled_batch_size(facts) or 1)
     return min(budget, most) if has_room else 0

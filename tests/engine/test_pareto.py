@@ -235,7 +235,7 @@ def test_history_and_progress_follow_every_objective(monkeypatch, capsys):
         sizes.append(moocore.is_nondominated(now.scores, maximise=[False, True]).sum())
 
     front = hb.pareto(
-        fitness, CUBE, ("min", "max"), max_evals=1200, seed=1, callback=count_front, progress=True
+        fitness, CUBE, ("min", "max"), max_evals=2000, seed=1, callback=count_front, progress=True
     )
     history = pandas.DataFrame(front.history)
     assert history["best_0"].tolist() == [np.min(calls[:n], axis=0)[0] for n in history["nfev"]]

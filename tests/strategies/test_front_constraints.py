@@ -90,9 +90,9 @@ def test_the_units_of_a_constraint_do_not_matter(factor):
     ids=["limit", "guard", "equality"],
 )
 def test_a_constrained_front_is_the_same_however_it_is_run(constraints, tmp_path):
-    options = {"constraints": constraints, "max_evals": 2000, "seed": 2}
+    options = {"constraints": constraints, "max_evals": 3000, "seed": 2}
     whole = hb.pareto(corner, CUBE, **options)
-    for max_evals in 1234, 1500, 1777, 2000:
+    for max_evals in 2234, 2500, 2777, 3000:
         resumed = hb.pareto(
             corner, CUBE, checkpoint=tmp_path / "run", **options | {"max_evals": max_evals}
         )
@@ -114,7 +114,7 @@ def test_the_front_is_the_undominated_of_the_feasible_calls(space, batch_size):
             feasible.append(scores)
         return hb.Outcome(scores, limit)
 
-    front = hb.pareto(fitness, space, ["min"] * 3, max_evals=1200, batch_size=batch_size, seed=1)
+    front = hb.pareto(fitness, space, ["min"] * 3, max_evals=2000, batch_size=batch_size, seed=1)
     expected = moocore.filter_dominated(np.array(feasible))
     assert sorted(front.fun.tolist()) == sorted(expected.tolist())
 
@@ -144,7 +144,7 @@ def test_a_constraint_that_always_holds_changes_nothing(monkeypatch):
         built.append(self)
 
     monkeypatch.setattr(FrontConstraints, "__init__", remember)
-    free = hb.pareto(corner, CUBE, max_evals=1200, seed=1)
-    limited = hb.pareto(corner, CUBE, constraints=lambda x: x[0] - 2, max_evals=1200, seed=1)
+    free = hb.pareto(corner, CUBE, max_evals=2000, seed=1)
+    limited = hb.pareto(corner, CUBE, constraints=lambda x: x[0] - 2, max_evals=2000, seed=1)
     assert np.array_equal(free.x, limited.x)
     assert {constraints.is_active for constraints in built} == {False}
