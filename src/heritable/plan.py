@@ -23,7 +23,7 @@ from heritable.strategies.noisy.averaging import AveragingCmaes, AveragingCompac
 from heritable.strategies.numeric.algorithms import NumericSearch
 from heritable.strategies.numeric.genes import boxes_of
 from heritable.strategies.profiles import PROBES, Profiles
-from heritable.strategies.surrogate.algorithm import Models
+from heritable.strategies.surrogate.algorithm import Models, NoisyModels
 from heritable.strategies.surrogate.coordinates import feature_count, number_count
 from heritable.strategies.tours.strategy import Tours
 from heritable.strategies.trees import TreeSearch, has_only_trees
@@ -32,6 +32,7 @@ from heritable.strategies.trees import TreeSearch, has_only_trees
 FEW_EVALUATIONS = 1000  # the largest budget that has them in full; at twice that it has none
 MODELLED = 300  # evaluations that they choose
 MODELLED_IF_TOLD = 1000
+_LONGEST_CAMPAIGN = 200  # evaluations under noise, up to which races would take too many
 MOST_FEATURES = 40
 MOST_FEATURES_IF_TOLD = 200
 _MODELLED_PER_NUMBER = 100  # beside discrete variables, where the next search soon does better
@@ -315,7 +316,9 @@ def _has_boxes(space: Space) -> bool:
 
 def _models(facts: Facts, evaluations: int) -> Stage:
     reason = "expensive=True" if facts.expensive else f"the budget is only {facts.budget:,}"
-    return Stage("Bayesian optimisation", reason, Models(evaluations), _modelled_batch_size(facts))
+    is_campaign = facts.noisy and facts.objectives == 1 and (facts.budget or 0) <= _LONGEST_CAMPAIGN
+    models = NoisyModels(evaluations) if is_campaign else Models(evaluations)
+    return Stage("Bayesian optimisation", reason, models, _modelled_batch_size(facts))
 
 
 def _modelled_batch_size(facts: Facts) -> int | None:

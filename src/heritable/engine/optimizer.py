@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from heritable.checks import known_keywords, whole
-from heritable.engine import delivery, hints
+from heritable.engine import delivery, hints, prediction
 from heritable.engine.conditions import Conditions, as_typed, read_fixed, rule_values
 from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
@@ -25,7 +25,7 @@ from heritable.evaluators.objective_names import in_order
 from heritable.evaluators.outcome import Reading, are_floats, read
 from heritable.evaluators.requirements import TOLD_VIOLATION
 from heritable.evaluators.scores import as_score_rows
-from heritable.native import Ints
+from heritable.native import Floats, Ints
 from heritable.problems.base import Problem
 from heritable.results.result import Result
 from heritable.spaces import Space
@@ -279,6 +279,15 @@ class Optimizer:
 
     def _under_rules(self, known: Known) -> Known:
         return under_constraints(known, self.space, self._rules, vectorized=False)
+
+    def predict(self, points: Any) -> tuple[Floats, Floats]:
+        """The score that a model of the evaluations expects at each point, and its standard error.
+
+        The error is of the mean score, so a single noisy one scatters more. Several objectives have
+        a column each. It changes nothing in the search.
+        """
+        with self._lock:
+            return prediction.predict(self._search, points)
 
     @spells_out_options
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:

@@ -179,6 +179,8 @@ class Search(Struct):
                 continue
             ledger.collect(watch.wanted)
             self.strategy.tell(batch)
+            if watch.takes_estimates:
+                watch.take_estimate()
             batch.count = 0
             self.note_told(watch.wanted)
         return self.strategy.generation > generation or self.settled > was_settled

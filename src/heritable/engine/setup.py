@@ -75,7 +75,7 @@ def read_setup(
         form=form,
         directions=directions,
         seed=secrets.randbits(32) if seed is None else seed,
-        initial=form.from_given(_initial_genomes(space, options.get("initial"))),
+        initial=form.from_given(genomes_given(space, options.get("initial"), "initial")),
         threads=_whole_or_none(options, "threads", 1, 4096) or config.NUMBA_NUM_THREADS,
         structure=structure,
         objective_names=read_objective_names(by_name, space),
@@ -115,18 +115,18 @@ def _whole_or_none(options: Mapping[str, Any], name: str, *limits: int) -> int |
     return None if value is None else whole(name, value, *limits)
 
 
-def _initial_genomes(space: Space, initial: Any) -> WordRows:
-    """`initial` is one point, or a list, tuple, array or DataFrame of them."""
-    if hasattr(initial, "to_dict") and isinstance(space, Named):
-        initial = initial.to_dict("records") if initial.ndim == 2 else initial.to_dict()
-    elif hasattr(initial, "__array__"):
-        initial = np.asarray(initial)[()]
-    listed = isinstance(initial, list | tuple) or np.ndim(initial) > 0
-    if initial is None or (listed and len(initial) == 0):
+def genomes_given(space: Space, points: Any, name: str) -> WordRows:
+    """The argument `name` is one point, or a list, tuple, array or DataFrame of them."""
+    if hasattr(points, "to_dict") and isinstance(space, Named):
+        points = points.to_dict("records") if points.ndim == 2 else points.to_dict()
+    elif hasattr(points, "__array__"):
+        points = np.asarray(points)[()]
+    listed = isinstance(points, list | tuple) or np.ndim(points) > 0
+    if points is None or (listed and len(points) == 0):
         return np.zeros((0, space.width), np.uint64)
     if listed and space.is_array:
-        listed = np.ndim(initial[0]) >= len(space.dtype.shape)
+        listed = np.ndim(points[0]) >= len(space.dtype.shape)
     elif listed and not space.is_numeric:
         with contextlib.suppress(ValueError):  # a choice's value may itself be a sequence
-            return space.encode([initial], "initial")
-    return space.encode(initial if listed else [initial], "initial")
+            return space.encode([points], name)
+    return space.encode(points if listed else [points], name)

@@ -4,7 +4,7 @@ import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
-from heritable.native import Ints, Struct, WordRows, compiled, virtual
+from heritable.native import Ints, Struct, WordRows, Words, compiled, virtual
 from heritable.operators.fronts.thinning import Thinning
 from heritable.operators.population import Population
 from heritable.operators.stage import Rate, Settings
@@ -46,6 +46,16 @@ class FrontKeeping:
     thinning: type[Thinning]
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """The best point by a model of noisy scores, and what the model says of it."""
+
+    genome: Words
+    cost: float
+    error: float  # of the cost
+    deviation: float  # of the noise
+
+
 class CompiledStrategy(Struct):
     """Proposes candidates and learns from their scores.
 
@@ -68,6 +78,7 @@ class CompiledStrategy(Struct):
     front_keeping: FrontKeeping | None = None  # None if it takes only one objective
     takes_migrants = False  # whether it has `welcome`
     has_centre = False  # whether it has `centre`
+    has_estimate = False  # whether it has `estimate`, and so needs no races
 
     @virtual
     def ask(self, batch: Batch) -> None:
@@ -108,6 +119,10 @@ class CompiledStrategy(Struct):
     def centre(self, row: int) -> bool:
         """Write the point that it would bet on under noise. False if nothing is learnt yet."""
         return False
+
+    def estimate(self) -> Estimate | None:
+        """Its answer under noise. None if nothing is learnt yet."""
+        return None
 
     def learnt_shape(self) -> Any:
         """What it knows of the landscape's shape, for a successor to `follow`; or None."""

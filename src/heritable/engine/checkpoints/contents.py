@@ -86,6 +86,7 @@ def describe(search: Search, segments: dict[str, Segments]) -> tuple[Header, Arr
             "awaited": out.ids[~out.are_stale].tolist(),
         },
         "noise": {"samples": record.samples, "error": record.error if record.samples > 1 else None},
+        "is_modelled": record.is_modelled,
         "signature": search.signature and search.signature.code,
         "data": search.signature and search.signature.data,
         "structure": _structure(search.task),
@@ -212,7 +213,7 @@ def _from_summary(
     search.put_best(summary)
     if watch.noisy and (noise := header.get("noise")) and noise["samples"]:
         error = math.nan if noise["error"] is None else noise["error"]
-        watch.restore_measurement(noise["samples"], error)
+        watch.restore_measurement(noise["samples"], error, header.get("is_modelled") is True)
     if len(arrays["front"]):
         ledger.archive.restore(setup.form.from_given(arrays["front"]), arrays["front_scores"])
     mailbox = header["mailbox"]

@@ -25,6 +25,8 @@ def findings(search: Search) -> str:
         return "".join(f"; {c}" for c in [*clauses, f"each row of fun is a mean of {samples}"])
     if watch.noisy and search.pool.objectives > 1:
         clauses.append("the run has not measured its front, so fun has single, lucky evaluations")
+    elif record.is_modelled:
+        clauses.append("x and fun are a model's estimate from the scores so far")
     elif record.samples > 1:
         clauses.append(f"fun is the mean of {record.samples:,} fresh evaluations")
     elif watch.noisy:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from heritable.engine.rechecks.race import Race
-from heritable.engine.rechecks.record import Measurement, Point, Repeats
+from heritable.engine.rechecks.record import Measurement, Point, Repeats, Score
 from heritable.engine.rechecks.verdicts import (
     Summary,
     Verdict,
@@ -17,7 +17,7 @@ from heritable.engine.rechecks.verdicts import (
     was_lucky,
 )
 from heritable.engine.rechecks.watch import MISLED, NEVER, Routine, Watch
-from heritable.strategies.base import Task
+from heritable.strategies.base import Estimate, Task
 
 _FIRST_RACE, _LEAST_GAP, _GAP_SHARE = 20, 150, 0.2
 _FEWEST_SAMPLES, _LEAST_ALLOWANCE = 4, 12
@@ -34,6 +34,9 @@ class Races(Routine):
     """Holds a race each time the run has grown by a fifth, and at the end of a phase or budget.
 
     If the fitness may change, the last winner is checked before each, or more often.
+
+    A strategy whose model chooses the answer needs no race. Its last choice is only measured, and
+    not even that if it would take a large batch.
     """
 
     may_change: bool
@@ -51,7 +54,10 @@ class Races(Routine):
     def begin_stage(self, watch: Watch, task: Task) -> None:
         self.lowest_mean = math.inf
         watch.screen.drop_leader(watch.record)
-        if not watch.clock:
+        if watch.takes_estimates and (task.batch_size or 1) > _FEWEST_SAMPLES:
+            self._close(watch)
+            self.next_race = watch.due = watch.deadline = NEVER
+        elif not watch.clock:
             self._rest(watch, _FIRST_RACE + min(len(task.initial), _LEAST_GAP))
         else:
             self._rest(watch, self._gap(watch) if watch.record.spread else _FIRST_RACE)
@@ -90,7 +96,7 @@ class Races(Routine):
         """The next race is put off to the end of the phase or budget, if that is near."""
         self._close(watch)
         self.is_checked = False
-        self.next_race = watch.clock + gap
+        self.next_race = NEVER if watch.takes_estimates else watch.clock + gap
         if watch.clock < watch.phase_end < self.next_race + gap // 2:
             self.next_race = watch.phase_end
         if watch.clock < watch.budget < NEVER:
@@ -131,7 +137,7 @@ class Races(Routine):
         if watch.clock < self.next_race:
             return True
         is_last_race = watch.deadline <= watch.clock < watch.budget
-        can_tell = self.may_change and watch.record.samples > 1
+        can_tell = self.may_change and watch.record.samples > 1 and not watch.record.is_modelled
         return can_tell and not (self.is_checked or is_last_race)
 
     def _send_check(self, watch: Watch) -> int:
@@ -154,6 +160,8 @@ class Races(Routine):
         rivals = watch.best_members()
         if best := watch.answer():
             rivals.insert(1 if watch.explores else 0, best)
+        if watch.record.is_modelled and watch.takes_estimates and not watch.ledger.requirements:
+            rivals = [best] if best else rivals
         self.race = Race.open(watch.record, watch.centre(), rivals, allowance)
 
     # Hearing
@@ -173,6 +181,19 @@ class Races(Routine):
             summary = summarize(repeats, watch.record)
             if summary.count >= watch.record.samples and not summary.score.violation:
                 self._report(watch, repeats, summary)
+
+    def hear_estimate(self, watch: Watch, estimate: Estimate) -> None:
+        if self.race or watch.clock >= watch.budget > watch.deadline:  # it is measured instead
+            return
+        score = Score(0.0, estimate.cost)
+        worth = (estimate.deviation / estimate.error) ** 2 if estimate.error else 0
+        samples = max(round(worth), 2)
+        watch.record.measurement = Measurement(score, samples, estimate.error, is_modelled=True)
+        watch.record.deviation = estimate.deviation
+        watch.set_answer(Point(estimate.genome, score), samples)
+        watch.ledger.leave_answer_to_watch()
+        watch.gaining = estimate.cost < self.lowest_mean
+        self.lowest_mean = min(estimate.cost, self.lowest_mean)
 
     def _report(self, watch: Watch, repeats: Repeats, summary: Summary) -> None:
         """Make the winner the answer."""

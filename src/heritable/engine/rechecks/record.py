@@ -59,6 +59,7 @@ class Measurement:
     score: Score
     samples: int
     error: float = math.nan  # the standard error of the mean cost
+    is_modelled: bool = False  # if so, `samples` says how many evaluations it is worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +133,10 @@ class Record:
     def samples(self) -> int:
         """The evaluations behind the answer's score under noise."""
         return self.measurement.samples if self.measurement else 0
+
+    @property
+    def is_modelled(self) -> bool:
+        return bool(self.measurement and self.measurement.is_modelled)
 
     @property
     def error(self) -> float:

@@ -25,7 +25,7 @@ from heritable.engine.rechecks.verdicts import (
 )
 from heritable.native import Floats, Struct, python, virtual
 from heritable.plan import Facts, Noise, NoiseReading, phase_end
-from heritable.strategies.base import CompiledStrategy, Task
+from heritable.strategies.base import CompiledStrategy, Estimate, Task
 from heritable.strategies.migration import ranked
 
 NEVER = 2**62
@@ -78,6 +78,9 @@ class Routine:
     def measured_front(self) -> MeasuredFront | None:
         return None
 
+    def hear_estimate(self, watch: "Watch", estimate: Estimate) -> None:
+        """The strategy's model has been told more scores."""
+
     def doubt_answer(self, watch: "Watch", fresh: Score) -> None:
         """A final check got this score from the answer, and not its own."""
 
@@ -94,6 +97,7 @@ class Watch(Struct):
     ledger: Ledger
     screen: Screen
     screens: bool  # whether `holds_back` is to be asked before the strategy is told anything
+    takes_estimates: bool  # whether `take_estimate` is to be called after that
     wanted: int  # candidates that the strategy last asked for
     clock: int  # candidates asked for, or evaluations if there were more
     due: int  # from this time on, `attend` is called before each batch
@@ -128,6 +132,7 @@ class Watch(Struct):
         """A stage begins. Its pool has yet to be allocated."""
         self.pool = task.pool
         self.strategy = strategy
+        self.takes_estimates = strategy.has_estimate
         self._centre_row = int(task.pool.claim_rows(1)[0])
         if len(self.screen.leader.genome) != task.space.width:
             self.screen.resize(task.space.width)
@@ -189,6 +194,12 @@ class Watch(Struct):
             self.routine.hear_row(self, ticket, self.pool.scores[row])
         self._publish()
 
+    @python
+    def take_estimate(self) -> None:
+        if estimate := self.strategy.estimate():
+            self.routine.hear_estimate(self, estimate)
+            self._publish()
+
     @virtual(only_if="screens")
     def holds_back(self) -> bool:
         """Whether it has taken one of the scored candidates that are due to the strategy."""
@@ -218,9 +229,9 @@ class Watch(Struct):
         self.routine.doubt_answer(self, fresh)
         self._publish()
 
-    def restore_measurement(self, samples: int, error: float) -> None:
+    def restore_measurement(self, samples: int, error: float, is_modelled: bool) -> None:
         """The answer's score is a mean, from a checkpoint that cannot be continued exactly."""
-        self.record.measurement = Measurement(self.reported_score(), samples, error)
+        self.record.measurement = Measurement(self.reported_score(), samples, error, is_modelled)
         self.ledger.leave_answer_to_watch()
         self._publish()
 

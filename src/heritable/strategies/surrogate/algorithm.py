@@ -8,7 +8,7 @@ import numpy as np
 
 from heritable.native import FloatRows, WordRows
 from heritable.pool import TIMES_EVALUATED
-from heritable.strategies.base import Algorithm, CompiledStrategy, Task
+from heritable.strategies.base import Algorithm, CompiledStrategy, Estimate, Task
 from heritable.strategies.fronts import POPULATION
 from heritable.strategies.migration import Individuals
 from heritable.strategies.python import MEMBERS, Adapter
@@ -27,6 +27,17 @@ class Models(Algorithm):
         # The GA that follows on a front starts from the members, so they must fill it.
         members = MEMBERS if task.pool.objectives == 1 else POPULATION
         return ModelStrategy(ModelSearch(self.evaluations), task, members)
+
+
+class NoisyModels(Models):
+    """Bayesian optimisation whose model also chooses the answer."""
+
+    def start(self, task: Task) -> CompiledStrategy:
+        from heritable.strategies.surrogate.campaign import Campaign  # which few runs need
+
+        strategy = ModelStrategy(Campaign(self.evaluations), task)
+        strategy.has_estimate = True
+        return strategy
 
 
 class ModelStrategy(Adapter):
@@ -72,6 +83,9 @@ class ModelStrategy(Adapter):
         self.strategy.known.constraints.add(table, values)
         super().hear(genomes, scores, are_own)
         self.is_done = self.strategy.is_done
+
+    def estimate(self) -> Estimate | None:
+        return self.strategy.estimate
 
     def findings(self) -> dict[str, Any]:
         return {"are_models_done": True}
