@@ -13,6 +13,7 @@ from heritable.strategies.surrogate.search import ModelSearch
 
 _FEWEST_SCORES, _MOST_SCORES = 3, 300  # that the model takes
 _RETUNING = 1.08  # the growth in scores after which the hyperparameters are fitted again
+_FAINT = 0.004  # noise, as a share of the gain since the first points
 _CAUTION = 0.5  # deviations that count against an answer
 _POLISHING_STEPS, _POLISHING_SAMPLES = (0.08, 0.04, 0.02), 100  # steps are shares of the ranges
 _STEP, _LEADERS = 0.2, 5
@@ -30,6 +31,7 @@ class Campaign(ModelSearch):
         self.tuning: Tuning | None = None
         self.tuned_at = 0  # the count of scores
         self.estimate: Estimate | None = None
+        self.is_faint = False
         self.has_rules = False  # which can be consulted only while a user asks
 
     def ask(self, count: int) -> WordRows:
@@ -76,14 +78,22 @@ class Campaign(ModelSearch):
             means, deviations = model.latent(points)
             return points[[np.argmin(means + _CAUTION * deviations)]]
 
-        answer = best_of(self.known.points[rows[self.known.violations[rows] == 0]])
+        known = self.known
+        early = known.costs[np.sort(rows)[: 2 * self._design_size], 0]
+        self.is_faint = bool(model.noise < _FAINT * (np.median(early) - known.costs[rows, 0].min()))
+        feasible = rows[known.violations[rows] == 0]
+        if self.is_faint:  # so scores resolve more than a model of the whole space does
+            genome = self.coordinates.genomes_of(known.points[feasible[:1]])[0]
+            return Estimate(genome, float(known.costs[feasible[0], 0]), model.noise, model.noise)
+        answer = best_of(known.points[feasible])
         # Only a scored point is known to be feasible, and not to fail.
         if not (self._is_constrained or self._is_ruled or self._failed().any()):
             for step in _POLISHING_STEPS:
                 answer = best_of(np.vstack([answer, self._about(answer, _POLISHING_SAMPLES, step)]))
         (cost,), (error,) = model.predict(answer)
         genome = self.coordinates.genomes_of(answer)[0]
-        return Estimate(genome, float(cost), float(error), model.noise)
+        # The model is likelier to have overrated the point that it chose.
+        return Estimate(genome, float(cost + _CAUTION * error), float(error), model.noise)
 
     def _about(self, centres: FloatRows, count: int, step: float) -> FloatRows:
         """Points at a range of distances from the centres, some with other labels."""
@@ -104,7 +114,8 @@ class Campaign(ModelSearch):
         self, breaches: Breaches, own: Ints, ranked: Ints, count: int, together: int
     ) -> FloatRows:
         coordinates, known = self.coordinates, self.known
-        if self.estimate is None or self._is_constrained:  # the trust region follows constraints
+        # The trust region follows constraints, and narrows as far as faint noise allows.
+        if self.estimate is None or self._is_constrained or self.is_faint:
             return super()._propose(breaches, own, ranked, count, together)
         rows = self._scored_rows()
         model = self._model(rows)
