@@ -11,7 +11,7 @@ import numpy as np
 import heritable as hb
 from benchmarks.expensive import GP, _kept, _our_space
 
-SEEDS = range(3001, 3005)
+SEEDS = range(3001, 3011)
 BATCH, BUDGETS = 8, (48, 96)
 
 

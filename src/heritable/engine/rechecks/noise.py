@@ -54,10 +54,7 @@ class Races(Routine):
     def begin_stage(self, watch: Watch, task: Task) -> None:
         self.lowest_mean = math.inf
         watch.screen.drop_leader(watch.record)
-        if watch.takes_estimates and (task.batch_size or 1) > _FEWEST_SAMPLES:
-            self._close(watch)
-            self.next_race = watch.due = watch.deadline = NEVER
-        elif not watch.clock:
+        if not watch.clock:
             self._rest(watch, _FIRST_RACE + min(len(task.initial), _LEAST_GAP))
         else:
             self._rest(watch, self._gap(watch) if watch.record.spread else _FIRST_RACE)
@@ -96,8 +93,10 @@ class Races(Routine):
         """The next race is put off to the end of the phase or budget, if that is near."""
         self._close(watch)
         self.is_checked = False
-        self.next_race = NEVER if watch.takes_estimates else watch.clock + gap
-        if watch.clock < watch.phase_end < self.next_race + gap // 2:
+        self.next_race = watch.clock + gap
+        if watch.takes_estimates:
+            self.next_race = NEVER
+        elif watch.clock < watch.phase_end < self.next_race + gap // 2:
             self.next_race = watch.phase_end
         if watch.clock < watch.budget < NEVER:
             kept_back = min(self._allowance(watch, watch.budget), (watch.budget + 2) // 4)
@@ -185,6 +184,8 @@ class Races(Routine):
     def hear_estimate(self, watch: Watch, estimate: Estimate) -> None:
         if self.race or watch.clock >= watch.budget > watch.deadline:  # it is measured instead
             return
+        if watch.wanted + watch.ledger.arrived > _FEWEST_SAMPLES:  # scores that came together
+            self.next_race = watch.due = watch.deadline = NEVER
         score = Score(0.0, estimate.cost)
         worth = (estimate.deviation / estimate.error) ** 2 if estimate.error else 0
         samples = max(round(worth), 2)

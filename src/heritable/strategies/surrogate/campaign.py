@@ -84,7 +84,8 @@ class Campaign(ModelSearch):
         feasible = rows[known.violations[rows] == 0]
         if self.is_faint:  # so scores resolve more than a model of the whole space does
             genome = self.coordinates.genomes_of(known.points[feasible[:1]])[0]
-            return Estimate(genome, float(known.costs[feasible[0], 0]), model.noise, model.noise)
+            cost = float(known.costs[feasible[0], 0]) + model.noise  # as the best had some luck
+            return Estimate(genome, cost, model.noise, model.noise)
         answer = best_of(known.points[feasible])
         # Only a scored point is known to be feasible, and not to fail.
         if not (self._is_constrained or self._is_ruled or self._failed().any()):
