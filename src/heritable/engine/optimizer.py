@@ -53,7 +53,8 @@ class Optimizer:
     expensive: True to model the fitness between evaluations. Left out, the budget decides.
     threads: for large populations; all cores if left out. A Numba fitness of yours is called
         from several only if you give a number. It never changes a result.
-    noisy: True if a point's score is random. The result is then a mean of fresh evaluations.
+    noisy: True if a point's score is random. The result is then a mean of fresh evaluations,
+        or on a small budget a model's estimate.
     changing: True if the fitness changes as the search goes on. If you say neither, a few points
         are asked for twice to find out; `changing=False` turns that off.
     keep_evaluations: whether `result.evaluations` has them all. Left out, it does unless the

@@ -76,7 +76,7 @@ class Result:
     success: false if `x` is not feasible, the run was cut off, or it missed its target.
     message: why the run ended, and what was noticed of the fitness.
     noisy, fun_error: whether the fitness was treated as noisy. If so, `fun` is a mean of fresh
-        evaluations and `fun_error` its standard error, which is otherwise NaN.
+        evaluations, or a model's estimate, and `fun_error` its standard error; otherwise NaN.
     changes: how often the fitness was seen or said to change.
     repeatable: False if a point did not repeat its score, True if all did that were scored
         again, and None if none was.
