@@ -137,6 +137,8 @@ class Campaign(ModelSearch):
         allowed = np.zeros(len(candidates))
         if failure:
             allowed = shunning(failure, coordinates.features(candidates, answer[0]), allowed)
+        # Whether a pending point deserves a replicate is better judged once its score is in.
+        allowed[(candidates[:, None] == pending).all(axis=2).any(axis=1)] = -np.inf
         places = []
         for _ in range(count):
             places.append(int(np.argmax(value.worth()[: len(candidates)] + allowed)))
