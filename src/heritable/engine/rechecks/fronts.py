@@ -24,7 +24,8 @@ _FIRST_END = 200  # of a race, if there is no budget. Then one ends each time th
 _LEAST_GROWTH = 1.5  # of the run, for a race that is to replace the last one
 _ROUNDS = (1 / 5, 1 / 4, 1)  # each one's share of the evaluations that the race has left
 _FEWEST_SAMPLES = 2  # that give a standard error
-_FEWEST_ROWS = 3
+_FEWEST_ROWS = 8
+_FEWEST_ENTRANTS = 16  # that a first round must try; a shorter race has only its last round
 _ERROR_PER_GAP = 0.5  # the standard error that is wanted, as a share of the gap between rows
 _NEIGHBOURS = 8  # in a blend
 _REFERENCE = 1.1  # of the hypervolume, in shares of each objective's range
@@ -140,10 +141,14 @@ class FrontRaces(Routine):
         genomes, scores = map(np.vstack, zip(*groups, strict=True))
         _, firsts = np.unique(genomes, axis=0, return_index=True)
         firsts = np.sort(firsts[np.isfinite(scores[firsts]).all(axis=1)])
-        field_size = max(int(_ROUNDS[0] * (self.end - _spent(watch))), _FEWEST_ROWS)
         rows = firsts[best_for_a_front(scores[firsts], len(firsts))]
         genomes, scores = genomes[rows], scores[rows]
+        field_size = int(_ROUNDS[0] * (self.end - _spent(watch)))
         blends = _blends(pool.space, genomes, scores, field_size // 2)
+        if field_size < _FEWEST_ENTRANTS:
+            self.rounds = len(_ROUNDS) - 1
+            self.size = field_size = _FEWEST_ENTRANTS
+            blends = []
         kept = field_size - len(blends)
         pairs = [*zip(genomes[:kept], scores[:kept], strict=True), *blends]
         for genome, stored in pairs:
