@@ -30,12 +30,12 @@ from heritable.strategies.numeric.vectors import assign, blend, dot
 # population's principal axes in place of the genes.
 _RATES = {
     "mutation_rate": (0.05, 0.5, 1.0),
-    "crossover_rate": (0.0, 0.8, 1.0),
+    "crossover_rate": (0.0, 0.7, 1.0),
     "rotation_rate": (0.05, 0.5, 0.95),
 }
 _LIMITS = tuple(_RATES.values())
 _DONORS = 5
-_BOLD = 0.9  # F and CR of the last donor
+_BOLD = 0.9  # the last donor's F
 _CONVERGED = 1e-3  # a width
 _OVERTIME = 1.1
 _ELITE = 0.15
@@ -45,7 +45,7 @@ _BETWEEN_AXES = 100  # evaluations, at least, since finding the axes takes a cal
 
 class DifferentialSearcher(PopulationSearcher):
     rate_step: float
-    donors: FloatRows  # the last keeps large rates alive, as in jSO (Brest and others, 2017)
+    donors: FloatRows  # the last keeps a large F alive, as in jSO (Brest and others, 2017)
     heir: Floats  # the mean rates of this generation's successes
     merit: float  # their summed weight
     is_polished_later: bool  # by another searcher, so that a run need only find the basin
@@ -87,7 +87,7 @@ class DifferentialSearcher(PopulationSearcher):
         self.allowance = allowance
         self.donors[:] = self.first_rates
         if self.rate_step:
-            self.donors[-1, :2] = _BOLD
+            self.donors[-1, 0] = _BOLD
         self.merit = 0.0
         self.archived = self.target = self.arrived = self.axes_due = 0
         self.epsilon.quantile = _EPSILON_QUANTILE
@@ -120,7 +120,7 @@ class DifferentialSearcher(PopulationSearcher):
         donor = self.donors[rng.below(_DONORS)]
         for k in range(len(_LIMITS)):
             # Cauchy's long tails let F recover from a spell in which only small steps gained.
-            change = rng.normal() if k else math.tan(math.pi * (rng.uniform() - 0.5))
+            change = 2 * rng.normal() if k else math.tan(math.pi * (rng.uniform() - 0.5))
             rate = donor[k] + self.rate_step * change
             rate = donor[k] if rate < 0 and not k else rate
             rates[column + k] = min(max(rate, _LIMITS[k][0]), _LIMITS[k][2])
@@ -192,9 +192,10 @@ class DifferentialSearcher(PopulationSearcher):
         self.arrived = 0
         close_generation(self)
         if self.merit:
-            blend(
-                self.donors[self.generations % (_DONORS - 1)], 0.5, self.heir, 0.5, len(self.heir)
-            )
+            donor = self.donors[self.generations % _DONORS]
+            blend(donor, 0.5, self.heir, 0.5, len(donor))
+            if self.rate_step:
+                self.donors[-1, 0] = _BOLD
             self.merit = 0.0
         is_behind = self.pool.better(self.champion, self.best)
         if (self.is_polished_later or is_behind) and self._width() < _CONVERGED:

@@ -99,8 +99,11 @@ class LocalRestarts:
         return _PATIENCE_WITH_RESIDUALS if self.sqp and self.sqp.residual_count else _PATIENCE
 
     def ask_for_sweep(self) -> None:
-        """A scan does its work better, where there is one."""
-        self.wants_sweep |= not (self.sqp and self.sqp.scan and self.sqp.moves_all)
+        """It would hold up the restarts of SQP while those pay, and a scan does its work better."""
+        sqp = self.sqp
+        if sqp and self.uses_sqp and sqp.moves_all and (sqp.scan or self.fruitless < _PATIENCE):
+            return
+        self.wants_sweep = True
 
     def note_population_won(self) -> None:
         self.wants_descent = True
