@@ -64,6 +64,7 @@ def test_a_resumed_campaign_is_the_same(tmp_path):
     first = carry_on(hb.Optimizer(SPACE, "max", **options), measure, 3)
     first.save()
     message = first.result.message
+    assert "a model's estimate" in hb.load(path).message
     del first
     resumed = hb.Optimizer(SPACE, "max", **options)
     assert resumed.result.message == message
@@ -100,6 +101,26 @@ def test_the_answer_keeps_out_of_where_experiments_fail(failure):
     result = carry_on(optimizer, lambda p: failure if p["heat"] > 0.6 else measure(p), 6).result
     assert result.x["heat"] <= 0.6
     assert peak(result.x) > 75
+
+
+def test_a_score_that_is_far_too_bad_is_left_out():
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-1, 1, (40, 2))
+    truths = (points**2).sum(axis=1)
+    scores = truths + rng.normal(0, 0.05, 40)
+    scores[7] += 10
+    means, _ = hb.Optimizer(BOX, known=(points, scores)).predict(points)
+    assert abs(means - truths).max() < 0.15
+
+
+def test_under_measured_constraints_the_answer_was_tried_and_met_them():
+    measure = measured(1)
+    optimizer = hb.Optimizer(SPACE, "max", budget=48, noisy=True, seed=1)
+    carry_on(optimizer, lambda p: hb.Outcome(measure(p), constraints={"hot": p["heat"] - 0.5}), 6)
+    result = optimizer.result
+    assert result.x in list(result.evaluations["x"])
+    assert result.constraints["hot"] == result.x["heat"] - 0.5 <= 0
+    assert peak(result.x) > 75  # of 85
 
 
 def test_a_few_levels_are_replicated():

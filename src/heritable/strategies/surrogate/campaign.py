@@ -121,7 +121,7 @@ class Campaign(ModelSearch):
         rows = self._scored_rows()
         model = self._model(rows)
         answer = coordinates.points_of(self.estimate.genome[None])
-        candidates = self._candidates(answer, known.points[rows[np.argsort(model.smoothed)]])
+        candidates = self._candidates(answer, model.points[np.argsort(model.smoothed)])
         if not len(candidates):
             return super()._propose(breaches, own, ranked, count, together)
         pending = known.pending[-_MOST_BELIEVED:]

@@ -23,6 +23,7 @@ _NOISE, _NOISE_DEVIATION = -5.0, 3.0
 _LOG_BOUNDS = (-14, 8)
 _HIGHEST_LATENT = 4
 _JITTER = 1e-8
+_ORDINARY, _MISHAP_CHANCE = 0.85, 0.02  # the first is a quantile of the costs
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Tuning:
 
     bend: float
     logs: Floats  # of each variable's inverse squared length, the signal's and the noise's variance
+    ceiling: float = np.inf  # higher costs are taken for mishaps, and left out
 
 
 class Regression:
@@ -42,7 +44,9 @@ class Regression:
         """So many `calls` of the likelihood improve on the tuning at each linearisation."""
         self.coordinates = coordinates
         self.tuning = replace(tuning)
-        self._features = coordinates.features(points, coordinates.middle)
+        self.points = points[costs <= tuning.ceiling]
+        costs = costs[costs <= tuning.ceiling]
+        self._features = coordinates.features(self.points, coordinates.middle)
         self._least = costs.min()
         self._span = np.ptp(costs) or abs(self._least) or 1.0
         shares = (costs - self._least) / self._span
@@ -52,13 +56,23 @@ class Regression:
         self._spread = shares.std() or 1.0
         for _ in range(_LINEARISATIONS if bend else 1):
             latent = self._linearise(shares, latent, calls if bend else 2 * calls)
+        self.evidence -= len(costs) * np.log(self._span)
 
     @classmethod
     def fit(cls, coordinates: Coordinates, points: FloatRows, costs: Floats) -> "Regression":
         """With the most probable link and hyperparameters."""
         logs, _ = _prior(coordinates)
-        fits = [cls(coordinates, points, costs, Tuning(bend, logs), _CALLS) for bend in _BENDS]
-        return max(fits, key=lambda fit: fit.evidence)
+        span = np.ptp(costs) or 1.0
+        tunings = [Tuning(bend, logs) for bend in _BENDS]
+        ceiling = 2 * np.quantile(costs, _ORDINARY) - costs.min()
+        if costs.min() < ceiling < costs.max():
+            tunings += [Tuning(bend, logs, ceiling=ceiling) for bend in _BENDS[:2]]
+
+        def evidence(fit: Regression) -> float:
+            mishaps = len(points) - len(fit.points)
+            return fit.evidence + mishaps * np.log(_MISHAP_CHANCE / span)
+
+        return max((cls(coordinates, points, costs, one, _CALLS) for one in tunings), key=evidence)
 
     def _link(self, latent: Floats) -> tuple[Floats, Floats]:
         """Costs as shares of their span, and the slopes of those."""
