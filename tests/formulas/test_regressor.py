@@ -198,6 +198,7 @@ def test_labels_that_are_numbers_are_not_taken_for_positions():
         ("fast", "column 'v' holds 'fast'"),
         (pd.Categorical(["fast"] * len(X)), "column 'v' holds 'fast'"),
         (pd.Timestamp("2020-01-01"), "column 'v' holds '2020-01-01"),
+        (pd.Timestamp("2020-01-01", tz="UTC"), "column 'v' holds '2020-01-01"),
     ],
 )
 def test_a_bad_column_is_named(column, cause):

@@ -51,6 +51,10 @@ def _sum_of(tree: Tree) -> Sum:
             return _power(x, rest[0].get((), 0.0) if rest else 2.0)
         case "sin" | "cos":
             return _wave(name, x)
+        case "log":
+            match _tree_of(x):
+                case ("exp", argument):
+                    return _sum_of(argument)
         case "exp":
             for product, c in x.items():
                 match product:
@@ -83,21 +87,39 @@ def _times(x: Sum, y: Sum) -> Sum:
     for base, exponent in other:
         exponents[base] = exponents.get(base, 0) + exponent
     factors = sorted(filter(lambda pair: pair[1], exponents.items()), key=lambda f: _rank(f[0]))
-    return {tuple(factors): a * b} if a and b else {}
+    return _without_powers_of_roots(tuple(factors), a * b) if a and b else {}
 
 
 def _power(x: Sum, exponent: float) -> Sum:
     if exponent.is_integer():
         product, c = _as_term(x)
         factors = tuple((base, own * int(exponent)) for base, own in product if exponent)
-        return x if exponent == 1 else {factors: float(FUNCTIONS["pow"](c, exponent))}
+        coefficient = float(FUNCTIONS["pow"](c, exponent))
+        return x if exponent == 1 else _without_powers_of_roots(factors, coefficient)
     if abs(exponent) == 0.5:
         return _power(_atom(("sqrt", _tree_of(x))), 2 * exponent)
     match _tree_of(x):
         case ("exp", argument):
             return _sum_of(("exp", ("mul", exponent, argument)))
         case base:
-            return _atom(("pow", base, exponent))
+            return _atom(("pow", base, _without_rounding_error(exponent)))
+
+
+def _without_powers_of_roots(product: Product, coefficient: float) -> Sum:
+    """sqrt(x)**2 becomes x, and (x**1.5)**2 becomes x**3."""
+    for factor in product:
+        base, exponent = factor
+        if abs(exponent) > 1 and isinstance(base, tuple) and base[0] in ("sqrt", "pow"):
+            own = 0.5 if base[0] == "sqrt" else base[2]
+            rest = {tuple(other for other in product if other != factor): coefficient}
+            return _times(rest, _power(_sum_of(base[1]), own * exponent))
+    return {product: coefficient}
+
+
+def _without_rounding_error(number: float) -> float:
+    """Merging 0.29 and 0.335 gives 0.09714999999999999, which stands for 0.09715."""
+    short = float(f"{number:.12g}")
+    return short if abs(short - number) <= 4 * math.ulp(number) else number
 
 
 def _wave(name: str, x: Sum) -> Sum:
@@ -133,6 +155,7 @@ def _tree_of(terms: Sum) -> Tree:
 
 
 def _term(product: Product, coefficient: float) -> Tree:
+    coefficient = _without_rounding_error(coefficient)
     above = list[Tree]()
     below = list[Tree]()
     for base, exponent in product:

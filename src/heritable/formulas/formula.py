@@ -37,6 +37,7 @@ class Formula:
     names: tuple[str, ...]
     rmse: float
     r2: float
+    has_labels: bool = True  # False if the names were made up from the columns' places
 
     @property
     def size(self) -> int:
@@ -48,9 +49,9 @@ class Formula:
         return sorted({node for node in nodes(self.tree) if isinstance(node, int)})
 
     def __call__(self, X: Any) -> Floats:
-        """A DataFrame gives its columns by name, if it has all that the formula uses."""
+        """A DataFrame gives its columns by name, if it has all those that were fitted by name."""
         labels = {str(label): label for label in getattr(X, "columns", ())}
-        if labels and all(self.names[j] in labels for j in self.columns):
+        if self.has_labels and labels and all(self.names[j] in labels for j in self.columns):
             columns = {j: np.asarray(X[labels[self.names[j]]], float) for j in self.columns}
             return predictions(self.tree, columns.__getitem__, len(X))
         X = np.asarray(X, float)

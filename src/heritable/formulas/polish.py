@@ -147,9 +147,13 @@ class Polisher:
         loss = self._fit()
         curvature = self._curvature()
         slack = self._slack(loss, _ROUNDING)
-        for j, place in enumerate(free):
+        is_waiting = np.ones(len(free), bool)
+        # Round numbers go first, or an exponent of 4 would have to make up for a rounded 1/3.
+        for j in np.argsort([not _is_round(value) for value in self.numbers[free]], kind="stable"):
+            place = free[j]
             values = self.numbers[free]
-            direction, stiffness = _valley(curvature, j, np.arange(len(free)) > j)
+            is_waiting[j] = False
+            direction, stiffness = _valley(curvature, j, is_waiting)
             for rounded in dict.fromkeys(float(f"{values[j]:.{n}g}") for n in range(1, 18)):
                 if stiffness * (rounded - values[j]) ** 2 <= slack:
                     self.numbers[free] = values + direction * (rounded - values[j])
@@ -160,6 +164,11 @@ class Polisher:
                     self.numbers[free] = values
         _, _, (_, _, tree) = tree_of(self.flat)  # without the offset and the scale from `load`
         return tree
+
+
+def _is_round(number: float) -> bool:
+    """Whether it is nearer to a number of four digits than chance would bring it."""
+    return math.isclose(number, float(f"{number:.4g}"), rel_tol=1e-7)
 
 
 def _valley(curvature: FloatRows, j: int, follow: Any) -> tuple[Floats, float]:

@@ -13,6 +13,7 @@ from heritable.problems.base import Problem
 from heritable.spaces.tree import Tree
 
 _STRETCH = 0.15  # of the distance between two rows, by which an unseen row may lie beyond them
+_MOST_UNSEEN_CELLS = 2**22  # so that a wide table takes modest memory
 _STRAY_LOSS = 25  # A stray prediction is about five standard deviations out.
 _MOST_DOUBT = 100  # A true law may have poles, and then fits far better than any formula without.
 
@@ -42,6 +43,7 @@ class Risk(Problem):
         self.fitter.count = blocks
         self.low = y.min() - np.ptp(y)
         self.high = y.max() + np.ptp(y)
+        unseen_blocks = min(unseen_blocks, max(_MOST_UNSEEN_CELLS // (BLOCK * data.columns), 1))
         one, other = X[rng.integers(len(X), size=(2, unseen_blocks * BLOCK))]
         along = rng.uniform(-_STRETCH, 0.5, (len(one), 1))
         self.unseen = in_blocks(np.clip(one + along * (other - one), X.min(0), X.max(0)))

@@ -1,6 +1,8 @@
 """Symbolic regression as an estimator."""
 
+import datetime
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +12,18 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from heritable.errors import Interrupted
-from heritable.formulas.regression import USUAL_SIZE, Regression, regress
+from heritable.formulas.regression import USUAL_SIZE, Formulas, Regression, regress
 from heritable.native import Floats
+
+_NO_NUMBERS = (
+    str
+    | bytes
+    | np.datetime64
+    | np.timedelta64
+    | datetime.date
+    | datetime.time
+    | datetime.timedelta
+)
 
 
 class SymbolicRegressor(RegressorMixin, BaseEstimator):
@@ -52,6 +64,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         labels = _labels(X)
         X, y = validate_data(self, X, y, dtype=float, ensure_all_finite=False, y_numeric=True)
         names = getattr(self, "feature_names_in_", labels or [f"x{j}" for j in range(X.shape[1])])
+        has_labels = bool(labels) or hasattr(self, "feature_names_in_")
         _refuse_gaps(X, names)
         try:
             regression = regress(
@@ -67,13 +80,13 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
             )
         except Interrupted as stop:
-            self._keep(stop.result)
+            self._keep(stop.result, has_labels)
             raise
-        return self._keep(regression)
+        return self._keep(regression, has_labels)
 
-    def _keep(self, regression: Regression) -> Self:
-        self.front_ = regression.front
-        self.formula_ = regression.chosen
+    def _keep(self, regression: Regression, has_labels: bool) -> Self:
+        self.front_ = Formulas(replace(one, has_labels=has_labels) for one in regression.front)
+        self.formula_ = self.front_[regression.front.index(regression.chosen)]
         self.n_evals_ = regression.nfev
         return self
 
@@ -107,13 +120,15 @@ def _refuse_text(X: Any) -> None:
     """scikit-learn would name no column, and would take dates for counts of nanoseconds."""
     if _is_frame(X):
         columns = [(name, values.dropna().to_numpy()) for name, values in X.items()]
+    elif hasattr(X, "get_columns"):  # polars
+        columns = [(values.name, values.drop_nulls().to_numpy()) for values in X.get_columns()]
     else:
         table = np.asarray(X, object) if isinstance(X, list | tuple) else X
         is_table = isinstance(table, np.ndarray) and table.ndim == 2
         columns = [(f"x{j}", values) for j, values in enumerate(table.T if is_table else [])]
     for name, values in columns:
         cells = values if values.dtype.kind in "OUSMm" else []
-        odd = (c for c in cells if isinstance(c, str | bytes | np.datetime64 | np.timedelta64))
+        odd = (c for c in cells if isinstance(c, _NO_NUMBERS))
         if (cell := next(odd, None)) is not None:
             raise ValueError(
                 f"column {name!r} holds {str(cell)[:40]!r}, which is not a number: "
