@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import Any
 
-from heritable.formulas.symbols import FUNCTIONS
+from heritable.formulas.symbols import FUNCTIONS, function_of
 
 Tree = Any
 Product = tuple[tuple[Tree, int], ...]  # bases, and their whole exponents
@@ -40,7 +40,7 @@ def _sum_of(tree: Tree) -> Sum:
     name = tree[0]
     (x, *rest) = map(_sum_of, tree[1:])
     if not any(product for terms in (x, *rest) for product in terms):
-        return _sum_of(float(FUNCTIONS[name](*(terms.get((), 0.0) for terms in (x, *rest)))))
+        return _sum_of(float(function_of(name)(*(terms.get((), 0.0) for terms in (x, *rest)))))
     match name:
         case "add" | "sub":
             y = _times({(): 1.0 if name == "add" else -1.0}, rest[0])
@@ -51,6 +51,8 @@ def _sum_of(tree: Tree) -> Sum:
             return _power(x, rest[0].get((), 0.0) if rest else 2.0)
         case "sin" | "cos":
             return _wave(name, x)
+        case "tanh" | "arctan" | "arcsin" | "abs" if max(c for p, c in x.items() if p) < 0:
+            return _atom((name, _tree_of(_times({(): -1.0}, x))), 1.0 if name == "abs" else -1.0)
         case "log":
             match _tree_of(x):
                 case ("exp", argument):
@@ -61,7 +63,7 @@ def _sum_of(tree: Tree) -> Sum:
                     case ((("log", base), 1),) if c.is_integer():
                         rest_of_x = _tree_of({p: x[p] for p in x if p != product})
                         return _sum_of(("mul", ("exp", rest_of_x), ("pow", base, c)))
-    return _atom((name, _tree_of(x)))
+    return _atom((name, *map(_tree_of, (x, *rest))))
 
 
 def _atom(tree: Tree, coefficient: float = 1.0) -> Sum:

@@ -1,9 +1,11 @@
 """The rows to fit, in the form that the interpreter reads."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from heritable.formulas.custom import Custom
 from heritable.formulas.interpreter import BLOCK, column, in_blocks
 from heritable.native import FloatRows, Floats, Ints, Struct, compiled
 
@@ -28,7 +30,15 @@ class Data(Struct):
     searched: int  # the blocks that the search looks at; the rest only refine its constants
     steps: Floats  # each column's range, in units of the median gap between its values
 
-    def __init__(self, X: FloatRows, y: Floats, weights: Floats, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        X: FloatRows,
+        y: Floats,
+        weights: Floats,
+        rng: np.random.Generator,
+        customs: Sequence[Custom] = (),
+    ) -> None:
+        self.customs = customs  # the user's own functions
         table = _distinct(X, y, weights)
         table = table[_shuffled(table[:, :-2], rng)]
         self.rows = len(table)

@@ -38,7 +38,7 @@ class Fitter(Struct):
     def __init__(self, space: Tree, data: Data) -> None:
         self.space = space
         self.data = data
-        self.interpreter = Interpreter(space)
+        self.interpreter = Interpreter(space, data.customs)
         self.count = len(data.blocks)
         most = space.max_size
         self.is_fixed, self.free = np.zeros((2, most), int)

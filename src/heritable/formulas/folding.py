@@ -75,6 +75,9 @@ class Folder(Struct):
                 self._add(top, top - 1)
             elif symbol == POW:
                 self._apply(symbol, top, self.offsets[top - 1])
+            elif symbol > DIV:
+                core = self._node(symbol, self._argument(top), self._argument(top - 1))
+                self._set(top, core, 1.0, False)
             else:
                 self._multiply(top, top - 1, symbol == DIV)
             self._move(top, top - 1)
@@ -139,6 +142,11 @@ class Folder(Struct):
         offset = self._number(self.offsets[term])
         scaled = self._scaled(core, abs(scale), has_scale)
         return self._node(SUB if scale < 0 else ADD, offset, scaled)
+
+    @compiled
+    def _argument(self, term: int) -> int:
+        """The same, for a term that may be only a constant."""
+        return self._number(self.offsets[term]) if self.cores[term] == _NONE else self._whole(term)
 
     @compiled
     def _as_factor(self, term: int) -> None:

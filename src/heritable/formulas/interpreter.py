@@ -1,10 +1,13 @@
 """The values and derivatives of a formula's nodes, on one block of rows at a time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
+from heritable.formulas.custom import Custom
 from heritable.formulas.elementary import exp, log, sin
+from heritable.formulas.optional import OptionalFunctions, is_optional
 from heritable.formulas.symbols import (
     ADD,
     CONSTANT,
@@ -71,6 +74,7 @@ class Interpreter(Struct):
     """
 
     space: Tree
+    optional: OptionalFunctions
     own_values: FloatRows
     own_adjoints: FloatRows
     value_at: Ints
@@ -78,8 +82,9 @@ class Interpreter(Struct):
     ends: Ints  # one past each node's subtree
     constants_from: Ints  # how many constants lie at or after each node
 
-    def __init__(self, space: Tree) -> None:
+    def __init__(self, space: Tree, customs: Sequence[Custom]) -> None:
         self.space = space
+        self.optional = OptionalFunctions(customs, BLOCK)
         nodes = space.max_size + 1
         self.own_values = aligned_rows(nodes)
         self.own_adjoints = aligned_rows(nodes)
@@ -139,6 +144,8 @@ class Interpreter(Struct):
                 _logarithms(x, math.nan, out)
             elif symbol == POW:
                 _powers(x, numbers[second], out)
+            elif is_optional(symbol):
+                self.optional.evaluate(symbol, x, y, out)
             else:
                 _sines(x, 0 if symbol == SIN else 1, out)
 
@@ -177,6 +184,8 @@ class Interpreter(Struct):
                     _logarithms(x, 0.0, dy)
                     for i in range(BLOCK):
                         dy[i] *= d[i] * out[i]
+                elif is_optional(symbol):
+                    self.optional.differentiate(symbol, x, self.value(second), True, d, dy)
             if not wants_x:
                 continue
             dx = column(self.own_adjoints, first, 0)
@@ -193,6 +202,9 @@ class Interpreter(Struct):
                     dx[i] = factor * d[i] / below[i]
             elif symbol == POW:
                 _quotients(d, out, x, self.value(second)[0], dx)
+            elif is_optional(symbol):
+                y = self.value(second if symbol <= POW else first)
+                self.optional.differentiate(symbol, x, y, False, d, dx)
             elif symbol >= SIN:
                 _sines(x, 2 if symbol == COS else 1, dx)
                 for i in range(BLOCK):

@@ -11,6 +11,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from heritable.formulas.custom import slots
 from heritable.formulas.data import Data
 from heritable.formulas.fitting import Fitter
 from heritable.formulas.interpreter import (
@@ -21,7 +22,7 @@ from heritable.formulas.interpreter import (
     dot,
     multiply,
 )
-from heritable.formulas.symbols import ADD, CONSTANT, CORE, FUNCTIONS, MUL, VARIABLE
+from heritable.formulas.symbols import ADD, CONSTANT, CORE, MUL, SYMBOLS, VARIABLE
 from heritable.native import (
     FloatRows,
     Floats,
@@ -82,6 +83,25 @@ _FORMS = {
     "cos mul rate X": 1,
     "sin add phase mul rate X": 1,
     "sin mul frequency sub X centre": 2,
+    "abs X": 1,
+    "abs sub X centre": 3,
+    "abs sub X Y": 2,
+    "arctan div X Y": 1,
+    "arcsin X": 2,
+    "arcsin div X above": 2,
+    "arcsin mul X Y": 1,
+    "arcsin div X Y": 1,
+}
+_FORMS |= {
+    f"{name} {argument}": 2
+    for name in ("tanh", "arctan", *slots(1))
+    for argument in ("X", "mul rate X", "mul rate sub X centre")
+}
+_FORMS |= {f"{name} X {other}": 3 for name in ("min", "max") for other in ("Y", "centre")}
+_FORMS |= {
+    f"{name} {arguments}": 2
+    for name in slots(2)
+    for arguments in ("X Y", "Y X", "X centre", "centre X", "X 1", "1 X")
 }
 # A rewrite takes X from one of three places, may put it into a form, and may be the likeliest of
 # up to so many rivals. Forms have none, as the one that changes least would win.
@@ -104,7 +124,7 @@ _INHERITED_DONORS, _EXCHANGED_DONORS = 0.35, 0.4
 
 def _table(forms: dict[str, int], functions: Collection[str]) -> IntRows:
     """The forms that use only these functions, each in as many rows as its weight."""
-    codes = {name: code for code, name in enumerate(FUNCTIONS) if name in functions}
+    codes = {name: code for code, name in enumerate(SYMBOLS) if name in functions}
     codes |= {slot: -1 - place for place, slot in enumerate(_SLOTS)}
     rows = []
     for form, weight in forms.items():
@@ -145,7 +165,7 @@ class FormulaMoves(Struct):
         self.growths = _table(_GROWTHS, functions)
         self.forms = _table(_FORMS, functions)
         self.fitter = Fitter(space, data)
-        self.interpreter = Interpreter(space)
+        self.interpreter = Interpreter(space, data.customs)
         self.variables = min(data.columns, _MOST_VARIABLES)
         donors = self.variables + _OTHER_DONORS
         self.donors = np.zeros((donors, space.width), np.uint64)

@@ -1,41 +1,43 @@
 """From a genome to a formula worth reading: fitted to all rows, pruned, and rounded."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from heritable.formulas.algebra import Tree, nodes, size_of, tidy
+from heritable.formulas.custom import Custom
 from heritable.formulas.data import Data
 from heritable.formulas.fitting import Fitter
 from heritable.formulas.symbols import (
     CONSTANT,
-    FUNCTIONS,
     OFFSET,
     POW,
     SCALE,
+    SYMBOLS,
     VARIABLE,
     formula_space,
+    symbol_of,
 )
 from heritable.native import FloatRows, Floats, Ints, Words
 from heritable.spaces.composite import fields_of
 
-_NAMES = list(FUNCTIONS)
 _MOST_STEPS, _FEWEST_STEPS, _BLOCK_STEPS = 30, 4, 2000  # Many rows get fewer steps.
 _ROUNDING = 0.3  # what rounding a constant may add to chi-squared
 _SIMPLER = math.log(2)  # what a simpler form for the front may add to log(loss)
 
 
-def tree_of(flat: Any) -> Tree:
+def tree_of(flat: Any, customs: Sequence[Custom] = ()) -> Tree:
     """From the flat form of a point of `formula_space`."""
     size, symbols, numbers = fields_of(flat)
+    names = dict(enumerate(SYMBOLS)) | {symbol_of(custom): custom for custom in customs}
     stack: list[Tree] = []
     for symbol, number in zip(symbols[:size][::-1].tolist(), numbers[:size][::-1], strict=True):
         if symbol >= CONSTANT:
             stack.append(float(number) if symbol == CONSTANT else symbol - VARIABLE)
         else:
-            stack.append((_NAMES[symbol], *(stack.pop() for _ in range(1 + (symbol <= POW)))))
+            stack.append((names[symbol], *(stack.pop() for _ in range(1 + (symbol <= POW)))))
     return stack[0]
 
 
@@ -58,7 +60,7 @@ class Polisher:
         """
         self._write(found)
         loss = self._fit()
-        found = tree_of(self.flat)
+        found = tree_of(self.flat, self.data.customs)
         chance = 2 * self.data.node_cost
         tree = tidy(found)
         while (pruned := self._pruned(tree, chance)) is not None:
@@ -93,7 +95,7 @@ class Polisher:
             elif isinstance(node, int):
                 self.symbols[place] = VARIABLE + node
             else:
-                self.symbols[place] = _NAMES.index(node[0])
+                self.symbols[place] = symbol_of(node[0])
                 if node[0] == "pow":
                     self.is_exponent[place + size_of(node) - 1] = True
 
@@ -104,7 +106,7 @@ class Polisher:
     def _slack(self, loss: float, chi_squared: float) -> float:
         return max(loss * math.expm1(chi_squared / self.data.rows), self.data.exact)
 
-    def _curvature(self) -> FloatRows:
+    def curvature(self) -> FloatRows:
         """Half the Hessian of the loss by the free constants, as Gauss-Newton estimates it."""
         fitter = self.fitter
         fitter.loss(self.genome, False)
@@ -116,7 +118,7 @@ class Polisher:
         """The tree without a constant that can be 0 or 1 at no greater cost, if it has one."""
         free = self.load(tree)
         loss = self._fit()
-        curvature = self._curvature()
+        curvature = self.curvature()
         slack = self._slack(loss, chi_squared)
         values = self.numbers[free]
         trials = []
@@ -134,7 +136,7 @@ class Polisher:
                 self.numbers[place] = plain
                 self.fitter.is_fixed[place] = True
                 if (rise := self._fit() - loss) <= slack:
-                    pruned = tidy(tree_of(self.flat))
+                    pruned = tidy(tree_of(self.flat, self.data.customs))
                     saved = size_of(tree) - size_of(pruned), len(free) - len(self.load(pruned))
                     if saved > (0, 0) and (saved[0] or rise <= self._slack(loss, _ROUNDING)):
                         return pruned
@@ -145,7 +147,7 @@ class Polisher:
         """Each constant keeps the digits that matter, and those after it make up for the rest."""
         free = self.load(tree)
         loss = self._fit()
-        curvature = self._curvature()
+        curvature = self.curvature()
         slack = self._slack(loss, _ROUNDING)
         is_waiting = np.ones(len(free), bool)
         # Round numbers go first, or an exponent of 4 would have to make up for a rounded 1/3.
@@ -162,8 +164,8 @@ class Polisher:
                         loss = trial
                         break
                     self.numbers[free] = values
-        _, _, (_, _, tree) = tree_of(self.flat)  # without the offset and the scale from `load`
-        return tree
+        _, _, (_, _, tree) = tree_of(self.flat, self.data.customs)
+        return tree  # without the offset and the scale from `load`
 
 
 def _is_round(number: float) -> bool:

@@ -5,29 +5,31 @@ import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numba.core import config
 
-from heritable.checks import instance, one_of, whole
+from heritable.checks import whole
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.stopping import Rules
 from heritable.errors import Interrupted
 from heritable.formats.limits import MAX_MAGNITUDE
 from heritable.formulas.algebra import Tree, nodes
+from heritable.formulas.constants import with_errors
 from heritable.formulas.data import Data
 from heritable.formulas.formula import Formula, predictions
 from heritable.formulas.polish import Polisher, tree_of
 from heritable.formulas.risk import Risk
 from heritable.formulas.search import FormulaSearch
-from heritable.formulas.symbols import CORE, FUNCTIONS, formula_space
+from heritable.formulas.starts import starting_genomes
+from heritable.formulas.symbols import CORE, chosen_functions, formula_space
 from heritable.native import FloatRows, Floats
 from heritable.native.kernels import notices
 from heritable.plots.words import aligned, number
 
 USUAL_SIZE, MOST_SIZE, MOST_COLUMNS = 50, 200, 10_000
 USUAL_EVALS = 30_000
-_ALWAYS = ("add", "sub", "mul")
 _SPARE_NODES = 16  # for a child whose constants are still to be merged
 _SHORTENING_EVALS = 1500
 _UNSEEN_BLOCKS, _LAST_UNSEEN_BLOCKS = 4, 64
@@ -67,7 +69,8 @@ def regress(
     *,
     max_time: float | None = None,
     max_evals: int | None = None,
-    functions: Collection[str] | None = None,
+    functions: Collection[Any] | None = None,
+    initial: Sequence[str] | None = None,
     max_size: int = USUAL_SIZE,
     threads: int | None = None,
     seed: int | None = None,
@@ -76,9 +79,7 @@ def regress(
     rules = Rules(max_evals, max_time=max_time)
     if rules.are_open_ended:
         rules.max_evals = USUAL_EVALS
-    instance("functions", functions, list | tuple | set | None, 'a list such as ["div", "sqrt"]')
-    allowed = FUNCTIONS if functions is None else [*_ALWAYS, *functions]
-    allowed = [one_of("each of functions", name, FUNCTIONS) for name in allowed]
+    allowed, customs = chosen_functions(functions, names)
     max_size = whole("max_size", max_size, 1, MOST_SIZE)
     whole("the number of columns", X.shape[1], 1, MOST_COLUMNS)
     for name, values in [*zip(map(repr, names), X.T, strict=True), ("to predict", y)]:
@@ -86,18 +87,19 @@ def regress(
             raise ValueError(f"the column {name} reaches {largest:.1e}: scale it to within 1e±100")
     seed = secrets.randbits(32) if seed is None else seed
     rng = np.random.default_rng(seed)
-    data = Data(X, y, weights, rng)
+    data = Data(X, y, weights, rng, customs)
     max_size = min(max_size, 2 * data.rows)  # A larger formula could pass through every row.
     # The offset and the scale may yet be pruned, so the search does not count them.
     space = formula_space(data.columns, max_size + CORE + _SPARE_NODES)
     threads = threads or config.NUMBA_NUM_THREADS
     with notices(True):
-        search = FormulaSearch(space, data, allowed, max_size + CORE, threads)
+        starts = starting_genomes(initial, names, data, space, max_size, seed)
+        search = FormulaSearch(space, data, allowed, max_size + CORE, threads, starts)
         risk = Risk(space, data, data.searched, _UNSEEN_BLOCKS, rng)
         optimizer = Optimizer(risk, algorithm=search, seed=seed, threads=1)
 
         def outcome() -> Regression:
-            found = map(tree_of, space.decode(search.front()))
+            found = (tree_of(flat, customs) for flat in space.decode(search.front()))
             front, chosen = _judged(list(found), data, tuple(names), max_size, rng)
             return Regression(front, chosen, optimizer.result.nfev, seed)
 
@@ -144,7 +146,7 @@ def _judged(
     least = math.inf
     for _, loss, formula in sorted(judged, key=lambda entry: entry[:2]):
         if not front or (loss < least and formula.rmse < front[-1].rmse):
-            front.append(formula)
+            front.append(with_errors(formula, polisher))
             lengths.append(_description_length(formula, least := loss, data))
     return Formulas(front), front[int(np.argmin(lengths))]
 

@@ -79,6 +79,7 @@ class _Lineages(Job):
     space: Tree
     front: _Front
     broods: list[Brood]  # by thread
+    starts: WordRows  # the user's, which are the first children
     rows: Ints
     children: Ints  # rows too
     parsimonies: Floats
@@ -97,6 +98,7 @@ class _Lineages(Job):
         self.pool = task.pool
         self.space = settings.space
         self.max_size = settings.max_size
+        self.starts = settings.starts
         data = settings.data
         lanes = range(min(settings.threads, _LINEAGES))
         self.broods = [Brood(self.space, data, settings.functions, task.rng(0)) for _ in lanes]
@@ -115,6 +117,11 @@ class _Lineages(Job):
             child = pool.genome(self.children[lineage])
             if not self.patience[lineage]:
                 self._start(lineage, brood)
+            if self.generation == 0 and lineage < len(self.starts):
+                self.space.copy(self.starts[lineage], child)
+                self.caps[lineage] = self.max_size
+                self.kicks[lineage] = 0
+                continue
             mate = self.front.any_member(brood.rng) if self.front.count else parent
             brood.parsimony = self.parsimonies[lineage]
             brood.max_size = self.caps[lineage]
@@ -215,13 +222,20 @@ class FormulaSearch(Algorithm):
     """For one `Optimizer` in this process, which tells each batch whole before the next ask."""
 
     def __init__(
-        self, space: Tree, data: Data, functions: Collection[str], max_size: int, threads: int
+        self,
+        space: Tree,
+        data: Data,
+        functions: Collection[str],
+        max_size: int,
+        threads: int,
+        starts: WordRows,
     ) -> None:
         self.space = space
         self.data = data
         self.functions = functions
         self.max_size = max_size
         self.threads = threads
+        self.starts = starts
 
     def start(self, task: Task) -> CompiledStrategy:
         self._lineages = _Lineages(self, task)
@@ -233,9 +247,12 @@ class FormulaSearch(Algorithm):
         self._lineages.patience[:] = 0
 
     def front(self) -> WordRows:
-        """With the best that was scored, which a run that ends within a batch has not told."""
+        """With the best that was scored, which a run that ends within a batch has not told.
+
+        The user's starts are there too, as the search may have scored only some of them.
+        """
         front, pool = self._lineages.front, self._lineages.pool
         rows = list(front.rows[: front.count])
         if pool.cost(pool.best) < math.inf:
             rows.append(pool.best)
-        return np.ascontiguousarray(pool.words[rows, : self.space.width])
+        return np.concatenate([pool.words[rows, : self.space.width], self.starts])

@@ -13,7 +13,7 @@ from heritable.spaces.base import Space, keys_of
 from heritable.spaces.normal_form import NormalForm
 
 # Of a column's length: what forward differences leave uncertain at best, and within wide bounds.
-_LEAST_BLUR, _WIDE_BLUR = 2e-7, 2e-5
+LEAST_BLUR, _WIDE_BLUR = 2e-7, 2e-5
 _CLEAR = 2  # times its blur, that a singular value must be
 _INVOLVED = 0.1  # a parameter's share in a direction that the data do not determine
 # A Jacobian serves points that are so near: in standard errors, and in shares of a gene's size.
@@ -48,7 +48,7 @@ class Uncertainty:
         A faint direction that spans a whole range may be only the error of the differences. If it
         were kept, it would add to the errors of parameters that have no part in it.
         """
-        sharp = cls._at_blur(form, genome, detail, linearisation, _LEAST_BLUR)
+        sharp = cls._at_blur(form, genome, detail, linearisation, LEAST_BLUR)
         if not (sharp.are_undetermined & ~sharp.are_lost).any():
             return sharp
         return cls._at_blur(form, genome, detail, linearisation, _WIDE_BLUR)
@@ -75,7 +75,7 @@ class Uncertainty:
         triangle = linearisation.triangle[:, used]
         lengths = lengths[used]
         blurs = linearisation.blurs[used]
-        inverse, rank, are_lost = _invert(triangle, np.maximum(blurs, least * lengths))
+        inverse, rank, are_lost = invert(triangle, np.maximum(blurs, least * lengths))
         own = [place for place, column in enumerate(used) if words[column] in by_word]
         return cls(
             space=form.given,
@@ -180,7 +180,7 @@ class Uncertainty:
         return keys_of(self.space, others) != keys_of(self.space, self.genome[None])
 
 
-def _invert(triangle: FloatRows, blurs: Floats) -> tuple[FloatRows, int, NDArray[np.bool_]]:
+def invert(triangle: FloatRows, blurs: Floats) -> tuple[FloatRows, int, NDArray[np.bool_]]:
     """The pseudo-inverse of J'J, its rank, and which columns take part in what that leaves out.
 
     The columns are scaled to one length first, so that units decide nothing.

@@ -1,7 +1,7 @@
 """Symbolic regression as an estimator."""
 
 import datetime
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -32,7 +32,9 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     max_time, max_evals: seconds of search, or formulas to score; the first to be met ends it, and
         so does an exact fit. With neither, it scores 30,000, which takes some seconds.
     functions: those allowed besides +, - and *. Left out, all of "div", "square", "sqrt", "pow",
-        "exp", "log", "sin" and "cos".
+        "exp", "log", "sin" and "cos". There are also "tanh", "abs", "arctan", "arcsin", "min" and
+        "max", and you may add Numba functions of one or two floats.
+    initial: formulas to start from, such as "a*x0**2". A name that is no column is a free constant.
     max_size: the most constants, variables and functions in a formula, up to 200.
     n_jobs: threads; all cores if left out. It never changes the result of a number of evaluations.
     random_state: makes a search that is not ended by `max_time` repeatable.
@@ -46,7 +48,8 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         *,
         max_time: float | None = None,
         max_evals: int | None = None,
-        functions: Collection[str] | None = None,
+        functions: Collection[Any] | None = None,
+        initial: Sequence[str] | None = None,
         max_size: int = USUAL_SIZE,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -54,6 +57,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.max_time = max_time
         self.max_evals = max_evals
         self.functions = functions
+        self.initial = initial
         self.max_size = max_size
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -75,6 +79,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 max_time=self.max_time,
                 max_evals=self.max_evals,
                 functions=self.functions,
+                initial=self.initial,
                 max_size=self.max_size,
                 threads=None if self.n_jobs is None else effective_n_jobs(self.n_jobs),
                 seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
