@@ -154,7 +154,7 @@ class Mix:
         return (
             blind
             or self.space not in ALGORITHMS[self.algorithm][1]
-            or (self.front and (said or self.algorithm not in ("default", "GA")))
+            or (self.front and (self.change or self.algorithm not in ("default", "GA")))
             or (on_islands and (said or self.interface == "ask-tell"))
             or (on_islands and self.workers == "asynchronous")
         )
@@ -249,9 +249,8 @@ def check(mix, path, threads):
     for x, fun in zip(result.x, result.fun, strict=True) if mix.front else [(result.x, result.fun)]:
         assert result.feasible
         assert not mix.constraints or excess(numbers(x)) <= 0
-        allowed = (
-            6 * (result.fun_error if result.fun_error > NOISE / 9 else NOISE) * bool(mix.noise)
-        )
+        error = np.max(result.fun_error)
+        allowed = 6 * (error if error > NOISE / 9 else NOISE) * bool(mix.noise)
         if is_checked(mix):
             assert fun == pytest.approx(fitness.truth(x), abs=allowed + 1e-12)
     if mix.algorithm == "default" and is_checked(mix):
