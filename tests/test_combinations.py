@@ -177,7 +177,11 @@ class Fitness:
     def __call__(self, x):
         with self.lock:
             self.points.append(x)
-            return self.truth(x) + self.rng.gauss(0, NOISE) if self.mix.noise else self.truth(x)
+            if not self.mix.noise:
+                return self.truth(x)
+            if self.mix.front:
+                return tuple(value + self.rng.gauss(0, NOISE) for value in self.truth(x))
+            return self.truth(x) + self.rng.gauss(0, NOISE)
 
     def or_nan(self, x):
         try:

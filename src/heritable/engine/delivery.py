@@ -8,7 +8,7 @@ from heritable.engine.conditions import Conditions, rule_values
 from heritable.engine.memory import NEW
 from heritable.engine.rechecks.checks import Checks
 from heritable.engine.search import Search
-from heritable.engine.slots import CANDIDATE, EXTRA, OUT
+from heritable.engine.slots import EXTRA, OUT
 from heritable.evaluators.base import WAITING
 from heritable.evaluators.outcome import Reading
 from heritable.evaluators.requirements import violations_of
@@ -66,7 +66,7 @@ class Delivery:
         earlier = self._earlier(strategy)
         request = Request(
             count=self.count - len(self.ids),
-            pending=_genomes(search, adopt_pending(search)),
+            pending=_genomes(search, self.ledger.adopt_pending()),
             earlier=earlier.words,
             known_count=max(len(earlier.words) - self.ledger.nfev, 0),
             hold=self.conditions.hold if self.conditions.fixed else None,
@@ -117,11 +117,7 @@ class Delivery:
                 ledger.discard(np.array([slot]))
                 return False
             memory.expect(key)
-        pool, row = ledger.pool, ledger.rows[slot]
-        given = pool.form.to_given(held)[0]
-        pool.words[row, : pool.space.width] = held[0]
-        pool.words[row, pool.given_column : pool.given_column + len(given)] = given
-        ledger.labels[slot] = key
+        ledger.move_entry(slot, held)
         return True
 
     def _meets_rules(self, slot: int) -> bool:
@@ -166,16 +162,7 @@ def expect(search: Search, genomes: WordRows) -> None:
         if ledger.memory.remembers:
             ledger.memory.expect(ledger.labels[slot])
     if isinstance(search.strategy, ModelStrategy):
-        adopt_pending(search)
-
-
-def adopt_pending(search: Search) -> Ints:
-    """The models learn from any point, so are to hear of all that are out. Returns their slots."""
-    ledger = search.ledger
-    slots = ledger.slots_in(OUT)
-    slots = slots[ledger.kinds[slots] <= EXTRA]
-    ledger.kinds[slots] = CANDIDATE
-    return slots
+        ledger.adopt_pending()
 
 
 def _pass_on_scores(search: Search) -> None:

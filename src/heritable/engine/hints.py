@@ -93,7 +93,7 @@ def correct(search: Search, known: Known, with_violations: bool) -> None:
     )
     search.stored_members = None
     ledger.drop_answer()
-    ledger.keeps_best = True
+    ledger.take_answer_back()
     search.watch.forget()
     ledger.offer_answers(*stored)
     ledger.expect_known(search.stage.algorithm.most_initial)

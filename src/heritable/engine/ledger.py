@@ -327,6 +327,9 @@ class Ledger(Slots):
         """Until the fitness changes, a single good score no longer makes a point the answer."""
         self.keeps_best = False
 
+    def take_answer_back(self) -> None:
+        self.keeps_best = True
+
     def set_answer(self, genome: Words, violation: float, cost: float, samples: int) -> None:
         pool = self.pool
         pool.words[pool.best, : len(genome)] = genome
@@ -406,6 +409,21 @@ class Ledger(Slots):
         self.seconds[slots] = seconds
         self.take_note(slots.tolist(), reading)
         self.enter(SENT, ids, reading.values)
+
+    def move_entry(self, slot: int, genomes: WordRows) -> None:
+        """Give a waiting entry another point, the only row of `genomes`."""
+        pool, row = self.pool, self.rows[slot]
+        given = pool.form.to_given(genomes)[0]
+        pool.words[row, : pool.space.width] = genomes[0]
+        pool.words[row, pool.given_column : pool.given_column + len(given)] = given
+        self.labels[slot] = self.keys_of(genomes)[0]
+
+    def adopt_pending(self) -> Ints:
+        """For a strategy that learns from any point. Returns the slots of all that are out."""
+        slots = self.slots_in(OUT)
+        slots = slots[self.kinds[slots] <= EXTRA]
+        self.kinds[slots] = CANDIDATE
+        return slots
 
     def are_out(self, ids: Ints) -> bool:
         """Whether `enter` will accept these ids from `tell`."""

@@ -62,6 +62,12 @@ class Log(Journal):
         for row, note in notes.items():
             self._add_note(row, note)
 
+    def take_loaded(self, notes: dict[int, Note], is_partial: bool, lacks_files: bool) -> None:
+        """What goes with rows that were read from a checkpoint, outside any search."""
+        self.take_notes(notes)
+        self.is_partial = is_partial
+        self.lacks_files = lacks_files
+
     def _add_note(self, row: int, note: Note) -> None:
         self.notes[row] = note
         self._footprint.add(note)

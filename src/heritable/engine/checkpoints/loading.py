@@ -84,11 +84,11 @@ def _read_result(
         raise Unsound("its points do not fit its space")
 
     log = Log(space.width, signs)
-    log.is_partial = header["nfev"] > 0
     if trusted and "log" in header:
-        log.notes, is_whole = Segments(path, "log").load(header["log"]["files"], arrays, log)
-        log.lacks_files = not is_whole
-        log.is_partial = header["log"]["is_partial"] or log.lacks_files
+        notes, is_whole = Segments(path, "log").load(header["log"]["files"], arrays, log)
+        log.take_loaded(notes, header["log"]["is_partial"] or not is_whole, not is_whole)
+    else:
+        log.take_loaded({}, is_partial=header["nfev"] > 0, lacks_files=False)
 
     entry = header["result"] if has_result else _older_entry(header, arrays)
     cost = float(arrays["scores"][0, COST])
