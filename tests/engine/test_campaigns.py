@@ -189,3 +189,10 @@ def test_predict_says_why_it_cannot():
         hb.Optimizer(BOX).predict([0, 5])
     with pytest.raises(ValueError, match="only small orders"):
         hb.Optimizer(hb.Permutation(9)).predict(list(range(9)))
+
+
+def test_a_run_in_batches_ends_with_fresh_evaluations():
+    result = hb.maximize(measured(1), SPACE, noisy=True, max_evals=64, batch_size=8, seed=1)
+    at_answer = [x == result.x for x in result.evaluations["x"]]
+    assert sum(at_answer) >= 4
+    assert result.fun == pytest.approx(result.evaluations["fun"][at_answer].mean())

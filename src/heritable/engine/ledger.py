@@ -93,6 +93,7 @@ class Ledger(Slots):
     turned_away: int  # by guards, since the last evaluation
     changes: int
     has_residuals: bool
+    has_run: bool  # whether heritable has called the fitness itself
     has_gradient: bool
     has_news: bool  # a kind of constraint or detail that the plan has yet to hear of
     singly_until: int  # an id: earlier entries get a call each, as their shared call failed
@@ -160,6 +161,7 @@ class Ledger(Slots):
 
     def begin_run(self, retries: int, skips: bool, keeps_log: bool) -> None:
         """A call that raises is retried, and then it ends the run unless the ledger `skips`."""
+        self.has_run = True
         self.retries = retries
         self.skips = skips
         self.first_error = None

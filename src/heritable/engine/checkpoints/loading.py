@@ -85,8 +85,8 @@ def _read_result(
 
     log = Log(space.width, signs)
     if trusted and "log" in header:
-        notes, is_whole = Segments(path, "log").load(header["log"]["files"], arrays, log)
-        log.take_loaded(notes, header["log"]["is_partial"] or not is_whole, not is_whole)
+        by_row, is_whole = Segments(path, "log").load(header["log"]["files"], arrays, log)
+        log.take_loaded(by_row, header["log"]["is_partial"] or not is_whole, not is_whole)
     else:
         log.take_loaded({}, is_partial=header["nfev"] > 0, lacks_files=False)
 

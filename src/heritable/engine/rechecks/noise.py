@@ -36,7 +36,7 @@ class Races(Routine):
     If the fitness may change, the last winner is checked before each, or more often.
 
     A strategy whose model chooses the answer needs no race. Its last choice is only measured, and
-    not even that if it would take a large batch.
+    not even that if it would take a large batch of experiments by hand.
     """
 
     may_change: bool
@@ -184,7 +184,8 @@ class Races(Routine):
     def hear_estimate(self, watch: Watch, estimate: Estimate) -> None:
         if self.race or watch.clock >= watch.budget > watch.deadline:  # it is measured instead
             return
-        if watch.wanted + watch.ledger.arrived > _FEWEST_SAMPLES:  # scores that came together
+        came_together = watch.wanted + watch.ledger.arrived > _FEWEST_SAMPLES
+        if came_together and not watch.ledger.has_run:
             self.next_race = watch.due = watch.deadline = NEVER
         score = Score(0.0, estimate.cost)
         worth = (estimate.deviation / estimate.error) ** 2 if estimate.error else 0
