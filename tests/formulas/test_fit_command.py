@@ -50,18 +50,15 @@ def test_held_out_rows_play_no_part_in_the_fit(file):
 @pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
-        (PENDULUM, [], "line 2: column 'trial' holds 'run 0', which is no number"),
-        ("x,period\n1,2\n,3\n", [], "line 3: column 'x' has no value"),
-        ("x,period\n1,2\n3,\n", [], "'period' has no value: correct or delete the row\n"),
-        ("x,period\n1,2\n2,3\n3,5\n4,1\n10,11\n", [], "line 6: this row holds the totals"),
+        ("x,period\nAda,2\nBo,3\n", [], "one more column. Left out column 'x': it holds names"),
+        ("x,period\n1,long\n2,short\n", [], "column 'period' needs numbers, but holds names"),
+        ("x,period\n1,\n,3\n", ["--keep", "x"], "no row is complete"),
         ("x,periods\n1,2\n", [], "no column is headed 'period'; did you mean 'periods'?"),
         ("x,period\n1,2\n", ["--ignore", "z"], "the headings are 'x', 'period'"),
         ("x,period\n1,2\n", ["--ignore", "x"], "at least one more column"),
-        ("x,period\n1,2\nTRUE,3\n", [], "line 3: column 'x' holds 'TRUE'"),
-        ("x,period\nTRUE,2\n,3\n", [], "line 3: column 'x' has no value"),
         ("x,w,period\n1,1,2\n2,-1,3\n", ["--weights", "w"], "line 3: column 'w' holds a negative"),
         ("x,w,period\n1,0,2\n", ["--weights", "w"], "a weight of zero"),
-        ("x,period\n1,2\n", ["--weights", "period"], "only one of target, weights and ignored"),
+        ("x,period\n1,2\n", ["--weights", "period"], "only one of target, weights, kept and"),
         ("x,period\n1,2\n", ["--functions", "sin,tan"], "not 'tan'"),
     ],
 )
@@ -74,16 +71,24 @@ def test_bad_input_is_named(file, text, options, cause):
 
 def test_a_spreadsheets_table_is_read(file):
     file.write_text("Period;of a pendulum\n\nPeriod ;length\n1,5;1.200,25\n-2e-3;4\n")
-    columns = read_measurements(file, "period", [])
-    assert [(name, list(values)) for name, values in columns.items()] == [
-        ("length", [1200.25, 4]),
-        ("Period", [1.5, -0.002]),
+    table = read_measurements(file, "period")
+    assert list(table.variables["length"]) == [1200.25, 4]
+    assert (table.target, list(table.y)) == ("Period", [1.5, -0.002])
+
+
+def test_what_was_left_out_is_listed(file):
+    file.write_text(PENDULUM + "run 40,NA,3\n")
+    outcome = fit(file, "--json")
+    assert outcome.stderr.splitlines() == json.loads(outcome.stdout)["table_notes"]
+    assert outcome.stderr.splitlines() == [
+        "Left out column 'trial': it holds names or other text, such as 'run 0'.",
+        "Left out 1 row with no value for 'length (m)' (found 'NA'): line 42.",
     ]
 
 
 def test_true_and_false_are_one_and_zero(file):
     file.write_text("wet,period\nTRUE,1\nfalse,2\nTrue,3\n")
-    assert list(read_measurements(file, "period", [])["wet"]) == [1, 0, 1]
+    assert list(read_measurements(file, "period").variables["wet"]) == [1, 0, 1]
 
 
 def test_weights_decide_which_rows_count(file):

@@ -36,6 +36,9 @@ _FEWEST_TO_SPLIT = 20
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
 @click.option("--ignore", multiple=True, metavar="COLUMN", help="Leave it out; may be repeated.")
 @click.option(
+    "--keep", multiple=True, metavar="COLUMN", help="Use one that would be left out; likewise."
+)
+@click.option(
     "--weights", "weighted_by", metavar="COLUMN", help="Multiply each row's squared error."
 )
 @click.option(
@@ -69,6 +72,7 @@ def fit(
     file: Path,
     target: str,
     ignore: tuple[str, ...],
+    keep: tuple[str, ...],
     weighted_by: str | None,
     hold_out: float | None,
     functions: str | None,
@@ -77,8 +81,9 @@ def fit(
     plot: Path | None,
     **options: Any,
 ) -> None:
-    """Find formulas that predict one column of the CSV FILE from the others.
+    """Find formulas that predict one column of FILE, a CSV or .xlsx table, from the others.
 
+    It leaves out incomplete rows, mostly empty columns, names, dates and row numbers, and says so.
     It prints the best formula of each size, with its error on rows that the search never saw.
     With neither --time nor --evals it scores 30,000 formulas, which takes some seconds. Ctrl-C or
     SIGTERM ends the search early and still gives the formulas so far.
@@ -88,11 +93,13 @@ def fit(
     seed = secrets.randbits(32) if seed is None else seed
     status = 0
     with one_line_errors():
-        columns = read_measurements(file, target, ignore, weighted_by)
-        given = 1.0 if weighted_by is None else columns.popitem()[1]
-        (*names, target) = columns
-        table = np.column_stack(list(columns.values()))
-        X, y = table[:, :-1], table[:, -1]
+        table = read_measurements(file, target, ignore, weighted_by, keep)
+        for note in table.notes:
+            click.echo(note, err=True)
+        given = 1.0 if table.weights is None else table.weights
+        names = list(table.variables)
+        X = np.column_stack(list(table.variables.values()))
+        y = table.y
         if hold_out is None:
             hold_out = 0.25 if len(y) >= _FEWEST_TO_SPLIT else 0.0
         is_held = np.random.default_rng(seed).permutation(len(y)) < int(hold_out * len(y))
@@ -105,7 +112,8 @@ def fit(
         except Interrupted as stop:
             regression = stop.result
             status = interrupted_status()
-        answer = _answer(regression, target, X, y, held_weights, int(is_held.sum()))
+        answer = _answer(regression, table.target, X, y, held_weights, int(is_held.sum()))
+        answer["table_notes"] = table.notes
 
     def draw(path: Path) -> None:
         from heritable.plots.canvas import save_figure  # Matplotlib takes long to load

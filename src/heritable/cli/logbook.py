@@ -53,6 +53,8 @@ class Logbook:
     """
 
     def __init__(self, path: Path, space: Space, results: Sequence[str], leave_out: bool) -> None:
+        if path.suffix.lower() == ".xlsx":
+            raise ValueError(f"rows cannot be added to a workbook: keep {path} as a CSV file")
         self._path = path
         self._space = space
         self._leave_out = leave_out

@@ -41,7 +41,7 @@ def _parse(file: Passage, format: str, metric: str | None) -> Cities | Assignmen
 
 def _evident_format(file: Passage) -> str | None:
     suffix = file.path.suffix.lower()
-    if suffix in (".csv", ".tsv"):
+    if suffix in (".csv", ".tsv", ".xlsx"):
         return "table"
     if suffix in (".tsp", ".atsp") or _TSPLIB.search(file.text, 0, _HEAD):
         return "tsplib"

@@ -10,6 +10,7 @@ import numpy as np
 
 from heritable.formats.limits import MAX_BYTES, MAX_MAGNITUDE
 from heritable.formats.records import Floats
+from heritable.formats.workbook import first_sheet, is_workbook
 
 FilePath = str | os.PathLike[str]
 
@@ -166,11 +167,17 @@ def load(path: FilePath) -> Passage:
     start = Passage(Path(path), "")
     if start.path.stat().st_size > MAX_BYTES:
         raise start.error(f"the file is larger than the limit of {MAX_BYTES:,} bytes")
-    text, _ = decode(start.path.read_bytes())
+    if is_workbook(start.path):
+        try:
+            text = first_sheet(start.path)
+        except ValueError as error:
+            raise start.error(f"the workbook cannot be read ({quoted(str(error))})") from None
+    else:
+        text, _ = decode(start.path.read_bytes())
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise start.error(
-            "this is not text (a workbook or an archive?): unpack it, or save it as UTF-8 text",
+            "this is not text (a workbook or an archive?): unpack it, or save it as CSV or .xlsx",
             1 + text.count("\n", 0, text.index("\0")),
         )
     if not text or text.isspace():

@@ -4,17 +4,18 @@ import contextlib
 import csv
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, pairwise, product
 from typing import Any
 
 import numpy as np
 
 from heritable.files import replacing
 from heritable.formats.table.decimals import JOINT, decimal_mark, read_decimals
-from heritable.formats.table.sheet import Row, Sheet, readings
-from heritable.formats.text import FilePath, load
+from heritable.formats.table.frame import NUMBER
+from heritable.formats.table.sheet import Row, Sheet, readings, uncommented
+from heritable.formats.text import FilePath, Passage, load
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}")
 _SCIENTIFIC = re.compile(r"[-+]?[0-9]++[.,]?[0-9]*+[eE][-+]?[0-9]+")
@@ -79,16 +80,38 @@ class Table:
 
 
 def read_table(path: FilePath, score: str = "fun", *others: str) -> Table:
-    """The headings are in the first row that names any score. There may be no records."""
+    """The headings are in a row that names any score. There may be no records."""
+
+    def names_score(headings: list[str]) -> bool:
+        return any(_names_score(*pair) for pair in product(headings, (score, *others)))
+
     file = load(path)
-    for sheet in readings(file):
-        for row in sheet.top:
-            pairs = product(row.cells, (score, *others))
-            if len(row.cells) > 1 and any(_names_score(cell, name) for cell, name in pairs):
-                lines, texts = sheet.columns_below(row, "evaluations", may_be_empty=True)
-                by_name = {heading.removeprefix("'"): cells for heading, cells in texts.items()}
-                return Table(sheet, row, lines, by_name)
+    if found := find_header(file, names_score):
+        return table_below(*found, "evaluations", may_be_empty=True)
     raise file.error(f"found no row of headings with the variables and their score, {score}")
+
+
+def find_header(file: Passage, accepts: Callable[[list[str]], bool]) -> tuple[Sheet, Row] | None:
+    """A title may name the wanted column too, so rows with numbers below them come first."""
+    rows = ((sheet, row) for sheet in readings(file) for row in sheet.top if len(row.cells) > 1)
+    return next(
+        (pair for pair in chain(likely_headers(file), rows) if accepts(pair[1].cells)), None
+    )
+
+
+def likely_headers(file: Passage) -> Iterator[tuple[Sheet, Row]]:
+    """The rows that have a heading for each cell of the next, which holds a number."""
+    for sheet in readings(file):
+        for row, below in pairwise(row for row in sheet.top if len(row.cells) > 1):
+            has_number = any(map(NUMBER.fullmatch, below.cells))
+            if has_number and len(sheet.headings(row)) >= len(below.cells):
+                yield sheet, row
+
+
+def table_below(sheet: Sheet, header: Row, what: str, may_be_empty: bool = False) -> Table:
+    lines, texts = sheet.columns_below(header, what, may_be_empty)
+    by_name = {heading.removeprefix("'"): cells for heading, cells in texts.items()}
+    return Table(sheet, Row(header.line, sheet.headings(header)), lines, by_name)
 
 
 def read_columns(path: FilePath, objective_names: Sequence[str] = ()) -> dict[str, list[Any]]:
@@ -101,7 +124,7 @@ def read_columns(path: FilePath, objective_names: Sequence[str] = ()) -> dict[st
 
 def plain_name(name: str) -> str:
     """`x[0]`, `X0` and `x_0` are one name. Our own files put an apostrophe before some."""
-    return re.sub(r"^'|[\[\]_ ]", "", name).casefold()
+    return re.sub(r"[\[\]_ ]", "", uncommented(name.removeprefix("'"))).casefold()
 
 
 def _names_score(heading: str, score: str) -> bool:

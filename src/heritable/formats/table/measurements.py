@@ -1,94 +1,187 @@
-"""Measurements in a CSV file: columns of numbers under headings, one of which is the target."""
+"""Measurements in a table: the columns and rows that a formula can be fitted to."""
 
 import difflib
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heritable.formats.records import Floats
+from heritable.formats.table.columns import Table, find_header, likely_headers, table_below
 from heritable.formats.table.decimals import JOINT, read_decimals
-from heritable.formats.table.frame import GAPS, NUMBER
-from heritable.formats.table.sheet import Row, Sheet, label, readings
-from heritable.formats.text import FilePath, Passage, load, quoted
+from heritable.formats.table.kinds import Column, Kind, classify
+from heritable.formats.table.sheet import label, uncommented
+from heritable.formats.text import FilePath, FormatError, load, quoted
 
 _MOST_LISTED = 12
-_TRUTH_VALUES = {"true": "1", "false": "0"}
+_FEWEST_TO_TOTAL = 4
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """The complete rows of a table. `notes` has a line for each thing left out or converted."""
+
+    variables: dict[str, Floats]
+    target: str
+    y: Floats
+    weights: Floats | None
+    notes: list[str]
 
 
 def read_measurements(
-    path: FilePath, target: str, ignored: Collection[str], weights: str | None = None
-) -> dict[str, Floats]:
-    """The numbers under each heading. The target's are last, or followed only by the weights."""
+    path: FilePath,
+    target: str,
+    ignored: Collection[str] = (),
+    weights: str | None = None,
+    kept: Collection[str] = (),
+) -> Measurements:
+    """`kept` names the columns to use even if they look like names or row numbers, or have gaps."""
+    table = _read(path, target)
+    needed = [_heading_in(table, name) for name in (target, weights) if name is not None]
+    kept = {_heading_in(table, name) for name in kept}
+    aside = [*needed, *{_heading_in(table, name) for name in ignored}]
+    if len({*aside, *kept}) < len(aside) + len(kept):
+        raise _error(table, "a column can be only one of target, weights, kept and ignored")
+    results = [_numeric_column(table, heading) for heading in needed]
+
+    offered = [classify(name, cells) for name, cells in table.texts.items() if name not in aside]
+    variables, notes = _choose_columns(offered, kept, results)
+    if not variables:
+        cause = "a fit needs the target and at least one more column"
+        raise _error(table, " ".join([f"{cause}." if notes else cause, *notes]))
+    columns = [*variables, *results]
+    rows, incomplete = _complete_rows(table, columns)
+    notes += incomplete
+    if not rows.any():
+        raise _error(table, " ".join(["no row is complete.", *notes]))
+
+    numbers = _numbers(table, columns)
+    if rows[-1] and _ends_with_totals(numbers.values()):
+        rows[-1] = False
+        notes.append(f"Left out line {table.lines[-1]}: it holds the totals of the rows above.")
+    values: dict[str, Floats] = {}
+    for column in variables:
+        if column.heading in numbers:
+            values[uncommented(column.heading)] = numbers[column.heading][rows]
+        else:
+            indicators = column.indicators(rows)
+            values |= indicators
+            names = _listed(list(map(quoted, indicators)))
+            notes.append(f"Read column {quoted(column.heading)} as 1 or 0 for {names}.")
+
+    given = None if weights is None else numbers[needed[1]][rows]
+    if given is not None and given.min() < 0:
+        line = np.array(table.lines)[rows][given.argmin()]
+        raise table.sheet.file.error(f"column {quoted(needed[1])} holds a negative weight", line)
+    return Measurements(values, uncommented(needed[0]), numbers[needed[0]][rows], given, notes)
+
+
+def _read(path: FilePath, target: str) -> Table:
     file = load(path)
-    sheet, header = _find_header(file, target)
-    lines, columns = sheet.columns_below(header, "rows")
+    if found := find_header(file, lambda headings: bool(_heading(headings, target))):
+        return table_below(*found, "rows")
+    for sheet, row in likely_headers(file):
+        raise file.error(_not_found(target, sheet.headings(row)), row.line)
+    raise file.error("found no row of two or more headings with numbers below them")
 
-    def heading_of(name: str) -> str:
-        if not (heading := _heading(header.cells, name)):
-            raise file.error(_not_found(name, header.cells), header.line)
+
+def _numeric_column(table: Table, heading: str) -> Column:
+    column = classify(heading, table.texts[heading])
+    if not column.is_numeric:
+        raise _error(table, f"column {quoted(heading)} needs numbers, but {column.description}")
+    return column
+
+
+def _choose_columns(
+    offered: list[Column], kept: Collection[str], results: list[Column]
+) -> tuple[list[Column], list[str]]:
+    """The variables, and a note on each column that is not among them."""
+    usable = [c for c in offered if c.kind in (Kind.NUMBERS, Kind.LABELS) or c.heading in kept]
+    # With nothing else to go by, the count of the rows is what the user means to fit against.
+    usable = usable or [column for column in offered if column.kind is Kind.ROW_NUMBERS]
+    reasons = {column.heading: f"it {column.description}" for column in offered}
+
+    measured = np.logical_and.reduce([column.filled for column in results])
+    gaps = {column.heading: int((measured & ~column.filled).sum()) for column in usable}
+    complete = measured
+    # The fullest columns go first, and none may bring the complete rows below a half.
+    for column in sorted(usable, key=lambda c: (c.heading not in kept, gaps[c.heading])):
+        remaining = complete & column.filled
+        if column.heading in kept or 2 * remaining.sum() >= measured.sum():
+            complete = remaining
+            del reasons[column.heading]
+        else:
+            share = f"{gaps[column.heading]:,} of {measured.sum():,} rows"
+            reasons[column.heading] = f"it has no value in {share}"
+    notes = [f"Left out column {quoted(name)}: {reason}." for name, reason in reasons.items()]
+    return [column for column in usable if column.heading not in reasons], notes
+
+
+def _complete_rows(table: Table, columns: list[Column]) -> tuple[Mask, list[str]]:
+    """Each row that is left out is noted once, under the first column that it lacks."""
+    rows = np.ones(len(table.lines), bool)
+    notes = []
+    for column in columns:
+        lacking = np.flatnonzero(rows & ~column.filled)
+        rows &= column.filled
+        if not len(lacking):
+            continue
+        texts = table.texts[column.heading]
+        lines = _listed([str(table.lines[row]) for row in lacking])
+        found = _listed([quoted(cell) for cell in dict.fromkeys(texts[i] for i in lacking) if cell])
+        plural = "s" if len(lacking) > 1 else ""
+        notes.append(
+            f"Left out {len(lacking):,} row{plural} with no value for {quoted(column.heading)}"
+            + (f" (found {found})" if found else "")
+            + f": line{plural} {lines}."
+        )
+    return rows, notes
+
+
+def _numbers(table: Table, columns: list[Column]) -> dict[str, Floats]:
+    """Those of the numeric columns, under the file's one decimal mark and with NaN for gaps."""
+    numeric = [column for column in columns if column.is_numeric]
+    runs = [JOINT.join(cell or "nan" for cell in column.cells) for column in numeric]
+    numbers = read_decimals(table.sheet, runs, lambda _, row: table.lines[row], gaps=True)
+    return {column.heading: values for column, values in zip(numeric, numbers, strict=True)}
+
+
+def _ends_with_totals(columns: Collection[Floats]) -> bool:
+    return all(
+        len(values) > _FEWEST_TO_TOTAL and np.isclose(np.nansum(values[:-1]), values[-1], 1e-3, 0)
+        for values in columns
+    )
+
+
+def _heading_in(table: Table, name: str) -> str:
+    if heading := _heading(list(table.texts), name):
         return heading
-
-    last = [heading_of(name) for name in (target, weights) if name is not None]
-    aside = [*set(map(heading_of, ignored)), *last]
-    if len(set(aside)) < len(aside):
-        raise file.error("a column can be only one of target, weights and ignored", header.line)
-    if not (variables := [heading for heading in columns if heading not in aside]):
-        raise file.error("a fit needs the target and at least one more column", header.line)
-    columns = {heading: _with_truth_as_numbers(columns[heading]) for heading in variables + last}
-    for heading, cells in columns.items():
-        if not all(map(NUMBER.fullmatch, cells)):
-            cell, line = next(
-                c for c in zip(cells, lines, strict=True) if not NUMBER.fullmatch(c[0])
-            )
-            found = "has no value" if cell in GAPS else f"holds {quoted(cell)}, which is no number"
-            advice = "correct or delete the row"
-            if heading not in last:
-                advice += ", or --ignore the column"
-            raise file.error(f"column {quoted(heading)} {found}: {advice}", line)
-    runs = [JOINT.join(cells) for cells in columns.values()]
-    numbers = read_decimals(sheet, runs, lambda _, row: lines[row])
-    if len(lines) > 4 and all(np.isclose(own[:-1].sum(), own[-1], 1e-3, 0) for own in numbers):
-        raise file.error("this row holds the totals of those above: delete it", lines[-1])
-    if weights is not None and numbers[-1].min() < 0:
-        cause = f"column {quoted(last[-1])} holds a negative weight"
-        raise file.error(cause, lines[numbers[-1].argmin()])
-    return dict(zip(columns, numbers, strict=True))
-
-
-def _with_truth_as_numbers(cells: list[str]) -> list[str]:
-    """TRUE among numbers is more likely a mistake, so it stays as it is."""
-    if any(map(NUMBER.fullmatch, cells)):
-        return cells
-    return [_TRUTH_VALUES.get(cell.casefold(), cell) for cell in cells]
-
-
-def _find_header(file: Passage, target: str) -> tuple[Sheet, Row]:
-    rows = [(sheet, row) for sheet in readings(file) for row in sheet.top if len(row.cells) > 1]
-    # A title may name the target too, but no numbers follow it.
-    headers = [
-        (sheet, row)
-        for (sheet, row), (_, below) in pairwise(rows)
-        if any(map(NUMBER.fullmatch, below.cells)) and len(row.cells) >= len(below.cells)
-    ]
-    for sheet, row in [*headers, *rows]:
-        if _heading(row.cells, target):
-            return sheet, row
-    if not headers:
-        raise file.error("found no row of two or more headings with numbers below them")
-    raise file.error(_not_found(target, headers[0][1].cells), headers[0][1].line)
+    raise _error(table, _not_found(name, list(table.texts)))
 
 
 def _heading(headings: Sequence[str], name: str) -> str | None:
     """Case and spacing matter only where they tell two headings apart."""
-    alike = [own for own in headings if label(own).casefold() == label(name).casefold()]
+    alike = [own for own in headings if _plain(own) == _plain(name)]
     return name if name in alike else alike[0] if len(alike) == 1 else None
+
+
+def _plain(heading: str) -> str:
+    return label(uncommented(heading.removeprefix("'"))).casefold()
 
 
 def _not_found(name: str, headings: Sequence[str]) -> str:
     close = difflib.get_close_matches(name, headings, 1)
-    listed = ", ".join(map(quoted, filter(None, headings[:_MOST_LISTED])))
-    if len(headings) > _MOST_LISTED:
-        listed += ", ..."
+    listed = _listed([quoted(heading) for heading in headings if heading])
     hint = f"did you mean {quoted(close[0])}?" if close else f"the headings are {listed}"
     return f"no column is headed {quoted(name)}; {hint}"
+
+
+def _listed(words: list[str]) -> str:
+    return ", ".join(words[:_MOST_LISTED]) + (", ..." if len(words) > _MOST_LISTED else "")
+
+
+def _error(table: Table, cause: str) -> FormatError:
+    return table.sheet.file.error(cause, table.header.line)

@@ -33,10 +33,11 @@ _NEAR_ORIGIN = 10  # degrees, within which a plane is true to 1.5%, and most toy
 
 
 def read_places(sheet: Sheet, header: Row, metric: str | None) -> Cities:
+    lines, rows = sheet.rows_below(header, "places")
+    header = Row(header.line, sheet.headings(header))
     axes = _coordinate_columns(sheet, header)
     if metric == "GREAT_CIRCLE" and "x" in axes:
         axes = {"latitude": axes["y"], "longitude": axes["x"]}
-    lines, rows = sheet.rows_below(header, "places")
     _refuse_lookalikes(sheet, header, lines, rows)
     runs = []
     for axis, column in axes.items():

@@ -19,6 +19,7 @@ _SEPARATORS = "\t;|, "
 _TOP_ROWS = 50
 _BLANKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
 _LINE = re.compile(r".*\n?")
+_COMMENT_MARK = re.compile(r"^# ?(?!of )(?=\w)")  # but not that of "# of rooms"
 
 
 class Row(NamedTuple):
@@ -50,16 +51,50 @@ class Sheet:
             cause = f"a quotation mark is unmatched or a cell is too long ({quoted(str(error))})"
             raise self.file.error(cause, line) from None
 
+    def headings(self, header: Row) -> list[str]:
+        """Those of a row, each in the place of its column."""
+        below = [r for r in self.top if r.line > header.line and not self._is_comment(r.cells)]
+        width = max((len(row.cells) for row in below), default=0)
+        # numpy.savetxt writes "# t y" above two columns.
+        if self._is_comment(header.cells) and width < len(header.cells):
+            return header.cells[1:]
+        if width == len(header.cells) + 1 and self._has_row_names(header, below):
+            return ["", *header.cells]
+        return header.cells
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        return self.separator == " " and cells[0] == "#"
+
+    def _has_row_names(self, header: Row, below: list[Row]) -> bool:
+        """Whether the extra cell is a row name, which R's write.table gives no heading.
+
+        It could also be a note at the end of the row, or half of a number with a decimal comma.
+        """
+        lines = [match[0] for match in islice(_LINE.finditer(self.file.text), below[0].line)]
+        # A spreadsheet saves an empty cell above a last column that has no heading.
+        if lines[header.line - 1].rstrip(' \n"').endswith(self.separator):
+            return False
+        named = [row.cells for row in below if row.cells[0]]
+        names = [cells[0] for cells in named]
+        if len(set(names)) < len(names) or any(len(c) <= len(header.cells) for c in named):
+            return False
+        if lines[header.line - 1].startswith('"') and lines[-1].startswith('"'):
+            return True
+        counts_up = names == [str(i + 1) for i in range(len(names))]
+        are_words = all(name[0].isalpha() for name in names)
+        return self.separator in " \t" and len(names) > 1 and (counts_up or are_words)
+
     def rows_below(
         self, header: Row, what: str, may_be_empty: bool = False
     ) -> tuple[list[int], list[Cells]]:
         """The lines and the cells of the records under a row of headings, which may recur."""
         lines: list[int] = []
         rows = []
+        width = len(self.headings(header))
         for line, cells in self.rows():
-            if line <= header.line or cells == header.cells:
+            if line <= header.line or cells == header.cells or self._is_comment(cells):
                 continue
-            if len(cells) > len(header.cells):
+            if len(cells) > width:
                 raise self.file.error(
                     f"{quoted(cells[-1])} has no heading: add one, or put quotation marks "
                     f"round any cell that holds {self.separator!r}",
@@ -79,7 +114,7 @@ class Sheet:
         """The lines of those records, and the cells under each heading."""
         lines, rows = self.rows_below(header, what, may_be_empty)
         columns: dict[str, list[str]] = {}
-        for place, heading in enumerate(header.cells):
+        for place, heading in enumerate(self.headings(header)):
             if heading in columns:
                 cause = f"more than one column is headed {quoted(heading)}"
                 raise self.file.error(cause, header.line)
@@ -100,6 +135,11 @@ class Sheet:
 def label(cell: str) -> str:
     """A city's name, on one line and without control characters."""
     return _BLANKS.sub(" ", cell).strip()
+
+
+def uncommented(heading: str) -> str:
+    """Without the mark that numpy.savetxt puts before the first, as in "# t,y"."""
+    return _COMMENT_MARK.sub("", heading)
 
 
 def readings(file: Passage) -> list[Sheet]:
