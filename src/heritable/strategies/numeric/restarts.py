@@ -47,7 +47,7 @@ class Runs(Struct):
 
 
 @dataclass
-class Run:
+class PartRun:
     part: str
     searcher: int  # by its place
     bar: float  # the champion's cost when it began
@@ -66,8 +66,8 @@ class Restarts:
     given: int = 0  # points to be scored before the search proper
     next_sweep: int = 0
     allocator: Allocator = field(default_factory=lambda: Allocator.of(parts.PRIORS))
-    population_run: Run | None = None
-    local_run: Run | None = None
+    population_run: PartRun | None = None
+    local_run: PartRun | None = None
     spent: dict[str, int] = field(default_factory=dict)  # by the runs of each part that have ended
     polishing: dict[int, int] = field(default_factory=dict)  # of those, by each searcher
     finder: str | None = None  # the part whose run last ended with a better champion
@@ -145,12 +145,12 @@ class Restarts:
         if not runs.is_opening:
             self._plan_local(rng, is_cold)
 
-    def _has_won(self, run: Run) -> bool:
+    def _has_won(self, run: PartRun) -> bool:
         cost = self.searchers[run.searcher].champion_cost
         is_rounding = abs(run.bar - cost) <= _REAL_GAIN * abs(cost) < math.inf
         return self.runs.holder == run.searcher and not is_rounding
 
-    def _settle(self, run: Run, novelty: float = 0.0) -> bool:
+    def _settle(self, run: PartRun, novelty: float = 0.0) -> bool:
         """Credit a run that has ended. Returns whether it holds a better champion.
 
         Another optimum that is as good counts too, as users ask for alternatives.
@@ -192,7 +192,7 @@ class Restarts:
         restarts.begin(part, horizon, rng, warm)
         runs.population = places[part]
         runs.population_is_near = restarts.is_near
-        self.population_run = Run(part, runs.population, restarts.population.champion_cost)
+        self.population_run = PartRun(part, runs.population, restarts.population.champion_cost)
 
     def _next_population(self, choices: list[str]) -> str:
         """Until a run has ended, there is no basin to search near."""
@@ -229,12 +229,14 @@ class Restarts:
         runs.local_is_restart = local_restarts.restarting
         runs.local_share = local_restarts.share_for(local, share)
         runs.leading_share = max(runs.local_share, _LEADING_SHARE)
-        self.local_run = run = Run(local_restarts.part_of(local), runs.local, local.champion_cost)
+        self.local_run = run = PartRun(
+            local_restarts.part_of(local), runs.local, local.champion_cost
+        )
         if run.part != parts.EXCHANGE and not local_restarts.leads:
             self._schedule_review(run, is_descent=local is local_restarts.descent)
             self._review(run, local)
 
-    def _schedule_review(self, run: Run, is_descent: bool) -> None:
+    def _schedule_review(self, run: PartRun, is_descent: bool) -> None:
         """The champion's searchers have one period of grace each, over all their runs."""
         count = self._gene_count
         gradients = _DESCENT_GRACE + _GRACE_PER_GENE * count if is_descent else _SWEEP_GRACE
@@ -245,7 +247,7 @@ class Restarts:
         if grace < 0:
             run.mark = run.bar
 
-    def _review(self, run: Run, local: NumericSearcher) -> None:
+    def _review(self, run: PartRun, local: NumericSearcher) -> None:
         """A descent that has had time to converge, and has not, keeps only the share that it earns.
 
         It may be creeping along a crease, while a population would find a better basin.
