@@ -22,7 +22,7 @@ def with_errors(formula: Formula, polisher: Polisher) -> Formula:
     squares, axes = np.linalg.eigh(curvature / units / units[:, None])
     root = np.sqrt(squares.clip(0))[:, None] * axes.T
     inverse, rank, are_lost = invert(root, np.full(len(free), LEAST_BLUR))
-    spare = polisher.data.rows - rank
+    spare = np.count_nonzero(polisher.data.shares) - rank
     variance = loss / spare if spare > 0 else np.nan
     errors = np.where(are_lost, np.inf, np.sqrt(variance * inverse.diagonal()) / units)
     constants = tuple(polisher.numbers[free].tolist())

@@ -51,14 +51,20 @@ class Data(Struct):
         self.function_cost = _FUNCTION_NODES * by_chance / max(self.rows, _FEW_ROWS)
         self.X = table[:, :-2]
         self.y = table[:, -2]
-        self.shares = table[:, -1] / table[:, -1].sum()
+        self.given = table[:, -1] / table[:, -1].sum()
         self.steps = np.array([_steps(values) for values in self.X.T])
+        self.blocks = in_blocks(table)
+        self.weigh(np.ones(self.rows))
+
+    def weigh(self, factors: Floats) -> None:
+        """Multiply the given weights by these, in place of any earlier factors."""
+        self.shares = self.given * factors / (self.given @ factors)
         self.mean = float(np.clip(self.shares @ self.y, self.y.min(), self.y.max()))
         self.spread = math.sqrt(self.shares @ (self.y - self.mean) ** 2) or abs(self.mean) or 1.0
         self.exact = max(_EXACT, (1e-15 * self.mean / self.spread) ** 2)
-        table[:, -1] = np.sqrt(self.shares * blocks) / self.spread
-        self.blocks = in_blocks(table)
-        self.blocks[-1, self.blocks.shape[1] - (blocks * BLOCK - self.rows) :] = 0
+        weights = np.zeros(len(self.blocks) * BLOCK)
+        weights[: self.rows] = np.sqrt(self.shares * len(self.blocks)) / self.spread
+        self.blocks[:, -BLOCK:] = weights.reshape(-1, BLOCK)
 
     @compiled(inline=True)
     def target(self, block: int) -> Floats:

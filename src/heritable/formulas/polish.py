@@ -75,6 +75,12 @@ class Polisher:
                 break
             yield tidy(self._rounded(tree))
 
+    def refit(self, found: Tree) -> Tree:
+        """With every constant fitted afresh, and the offset and the scale still in front."""
+        self._write(found)
+        self._fit()
+        return tree_of(self.flat, self.data.customs)
+
     def load(self, tree: Tree) -> Ints:
         """Returns the places of the constants to fit: ones and whole exponents are not."""
         self._write(("add", 0.0, ("mul", 1.0, tree)))

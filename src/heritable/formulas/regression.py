@@ -10,18 +10,27 @@ from typing import Any
 import numpy as np
 from numba.core import config
 
-from heritable.checks import whole
+from heritable.checks import one_of, whole
 from heritable.engine.optimizer import Optimizer
 from heritable.engine.stopping import Rules
 from heritable.errors import Interrupted
 from heritable.formats.limits import MAX_MAGNITUDE
-from heritable.formulas.algebra import Tree, nodes
+from heritable.formulas.algebra import Tree, size_of
 from heritable.formulas.constants import with_errors
 from heritable.formulas.data import Data
 from heritable.formulas.formula import Formula, predictions
-from heritable.formulas.polish import Polisher, tree_of
+from heritable.formulas.noise import (
+    LOSSES,
+    Noise,
+    NoiseFinder,
+    description_length,
+    first_weightings,
+)
+from heritable.formulas.poles import POLE_FACTOR, may_have_pole
+from heritable.formulas.polish import Polisher
 from heritable.formulas.risk import Risk
 from heritable.formulas.search import FormulaSearch
+from heritable.formulas.stages import Stages
 from heritable.formulas.starts import starting_genomes
 from heritable.formulas.symbols import CORE, chosen_functions, formula_space
 from heritable.native import FloatRows, Floats
@@ -31,7 +40,6 @@ from heritable.plots.words import aligned, number
 USUAL_SIZE, MOST_SIZE, MOST_COLUMNS = 50, 200, 10_000
 USUAL_EVALS = 30_000
 _SPARE_NODES = 16  # for a child whose constants are still to be merged
-_SHORTENING_EVALS = 1500
 _UNSEEN_BLOCKS, _LAST_UNSEEN_BLOCKS = 4, 64
 
 
@@ -59,6 +67,7 @@ class Regression:
     chosen: Formula
     nfev: int
     seed: int
+    noise: Noise
 
 
 def regress(
@@ -72,6 +81,7 @@ def regress(
     functions: Collection[Any] | None = None,
     initial: Sequence[str] | None = None,
     max_size: int = USUAL_SIZE,
+    loss: str = "auto",
     threads: int | None = None,
     seed: int | None = None,
 ) -> Regression:
@@ -81,6 +91,7 @@ def regress(
         rules.max_evals = USUAL_EVALS
     allowed, customs = chosen_functions(functions, names)
     max_size = whole("max_size", max_size, 1, MOST_SIZE)
+    loss = one_of("loss", loss, LOSSES)
     whole("the number of columns", X.shape[1], 1, MOST_COLUMNS)
     for name, values in [*zip(map(repr, names), X.T, strict=True), ("to predict", y)]:
         if (largest := abs(values).max()) and not 1 / MAX_MAGNITUDE <= largest <= MAX_MAGNITUDE:
@@ -92,35 +103,30 @@ def regress(
     # The offset and the scale may yet be pruned, so the search does not count them.
     space = formula_space(data.columns, max_size + CORE + _SPARE_NODES)
     threads = threads or config.NUMBA_NUM_THREADS
-    with notices(True):
-        starts = starting_genomes(initial, names, data, space, max_size, seed)
+
+    def begin() -> tuple[FormulaSearch, Risk, Optimizer]:
         search = FormulaSearch(space, data, allowed, max_size + CORE, threads, starts)
         risk = Risk(space, data, data.searched, _UNSEEN_BLOCKS, rng)
-        optimizer = Optimizer(risk, algorithm=search, seed=seed, threads=1)
+        own_seed = seed + len(stages.attempts)
+        return search, risk, Optimizer(risk, algorithm=search, seed=own_seed, threads=1)
 
-        def outcome() -> Regression:
-            found = (tree_of(flat, customs) for flat in space.decode(search.front()))
-            front, chosen = _judged(list(found), data, tuple(names), max_size, rng)
-            return Regression(front, chosen, optimizer.result.nfev, seed)
+    def outcome() -> Regression:
+        weighting = stages.weighting()
+        data.weigh(weighting.factors)
+        front, chosen = _judged(stages.found(), data, tuple(names), max_size, rng)
+        return Regression(front, chosen, stages.nfev, seed, weighting.noise(data, X, y, weights))
 
+    with notices(True):
+        starts = starting_genomes(initial, names, data, space, max_size, seed)
+        finder = NoiseFinder(data, loss, max_size + CORE, rng)
+        stages = Stages(begin, finder, first_weightings(data, loss))
         try:
             if np.ptp(data.y) and np.ptp(data.X, axis=0).any():
-                _run(optimizer, search, risk, rules)
+                stages.run(rules)
         except Interrupted as stop:
             stop.result = outcome()
             raise
         return outcome()
-
-
-def _run(optimizer: Optimizer, search: FormulaSearch, risk: Risk, rules: Rules) -> None:
-    """Once a formula is exact, a little more is spent on looking for a shorter one."""
-    evals, seconds, exact = rules.max_evals, rules.max_time, search.data.exact
-    first = optimizer.run(risk, max_evals=evals, max_time=seconds, target=exact)
-    evals = min((evals or 2**62) - first.nfev, _SHORTENING_EVALS)
-    if first.success and evals:
-        search.shorten()
-        seconds = seconds and max(seconds - optimizer.seconds, 0)
-        optimizer.run(risk, max_evals=evals, max_time=seconds, progress=False)
 
 
 def _judged(
@@ -130,32 +136,36 @@ def _judged(
     polisher = Polisher(data, max_size + CORE)
     risk = Risk(polisher.space, data, len(data.blocks), _LAST_UNSEEN_BLOCKS, rng)
     judged = []
+    ranges = data.X.min(axis=0), data.X.max(axis=0)
     constant = "add", data.mean, ("mul", 0.0, 0.0)
     with np.errstate(all="ignore"):
         forms = map(polisher.polish, dict.fromkeys([constant, *found]))
         for tree in dict.fromkeys(chain.from_iterable(forms)):
             errors = (predictions(tree, data.X.T.__getitem__, data.rows) - data.y) / data.spread
             missed = float(data.shares @ errors**2)
-            formula = Formula(tree, names, data.spread * math.sqrt(missed), 1 - missed)
-            if formula.size <= max_size and missed < math.inf:
+            if size_of(tree) <= max_size and missed < math.inf:
                 polisher.load(tree)
                 loss = max(risk.score(polisher.genome), missed, 100 * data.exact)
-                judged.append((formula.size, loss, formula))
+                if loss > 100 * data.exact and may_have_pole(tree, *ranges):
+                    loss *= POLE_FACTOR
+                judged.append((size_of(tree), loss, missed, tree))
     front = list[Formula]()
     lengths = []
-    least = math.inf
-    for _, loss, formula in sorted(judged, key=lambda entry: entry[:2]):
-        if not front or (loss < least and formula.rmse < front[-1].rmse):
-            front.append(with_errors(formula, polisher))
-            lengths.append(_description_length(formula, least := loss, data))
+    least_loss = least_missed = math.inf
+    rows = int(np.count_nonzero(data.shares))
+    for _, loss, missed, tree in sorted(judged, key=lambda entry: entry[:2]):
+        if not front or (loss < least_loss and missed < least_missed):
+            least_loss, least_missed = loss, missed
+            front.append(with_errors(_formula(tree, data, names), polisher))
+            lengths.append(description_length(tree, loss, rows, data.node_cost))
     return Formulas(front), front[int(np.argmin(lengths))]
 
 
-def _description_length(formula: Formula, loss: float, data: Data) -> float:
-    """In units of chi-squared. Each constant uses up a row, being as precise as the fit."""
-    constants = sum(isinstance(node, float) for node in nodes(formula.tree))
-    choices = max(constants, formula.size / 3)
-    if (spare := data.rows - choices) <= 0:
-        return math.inf
-    few_rows = 2 * choices * (choices + 1) / spare  # after Hurvich and Tsai (1989)
-    return (data.rows - constants) * math.log(loss) + data.node_cost * formula.size + few_rows
+def _formula(tree: Tree, data: Data, names: tuple[str, ...]) -> Formula:
+    """Its errors are those on all the rows, under the weights that were given."""
+    mean = np.clip(data.given @ data.y, data.y.min(), data.y.max())
+    spread = math.sqrt(data.given @ (data.y - mean) ** 2) or abs(float(mean)) or 1.0
+    with np.errstate(all="ignore"):
+        errors = (predictions(tree, data.X.T.__getitem__, data.rows) - data.y) / spread
+        missed = float(data.given @ errors**2)
+    return Formula(tree, names, spread * math.sqrt(missed), 1 - missed)

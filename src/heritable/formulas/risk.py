@@ -39,10 +39,12 @@ class Risk(Problem):
         self.space = space
         self.fitter = Fitter(space, data)
         X = data.X
-        y = data.y
+        y = data.y[data.shares > 0]
         self.fitter.count = blocks
-        self.low = y.min() - np.ptp(y)
-        self.high = y.max() + np.ptp(y)
+        # Relative errors over many decades give a small spread, and a law then reaches further.
+        margin = np.ptp(y) * max(1, (np.ptp(y) / data.spread) ** (2 * _STRETCH) / 2)
+        self.low = y.min() - margin
+        self.high = y.max() + margin
         unseen_blocks = min(unseen_blocks, max(_MOST_UNSEEN_CELLS // (BLOCK * data.columns), 1))
         one, other = X[rng.integers(len(X), size=(2, unseen_blocks * BLOCK))]
         along = rng.uniform(-_STRETCH, 0.5, (len(one), 1))

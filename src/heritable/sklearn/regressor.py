@@ -36,11 +36,14 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         "max", and you may add Numba functions of one or two floats.
     initial: formulas to start from, such as "a*x0**2". A name that is no column is a free constant.
     max_size: the most constants, variables and functions in a formula, up to 200.
+    loss: "auto" finds out how the errors behave and leaves out outliers. "squared" takes the errors
+        to be even and "relative" to be proportional to the prediction, and both keep every row.
     n_jobs: threads; all cores if left out. It never changes the result of a number of evaluations.
     random_state: makes a search that is not ended by `max_time` repeatable.
 
     After `fit`, `front_` has the best formula of each size, and `formula_` is the one with the
     shortest description of the data. `predict` uses `formula_`, which you may set to another.
+    `noise_` says how the errors behave, and which rows are outliers.
     """
 
     def __init__(
@@ -51,6 +54,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         functions: Collection[Any] | None = None,
         initial: Sequence[str] | None = None,
         max_size: int = USUAL_SIZE,
+        loss: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -59,6 +63,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
         self.functions = functions
         self.initial = initial
         self.max_size = max_size
+        self.loss = loss
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -81,6 +86,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
                 functions=self.functions,
                 initial=self.initial,
                 max_size=self.max_size,
+                loss=self.loss,
                 threads=None if self.n_jobs is None else effective_n_jobs(self.n_jobs),
                 seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
             )
@@ -92,6 +98,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     def _keep(self, regression: Regression, has_labels: bool) -> Self:
         self.front_ = Formulas(replace(one, has_labels=has_labels) for one in regression.front)
         self.formula_ = self.front_[regression.front.index(regression.chosen)]
+        self.noise_ = regression.noise
         self.n_evals_ = regression.nfev
         return self
 
