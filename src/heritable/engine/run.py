@@ -14,6 +14,7 @@ from heritable.engine.drivers.base import Driver
 from heritable.engine.progress import Observer, Progress, status
 from heritable.engine.rechecks.final import CALLS_KEPT_BACK, check_answer
 from heritable.engine.rechecks.jacobian import calls_for_jacobian, linearise_answer
+from heritable.engine.rechecks.pruning import prune_answer
 from heritable.engine.rechecks.stored import confirm_stored
 from heritable.engine.results import result_of
 from heritable.engine.search import RUNNING
@@ -164,6 +165,7 @@ class Run:
             changes = self.ledger.changes
             with self._exclusively():
                 if self.driver.come_to_rest():
+                    prune_answer(search, limits, reason, self._evaluate)
                     if self.keeper:  # which cannot save during the check, however slow that is
                         self.keeper.save_new_scores(search)
                     check_answer(search, limits, reason, self._evaluate)

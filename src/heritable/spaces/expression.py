@@ -123,7 +123,7 @@ class Expression:
         children = []
         node = 1
         while node < self.size:
-            children.append(self._subtree(node))
+            children.append(self.subtree(node))
             node += children[-1].size
         return tuple(children)
 
@@ -134,7 +134,7 @@ class Expression:
     def replace(self, node: int, subtree: "Expression") -> "Expression":
         """A copy with `subtree` in the place of the one that `walk` gives at this count."""
         node = whole("node", node, 0, self.size - 1)
-        end = node + self._subtree(node).size
+        end = node + self.subtree(node).size
         grammar = self._grammar
         tokens = self.tokens()
         tokens[node:end] = instance("subtree", subtree, Expression, "an Expression").tokens()
@@ -142,7 +142,8 @@ class Expression:
             grammar, *grammar.resolve(tokens, grammar.symbols[self._symbols[0]].result)
         )
 
-    def _subtree(self, node: int) -> "Expression":
+    def subtree(self, node: int) -> "Expression":
+        """The one that `walk` gives at this count."""
         kinds, end, missing = self._grammar.kinds, node, 1
         while missing:
             missing += max(kinds[self._symbols[end]], 0) - 1
