@@ -149,11 +149,8 @@ class Mix:
     @property
     def is_refused(self):
         said, on_islands = "said" in (self.noise, self.change), "islands" in self.algorithm
-        # A built-in problem's structure is withheld when there are constraints.
-        blind = self.algorithm == "Tours" and self.constraints and self.interface != "ask-tell"
         return (
-            blind
-            or self.space not in ALGORITHMS[self.algorithm][1]
+            self.space not in ALGORITHMS[self.algorithm][1]
             or (self.front and (self.change or self.algorithm not in ("default", "GA")))
             or (on_islands and (said or self.interface == "ask-tell"))
             or (on_islands and self.workers == "asynchronous")

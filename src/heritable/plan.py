@@ -130,6 +130,11 @@ class Facts:
         return self.is_tour and not self.has_constraints
 
     @property
+    def offers_structure(self) -> bool:
+        """Constraints withhold it, but from an explicit algorithm that cannot do without."""
+        return not self.has_constraints or isinstance(self.algorithm, Tours)
+
+    @property
     def left(self) -> int | None:
         """The evaluations that remain; or the whole budget again, for a run that outlasts it."""
         if self.budget is None or self.spent >= self.budget:
@@ -190,6 +195,8 @@ def _notes(facts: Facts) -> list[str]:
         notes.append(f"expensive=True brought no models, as {obstacle}")
     if facts.batch_size and facts.algorithm and not facts.algorithm.takes_batch_size:
         notes.append("batch_size was not used, as the algorithm sets its own")
+    if facts.has_constraints and isinstance(facts.algorithm, Tours):
+        notes.append("Tours() steers by distances, and only ranks by the constraints; leave it out")
     if facts.has_gradient and (obstacle := _obstacle_to_gradient(facts)):
         notes.append(f"the gradient was not used, as {obstacle}")
     elif facts.has_gradient and _modelled(facts) > facts.spent:

@@ -41,7 +41,7 @@ class Upcoming:
             batch_size=stage.batch_size,
             budget=facts.left,
             threads=setup.threads,
-            structure=None if facts.has_constraints else setup.structure,
+            structure=setup.structure if facts.offers_structure else None,
             uses_gradient=stage.uses_gradient,
         )
         strategy = stage.algorithm.start(task)
