@@ -4,6 +4,7 @@ import contextlib
 import signal
 import threading
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 
@@ -11,12 +12,11 @@ class Interrupts:
     """Python code also runs in the middle of a strategy's step, where an exception would leave a
     state that no uninterrupted run has. There, a first Ctrl-C is only noted; a second is not."""
 
-    def __init__(self, is_safe: Callable[[], bool]) -> None:
-        self._is_safe = is_safe
+    def __init__(self) -> None:
         self.noted = False
 
-    def _handle(self, number: int, frame: Any) -> None:
-        if self.noted or self._is_safe():
+    def _handle(self, is_safe: Callable[[], bool], number: int, frame: Any) -> None:
+        if self.noted or is_safe():
             raise KeyboardInterrupt
         self.noted = True
 
@@ -25,12 +25,12 @@ class Interrupts:
             raise KeyboardInterrupt
 
     @contextlib.contextmanager
-    def handled(self) -> Iterator[None]:
+    def handled(self, is_safe: Callable[[], bool]) -> Iterator[None]:
         is_main = threading.current_thread() is threading.main_thread()
         if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
             yield
             return
-        signal.signal(signal.SIGINT, self._handle)
+        signal.signal(signal.SIGINT, partial(self._handle, is_safe))
         try:
             yield
         finally:

@@ -81,7 +81,8 @@ class Run:
         ending = RUNNING
         try:
             try:
-                with self.driver.interrupts.handled(), self.keeper or nullcontext():
+                interrupts = self.driver.interrupts.handled(self.driver.may_be_interrupted)
+                with interrupts, self.keeper or nullcontext():
                     with self._exclusively():
                         confirm_stored(search, self.limits, self.keeper, self._evaluate, sign)
                     with self._saved_as_it_goes():

@@ -4,10 +4,12 @@ An entry has an id for life, and while it is open a slot and a row of the pool. 
 of id. Rows change hands between the entries and the strategy's batch, so no genome is copied.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
+from numpy.typing import NDArray
 
 from heritable.evaluators.base import SCORED, WAITING, Bytes, Entries
 from heritable.native import Ints, WordRows, Words, compiled, python, virtual
@@ -28,6 +30,12 @@ RESUME_CHECK = 5  # the run; it is the only kind that is not counted
 
 _SPARE_ROWS = 8
 _PER_SLOT = ("ids", "rows", "numbers", "labels", "states", "kinds", "seconds", "values")
+
+
+@cache
+def _is_among(states: tuple[int, ...]) -> NDArray[np.bool_]:
+    """A flag for each state. `np.isin` itself takes longer than a small generation."""
+    return np.isin(np.arange(CLOSED + 1), states)
 
 
 class Away(NamedTuple):
@@ -156,7 +164,7 @@ class Slots(Entries):
         self.borrowed = 0
 
     def slots_in(self, *states: int) -> Ints:
-        return np.flatnonzero(np.isin(self.states[: self.used], states))
+        return np.flatnonzero(_is_among(states)[self.states[: self.used]])
 
     def slots_of(self, ids: Any) -> Ints:
         return np.searchsorted(self.ids[: self.used], ids)
@@ -296,7 +304,7 @@ class Slots(Entries):
 
     def take_back(self, slots: Any) -> None:
         """They wait again, as their calls were never made or did not end."""
-        away = int(np.isin(self.states[slots], (SENT, OUT)).sum())
+        away = np.count_nonzero(_is_among((SENT, OUT))[self.states[slots]])
         self.away = self.away - away
         self.waiting = self.waiting + away
         self.states[slots] = WAITING

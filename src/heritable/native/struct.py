@@ -17,6 +17,7 @@ from heritable.native.kinds import Address, StructType, numba_type
 from heritable.native.lowering import METHODS_CELL, OBJECT_CELL, register_method
 from heritable.native.views import View
 
+_ZERO = array("q", [0])
 _HEADER_CELLS = 2
 _PADDING_CELLS = 8  # a cache line, so that threads writing to different structs never share one
 
@@ -36,22 +37,34 @@ class _Field:
 
 class _Number(_Field):
     def __get__(self, struct: Any, owner: Any) -> Any:
-        if struct is None:
-            return self
-        if self.kind is types.float64:
-            return struct._floats[self.cell]
-        value = struct._cells[self.cell]
-        if self.kind is types.uint64:
-            return value % 2**64
-        return bool(value) if self.kind is types.boolean else value
+        return self if struct is None else struct._cells[self.cell]
 
     def __set__(self, struct: Any, value: Any) -> None:
-        if self.kind is types.float64:
-            struct._floats[self.cell] = value
-        elif self.kind is types.uint64:
-            struct._cells[self.cell] = (int(value) + 2**63) % 2**64 - 2**63
-        else:
-            struct._cells[self.cell] = int(value) if self.kind is types.boolean else value
+        struct._cells[self.cell] = value
+
+
+class _Float(_Number):
+    def __get__(self, struct: Any, owner: Any) -> Any:
+        return self if struct is None else struct._floats[self.cell]
+
+    def __set__(self, struct: Any, value: Any) -> None:
+        struct._floats[self.cell] = value
+
+
+class _Flag(_Number):
+    def __get__(self, struct: Any, owner: Any) -> Any:
+        return self if struct is None else struct._cells[self.cell] != 0
+
+    def __set__(self, struct: Any, value: Any) -> None:
+        struct._cells[self.cell] = int(value)
+
+
+class _Word(_Number):
+    def __get__(self, struct: Any, owner: Any) -> Any:
+        return self if struct is None else struct._cells[self.cell] % 2**64
+
+    def __set__(self, struct: Any, value: Any) -> None:
+        struct._cells[self.cell] = (int(value) + 2**63) % 2**64 - 2**63
 
 
 class _Reference(_Field):
@@ -61,38 +74,56 @@ class _Reference(_Field):
         """Python hands out the field itself where the instance has no value for it."""
         raise AttributeError(self.never_set)
 
-    def _addresses(self, struct: Any, values: tuple[Any, ...], kind: StructType) -> list[int]:
-        for value in values:
-            if not isinstance(value, kind.cls):
-                raise TypeError(f"the field {self.name} takes a {kind.cls.__name__}, not {value!r}")
-        struct._children[self.name] = values  # first, in case another thread is linking it now
-        if struct._is_reached:
-            _link(values)
-        return [value._cells.buffer_info()[0] for value in values]
-
     def __repr__(self) -> str:
         return f"<{self.never_set}>"
 
+    def _adopt(self, struct: Any, children: tuple[Any, ...], cls: type) -> None:
+        for child in children:
+            if not isinstance(child, cls):
+                raise TypeError(f"the field {self.name} takes a {cls.__name__}, not {child!r}")
+        struct._children[self.name] = children  # first, in case another thread is linking it now
+        if struct._is_reached:
+            _link(children)
+
+
+class _Child(_Reference):
+    def __set__(self, struct: Any, value: Any) -> None:
+        self._adopt(struct, (value,), self.kind.cls)
+        struct._cells[self.cell] = value._cells.buffer_info()[0]
+        struct.__dict__[self.name] = value
+
+
+class _Children(_Reference):
+    def __set__(self, struct: Any, value: Any) -> None:
+        children = tuple(value)
+        self._adopt(struct, children, self.kind.dtype.cls)
+        addresses = array("q", [child._cells.buffer_info()[0] for child in children])
+        struct._kept[self.name] = addresses
+        struct._cells[self.cell : self.cell + self.cells] = array("q", addresses.buffer_info())
+        struct.__dict__[self.name] = value
+
+
+class _Array(_Reference):
     @cached_property
     def dtype(self) -> np.dtype[Any]:
         return as_dtype(self.kind.dtype)
 
-    @cached_property
-    def holds_structs(self) -> bool:
-        return isinstance(self.kind.dtype, StructType)
-
     def __set__(self, struct: Any, value: Any) -> None:
-        if self.cells == 1:
-            cells = self._addresses(struct, (value,), self.kind)
-        elif self.holds_structs:
-            addresses = array("q", self._addresses(struct, tuple(value), self.kind.dtype))
-            struct._kept[self.name] = addresses
-            cells = list(addresses.buffer_info())
-        else:
-            require_array(value, self.dtype, self.kind.ndim)
-            cells = [data_address(value), *value.shape]
-        struct._cells[self.cell : self.cell + self.cells] = array("q", cells)
+        require_array(value, self.dtype, self.cells - 1)
+        cells = array("q", (data_address(value), *value.shape))
+        struct._cells[self.cell : self.cell + self.cells] = cells
         struct.__dict__[self.name] = value
+
+
+def _field_class(kind: Any) -> type[_Field] | None:
+    """None for an attribute that stays in Python."""
+    if isinstance(kind, StructType):
+        return _Child
+    if isinstance(kind, types.Array):
+        return _Children if isinstance(kind.dtype, StructType) else _Array
+    if isinstance(kind, types.Number | types.Boolean):
+        return {types.float64: _Float, types.boolean: _Flag, types.uint64: _Word}.get(kind, _Number)
+    return None
 
 
 class _Address:
@@ -115,18 +146,24 @@ def _link(structs: Iterable["Struct"]) -> None:
     """
     pending = list(structs)
     found = {}
+    gaps = []
     while pending:
         struct = pending.pop()
-        if id(struct) not in found and "_address" not in vars(struct):
-            if not is_ours(type(struct).__module__):
-                _require_fields(struct)
-            found[id(struct)] = struct
-            struct._is_reached = True
-            pending += [child for field in list(struct._children.values()) for child in field]
-    _fill([gap for struct in found.values() for gap in _table(type(struct)).gaps(struct)])
-    for struct in found.values():
-        struct._cells[METHODS_CELL] = _table(type(struct)).addresses.buffer_info()[0]
-    for struct in found.values():  # last, since a struct that has its address may be run
+        if "_address" in vars(struct) or id(struct) in found:
+            continue
+        table = _table(type(struct))
+        if not table.is_ours:
+            _require_fields(struct)
+        found[id(struct)] = struct, table
+        struct._is_reached = True
+        for children in list(struct._children.values()):
+            pending += children
+        if table.unfilled:
+            gaps += table.gaps(struct)
+    _fill(gaps)
+    for struct, table in found.values():
+        struct._cells[METHODS_CELL] = table.address
+    for struct, _ in found.values():  # last, since a struct that has its address may be run
         vars(struct)["_address"] = struct._cells.buffer_info()[0]
 
 
@@ -174,12 +211,10 @@ class Struct:
             if base._fields.keys() - cls._fields or not is_prefix:
                 raise TypeError(f"{cls.__name__} cannot take its fields from two compiled classes")
         for name, annotation in inspect.get_annotations(cls).items():
-            kind = numba_type(annotation)
-            is_number = isinstance(kind, types.Number | types.Boolean)
-            if is_number or isinstance(kind, types.Array | StructType):
+            if field_class := _field_class(numba_type(annotation)):
                 # Declaring a field again narrows its type and keeps its place.
                 cell = cls._fields[name].cell if name in cls._fields else cls._size
-                field = (_Number if is_number else _Reference)(cls, name, annotation, cell)
+                field = field_class(cls, name, annotation, cell)
                 cls._fields[name] = field
                 cls._size = max(cls._size, cell + field.cells)
                 setattr(cls, name, field)
@@ -191,7 +226,7 @@ class Struct:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         self = super().__new__(cls)
-        cells = array("q", bytes(8 * (cls._size + _PADDING_CELLS)))
+        cells = _ZERO * (cls._size + _PADDING_CELLS)
         cells[OBJECT_CELL] = id(self)
         floats = memoryview(cells).cast("B").cast("d")
         self.__dict__.update(_cells=cells, _floats=floats, _kept={}, _children={})
@@ -232,13 +267,15 @@ class _Table:
     def __init__(self, cls: Any) -> None:
         self.kernels = [_override(cls, name).kernel(cls) for name in cls._slots]
         self.addresses = array("q", [0] * (len(self.kernels) + 1))
-        self._conditions = [virtual.only_if for virtual in cls._slots.values()]
+        self.address = self.addresses.buffer_info()[0]
+        self.is_ours = is_ours(cls.__module__)
+        self.unfilled = {slot: one.only_if for slot, one in enumerate(cls._slots.values())}
 
     def gaps(self, struct: Struct) -> list[tuple["_Table", int]]:
         return [
             (self, slot)
-            for slot, only_if in enumerate(self._conditions)
-            if not self.addresses[slot] and (not only_if or only_if(struct))
+            for slot, only_if in self.unfilled.copy().items()  # another thread may be filling it
+            if not only_if or only_if(struct)
         ]
 
 
@@ -254,6 +291,7 @@ def _fill(gaps: list[tuple[_Table, int]]) -> None:
         prepare([table.kernels[slot] for table, slot in dict.fromkeys(gaps)])
     for table, slot in gaps:
         table.addresses[slot] = table.kernels[slot].code.address
+        table.unfilled.pop(slot, None)
 
 
 def _override(cls: Any, name: str) -> Compiled:

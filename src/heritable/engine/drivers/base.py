@@ -24,7 +24,10 @@ class Driver:
         self.limits = limits
         self.reports = reports
         self.is_stepping = False
-        self.interrupts = Interrupts(lambda: not self.is_stepping or self.is_in_fitness())
+        self.interrupts = Interrupts()
+
+    def may_be_interrupted(self) -> bool:
+        return not self.is_stepping or self.is_in_fitness()
 
     def is_in_fitness(self) -> bool:
         """Whether this thread is where an exception leaves the search whole."""
