@@ -84,8 +84,9 @@ class ConstraintTable(Struct):
             setattr(self, name, getattr(earlier, name))
         self.values = np.full((rows, self.count), np.nan)
 
-    def write(self, row: int, values: Values) -> None:
-        self._write(values, remembered=False, row=row)
+    def write(self, row: int, values: Values) -> bool:
+        """Returns whether there was room for all of them."""
+        return self._write(values, remembered=False, row=row)
 
     def learn(self, key: int, values: Values) -> None:
         """Of a point that was evaluated elsewhere."""
@@ -98,8 +99,9 @@ class ConstraintTable(Struct):
     def forget(self, keys: Words) -> None:
         self.remembered[np.isin(self.remembered_keys, keys)] = np.nan
 
-    def _write(self, values: Values, remembered: bool, row: int) -> None:
+    def _write(self, values: Values, remembered: bool, row: int) -> bool:
         index = self._by_requirement()
+        has_room = True
         table = self.remembered if remembered else self.values
         for requirement, value in values.items():
             is_number = isinstance(value, float)
@@ -110,12 +112,15 @@ class ConstraintTable(Struct):
                 table[row, columns.first : columns.stop] = value.ravel()
             elif self.count + (1 if is_number else value.size) <= MOST_COLUMNS:
                 self._add_all(values)
-                self._write(values, remembered, row)
-                return
+                return self._write(values, remembered, row)
+            else:
+                has_room = False
+        return has_room
 
     def columns_for(self, requirement: Requirement, shape: tuple[int, ...]) -> Columns | None:
         """They are added if they are new. None if there is no room."""
-        self._add([(requirement, shape)])
+        if (requirement, shape) not in self._by_requirement():
+            self._add([(requirement, shape)])
         return self._by_requirement().get((requirement, shape))
 
     def _by_requirement(self) -> dict[tuple[Requirement, tuple[int, ...]], Columns]:

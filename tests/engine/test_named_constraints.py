@@ -258,3 +258,29 @@ def test_values_and_functions_in_each_others_place_are_explained():
         hb.Equal(0.5)
     with pytest.raises(TypeError, match="a dict of functions"):
         hb.minimize(sum, hb.Reals(0, 1, size=2), constraints=lambda x: {"a": x[0]}, max_evals=5)
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_every_row_of_a_long_table_has_its_own_values(vectorized):
+    def undefined_high_up(x):
+        return np.where(x[..., 1] > 3.9, np.nan, x[..., 1] - 3)[()]
+
+    rules = {"one": undefined_high_up, "two": lambda x: x - [9, 8]}
+    options = {"algorithm": hb.GA(), "max_evals": 7000, "vectorized": vectorized, "seed": 1}
+    table = hb.maximize(lambda x: x.sum(axis=-1), SPACE, constraints=rules, **options).evaluations
+    x = np.array(table["x"])
+    assert len(x) == 7000
+    assert np.isnan(undefined_high_up(x)).any()
+    np.testing.assert_equal(np.array(table["one"], float), undefined_high_up(x))
+    np.testing.assert_equal(np.array(list(table["two"])), x - [9, 8])
+
+
+def test_a_batch_behind_a_guard_is_searched_as_single_points_are():
+    rules = {"rule": hb.Guard(lambda x: x[..., 1] - 3), "limit": lambda x: 1 - x.prod(axis=-1)}
+    options = {"constraints": rules, "max_evals": 1500, "seed": 1, "batch_size": 8}
+    single, batched = (
+        hb.minimize(lambda x: x.sum(axis=-1), SPACE, vectorized=vectorized, **options)
+        for vectorized in (False, True)
+    )
+    assert batched.fun == pytest.approx(2, abs=1e-8)
+    assert np.array_equal(batched.x, single.x)

@@ -1,5 +1,7 @@
+import gc
 import threading
 import time
+import weakref
 
 import numba
 import numpy as np
@@ -124,3 +126,15 @@ def test_progress_goes_to_standard_error(capsys, monkeypatch):
     assert (shown.out, "%|" in shown.err, "best 40 after" in shown.err) == ("", True, True)
     hb.solve(ONEMAX, max_time=0.1)
     assert "%|" not in capsys.readouterr().err
+
+
+def test_a_finished_run_leaves_its_evaluations_to_no_garbage_collector():
+    gc.collect()
+    gc.disable()
+    try:
+        result = hb.minimize(np.sum, hb.Reals(0, 1, size=3), max_evals=2000, seed=1)
+        table = weakref.ref(result.packed.log.rows.base)
+        del result
+        assert table() is None
+    finally:
+        gc.enable()

@@ -11,7 +11,6 @@ from heritable.errors import ScoreError
 from heritable.evaluators.outcome import Reading
 from heritable.evaluators.requirements import TOLD_VIOLATION, ByPoint
 from heritable.results.constraints import note_of
-from heritable.results.records import Note
 from heritable.spaces import List, Named, Space, Tree
 
 _ADVICE = "give a number for every constraint each time, also where it holds"
@@ -65,8 +64,8 @@ class ConstraintNames:
         self._space = space
         self._met: set[Requirement] = set()
 
-    def read(self, reading: Reading, is_strict: bool) -> tuple[list[Note], list[Requirement]]:
-        """Each point's constraints by name, and the requirements that are new.
+    def check(self, reading: Reading, is_strict: bool) -> list[Requirement]:
+        """Returns the requirements that are new.
 
         If they are malformed, it raises ScoreError and remembers nothing of them.
         """
@@ -76,7 +75,6 @@ class ConstraintNames:
             if keys != layout.keys:
                 layout = layout.joined(Layout({}, keys))
         each = reading.constraints or []
-        notes = list(map(note_of, each))
         new: dict[Requirement, None] = {}
         for place in _places_to_check(reading):
             sizes = {}
@@ -89,12 +87,12 @@ class ConstraintNames:
             # A call that gives up may return one number in place of its constraints.
             if sizes and is_strict and math.isfinite(reading.objectives[place, 0]):
                 layout = layout.joined(Layout(sizes))
-        for note, outputs in zip(notes, reading.outputs or (), strict=False):
-            if shared := note.keys() & outputs.keys():
+        for outputs, values in zip(reading.outputs or (), each, strict=False):
+            if shared := note_of(values).keys() & outputs.keys():
                 name = min(shared)
                 raise ScoreError(f"{name!r} names both a constraint and an output; rename one")
         if new:
             refuse_variables(new, self._space, ScoreError)
             self._met.update(new)
         self.layout = layout
-        return notes, list(new)
+        return list(new)

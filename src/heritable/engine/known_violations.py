@@ -7,7 +7,7 @@ import numpy as np
 from heritable.constraint_table import Values
 from heritable.engine.known import Known
 from heritable.evaluators.constraints import Constrained, batch_length
-from heritable.evaluators.outcome import Reading, stacked
+from heritable.evaluators.outcome import Reading, read, stacked
 from heritable.evaluators.requirements import violation_of
 from heritable.native import Floats
 from heritable.results.constraints import by_name, split, with_whole_arrays
@@ -67,6 +67,6 @@ def _without_fitness(known: Known, space: Space, constraints: Any, vectorized: b
     flats = space.decode(known.genomes)
     if vectorized:
         constrained = Constrained(lambda x: np.zeros(batch_length(x)), constraints, 1, True)
-        return constrained(space.present_batch(flats))
+        return read(constrained(space.present_batch(flats)), len(flats), 1)
     constrained = Constrained(lambda x: 0.0, constraints, 1, False)
-    return stacked([constrained(space.present(flat)) for flat in flats])
+    return stacked([read(constrained(space.present(flat)), None, 1) for flat in flats])

@@ -6,6 +6,7 @@ Drivers and `Optimizer.tell` bring values; only the ledger counts them.
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -77,10 +78,11 @@ class Calls(NamedTuple):
     values_at_answer: dict[bytes, Note]
 
 
-def _with_outputs(notes: list[Note], reading: Reading) -> list[Note]:
-    if not reading.outputs:
-        return notes
-    return [note | outputs for note, outputs in zip(notes, reading.outputs, strict=True)]
+def _table_can_hold(reading: Reading) -> bool:
+    """The table of constraints has no outputs, and takes NaN for a value that is unknown."""
+    if reading.outputs or reading.violations is None:
+        return False
+    return not math.isnan(sum(reading.violations.tolist()))
 
 
 class Ledger(Slots):
@@ -434,32 +436,33 @@ class Ledger(Slots):
             return False
         return bool(((self.ids[slots] == ids) & (self.states[slots] == OUT)).all())
 
-    def take_note(self, slots: list[int], reading: Reading) -> None:
+    def take_note(self, slots: list[int], reading: Reading) -> bool:
         """Raises ScoreError for malformed constraints, and has then changed nothing."""
         notes = reading.outputs
-        is_logged = self.log.is_on
+        is_tabled = False
         if reading.details:
             if self.signs[0] < 0 and any(d and d.residuals is not None for d in reading.details):
                 raise ScoreError("residuals can only be minimised: use least_squares")
             self.pool.details.check(reading.details, reading.objectives[:, 0])
             reading = self._with_slopes_by_gene(slots, reading)
         if reading.constraints:
-            values = self._read_constraints(self._names, reading, is_strict=True)
-            self._write_constraints(slots, reading.constraints)
-            if not is_logged:
-                self._keep_values(self.given_genomes(slots), values)
-            notes = _with_outputs(values, reading)
+            self._check_constraints(self._names, reading, is_strict=True)
+            are_written = self._write_constraints(slots, reading.constraints)
+            is_tabled = are_written and self.log.is_on and _table_can_hold(reading)
+            if not is_tabled:
+                notes = self._constraint_notes(self.given_genomes(slots), reading)
         if reading.details:
             self._keep_details(slots, reading.details)
         if reading.are_integers:
             self.saw_integers = True
         elif not self.saw_fractions:
             self.saw_fractions = bool(np.isfinite(reading.objectives[:, 0]).any())
-        if notes and is_logged:
+        if notes and self.log.is_on:
             ids = self.ids
             for place, slot in enumerate(slots):
                 self._notes[ids.item(slot)] = notes[place]
             self.noted = len(self._notes)
+        return is_tabled and not self.kept.wants_early
 
     def _with_slopes_by_gene(self, slots: list[int], reading: Reading) -> Reading:
         if not any(one and one.gradient is not None for one in reading.details or ()):
@@ -484,41 +487,45 @@ class Ledger(Slots):
     def best_key(self) -> int:
         return int(self.keys_of(self.pool.words[[self.pool.best]])[0])
 
-    def _write_constraints(self, slots: list[int], each: list[Values]) -> None:
+    def _write_constraints(self, slots: list[int], each: Sequence[Values]) -> bool:
+        """Returns whether the table had room for all of them."""
         table = self.pool.constraints
         rows = self.rows
-        if isinstance(each, ByPoint):
-            for requirement, values in each.columns.items():
-                if columns := table.columns_for(requirement, values.shape[1:]):
-                    flat = values.reshape(len(each), -1)
-                    table.values[rows[slots], columns.first : columns.stop] = flat
-        else:
-            for place, slot in enumerate(slots):
-                table.write(rows.item(slot), each[place])
+        if not isinstance(each, ByPoint):
+            fits = [table.write(rows.item(slot), each[place]) for place, slot in enumerate(slots)]
+            return all(fits)
+        has_room = True
+        for requirement, values in each.columns.items():
+            if columns := table.columns_for(requirement, values.shape[1:]):
+                flat = values.reshape(len(each), -1)
+                table.values[rows[slots], columns.first : columns.stop] = flat
+            else:
+                has_room = False
+        return has_room
 
     def take_known_constraints(self, genomes: WordRows, reading: Reading) -> list[Note]:
         """Their lengths may be those of another fitness, so they bind no later call."""
-        notes = self._read_constraints(ConstraintNames(self.pool.given), reading, is_strict=False)
-        if not self.log.is_on:
-            self._keep_values(genomes, notes)
-        return _with_outputs(notes, reading)
+        self._check_constraints(ConstraintNames(self.pool.given), reading, is_strict=False)
+        return self._constraint_notes(genomes, reading)
 
-    def _read_constraints(
-        self, names: ConstraintNames, reading: Reading, is_strict: bool
-    ) -> list[Note]:
-        notes, new = names.read(reading, is_strict)
-        if new:
+    def _check_constraints(self, names: ConstraintNames, reading: Reading, is_strict: bool) -> None:
+        if new := names.check(reading, is_strict):
             self._meet(new)
             self.kept.wants_early = True
-        for note in notes:
+        for values in reading.constraints if self.kept.wants_early and reading.constraints else ():
+            self.kept.add_early({name: [value] for name, value in note_of(values).items()})
             if not self.kept.wants_early:
                 break
-            self.kept.add_early({name: [value] for name, value in note.items()})
-        return notes
 
-    def _keep_values(self, genomes: WordRows, notes: list[Note]) -> None:
-        self._thin_values()
-        self.kept.by_point.update(zip(map(np.ndarray.tobytes, genomes), notes, strict=True))
+    def _constraint_notes(self, genomes: WordRows, reading: Reading) -> list[Note]:
+        """With any outputs. Where there is no log, the constraints are kept by point."""
+        notes = list(map(note_of, reading.constraints or ()))
+        if not self.log.is_on:
+            self._thin_values()
+            self.kept.by_point.update(zip(map(np.ndarray.tobytes, genomes), notes, strict=True))
+        if not reading.outputs:
+            return notes
+        return [note | outputs for note, outputs in zip(notes, reading.outputs, strict=True)]
 
     def _thin_values(self) -> None:
         if self.kept.is_full:
@@ -668,15 +675,26 @@ class Ledger(Slots):
             changes = self.changes - (kind == STALE)
             row = log.append(genome, self.values[slot], self.seconds[slot], number, changes)
         self.numbers[slot] = 0
-        if self.noted:
-            self._annotate(self.ids[slot], row)
+        has_note = self.noted > 0 and self._annotate(self.ids[slot], row)
+        if row >= 0 and self.pool.constraints.count and not has_note:
+            values = self.pool.constraints.values[self.rows[slot]]
+            if not log.unnamed.has_room_for(values):
+                self._make_room_for_values()
+            log.unnamed.add(row, values)
 
     @python
-    def _annotate(self, id: int, row: int) -> None:
+    def _annotate(self, id: int, row: int) -> bool:
+        """Returns whether the entry has a note of its own."""
         note = self._notes.pop(id, None)
         self.noted = len(self._notes)
         if note and row >= 0:
             self.log.annotate(row, note)
+        return note is not None
+
+    @python
+    def _make_room_for_values(self) -> None:
+        self.log.name_values()
+        self.log.unnamed.fit(self.pool.constraints)
 
     def fail(self, slots: Ints, error: Exception, seconds: float) -> bool:
         """The one call for these entries raised. Returns whether that ends the run.
@@ -840,7 +858,7 @@ class Ledger(Slots):
         self.log.extend(records.rows, {row: note for row, note in enumerate(notes) if note})
 
     def learn(
-        self, genomes: WordRows, scores: FloatRows, constraints: list[Values] | None = None
+        self, genomes: WordRows, scores: FloatRows, constraints: Sequence[Values] | None = None
     ) -> None:
         """Scores that no entry has brought, for a strategy that asks for their points."""
         keys = self.keys_of(genomes)
@@ -855,7 +873,7 @@ class Ledger(Slots):
         self.expect_known(len(genomes))
 
     def take_hints(
-        self, genomes: WordRows, scores: FloatRows, constraints: list[Values] | None = None
+        self, genomes: WordRows, scores: FloatRows, constraints: Sequence[Values] | None = None
     ) -> None:
         self.learn(genomes, scores, constraints)
         self.has_known |= len(genomes) > 0

@@ -7,6 +7,7 @@ from numba import uint64
 
 from heritable.engine.journal import Journal
 from heritable.engine.outputs import Footprint, thinned, without_views
+from heritable.engine.unnamed_values import UnnamedValues
 from heritable.native import Floats, WordRows, Words, compiled, virtual
 from heritable.native.machine import view
 from heritable.pool import ahead
@@ -33,6 +34,7 @@ class Log(Journal):
     seconds_at: int
     number_at: int
     changes_at: int
+    unnamed: UnnamedValues
 
     lacks_files = False  # of a checkpoint, which may yet be copied in
 
@@ -47,6 +49,7 @@ class Log(Journal):
         self.seconds_at = empty.first_word("seconds")
         self.number_at = empty.first_word("number")
         self.changes_at = empty.first_word("changes")
+        self.unnamed = UnnamedValues()
         self.take_notes({})
         self.admit_all()
 
@@ -54,9 +57,22 @@ class Log(Journal):
     def records(self) -> Records:
         return Records(self.rows, self.width, self.signs)
 
+    @property
+    def notes(self) -> dict[int, Note]:
+        """By row, in the order of the rows."""
+        self.name_values()
+        return self._notes
+
+    def name_values(self) -> None:
+        if self.unnamed.count and (notes := self.unnamed.take_notes()):
+            self._notes.update(notes)
+            self._footprint.add_like(max(notes.values(), key=len), len(notes))
+            self._keep_outputs_in_bounds()
+
     def take_notes(self, notes: dict[int, Note]) -> None:
         """In place of the present ones. Their keys are rows."""
-        self.notes: dict[int, Note] = {}
+        self._notes: dict[int, Note] = {}
+        self.unnamed.count = 0
         self.dropped_outputs = 0  # rows that have lost some
         self._footprint = Footprint()
         for row, note in notes.items():
@@ -69,7 +85,7 @@ class Log(Journal):
         self.lacks_files = lacks_files
 
     def _add_note(self, row: int, note: Note) -> None:
-        self.notes[row] = note
+        self._notes[row] = note
         self._footprint.add(note)
         if DROPPED in note:
             self.dropped_outputs += 1
@@ -109,7 +125,11 @@ class Log(Journal):
         return row
 
     def annotate(self, row: int, note: Note) -> None:
+        self.name_values()
         self._add_note(row, without_views(note))
+        self._keep_outputs_in_bounds()
+
+    def _keep_outputs_in_bounds(self) -> None:
         if self._footprint.bytes > MOST_OUTPUT_BYTES:
             self.take_notes(thinned(self.notes, self.records, MOST_OUTPUT_BYTES))
             self.begin_edition()

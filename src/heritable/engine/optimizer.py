@@ -32,7 +32,7 @@ from heritable.spaces import Space
 from heritable.strategies.base import Algorithm, Ensemble
 from heritable.strategies.surrogate.algorithm import ModelStrategy
 
-_NO_IDS = np.zeros(0, np.int64)
+_ID = np.dtype(np.int64)
 
 
 class Optimizer:
@@ -109,6 +109,7 @@ class Optimizer:
         self._search = runner.search
         self._lock = runner.lock
         self._rules = read_constraints(runner.rules)
+        self._has_islands = isinstance(runner.search.facts.algorithm, Ensemble)
         self._own = threading.local()  # each thread's last ids
 
     def __reduce_ex__(self, protocol: Any) -> Any:
@@ -142,7 +143,7 @@ class Optimizer:
         """
         with self._lock:
             search = self._runner.between_steps("ask")
-            if isinstance(search.facts.algorithm, Ensemble):
+            if self._has_islands:
                 raise ValueError("Islands call the fitness themselves: use run, not ask and tell")
             space = search.pool.given
             if count is None and fixed is None and not (self._rules or self._fills_batches):
@@ -166,13 +167,16 @@ class Optimizer:
         """The ids and the flat forms of whatever the search asks for next."""
         search = self._search
         count = len(search.last_ids) or 1  # as a rule, there are as many as last time
-        ids = _NO_IDS
-        while len(ids) != count:
-            ids = np.empty(count, np.int64)
+        while True:
+            ids = np.empty(count, _ID)
             flats = np.empty(count, search.pool.given.dtype)
-            while (count := entry_points()[0](search, ids, id(flats))) == NONE_LEFT:
+            waiting = entry_points()[0](search, ids, id(flats))
+            if waiting == count:
+                return ids, flats
+            if waiting == NONE_LEFT:
                 search.begin(search.next_stage())
-        return ids, flats
+            else:
+                count = waiting
 
     def _order(self, count: int | None, fixed: Mapping[str, Any] | None) -> Ints:
         search = self._search
@@ -222,31 +226,40 @@ class Optimizer:
                 if not search.ledger.next_id:
                     raise ValueError("tell was called before ask")
                 return
-            width = len(search.signs)
-            if width == 1 and are_floats(scores, count):
-                reading = Reading(np.array(scores)[:, None], False)
+            is_plain = violations is None and not self._rules and len(search.signs) == 1
+            if is_plain and are_floats(scores, count):
+                values = np.array(scores)[:, None]
+                are_integers = False
             else:
-                reading = read(
-                    in_order(scores, search.objective_names), count, width, "tell was given"
-                )
-            if violations is not None:
-                more = as_score_rows(violations, count, 1, "violations is")[:, 0]
-                reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
-            if self._rules and search.ledger.are_out(keys):
-                genomes = search.ledger.given_genomes(search.ledger.slots_of(keys))
-                reading = reading.under(rule_values(self._rules, self.space, genomes))
-            has_more = reading.outputs or reading.constraints or reading.details
-            if has_more and search.ledger.are_out(keys):
-                search.ledger.take_note(search.ledger.slots_of(keys).tolist(), reading)
-            if (answer := entry_points()[1](search, keys, reading.values)) >= 0:
+                reading = self._take_reading(scores, keys, violations)
+                values = reading.values
+                are_integers = reading.are_integers
+            if (answer := entry_points()[1](search, keys, values)) >= 0:
                 raise ValueError(_why_not_out(keys, answer, search.ledger.next_id))
             if answer == WANTS_ATTENTION:
-                search.ledger.take_note([], Reading(reading.objectives, reading.are_integers))
+                search.ledger.take_note([], Reading(values, are_integers))
                 if not self._runner.active:
                     search.adapt()
             self._runner.save_if_due()
-            if reading.are_integers:
+            if are_integers:
                 search.refuse_rounding(is_final=False)
+
+    def _take_reading(self, scores: Any, ids: Ints, violations: Any) -> Reading:
+        """Check what was told, and give the ledger whatever comes with the scores."""
+        search = self._search
+        ledger = search.ledger
+        scores = in_order(scores, search.objective_names)
+        reading = read(scores, len(ids), len(search.signs), "tell was given")
+        if violations is not None:
+            more = as_score_rows(violations, len(ids), 1, "violations is")[:, 0]
+            reading = reading.under([{TOLD_VIOLATION: float(one)} for one in more])
+        if self._rules and ledger.are_out(ids):
+            genomes = ledger.given_genomes(ledger.slots_of(ids))
+            reading = reading.under(rule_values(self._rules, self.space, genomes))
+        has_more = reading.outputs or reading.constraints or reading.details
+        if has_more and ledger.are_out(ids):
+            ledger.take_note(ledger.slots_of(ids).tolist(), reading)
+        return reading
 
     def add(self, points: Any, scores: Any, *, violations: Any = None) -> None:
         """Learn from points that were scored elsewhere. They do not count in `nfev`.

@@ -41,6 +41,12 @@ class Footprint:
                 size += _FLOAT_BYTES if type(value) is float else self._size_of(value)
             self.bytes += size
 
+    def add_like(self, note: Note, count: int) -> None:
+        """So many notes that share nothing, and are as large as this one."""
+        before = self.bytes
+        self.add(note)
+        self.bytes += (count - 1) * (self.bytes - before)
+
     def _size_of(self, value: Any) -> int:
         """`Outcome` has copied plain containers and arrays, so no other note shares them."""
         kind = type(value)

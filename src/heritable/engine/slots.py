@@ -304,7 +304,7 @@ class Slots(Entries):
 
     def take_back(self, slots: Any) -> None:
         """They wait again, as their calls were never made or did not end."""
-        away = np.count_nonzero(_is_among((SENT, OUT))[self.states[slots]])
+        away = int(np.count_nonzero(_is_among((SENT, OUT))[self.states[slots]]))
         self.away = self.away - away
         self.waiting = self.waiting + away
         self.states[slots] = WAITING

@@ -51,7 +51,7 @@ class Objective:
         if self.vectorized:
             return BatchEvaluator(function, entries, objectives)
         if isinstance(function, Constrained):
-            # Only Python can give the table of evaluations its named columns.
+            # A run that is logged is as a rule too short to repay compiling.
             native = None if entries.are_timed else function.compiled_for(space)
             if native and can_call_natively(native, space, 2):
                 return ConstrainedEvaluator(native, function, entries, threads)

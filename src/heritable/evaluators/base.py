@@ -34,8 +34,11 @@ class Entries(Struct):
     saw_integers: bool  # among the scores, where the largest would be rounded
     saw_fractions: bool
 
-    def take_note(self, slots: list[int], reading: Reading) -> None:
-        """Keep what a reading holds besides its values. Raises ScoreError if that is malformed."""
+    def take_note(self, slots: list[int], reading: Reading) -> bool:
+        """Keep what a reading holds besides its values. Raises ScoreError if that is malformed.
+
+        Returns whether constraints like these need only be written to the pool's table of them.
+        """
         raise NotImplementedError
 
     def early_rows_for(self, requirements: list[Requirement]) -> tuple[FloatRows, int]:

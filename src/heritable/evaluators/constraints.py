@@ -1,7 +1,7 @@
 """The `constraints=` option, and the fitness that calls them beside the user's."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, compress
@@ -15,13 +15,14 @@ from heritable.checks import instance, number, one_of
 from heritable.constraint_table import Limit, Requirement, Values
 from heritable.details import Detail
 from heritable.errors import IN_CONSTRAINT, FailedOutside, ScoreError
-from heritable.evaluators.outcome import COLUMNS, Reading, copy_of, read
+from heritable.evaluators.outcome import COLUMNS, Reading, Single, copy_of, read
 from heritable.evaluators.requirements import (
     USUAL_TOLERANCE,
     by_point,
     equality,
     outside,
     value_of,
+    violation_of,
     violations_of,
 )
 from heritable.native.adapters import is_compiled, point_type, result_type
@@ -207,11 +208,15 @@ def _point_of(batch: Any, place: int) -> Any:
     return batch[place]
 
 
-def _values(constraints: list[Constraint], x: Any, count: int | None) -> list[Values]:
+def _call_each(constraints: list[Constraint], x: Any, count: int | None) -> Values:
     values = {}
     for constraint in constraints:
         values[constraint.requirement] = constraint.value(_copy(x), count)
-    return by_point(values, count)
+    return values
+
+
+def _values(constraints: list[Constraint], x: Any, count: int | None) -> Sequence[Values]:
+    return by_point(_call_each(constraints, x, count), count)
 
 
 class Constrained:
@@ -231,12 +236,13 @@ class Constrained:
         self._guard_names = {one.requirement.name for one in self.guards}
         self._with_jacobians = {one.requirement.name: one for one in constraints if one.jacobian}
 
-    def __call__(self, x: Any) -> Reading:
+    def __call__(self, x: Any) -> Reading | Single:
         count = batch_length(x) if self.vectorized else None
         if not self.guards:
             return self._inside_guards(x, count)
-        each = _values(self.guards, x, count)
-        excess = np.nan_to_num(violations_of(each), nan=np.inf)
+        of_guards = _values(self.guards, x, count)
+        excess = np.nan_to_num(violations_of(of_guards), nan=np.inf)
+        each = list(of_guards)
         objectives = np.full((len(each), self.objectives), np.nan)
         violations = -excess
         inside = np.flatnonzero(excess == 0)
@@ -245,7 +251,7 @@ class Constrained:
         if len(inside) < len(each):
             x = _selected(x, excess == 0)
             count = len(inside)
-        inner = self._inside_guards(x, count)
+        inner = read(self._inside_guards(x, count), count, self.objectives)
         if shared := self._guard_names.intersection(chain(*inner.outcome_keys)):
             raise ScoreError(f"two constraints are named {min(shared)!r}")
         objectives[inside] = inner.objectives
@@ -260,14 +266,14 @@ class Constrained:
         whole = inner._replace(objectives=objectives, outputs=outputs, violations=violations)
         return whole._replace(constraints=each, details=inner.details and details)
 
-    def _inside_guards(self, x: Any, count: int | None) -> Reading:
+    def _inside_guards(self, x: Any, count: int | None) -> Reading | Single:
         try:
             returned = self.fitness(_copy(x))
         except Exception as error:
             raise self.explain(error, x, count)  # noqa: B904
         if count is None and self.objectives == 1 and isinstance(returned, float):
-            each = _values(self.constraints, x, None)
-            return Reading(np.array([[returned]]), False, None, violations_of(each), each)
+            values = _call_each(self.constraints, x, None)
+            return Single(returned, violation_of(values), values)
         reading = read(returned, count, self.objectives).under(_values(self.constraints, x, count))
         if reading.details and self._with_jacobians:
             details = [

@@ -2,8 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -110,7 +110,7 @@ class Reading(NamedTuple):
     are_integers: bool
     outputs: list[dict[str, Any]] | None = None
     violations: Floats | None = None
-    constraints: list[Values] | None = None  # of which the violations are the sums
+    constraints: Sequence[Values] | None = None  # of which the violations are the sums
     # The names that the outcomes with a score gave their constraints: one set, if all is well.
     outcome_keys: tuple[frozenset[str], ...] = ()
     details: list[Detail | None] | None = None
@@ -139,7 +139,7 @@ class Reading(NamedTuple):
         values[:, objectives] = self.violations
         return values
 
-    def under(self, constraints: list[Values]) -> "Reading":
+    def under(self, constraints: Sequence[Values]) -> "Reading":
         """With these constraints besides any that it has."""
         violations = violations_of(constraints)
         if self.violations is not None:
@@ -158,6 +158,16 @@ class Reading(NamedTuple):
             constraints=self.constraints and [self.constraints[place] for place in places],
             details=self.details and [self.details[place] for place in places],
         )
+
+
+@dataclass(slots=True)
+class Single:
+    """One point's plain score and its constraints: a `Reading` that has yet to be built."""
+
+    fun: float
+    violation: float
+    constraints: Values
+    outputs: None = None
 
 
 def joined(values: Values, more: Values) -> Values:
@@ -181,6 +191,9 @@ def read(
     """For `count` points, or one if that is None."""
     if isinstance(returned, Reading):
         return returned
+    if isinstance(returned, Single):
+        violations = np.array([returned.violation])
+        return Reading(np.array([[returned.fun]]), False, None, violations, [returned.constraints])
     if isinstance(returned, Outcome):
         return _read_outcome(returned, count, objectives, source)
     try:
@@ -242,7 +255,7 @@ def _read_outcome(outcome: Outcome, count: int | None, objectives: int, source: 
             if isinstance(column, str) or not hasattr(column, "__len__") or len(column) != count:
                 raise ScoreError(f"the output {name} is {describe(column)}; expected {count} items")
         outputs = [{n: column[i] for n, column in outcome.outputs.items()} for i in range(count)]
-    each: list[Values] | None = None
+    each: Sequence[Values] | None = None
     if outcome.constraints is not None:
         each = _by_name("constraints", outcome.constraints, _inequality, count)
     if outcome.equalities is not None:
@@ -272,7 +285,7 @@ def _gradients(given: Any, count: int) -> list[Any]:
     return list(given)
 
 
-def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) -> list[Values]:
+def _by_name(keyword: str, given: Any, requirement_for: Any, count: int | None) -> Sequence[Values]:
     """What has no name goes by the keyword that it was given as."""
     values: Values = {}
     for name, returned in given.items() if isinstance(given, Mapping) else [(keyword, given)]:

@@ -1,12 +1,13 @@
 """Fitness written in Python: a function of one point, or of a batch."""
 
+import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from heritable.evaluators.base import RUNNING, SCORED, WAITING, Entries, Evaluator
-from heritable.evaluators.outcome import Outcome, Reading, read
+from heritable.evaluators.outcome import Outcome, Reading, Single, read
 from heritable.evaluators.scores import NUMBERS
 from heritable.native import Address, FloatRows, Floats, Ints, Words, compiled, python
 from heritable.native.machine import clock
@@ -45,6 +46,7 @@ class PlainEvaluator(Evaluator):
         self.point = Loan()
         self.is_python = True
         self.item_types = np.zeros(outputs, np.int64)
+        self._passed_shapes: list[Any] | None = None  # of constraints
 
     @compiled(inline=True)
     def score(self, slot: int, genome: Words, values: Floats, lane: int) -> None:
@@ -81,14 +83,21 @@ class PlainEvaluator(Evaluator):
     @python
     def _check(self, returned: Object) -> None:
         entries = self.entries
-        reading = read(returned, None, self.outputs)
         slot = self.slot
         values = entries.values
+        shapes = _shapes_of(returned)
+        if shapes is not None and shapes == self._passed_shapes:
+            values[slot, 0] = returned.fun
+            values[slot, 1] = returned.violation
+            entries.pool.constraints.write(entries.rows.item(slot), returned.constraints)
+            return
+        reading = read(returned, None, self.outputs)
         values[slot, : reading.objectives.size] = reading.objectives
         if reading.violations is not None:
             values[slot, -1] = reading.violations.item()
-        entries.take_note([slot], reading)
-        if isinstance(returned, Reading | Outcome):
+        if entries.take_note([slot], reading) and shapes is not None:
+            self._passed_shapes = shapes
+        if isinstance(returned, (Reading, Outcome, Single)):
             return
         if not (entries.saw_integers or entries.saw_fractions):
             return
@@ -99,6 +108,13 @@ class PlainEvaluator(Evaluator):
         elif _is_row_of_numbers(returned, self.outputs):
             self._row_types = type(returned), *map(type, returned)
             self.row_type, *self.item_types[:] = map(id, self._row_types)
+
+
+def _shapes_of(returned: Any) -> list[Any] | None:
+    """Those of the constraints that come with a plain score, if all of that is finite."""
+    if type(returned) is not Single or not math.isfinite(returned.fun + returned.violation):
+        return None
+    return [isinstance(value, float) or value.shape for value in returned.constraints.values()]
 
 
 def _is_row_of_numbers(returned: Any, length: int) -> bool:

@@ -1,6 +1,7 @@
 """Holding what a constraint returned against its limits."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,23 +20,27 @@ def equality(name: str, tolerance: float = USUAL_TOLERANCE) -> Requirement:
     return Requirement(name, -tolerance, tolerance, is_equality=True)
 
 
-class ByPoint(list[Values]):
+class ByPoint(Sequence[Values]):
     """The values at each point of a batch, which are quicker to handle as `columns`."""
 
     def __init__(self, columns: Values, count: int) -> None:
-        super().__init__([{} for _ in range(count)])
         self.columns = columns  # each with a row for every point
-        for requirement, rows in columns.items():
-            # A view would keep the whole batch alive.
-            each = rows.tolist() if rows.ndim == 1 else map(np.ndarray.copy, rows)
-            for values, value in zip(self, each, strict=True):
-                values[requirement] = value
+        self._count = count
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ByPoint, (self.columns, len(self))
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, place: Any) -> Any:
+        if place >= self._count:
+            raise IndexError(place)
+        # A view would keep the whole batch alive.
+        return {
+            requirement: rows.item(place) if rows.ndim == 1 else rows[place].copy()
+            for requirement, rows in self.columns.items()
+        }
 
 
-def by_point(values: Values, count: int | None) -> list[Values]:
+def by_point(values: Values, count: int | None) -> Sequence[Values]:
     """Of what `value_of` gave for each requirement."""
     return [values] if count is None else ByPoint(values, count)
 
@@ -86,7 +91,7 @@ def _misses(values: Any, low: Limit, high: Limit) -> Any:
     return abs(np.subtract(values, limited, np.zeros(values.shape), where=values != limited))
 
 
-def violations_of(each: list[Values]) -> Floats:
+def violations_of(each: Sequence[Values]) -> Floats:
     if not isinstance(each, ByPoint):
         return np.array(list(map(violation_of, each)), float)
     totals = np.zeros(len(each))
