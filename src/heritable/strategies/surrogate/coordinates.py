@@ -133,17 +133,20 @@ class Coordinates:
 
     def features(self, points: FloatRows, origin: Floats) -> FloatRows:
         """Those of the points less those of `origin`. An idle number counts as its middle."""
-        points = np.concatenate([points, origin[None]])
-        count = len(self.numbers)
+        # Subtracting before scaling keeps small steps exact within huge bounds.
+        features = self._unscaled(points) - self._unscaled(origin[None])
+        features[:, : len(self.numbers)] /= self.widths
+        return features
+
+    def _unscaled(self, points: FloatRows) -> FloatRows:
         if self.is_gated:
             idle = self.middle.copy()
             idle[self.choices] = -1
             points = np.where(self.active(points), points, idle)
-        features = points[:, self.genes_of]
-        features[:, count:] = features[:, count:] == self.labels
-        # Subtracting before scaling keeps small steps exact within huge bounds.
-        features = features[:-1] - features[-1]
-        features[:, :count] /= self.widths
+        features = points.take(self.genes_of, axis=1)
+        if len(self.labels):
+            count = len(self.numbers)
+            features[:, count:] = features[:, count:] == self.labels
         return features
 
     def reach_at(self, point: Floats) -> float:

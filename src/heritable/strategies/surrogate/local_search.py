@@ -10,7 +10,9 @@ from heritable.strategies.surrogate.coordinates import Coordinates
 from heritable.strategies.surrogate.gaussian_process import Hyperparameters, Posterior, Warps
 
 _POINTS_PER_VARIABLE, _FEWEST_POINTS, _MOST_POINTS = 8, 40, 110  # that a model is fitted to
-_MOST_STEPS = 3  # of the hyperparameters in one fit; there is one for each new score
+_MOST_STEPS = 3  # of the hyperparameters in one fit
+_DESIGNS_PER_AGE = 8
+_LONGEST_PERIOD = 4  # new scores for each step
 _MOST_MISSED_STEPS = 20
 _LATEST_CALLS, _LATEST_FAILURES = 6, 20
 _SPARE_CONSTRAINTS = 10  # that are modelled, beyond two for each variable
@@ -30,8 +32,14 @@ class LocalSearch:
         self.asked = self.steps = 0
         self.fitted_at: int | None = None  # the count of scores
 
+    def age(self, points: int) -> int:
+        """It is 0 throughout a short run, in which no effort on the models is too much."""
+        return points // (_DESIGNS_PER_AGE * (self.coordinates.size + 2))
+
     def begin_fitting(self, told: int) -> None:
-        fresh = _MOST_STEPS if self.fitted_at is None else told - self.fitted_at
+        """The more points a search has, the less a new one says of the hyperparameters."""
+        period = min(1 + self.age(self.asked), _LONGEST_PERIOD)
+        fresh = _MOST_STEPS if self.fitted_at is None else told // period - self.fitted_at // period
         self.steps = min(fresh, _MOST_STEPS) + min(self.missed_steps, _MOST_MISSED_STEPS)
         self.missed_steps = 0
         self.fitted_at = told

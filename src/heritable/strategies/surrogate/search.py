@@ -20,7 +20,7 @@ from heritable.strategies.surrogate.local_search import LocalSearch
 from heritable.strategies.surrogate.observations import Observations, penalties
 from heritable.strategies.surrogate.request import Request
 from heritable.strategies.surrogate.restarts import has_ended, restarted, shortest_search
-from heritable.strategies.surrogate.trust_region import TrustRegion
+from heritable.strategies.surrogate.trust_region import MOST_ROUNDS, TrustRegion
 
 _FIRST_SIDE, _RESTART_SIDE = 0.8, 0.5  # of a design, as shares of each range
 _LOOSE_BOUNDS = 100  # times the size of a given point
@@ -245,6 +245,8 @@ class ModelSearch(Strategy):
         strict = self.context.objectives > 1 or self.left <= _LAST_STRICT
         constraints = ConstraintModels(models, strict)
         region = ConstrainedRegion(*shape, constraints) if is_solved else TrustRegion(*shape)
+        if self.context.objectives == 1:  # a long run gains nothing by further rounds; a front does
+            region.rounds = max(MOST_ROUNDS - search.age(self.told), 1)
 
         def worth(candidates: FloatRows) -> Floats:
             candidates = self._held(candidates)

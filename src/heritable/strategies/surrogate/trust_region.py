@@ -9,7 +9,7 @@ from heritable.native import FloatRows, Floats
 from heritable.strategies.surrogate.acquisition import Goal
 from heritable.strategies.surrogate.coordinates import Coordinates
 
-_ROUNDS, _SAMPLES = 3, 30
+MOST_ROUNDS, _SAMPLES = 3, 30
 NARROWEST, WIDEST = 0.03, 1.5  # of the first samples, in radii
 _DAMPINGS = np.append(1e-9, np.geomspace(0.01, 30, 9))  # in units of the gradient's length
 _REACH = 1.3  # of the radius, over the distance to the centre's peers
@@ -21,6 +21,8 @@ class TrustRegion:
 
     So it grows while the best points string out along a slope, and shrinks as they gather.
     """
+
+    rounds = MOST_ROUNDS
 
     def __init__(
         self,
@@ -60,7 +62,7 @@ class TrustRegion:
         most = -np.inf
         widest = WIDEST
         narrowest = NARROWEST
-        for turn in range(_ROUNDS):
+        for turn in range(self.rounds):
             steps = self._newton_steps(goal, point)
             bases = np.repeat([point if turn else steps[3], point], _SAMPLES, axis=0)
             candidates = np.concatenate([steps, self._samples(bases, narrowest, widest)])
