@@ -12,9 +12,10 @@ from numba import types
 
 from heritable import plain_data
 from heritable.distances import Distances
-from heritable.native import Struct
+from heritable.native import Struct, Words
 from heritable.spaces.base import Space
 
+_ENCODING = "without zeros"
 _FORMATS = {bool: "?", int: "q", float: "d"}  # of the numbers that a field can hold
 
 
@@ -64,18 +65,19 @@ class Fields:
     def layout(self) -> list[Any]:
         """The versions, and each part's path, type and shape. Bytes fit only the same layout."""
         arrays = [[path, a.dtype.str, list(a.shape)] for path, a in self._arrays.items()]
-        return [self._versions, list(self._numbers), self._format, arrays, list(self._plain)]
+        numbers = [list(self._numbers), self._format]
+        return [_ENCODING, self._versions, *numbers, arrays, list(self._plain)]
 
     def to_bytes(self) -> bytes:
-        parts = [pack(self._format, *(getattr(*place) for place in self._numbers.values()))]
-        parts += [array.tobytes() for array in self._arrays.values()]
+        numbers = pack(self._format, *(getattr(*place) for place in self._numbers.values()))
+        items = b"".join(array.tobytes() for array in self._arrays.values())
         values = {path: getattr(*place) for path, place in self._plain.items()}
-        return b"".join([*parts, plain_data.dumps(values, self._fixed)])
+        return b"".join([numbers, _without_zeros(items), plain_data.dumps(values, self._fixed)])
 
     def restore(self, state: bytes) -> None:
         """The reverse of `to_bytes`. Raises ValueError if the state is of another layout."""
-        start = calcsize(self._format)
-        end = start + sum(array.nbytes for array in self._arrays.values())
+        size = sum(array.nbytes for array in self._arrays.values())
+        items, end = _with_zeros(state, calcsize(self._format), size)
         values = plain_data.loads(state[end:], self._fixed)
         if values.keys() != self._plain.keys():
             raise ValueError("the state has another layout")
@@ -84,6 +86,24 @@ class Fields:
         numbers = unpack_from(self._format, state)
         for (struct, name), number in zip(self._numbers.values(), numbers, strict=True):
             setattr(struct, name, number)
+        start = 0
         for array in self._arrays.values():  # in place, as they may be views of one another
-            array[...] = np.frombuffer(state, array.dtype, array.size, start).reshape(array.shape)
+            array[...] = np.frombuffer(items, array.dtype, array.size, start).reshape(array.shape)
             start += array.nbytes
+
+
+def _without_zeros(items: bytes) -> bytes:
+    """A bit for each word, and then the words that are not zero. Most tables are largely empty."""
+    words = np.frombuffer(items + bytes(-len(items) % 8), np.uint64)
+    are_kept = words != 0
+    return np.packbits(are_kept).tobytes() + words[are_kept].tobytes()
+
+
+def _with_zeros(state: bytes, start: int, size: int) -> tuple[Words, int]:
+    """The reverse, for `size` bytes that were packed from `start` on. Also returns their end."""
+    words = np.zeros(-(-size // 8), np.uint64)
+    bits = np.frombuffer(state, np.uint8, -(-len(words) // 8), start)
+    are_kept = np.unpackbits(bits, count=len(words)).view(bool)
+    kept = np.frombuffer(state, np.uint64, np.count_nonzero(are_kept), start + len(bits))
+    words[are_kept] = kept
+    return words, start + len(bits) + kept.nbytes
