@@ -2,7 +2,16 @@
 
 import re
 
-from benchmarks.features import commands, files, models, pictures, problems, results, searches
+from benchmarks.features import (
+    commands,
+    engineering,
+    files,
+    models,
+    pictures,
+    problems,
+    results,
+    searches,
+)
 from benchmarks.features.measuring import HEADER
 
 PARTS = {
@@ -12,6 +21,8 @@ PARTS = {
     "spaces": searches.spaces,
     "strategies": searches.strategies,
     "options": searches.options,
+    "outcomes": engineering.outcomes,
+    "campaigns": engineering.campaigns,
     "evaluations": results.evaluations,
     "formulas": results.formulas,
     "problems": problems.problems,

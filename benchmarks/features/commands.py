@@ -23,27 +23,27 @@ def _python(*arguments):
     return partial(subprocess.run, command, check=True, capture_output=True)
 
 
-def _beside_numba(*arguments):
+def beside_numba(*arguments):
     return _python("-m", "heritable", *arguments), _python("-c", "import numba")
 
 
 def _solve(kind, size, folder):
-    return _beside_numba("solve", files.write(kind, size, folder)[0], "--evals", 100, "--seed", 1)
+    return beside_numba("solve", files.write(kind, size, folder)[0], "--evals", 100, "--seed", 1)
 
 
 def _run(size, folder):
     (model := folder / "model.py").write_text(_MODEL.format(size))
-    return _beside_numba("run", model, "--evals", 5000, "--seed", 1)
+    return beside_numba("run", model, "--evals", 5000, "--seed", 1)
 
 
 def _fit(rows, folder):
     data = results.write_measurements(rows, folder)
-    return _beside_numba("fit", data, "--target", "y", "--evals", 1000, "--seed", 1)
+    return beside_numba("fit", data, "--target", "y", "--evals", 1000, "--seed", 1)
 
 
 def _reproduce(runs, folder):
     options = ["--figure", 8, "--runs", runs, "--workers", 1, "--quiet"]
-    return _beside_numba("reproduce", "--out", folder, *options)
+    return beside_numba("reproduce", "--out", folder, *options)
 
 
 def commands():

@@ -138,3 +138,22 @@ def test_a_finished_run_leaves_its_evaluations_to_no_garbage_collector():
         assert table() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("keeps_every", [1, 3, 10**9])
+def test_batches_of_uneven_size_are_each_whole_and_stay_as_they_were_given(keeps_every):
+    copies, kept = [], {}
+
+    def fitness(rows):
+        copies.append(rows.copy())
+        if len(copies) % keeps_every == 0:
+            kept[len(copies) - 1] = rows
+        return rows @ np.arange(30.0)
+
+    options = {"algorithm": hb.GA(reuse_scores=True), "max_evals": 1500, "seed": 1}
+    result = hb.minimize(fitness, hb.Bits(30), vectorized=True, **options)
+    assert len({len(rows) for rows in copies}) > 5
+    assert np.array_equal(np.vstack(copies), result.evaluations["x"])
+    assert np.array_equal(np.vstack(copies) @ np.arange(30.0), result.evaluations["fun"])
+    for call, rows in kept.items():
+        assert np.array_equal(rows, copies[call])

@@ -224,8 +224,10 @@ class Ledger(Slots):
         memory = self.memory
         pool = self.pool
         pays = self.credit <= 0 or self.is_all_asked()
-        for slot in range(first, self.used):
+        for slot in range(first, self.used):  # apart, so that the misses of the cache overlap
             self.labels[slot] = pool.given.key(pool.given_genome(self.rows[slot]))
+            memory.prefetch(self.labels[slot])
+        for slot in range(first, self.used):
             found = memory.claim(self.labels[slot])
             if found == NEW:
                 self.credit = min(
@@ -585,7 +587,9 @@ class Ledger(Slots):
         least_violation, least_cost = scores[best, VIOLATION], scores[best, COST]
         # Ties go to the lower id, so the order in which scores arrive changes nothing.
         is_late = start < stop and ids[start] < best_id
-        is_plain = not (self.log.is_on | self.memory.remembers | (self.noted > 0) | (last > 1))
+        logs = self.log.is_on
+        has_notes = (self.noted > 0) | (logs & (pool.constraints.count > 0))
+        is_plain = not (has_notes | self.memory.remembers | (last > 1))
         counted, has_others = 0, False
         for slot in range(uint64(start), uint64(stop)):
             if states[slot] != SCORED:
@@ -607,8 +611,11 @@ class Ledger(Slots):
             if is_plain & usable & (kinds[slot] == CANDIDATE):
                 states[slot] = RECORDED
                 counted = counted + 1
+                if logs:
+                    self._log_call(slot, violation, cost, self.nfev + counted)
             else:
                 has_others = True
+                is_plain &= not logs  # so that the log keeps their order
             is_best = ahead(violation, cost, least_violation, least_cost)
             if is_late and ids[slot] < best_id:
                 is_best = not ahead(least_violation, least_cost, violation, cost)
@@ -626,7 +633,8 @@ class Ledger(Slots):
             self.arrived = self.arrived + counted
             self.waiting = self.waiting - counted
             self.turned_away = 0
-            self.has_scored = self.log.is_partial = True
+            self.has_scored = True
+            self.log.is_partial |= not logs
         self.first_arrived = min(self.first_arrived, start)
         for slot in range(start, stop if has_others else start):
             if states[slot] == SCORED:
@@ -664,23 +672,27 @@ class Ledger(Slots):
     @virtual
     def count_call(self, slot: int, violation: float, cost: float) -> None:
         log = self.log
-        row = -1
-        kind = self.kinds[slot]
         self.nfev = self.nfev + 1
         self.turned_away = 0
-        self.final_checks += kind == FINAL_CHECK
-        if self.ids[slot] >= self.first_logged and log.admits(violation, cost):
-            genome = self.pool.given_genome(self.rows[slot])
-            number = self.numbers[slot] or self.nfev
-            changes = self.changes - (kind == STALE)
-            row = log.append(genome, self.values[slot], self.seconds[slot], number, changes)
-        self.numbers[slot] = 0
+        self.final_checks += self.kinds[slot] == FINAL_CHECK
+        row = self._log_call(slot, violation, cost, self.nfev)
         has_note = self.noted > 0 and self._annotate(self.ids[slot], row)
         if row >= 0 and self.pool.constraints.count and not has_note:
             values = self.pool.constraints.values[self.rows[slot]]
             if not log.unnamed.has_room_for(values):
                 self._make_room_for_values()
             log.unnamed.add(row, values)
+
+    @compiled(inline=True)
+    def _log_call(self, slot: int, violation: float, cost: float, nfev: int) -> int:
+        """Returns its row, or -1 if the log does not take it."""
+        number = self.numbers[slot] or nfev
+        self.numbers[slot] = 0
+        if self.ids[slot] < self.first_logged or not self.log.admits(violation, cost):
+            return -1
+        genome = self.pool.given_genome(self.rows[slot])
+        changes = self.changes - (self.kinds[slot] == STALE)
+        return self.log.append(genome, self.values[slot], self.seconds[slot], number, changes)
 
     @python
     def _annotate(self, id: int, row: int) -> bool:

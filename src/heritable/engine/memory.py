@@ -7,7 +7,7 @@ from numba import int64, uint64
 
 from heritable.engine.journal import Journal
 from heritable.native import Floats, Word, WordRows, compiled, python, virtual
-from heritable.native.machine import view
+from heritable.native.machine import address_of, prefetch, view
 from heritable.pool import TIMES_EVALUATED, VIOLATION
 
 MOST_POINTS = 2**20  # after which it starts afresh
@@ -64,6 +64,11 @@ class Memory(Journal):
     def scores_at(self, row: int) -> Floats:
         width = self.table.shape[1]
         return view(self.table, row * width + 1, width - 1, np.float64)
+
+    @compiled(inline=True)
+    def prefetch(self, key: Word) -> None:
+        cell = key & uint64(len(self.cells) - 1)
+        prefetch(address_of(self.cells[cell]))
 
     @compiled(inline=True)
     def _find(self, key: Word) -> int:

@@ -23,8 +23,6 @@ from heritable.native.objects import (
     type_of,
 )
 
-_LARGEST_KEPT, _LARGEST_KEPT_BYTES = 128, 2048  # points in a batch, and bytes in a point
-
 
 class PlainEvaluator(Evaluator):
     """Checks a result in Python only if its types differ from those of the last that passed."""
@@ -127,8 +125,9 @@ class BatchEvaluator(Evaluator):
     """Checks a result only if its form differs from that of the last array that passed."""
 
     points: Loan
-    returned: FloatRows  # the values of the last call
-    count: int
+    returned: (
+        FloatRows  # the values of the last call, with a row for each point that `points` holds
+    )
 
     takes_batches: ClassVar[bool] = True
     needs_gil = True
@@ -138,8 +137,7 @@ class BatchEvaluator(Evaluator):
         present = entries.pool.given.present_batch
         self._function = fitness if entries.pool.given.is_array else lambda x: fitness(present(x))
         self.points = Loan()
-        self._passed_form: Any = ()
-        self._kept_sizes: dict[int, Any] = {}
+        self._passed_type: np.dtype[Any] | None = None
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
@@ -149,9 +147,10 @@ class BatchEvaluator(Evaluator):
             count += states[i] == WAITING
         if count == 0:
             return
-        if self.count != count or not self.points.is_untouched():
+        if count > len(self.returned) or not self.points.is_untouched():
             self._renew(count)
             self.points.remember()
+        self.points.set_length(count)  # as repeats make batches of uneven size
         flat = self.points.data
         for i in range(start, stop):
             if states[i] == WAITING:
@@ -159,7 +158,7 @@ class BatchEvaluator(Evaluator):
                 states[i] = RUNNING
                 flat = flat + pool.given.point_bytes
         began = entries.call_began = clock()
-        self._call(start, stop)
+        self._call(start, stop, count)
         seconds = (clock() - began) / count
         returned = self.returned
         place = 0
@@ -173,33 +172,25 @@ class BatchEvaluator(Evaluator):
 
     @python
     def _renew(self, count: int) -> None:
-        """Repeats make batches of uneven size, so the arrays for each small size are kept."""
-        space = self.entries.pool.given
-        if count != self.count:
-            if 0 < self.count <= _LARGEST_KEPT and space.point_bytes <= _LARGEST_KEPT_BYTES:
-                self._kept_sizes[self.count] = self.points, self.returned, self._passed_form
-            shape = count, self.entries.values.shape[1]
-            kept = self._kept_sizes.pop(count, None) or (Loan(), np.zeros(shape), ())
-            self.points, self.returned, self._passed_form = kept
-            self._place = self.returned[:, 0 if self.outputs == 1 else slice(self.outputs)]
-            self.count = count
-        if not self.points.is_untouched():
-            self.points.renew((count,), space.dtype)
+        self.points.renew((count,), self.entries.pool.given.dtype)
+        self.returned = np.zeros((count, self.entries.values.shape[1]))
+        self._place = self.returned[:, 0 if self.outputs == 1 else slice(self.outputs)]
 
     @python
-    def _call(self, start: int, stop: int) -> None:
+    def _call(self, start: int, stop: int, count: int) -> None:
         returned = self._function(self.points.array)
         entries = self.entries
-        form = type(returned) is np.ndarray and (returned.shape, returned.dtype)
-        if form == self._passed_form:
-            self._place[...] = returned
+        place = self._place[:count]
+        fits = type(returned) is np.ndarray and returned.shape == place.shape
+        if fits and returned.dtype is self._passed_type:
+            place[...] = returned
             return
-        reading = read(returned, self.count, self.outputs)
+        reading = read(returned, count, self.outputs)
         self.returned[:, -1] = 0
-        self._passed_form = ()
         values = reading.values
-        self.returned[:, : values.shape[1]] = values
+        self.returned[:count, : values.shape[1]] = values
         slots = start + np.flatnonzero(entries.states[start:stop] == RUNNING)
+        self._passed_type = None
         entries.take_note(slots.tolist(), reading)
-        if form and returned.shape == self._place.shape and not returned.dtype.hasobject:
-            self._passed_form = form
+        if fits and not returned.dtype.hasobject:
+            self._passed_type = returned.dtype

@@ -71,6 +71,20 @@ def spread_bits(typingctx: Any, word: Any, address: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typingctx: Any, address: Any) -> Any:
+    """Begin to bring the memory at an address into the cache, for writing."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, number(1), number(3), number(1)])
+
+    return types.none(types.int64), generate
+
+
+@intrinsic
 def array_at(typingctx: Any, address: Any, length: Any, dtype: Any) -> Any:
     """The `length` items of `dtype` at an address."""
     kind = types.Array(dtype.dtype, 1, "C")

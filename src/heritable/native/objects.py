@@ -11,9 +11,11 @@ from numba.core import cgutils
 from numba.extending import box, intrinsic, models, register_model
 
 from heritable.native import Address, Ints, Struct, compiled
+from heritable.native.functions import DATA_OFFSET
 from heritable.native.machine import array_at
 
 _TYPE_CELL = object.__basicsize__ // 8 - 1
+_SHAPE_CELL = DATA_OFFSET // 8 + 2  # of an array: the address of its shape
 _ARRAY_CELLS = np.ndarray.__basicsize__ // 8
 
 
@@ -153,6 +155,11 @@ class Loan(Struct):
         cells = array_at(self.address, _ARRAY_CELLS, np.int64)
         for i in range(_ARRAY_CELLS):
             self.header[i] = cells[i]
+
+    @compiled(inline=True)
+    def set_length(self, length: int) -> None:
+        """For a remembered array that is untouched, and was made at least so long."""
+        array_at(self.header[_SHAPE_CELL], 1, np.int64)[0] = length
 
     @compiled(inline=True)
     def is_untouched(self) -> bool:
