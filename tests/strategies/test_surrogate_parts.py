@@ -161,7 +161,7 @@ def test_the_normal_tails_match_scipy():
 def test_the_models_do_not_wait_for_scipy():
     script = """
 import sys, heritable.strategies.surrogate.search
-assert not {"scipy.linalg", "scipy.special"} & set(sys.modules)
+assert not {"scipy.linalg", "scipy.special", "moocore"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 

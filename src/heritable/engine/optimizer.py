@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from heritable.checks import known_keywords, whole
-from heritable.engine import delivery, hints, prediction
+from heritable.engine import delivery, hints
 from heritable.engine.conditions import Conditions, as_typed, read_fixed, rule_values
 from heritable.engine.constraint_names import refuse_variables
 from heritable.engine.exchange import NONE_LEFT, WANTS_ATTENTION, entry_points
@@ -300,8 +300,10 @@ class Optimizer:
         The error is of the mean score, so a single noisy one scatters more. Several objectives have
         a column each. It changes nothing in the search.
         """
+        from heritable.engine.prediction import predict  # which few programs need
+
         with self._lock:
-            return prediction.predict(self._search, points)
+            return predict(self._search, points)
 
     @spells_out_options
     def run(self, fitness: Callable[[Any], Any], **options: Unpack[RunOptions]) -> Result:

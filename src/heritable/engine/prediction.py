@@ -12,6 +12,7 @@ from heritable.spaces.normal_form import normal_form
 from heritable.strategies.surrogate.coordinates import Coordinates, feature_count
 from heritable.strategies.surrogate.gaussian_process import one_blas_thread
 from heritable.strategies.surrogate.observations import penalties
+from heritable.strategies.surrogate.regression import Regression
 
 _FEWEST_SCORES, _MOST_SCORES = 3, 500
 _MOST_CONSIDERED = 10_000  # scores, when there are more than the model takes
@@ -19,8 +20,6 @@ _MOST_CONSIDERED = 10_000  # scores, when there are more than the model takes
 
 def predict(search: Search, points: Any) -> tuple[Floats, Floats]:
     """The means and their errors: a row for each point, and a column for each of several scores."""
-    from heritable.strategies.surrogate.regression import Regression  # SciPy is slow to import
-
     form = normal_form(search.space)
     if not 0 < feature_count(form.space) <= MOST_FEATURES_IF_TOLD:
         raise ValueError(

@@ -7,7 +7,6 @@ halves the field by the means of new scores. Its last round chooses nothing, and
 import math
 from dataclasses import dataclass, field
 
-import moocore
 import numpy as np
 
 from heritable.engine.rechecks.record import MeasuredFront, Point, Score
@@ -222,6 +221,8 @@ def _front_of(entrants: list[Entrant]) -> MeasuredFront | None:
         return None
     scores = np.array([entrant.scores for entrant in entrants])
     rows = np.flatnonzero(scores[:, VIOLATION] == scores[:, VIOLATION].min())
+    import moocore  # which takes long to import
+
     rows = rows[moocore.is_nondominated(scores[rows, OBJECTIVES:])]
     rows = rows[np.argsort(scores[rows, COST], kind="stable")]
     samples = [entrants[row].usable[:, OBJECTIVES:] for row in rows]
