@@ -2,6 +2,9 @@
 
 Every point that needs a score is an *entry*: a strategy's candidate, a re-evaluation or a check.
 Drivers and `Optimizer.tell` bring values; only the ledger counts them.
+
+It is built in layers: `Slots` holds the open entries, `Readings` what comes with their scores, and
+`Recall` the scores of points that may come again.
 """
 
 import math
@@ -13,13 +16,12 @@ import numpy as np
 from numba import uint64
 
 from heritable.constraint_table import Requirement, Values
-from heritable.details import Detail
 from heritable.engine.archive import Archive
-from heritable.engine.constraint_names import ConstraintNames, Layout
-from heritable.engine.gradients import details_by_gene
+from heritable.engine.constraint_names import Layout
 from heritable.engine.kept_values import KeptValues
 from heritable.engine.log import Log
-from heritable.engine.memory import AWAITED, MOST_POINTS, NEW, Memory
+from heritable.engine.memory import Memory
+from heritable.engine.recall import Recall
 from heritable.engine.slots import (
     CANDIDATE,
     EXTRA,
@@ -32,18 +34,14 @@ from heritable.engine.slots import (
     STALE,
     TWIN,
     Away,
-    Slots,
 )
 from heritable.errors import FailedOutside, ScoreError, describe_error
 from heritable.evaluators.base import SCORED, WAITING
 from heritable.evaluators.outcome import Reading
-from heritable.evaluators.requirements import ByPoint
-from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, python, virtual
+from heritable.native import FloatRows, Floats, Ints, WordRows, Words, compiled, virtual
 from heritable.pool import COST, OBJECTIVES, TIMES_EVALUATED, VIOLATION, Batch, Pool, ahead
-from heritable.results.constraints import note_of
 from heritable.results.records import Failed, Note, Records
-from heritable.rng import Rng
-from heritable.spaces.base import Space, keys_of
+from heritable.spaces.base import Space
 
 # A guard's violation is scaled, so that a point which it turned away ranks behind any that it let
 # through, whose other constraints are known.
@@ -55,10 +53,6 @@ _JOURNAL_FLAGS = {
     "memory": ("chances", "recalls", "remembers"),
 }
 _LONGEST_ERROR, _LONGEST_TRACEBACK = 500, 4000
-_SPARE_DETAILS = 2
-_LOST_AFTER = 200  # candidates
-# A strategy may ask for this many repeats, and earns more with each point that is paid for.
-_MOST_CREDIT, _CREDIT_PER_CANDIDATE, _CREDIT_PER_EXTRA = 2000, 100, 10
 
 
 class Calls(NamedTuple):
@@ -68,9 +62,10 @@ class Calls(NamedTuple):
     notes: dict[int, Note]
     failures: list[Failed]
     error: Exception | None  # the first
-    flags: tuple[
-        bool, ...
-    ]  # whether it saw integers and fractions, left rows out and saw gradients
+    saw_integers: bool
+    saw_fractions: bool
+    is_partial: bool  # whether the log has left rows out
+    has_gradient: bool
     turned_away: int
     requirements: list[Requirement]
     layout: Layout
@@ -78,15 +73,7 @@ class Calls(NamedTuple):
     values_at_answer: dict[bytes, Note]
 
 
-def _table_can_hold(reading: Reading) -> bool:
-    """The table of constraints has no outputs, and takes NaN for a value that is unknown."""
-    if reading.outputs or reading.violations is None:
-        return False
-    return not math.isnan(sum(reading.violations.tolist()))
-
-
-class Ledger(Slots):
-    noted: int  # entries whose notes have yet to be logged
+class Ledger(Recall):
     nfev: int
     invalid: int  # evaluations that gave no usable score
     has_known: bool  # scores that came from outside
@@ -94,40 +81,24 @@ class Ledger(Slots):
     final_checks: int  # evaluations that the search itself is not to notice
     turned_away: int  # by guards, since the last evaluation
     changes: int
-    has_residuals: bool
     has_run: bool  # whether heritable has called the fitness itself
-    has_gradient: bool
-    has_news: bool  # a kind of constraint or detail that the plan has yet to hear of
     singly_until: int  # an id: earlier entries get a call each, as their shared call failed
+    first_logged: int  # an id: earlier entries are of another space
 
-    signs: Floats  # an objective times its sign is a cost
-    archive: Archive
     best_id: int
     improved: bool
     keeps_best: bool  # false while the watch chooses the answer instead
 
-    log: Log
-    first_logged: int  # an id: earlier entries are of another space
-    memory: Memory
-    credit: int
-    explores: bool  # whether a strategy that only repeats itself is helped out with new points
-    point_count: float
-    rng: Rng
-
     transient = ("log", "memory", "seconds", "deadline", "call_began", "are_timed", "noted")
-    plain = ("requirements",)
 
     def __init__(self, signs: Floats, seed: int) -> None:
-        self.signs = signs
-        self.rng = Rng(seed, 99)
+        super().__init__(signs, seed)
         self.keeps_best = True
         self.retries = 0
-        self.requirements: list[Requirement] = []  # the latest by each name
         self.skips = False
         self.failures: list[Failed] = []
         self.first_error: Exception | None = None
         self._attempts: Counter[tuple[int, int]] = Counter()  # by a call's first id and its size
-        self._notes: dict[int, Note] = {}  # by id, until the entry is logged
 
     def begin_space(self, space: Space) -> None:
         """What is kept of points belongs to their space."""
@@ -139,7 +110,7 @@ class Ledger(Slots):
         self.log.is_partial = self.nfev > 0
         self.memory = Memory(OBJECTIVES + len(self.signs) * (len(self.signs) > 1))
         self.point_count = space.point_count
-        self._names = ConstraintNames(space)
+        self.begin_names(space)
         self.kept = KeptValues()
 
     def serve(self, pool: Pool, batch: Batch, archive: Archive, explores: bool) -> None:
@@ -150,7 +121,7 @@ class Ledger(Slots):
                     self.memory.expect(self.labels[slot], is_awaited=False)
         self.archive = archive
         self.explores = explores
-        self.credit = _MOST_CREDIT
+        self.renew_credit()
         self.attach(pool, batch)
 
     @property
@@ -167,7 +138,7 @@ class Ledger(Slots):
         self.retries = retries
         self.skips = skips
         self.first_error = None
-        self._names = ConstraintNames(self.pool.given)
+        self.begin_names(self.pool.given)
         self.pool.details.residual_count = None
         self.log.is_on = self.are_timed = keeps_log
 
@@ -181,122 +152,6 @@ class Ledger(Slots):
         improved = self.improved
         self.improved = False
         return improved
-
-    @python
-    def _grow_slots(self, count: int) -> None:
-        """A candidate that many later ones have overtaken may never be told, so is new again."""
-        super()._grow_slots(count)
-        overtaken = self.next_id - self.ids[: self.used] - np.arange(self.used, 0, -1)
-        for slot in np.flatnonzero(overtaken > _LOST_AFTER + 10 * len(self.batch.rows)):
-            if self.memory.remembers and self.states[slot] == OUT and self.kinds[slot] <= EXTRA:
-                self.memory.expect(self.labels[slot], is_awaited=False)
-
-    # Repeats
-
-    def reuse_scores(self, is_wanted: bool) -> None:
-        self.memory.recalls = self.memory.remembers = is_wanted
-
-    def expect_known(self, count: int) -> None:
-        """So many of the strategy's next candidates may be points whose scores are known."""
-        self.memory.recalls = True
-        self.credit += count
-
-    def remember(self, genomes: WordRows, scores: FloatRows) -> None:
-        """Scores from a checkpoint's summary, which the strategy need not pay for again."""
-        are_plain = (scores[:, COST] < math.inf) & (scores[:, TIMES_EVALUATED] <= 1)
-        self.learn(genomes[are_plain], scores[are_plain])
-
-    def clear_memory(self) -> None:
-        self.memory.shed()
-
-    def retry_failures(self) -> None:
-        """The fitness has been edited, so points that failed may have a score now."""
-        self.memory.renew_chances()
-        self.pool.details.gradient_fault = None
-
-    def never_repeat_failures(self) -> None:
-        """For a fitness that is known to fail again wherever it has failed once."""
-        self.memory.chances = 0
-
-    @virtual(only_if="memory.recalls")
-    def recall_from(self, first: int) -> None:
-        """Repeats get their old scores, unless nothing else would ever be evaluated."""
-        memory = self.memory
-        pool = self.pool
-        pays = self.credit <= 0 or self.is_all_asked()
-        for slot in range(first, self.used):  # apart, so that the misses of the cache overlap
-            self.labels[slot] = pool.given.key(pool.given_genome(self.rows[slot]))
-            memory.prefetch(self.labels[slot])
-        for slot in range(first, self.used):
-            found = memory.claim(self.labels[slot])
-            if found == NEW:
-                self.credit = min(
-                    self.credit + _CREDIT_PER_CANDIDATE, max(self.credit, _MOST_CREDIT)
-                )
-            elif not pays:
-                self.credit = self.credit - 1
-                self.waiting = self.waiting - 1
-                if found == AWAITED:
-                    self.states[slot] = TWIN
-                    self.twins = self.twins + 1
-                else:
-                    self._recall(slot, found)
-
-    @compiled
-    def _recall(self, slot: int, found: int) -> None:
-        known = self.memory.scores_at(found)
-        own = self.pool.scores[self.rows[slot]]
-        for column in range(len(known)):
-            own[column] = known[column]
-        self.pool.constraints.recall(self.labels[slot], self.rows[slot])
-        self.states[slot] = RECORDED
-        self.arrived = self.arrived + 1
-
-    @virtual(only_if="memory.recalls")
-    def settle_twins(self, drops: bool) -> None:
-        """A twin whose score is still awaited may be dropped: strategies allow for that."""
-        for slot in range(self.first_twin, self.used):
-            if self.states[slot] == TWIN:
-                found = self.memory.look_up(self.labels[slot])
-                if found >= 0:
-                    self._recall(slot, found)
-                elif drops or found == NEW:
-                    self.close(slot)
-                self.twins -= self.states[slot] != TWIN
-
-    @compiled(inline=True)
-    def is_all_asked(self) -> bool:
-        memory = self.memory
-        is_full = memory.point_count >= self.point_count
-        return memory.remembers and is_full and not memory.has_retries()
-
-    @compiled(inline=True)
-    def is_used_up(self) -> bool:
-        return self.memory.scored_count >= self.point_count and self.is_all_asked()
-
-    @virtual(only_if="memory.recalls")
-    def open_unseen(self, count: int) -> int:
-        """Random points that are new; returns how many. This enumerates what a search leaves."""
-        pool, opened = self.pool, 0
-        while opened < count and self.explores and not self.is_all_asked():
-            row = self.take_row()
-            key = uint64(0)
-            tries = 0
-            self.explores = False
-            while not self.explores and tries < 50 * min(self.point_count, MOST_POINTS):
-                pool.space.sample(pool.genome(row), self.rng)
-                self.express(row)
-                key = pool.given.key(pool.given_genome(row))
-                tries = tries + 1
-                self.explores = self.memory.claim(key) == NEW
-            if self.explores:
-                slot = self.open_entry(row, EXTRA)
-                opened = opened + 1
-                self.labels[slot] = key
-                self.credit = max(self.credit, 0) + _CREDIT_PER_EXTRA
-            else:
-                self._give_row(row)
-        return opened
 
     # Re-evaluations
 
@@ -357,12 +212,12 @@ class Ledger(Slots):
         self.waiting = self.arrived = self.answered = self.twins = 0
         self.drop_answer()
         self.changes = self.changes + 1
-        self.credit = _MOST_CREDIT
+        self.renew_credit()
         self.keeps_best = True
         self.has_scored = self.has_known = False
         self.log.admit_all()
         self.memory.shed()
-        self._names = ConstraintNames(self.pool.given)
+        self.begin_names(self.pool.given)
         self.kept.by_point = {}
         self.pool.details.forget()
 
@@ -437,141 +292,6 @@ class Ledger(Slots):
         if slots.max() >= self.used or len(set(slots.tolist())) < len(slots):
             return False
         return bool(((self.ids[slots] == ids) & (self.states[slots] == OUT)).all())
-
-    def take_note(self, slots: list[int], reading: Reading) -> bool:
-        """Raises ScoreError for malformed constraints, and has then changed nothing."""
-        notes = reading.outputs
-        is_tabled = False
-        if reading.details:
-            if self.signs[0] < 0 and any(d and d.residuals is not None for d in reading.details):
-                raise ScoreError("residuals can only be minimised: use least_squares")
-            self.pool.details.check(reading.details, reading.objectives[:, 0])
-            reading = self._with_slopes_by_gene(slots, reading)
-        if reading.constraints:
-            self._check_constraints(self._names, reading, is_strict=True)
-            are_written = self._write_constraints(slots, reading.constraints)
-            is_tabled = are_written and self.log.is_on and _table_can_hold(reading)
-            if not is_tabled:
-                notes = self._constraint_notes(self.given_genomes(slots), reading)
-        if reading.details:
-            self._keep_details(slots, reading.details)
-        if reading.are_integers:
-            self.saw_integers = True
-        elif not self.saw_fractions:
-            self.saw_fractions = bool(np.isfinite(reading.objectives[:, 0]).any())
-        if notes and self.log.is_on:
-            ids = self.ids
-            for place, slot in enumerate(slots):
-                self._notes[ids.item(slot)] = notes[place]
-            self.noted = len(self._notes)
-        return is_tabled and not self.kept.wants_early
-
-    def _with_slopes_by_gene(self, slots: list[int], reading: Reading) -> Reading:
-        if not any(one and one.gradient is not None for one in reading.details or ()):
-            return reading
-        details = details_by_gene(reading, self.given_genomes(slots), self.pool.form, self.signs)
-        self._meet_gradient()
-        return reading._replace(details=details)
-
-    def _meet_gradient(self) -> None:
-        self.has_news |= not self.has_gradient
-        self.has_gradient = True
-
-    def _keep_details(self, slots: list[int], details: list[Detail | None]) -> None:
-        """Until the strategy has been told of their entries."""
-        pool = self.pool
-        keys = keys_of(pool.given, self.given_genomes(slots)).tolist()
-        pool.details.add(keys, details, self.open_count + _SPARE_DETAILS, self.best_key())
-        if not self.has_residuals and any(one and one.residuals is not None for one in details):
-            self.has_residuals = True
-            self.has_news = True
-
-    def best_key(self) -> int:
-        return int(self.keys_of(self.pool.words[[self.pool.best]])[0])
-
-    def _write_constraints(self, slots: list[int], each: Sequence[Values]) -> bool:
-        """Returns whether the table had room for all of them."""
-        table = self.pool.constraints
-        rows = self.rows
-        if not isinstance(each, ByPoint):
-            fits = [table.write(rows.item(slot), each[place]) for place, slot in enumerate(slots)]
-            return all(fits)
-        has_room = True
-        for requirement, values in each.columns.items():
-            if columns := table.columns_for(requirement, values.shape[1:]):
-                flat = values.reshape(len(each), -1)
-                table.values[rows[slots], columns.first : columns.stop] = flat
-            else:
-                has_room = False
-        return has_room
-
-    def take_known_constraints(self, genomes: WordRows, reading: Reading) -> list[Note]:
-        """Their lengths may be those of another fitness, so they bind no later call."""
-        self._check_constraints(ConstraintNames(self.pool.given), reading, is_strict=False)
-        return self._constraint_notes(genomes, reading)
-
-    def _check_constraints(self, names: ConstraintNames, reading: Reading, is_strict: bool) -> None:
-        if new := names.check(reading, is_strict):
-            self._meet(new)
-            self.kept.wants_early = True
-        for values in reading.constraints if self.kept.wants_early and reading.constraints else ():
-            self.kept.add_early({name: [value] for name, value in note_of(values).items()})
-            if not self.kept.wants_early:
-                break
-
-    def _constraint_notes(self, genomes: WordRows, reading: Reading) -> list[Note]:
-        """With any outputs. Where there is no log, the constraints are kept by point."""
-        notes = list(map(note_of, reading.constraints or ()))
-        if not self.log.is_on:
-            self._thin_values()
-            self.kept.by_point.update(zip(map(np.ndarray.tobytes, genomes), notes, strict=True))
-        if not reading.outputs:
-            return notes
-        return [note | outputs for note, outputs in zip(notes, reading.outputs, strict=True)]
-
-    def _thin_values(self) -> None:
-        if self.kept.is_full:
-            genomes = np.vstack([self._answer_genomes(), self.given_genomes(slice(self.used))])
-            self.kept.keep_only(genome.tobytes() for genome in genomes)
-
-    def _answer_genomes(self) -> WordRows:
-        """The best point and then any front, in the user's space."""
-        pool = self.pool
-        genomes = pool.words[[pool.best], : pool.space.width]
-        front, _ = self.archive.front()
-        if len(front):
-            genomes = np.vstack([genomes, front[:, : pool.space.width]])
-        return pool.form.to_given(genomes)
-
-    def values_at_answer(self) -> dict[bytes, Note]:
-        """The constraints there, as far as they are known without the log."""
-        if not self.requirements:
-            return {}
-        table, kept = self.pool.constraints, self.kept.by_point
-        points = [genome.tobytes() for genome in self._answer_genomes()]
-        known = {point: kept[point] for point in points if point in kept}
-        if best := note_of(table.named(table.values[self.pool.best])):
-            known[points[0]] = best
-        return known
-
-    def _meet(self, requirements: list[Requirement]) -> None:
-        by_name = {one.name: one for one in (*self.requirements, *requirements)}
-        self.has_news |= list(by_name.values()) != self.requirements
-        self.requirements = list(by_name.values())
-
-    def take_news(self) -> bool:
-        """Whether a new kind of constraint or detail has come since this was last asked."""
-        has_news = self.has_news
-        self.has_news = False
-        return has_news
-
-    def early_rows_for(self, requirements: list[Requirement]) -> tuple[FloatRows, int]:
-        return self.kept.rows_to_fill([one.name for one in requirements]), self.next_id
-
-    def columns_for(self, requirements: list[Requirement]) -> Ints:
-        self._meet(requirements)
-        layout = [self.pool.constraints.columns_for(one, ()) for one in requirements]
-        return np.array([columns.first for columns in layout if columns], np.int64)
 
     @virtual
     def record(self, start: int, stop: int) -> None:
@@ -671,17 +391,10 @@ class Ledger(Slots):
 
     @virtual
     def count_call(self, slot: int, violation: float, cost: float) -> None:
-        log = self.log
         self.nfev = self.nfev + 1
         self.turned_away = 0
         self.final_checks += self.kinds[slot] == FINAL_CHECK
-        row = self._log_call(slot, violation, cost, self.nfev)
-        has_note = self.noted > 0 and self._annotate(self.ids[slot], row)
-        if row >= 0 and self.pool.constraints.count and not has_note:
-            values = self.pool.constraints.values[self.rows[slot]]
-            if not log.unnamed.has_room_for(values):
-                self._make_room_for_values()
-            log.unnamed.add(row, values)
+        self.log_note(slot, self._log_call(slot, violation, cost, self.nfev))
 
     @compiled(inline=True)
     def _log_call(self, slot: int, violation: float, cost: float, nfev: int) -> int:
@@ -693,20 +406,6 @@ class Ledger(Slots):
         genome = self.pool.given_genome(self.rows[slot])
         changes = self.changes - (self.kinds[slot] == STALE)
         return self.log.append(genome, self.values[slot], self.seconds[slot], number, changes)
-
-    @python
-    def _annotate(self, id: int, row: int) -> bool:
-        """Returns whether the entry has a note of its own."""
-        note = self._notes.pop(id, None)
-        self.noted = len(self._notes)
-        if note and row >= 0:
-            self.log.annotate(row, note)
-        return note is not None
-
-    @python
-    def _make_room_for_values(self) -> None:
-        self.log.name_values()
-        self.log.unnamed.fit(self.pool.constraints)
 
     def fail(self, slots: Ints, error: Exception, seconds: float) -> bool:
         """The one call for these entries raised. Returns whether that ends the run.
@@ -771,19 +470,20 @@ class Ledger(Slots):
         self.memory.recalls = len(rows) > 0
 
     def calls(self) -> Calls:
-        flags = (self.saw_integers, self.saw_fractions, self.log.is_partial, self.has_gradient)
-        log = self.log
         return Calls(
-            log.rows,
-            log.notes,
-            self.failures,
-            self.first_error,
-            flags,
-            self.turned_away,
-            self.requirements,
-            self._names.layout,
-            self.kept.early(),
-            self.values_at_answer(),
+            log=self.log.rows,
+            notes=self.log.notes,
+            failures=self.failures,
+            error=self.first_error,
+            saw_integers=self.saw_integers,
+            saw_fractions=self.saw_fractions,
+            is_partial=self.log.is_partial,
+            has_gradient=self.has_gradient,
+            turned_away=self.turned_away,
+            requirements=self.requirements,
+            layout=self._names.layout,
+            early_values=self.kept.early(),
+            values_at_answer=self.values_at_answer(),
         )
 
     def require_layout(self, layout: Layout) -> None:
@@ -807,10 +507,10 @@ class Ledger(Slots):
         self.kept.add_early(calls.early_values)
         self._thin_values()
         self.kept.by_point.update(calls.values_at_answer)
-        self.saw_integers |= calls.flags[0]
-        self.saw_fractions |= calls.flags[1]
-        self.log.is_partial |= calls.flags[2]
-        if calls.flags[3]:
+        self.saw_integers |= calls.saw_integers
+        self.saw_fractions |= calls.saw_fractions
+        self.log.is_partial |= calls.is_partial
+        if calls.has_gradient:
             self._meet_gradient()
 
     # Scores from elsewhere
@@ -849,16 +549,6 @@ class Ledger(Slots):
                 if self.kinds[slot] <= EXTRA:
                     self.memory.expect(self.labels[slot])
 
-    def resume_constraints(
-        self,
-        requirements: list[Requirement],
-        early_values: dict[str, list[Any]],
-        values_at_answer: dict[bytes, Note],
-    ) -> None:
-        self.requirements = requirements
-        self.kept.add_early(early_values)
-        self.kept.by_point.update(values_at_answer)
-
     def resume_failures(self, failures: list[Failed]) -> None:
         self.failures = failures
 
@@ -868,21 +558,6 @@ class Ledger(Slots):
         records["changes"][:] = self.changes
         records["seconds"][:] = np.nan
         self.log.extend(records.rows, {row: note for row, note in enumerate(notes) if note})
-
-    def learn(
-        self, genomes: WordRows, scores: FloatRows, constraints: Sequence[Values] | None = None
-    ) -> None:
-        """Scores that no entry has brought, for a strategy that asks for their points."""
-        keys = self.keys_of(genomes)
-        for key, own in zip(keys, scores, strict=True):
-            self.memory.store(key, own)
-        table = self.pool.constraints
-        table.forget(keys)
-        if constraints:
-            # The best come first, so they are written last, over any others.
-            for key, values in reversed(list(zip(keys.tolist(), constraints, strict=True))):
-                table.learn(key, values)
-        self.expect_known(len(genomes))
 
     def take_hints(
         self, genomes: WordRows, scores: FloatRows, constraints: Sequence[Values] | None = None

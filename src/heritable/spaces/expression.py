@@ -129,7 +129,7 @@ class Expression:
 
     def walk(self) -> Iterator["Expression"]:
         """The subtree at each node, in prefix order: first the whole, and then its children's."""
-        return map(self._subtree, range(self.size))
+        return map(self.subtree, range(self.size))
 
     def replace(self, node: int, subtree: "Expression") -> "Expression":
         """A copy with `subtree` in the place of the one that `walk` gives at this count."""
