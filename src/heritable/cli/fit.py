@@ -20,8 +20,9 @@ from heritable.cli.common import (
     show,
 )
 from heritable.errors import Interrupted
-from heritable.formats.table.measurements import read_measurements
+from heritable.formats.table.measurements import Measurements, read_measurements
 from heritable.formulas.formula import Formula, printed_name
+from heritable.formulas.noise import LOSSES, listed
 from heritable.formulas.regression import MOST_SIZE, USUAL_SIZE, Regression, regress, spelt_errors
 from heritable.formulas.symbols import FUNCTIONS
 from heritable.native import FloatRows, Floats
@@ -60,6 +61,12 @@ _FEWEST_TO_SPLIT = 20
     help=f"The most constants, variables and functions in a formula: {USUAL_SIZE}.",
 )
 @click.option(
+    "--loss",
+    type=click.Choice(list(LOSSES)),
+    default="auto",
+    help="Take the errors to be even (squared) or proportional (relative), and keep every row.",
+)
+@click.option(
     "--time", "max_time", type=click.FloatRange(0), metavar="S", help="Seconds of search."
 )
 @click.option(
@@ -84,7 +91,8 @@ def fit(
     """Find formulas that predict one column of FILE, a CSV or .xlsx table, from the others.
 
     It leaves out incomplete rows, mostly empty columns, names, dates and row numbers, and says so.
-    It prints the best formula of each size, with its error on rows that the search never saw.
+    It prints the best formula of each size, with its error on rows that the search never saw,
+    and says how the errors behave and which lines hold outliers.
     With neither --time nor --evals it scores 30,000 formulas, which takes some seconds. Ctrl-C or
     SIGTERM ends the search early and still gives the formulas so far.
     """
@@ -113,6 +121,7 @@ def fit(
             regression = stop.result
             status = interrupted_status()
         answer = _answer(regression, table.target, X, y, held_weights, int(is_held.sum()))
+        answer |= _errors(regression, table, X, is_held)
         answer["table_notes"] = table.notes
 
     def draw(path: Path) -> None:
@@ -123,7 +132,7 @@ def fit(
             save_figure(plot_fit(answer, regression.chosen, X, y, is_held), path)
 
     steps: list[Callable[[], None]] = []
-    steps.append(lambda: show(json.dumps(answer) if as_json else _as_text(answer)))
+    steps.append(lambda: show(json.dumps(answer) if as_json else _as_text(answer, options["loss"])))
     if plot:
         steps.append(lambda: draw(plot))
     deliver(steps)
@@ -151,6 +160,19 @@ def _answer(
     }
 
 
+def _errors(regression: Regression, table: Measurements, X: FloatRows, is_held: Any) -> Any:
+    noise = regression.noise
+    weights = np.ones(len(X)) if table.weights is None else table.weights
+    with np.errstate(all="ignore"):
+        predicted = regression.chosen(X)
+    far_rows = noise.far_rows(predicted, table.y, weights, np.flatnonzero(is_held))
+    return {
+        "noise": noise.kind,
+        "outlier_lines": [table.lines[row] for row in noise.outliers],
+        "held_out_outlier_lines": [table.lines[row] for row in far_rows],
+    }
+
+
 def _judged(formula: Formula, X: FloatRows, y: Floats, weights: Floats) -> dict[str, float | None]:
     """A figure is None if the formula has no value at some row, or for R² if `y` never varies."""
     with np.errstate(all="ignore"):
@@ -160,7 +182,7 @@ def _judged(formula: Formula, X: FloatRows, y: Floats, weights: Floats) -> dict[
     return {name: float(value) if math.isfinite(value) else None for name, value in figures.items()}
 
 
-def _as_text(answer: Any) -> str:
+def _as_text(answer: Any, loss: str) -> str:
     held = answer["held_out_rows"]
     keys = ["rmse", "held_out_rmse", "held_out_r2"] if held else ["rmse", "r2"]
     table = [["", "size", *(key.replace("held_out_", "held-out ") for key in keys), "formula"]]
@@ -172,6 +194,23 @@ def _as_text(answer: Any) -> str:
         f"{aligned(table)}\n\n"
         f"Fitted to {counted(answer['fitted_rows'], 'row')}, with {held:,} held out; "
         f"{counted(answer['evaluations'], 'evaluation')}, seed {answer['seed']}.\n"
+        f"{_errors_as_text(answer, loss)}\n"
         "* The best trade of error against size, on the fitted rows:\n\n"
         f"{printed_name(answer['target'])} = {answer['formula']}"
     )
+
+
+def _errors_as_text(answer: Any, loss: str) -> str:
+    def lines(numbers: list[int]) -> str:
+        return f"line{'s' if len(numbers) > 1 else ''} {listed(numbers)}"
+
+    left_out = answer["outlier_lines"]
+    held_out = answer["held_out_outlier_lines"]
+    sentences = [f"The errors {'are' if loss == 'auto' else 'were taken to be'} {answer['noise']}."]
+    if left_out:
+        sentences.append(f"Outliers, left out of the fit: {lines(left_out)}.")
+    if held_out:
+        sentences.append(f"Held out, and far from the formula: {lines(held_out)}.")
+    if left_out or held_out:
+        sentences.append("The figures above count every row.")
+    return " ".join(sentences)

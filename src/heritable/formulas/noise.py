@@ -5,8 +5,9 @@ description length (Bartlett, Desmond and Ferreira, 2023).
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +26,13 @@ _LIMIT = 5.0  # standard deviations, beyond which a row among many is an outlier
 _MOST_OUTLIERS = 0.1  # of the rows
 _NEIGHBOURS = 3
 _REWEIGHTINGS = 3
-_NODE_GAIN = 0.003  # the least share of the loss that a node must remove, however many the rows
+# Times the squared size, this is added to log(loss). It spares a short law, while the 40th node of
+# an approximation must remove about 1% of the loss, however many the rows.
+_BULK = 1.2e-4
+_EASING, _MOST_EASING = 3.0, 0.35  # times the share of the variance that is missed, and at most
+_ALIKE = 0.25  # Weights whose powers differ by less serve the same search.
 _NAMED_ROWS = 10
+_ROUNDING = 1e-9  # the relative error of an exact formula
 
 
 @dataclass(frozen=True)
@@ -35,10 +41,12 @@ class Noise:
 
     power: their spread grows as this power of the prediction: 0 (even), 0.5 or 1 (proportional).
     outliers: the positions of the rows that were left out of the fit, counted from 0.
+    floor: the size of the prediction below which the errors stop shrinking.
     """
 
     power: float
     outliers: tuple[int, ...]
+    floor: float = field(repr=False)
 
     @property
     def kind(self) -> str:
@@ -47,40 +55,68 @@ class Noise:
     def __str__(self) -> str:
         if not self.outliers:
             return f"errors are {self.kind}, with no outliers"
-        rows = ", ".join(map(str, self.outliers[:_NAMED_ROWS]))
-        if len(self.outliers) > _NAMED_ROWS:
-            rows += f" and {len(self.outliers) - _NAMED_ROWS:,} more"
-        return f"errors are {self.kind}; rows left out as outliers: {rows}"
+        return f"errors are {self.kind}; rows left out as outliers: {listed(self.outliers)}"
+
+    def far_rows(self, predicted: Floats, y: Floats, weights: Floats, unseen: Ints) -> Ints:
+        """Those of the `unseen` rows that are as far out as an outlier among the others is."""
+        is_fitted = weights > 0
+        is_fitted[[*unseen, *self.outliers]] = False
+        with np.errstate(all="ignore"):
+            errors = np.maximum(abs(y - predicted), _ROUNDING * abs(y[is_fitted]).mean())
+            sizes = errors * np.sqrt(weights) / _shape(predicted, self.power, self.floor)
+            limit = _deviations(is_fitted.sum()) * np.sqrt(np.mean(sizes[is_fitted] ** 2))
+        return unseen[sizes[unseen] > limit]
+
+
+def listed(rows: Sequence[int]) -> str:
+    left = len(rows) - _NAMED_ROWS
+    return ", ".join(map(str, rows[:_NAMED_ROWS])) + (f" and {left:,} more" if left > 0 else "")
 
 
 @dataclass(frozen=True)
 class Weighting:
     """Factors for the weights of the rows of a `Data`. An outlier's is zero."""
 
-    power: float
+    power: float  # of the errors
+    weighted_power: float  # that the factors make up for
+    floor: float
     factors: Floats
     residuals: Floats
+
+    def eased(self, missed: float) -> "Weighting":
+        """With weights that are more even, the more of the variance the formula misses.
+
+        A rough formula errs in its own right, and full weights would let it neglect the large
+        values. The easing is the standard deviation that is left in log(size of the errors).
+        """
+        unevenness = float(np.log(self.factors).std()) / 2
+        easing = min(_EASING * missed, _MOST_EASING)
+        share = 1 - easing / unevenness if unevenness > easing else 0.0
+        return replace(self, weighted_power=share * self.power, factors=self.factors**share)
 
     def serves(self, newer: "Weighting") -> bool:
         """Whether a search under these weights is nearly as good as one under the newer."""
         squares = self.factors * newer.residuals**2
         is_unspoilt = squares[newer.factors == 0].sum() <= squares.sum() / 4
         is_whole = (self.factors[newer.factors > 0] > 0).all()
-        return bool(self.power == newer.power and is_unspoilt and is_whole)
+        is_alike = abs(self.weighted_power - newer.weighted_power) < _ALIKE
+        return bool(is_alike and is_unspoilt and is_whole)
 
     def noise(self, data: Data, X: FloatRows, y: Floats, weights: Floats) -> Noise:
         """In terms of the rows as they were given."""
         left_out = np.flatnonzero(self.factors == 0)
         known = {(*data.X[row], data.y[row]) for row in left_out}
         rows = np.flatnonzero(np.isin(y, data.y[left_out]) & (weights > 0))
-        return Noise(self.power, tuple(int(row) for row in rows if (*X[row], y[row]) in known))
+        outliers = tuple(int(row) for row in rows if (*X[row], y[row]) in known)
+        return Noise(self.power, outliers, self.floor)
 
 
 def first_weightings(data: Data, loss: str) -> list[Weighting]:
     """Before there is a formula, the target itself stands in for the prediction."""
     nothing = np.zeros(data.rows)
-    even = Weighting(0.0, np.ones(data.rows), nothing)
-    relative = Weighting(1.0, _shape(data.y, 1.0, _floors(data.y)[0]) ** -2, nothing)
+    floor = _floors(data.y)[0]
+    even = Weighting(0.0, 0.0, floor, np.ones(data.rows), nothing)
+    relative = Weighting(1.0, 1.0, floor, _shape(data.y, 1.0, floor) ** -2, nothing)
     if loss != "auto":
         return [relative if loss == "relative" else even]
     sizes = abs(data.y)
@@ -90,13 +126,15 @@ def first_weightings(data: Data, loss: str) -> list[Weighting]:
 def description_length(tree: Tree, loss: float, rows: int, node_cost: float) -> float:
     """In units of chi-squared. Each constant uses up a row, being as precise as the fit."""
     constants = _constants(tree)
-    choices = max(constants, size_of(tree) / 3)
+    size = size_of(tree)
+    choices = max(constants, size / 3)
     if (spare := rows - choices) <= 0:
         return math.inf
     few_rows = 2 * choices * (choices + 1) / spare  # after Hurvich and Tsai (1989)
     # A handful of rows could never pay the whole cost, even for a line.
-    node_cost = min(max(node_cost, _NODE_GAIN * rows), 0.6 * rows)
-    return (rows - constants) * math.log(loss) + node_cost * size_of(tree) + few_rows
+    node_cost = min(node_cost, 0.6 * rows)
+    formula = node_cost * size + _BULK * rows * size**2
+    return (rows - constants) * math.log(loss) + formula + few_rows
 
 
 @dataclass(frozen=True)
@@ -107,13 +145,14 @@ class _Model:
     power: float
     floor: float
     limit: float  # on the size of a residual, once it is divided by its shape
+    missed: float  # the share of the weighted variance
     length: float  # of the description of the data
 
     def weighting(self, data: Data) -> Weighting:
         predicted = predictions(self.tree, data.X.T.__getitem__, data.rows)
         predicted = np.where(np.isfinite(predicted), predicted, data.y)
         factors = _shape(predicted, self.power, self.floor) ** -2
-        return Weighting(self.power, factors, data.y - predicted)
+        return Weighting(self.power, self.power, self.floor, factors, data.y - predicted)
 
 
 class NoiseFinder:
@@ -144,8 +183,15 @@ class NoiseFinder:
             # The limit was set on the sample, whose weights sum to 1 by themselves.
             share = self.data.given[: self.sample.rows].sum()
             scores = _scores(weighting, self.data.given / share) / best.limit
+            if self.is_robust:
+                weighting = weighting.eased(best.missed)
             weighting.factors[_isolated(scores, self.data, best.tree)] = 0
         return weighting
+
+    def best_trees(self, count: int) -> list[Tree]:
+        """Of those that have been studied, each with its constants fitted under its own model."""
+        models = sorted(self.models.values(), key=lambda model: model.length)
+        return [model.tree for model in models[:count] if model.length < math.inf]
 
     def _reweighted(self, tree: Tree) -> _Model:
         model, factors = self._model(tree)
@@ -168,7 +214,7 @@ class NoiseFinder:
         predicted = predictions(tree, sample.X.T.__getitem__, sample.rows)
         plain = tidy(tree)
         spare = max(sample.rows - _constants(plain), 1)
-        best = _Model(tree, 0.0, 1.0, math.inf, math.inf), np.ones(sample.rows)
+        best = _Model(tree, 0.0, 1.0, math.inf, 1.0, math.inf), np.ones(sample.rows)
         if not np.isfinite(predicted).all():
             return best
         for power, floor in self.shapes:
@@ -193,7 +239,7 @@ class NoiseFinder:
             length += 2 * np.log(sample.rows * sizes[~is_kept]).sum()
             length += _UNEVEN * bool(power)
             if length < best[0].length:
-                best = _Model(tree, power, floor, limit, length), factors * is_kept
+                best = _Model(tree, power, floor, limit, missed, length), factors * is_kept
         return best
 
 
@@ -215,6 +261,11 @@ def _scores(weighting: Weighting, given: Floats) -> Floats:
     return weighting.residuals * np.sqrt(given * weighting.factors)
 
 
+def _deviations(freedom: Any) -> Any:
+    """How many make an outlier. With few rows the limit widens, much as Student's t does."""
+    return _LIMIT * (1 + 8 / freedom)
+
+
 def _limit(sizes: Floats, spare: int) -> float:
     """The first size that is far beyond the root mean square of all the smaller ones."""
     rows = len(sizes)
@@ -222,7 +273,7 @@ def _limit(sizes: Floats, spare: int) -> float:
     counts = np.arange(rows - int(_MOST_OUTLIERS * rows), rows)
     freedom = np.maximum(counts - (rows - spare), 1)
     deviations = np.sqrt(np.cumsum(sizes**2)[counts - 1] / freedom)
-    limits = _LIMIT * (1 + 8 / freedom) * deviations  # much as Student's t widens
+    limits = _deviations(freedom) * deviations
     limits = limits[sizes[counts] > limits]
     return float(limits[0]) if len(limits) else math.inf
 

@@ -1,5 +1,6 @@
 """Whether a formula has a value throughout a box, by interval arithmetic (Keijzer, 2003)."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -12,14 +13,19 @@ POLE_FACTOR = 2.0  # multiplies the loss of a formula that may have a pole
 _SPLITS, _MOST_BOXES = 24, 1024
 
 
-def may_have_pole(tree: Tree, low: Floats, high: Floats) -> bool:
-    """A gap counts too. Intervals overstate a range, so each box in doubt is halved."""
+def may_have_pole(
+    tree: Tree, low: Floats, high: Floats, centre: float = 0.0, reach: float = math.inf
+) -> bool:
+    """A gap counts too, and so does a spike: a value beyond `reach` of the `centre`.
+
+    Intervals overstate a range, so each box in doubt is halved.
+    """
     used = sorted({node for node in nodes(tree) if isinstance(node, int)})
     lows, highs = low[used, None], high[used, None]  # a column for each box
     for split in range(_SPLITS):
         with np.errstate(all="ignore"):
             bounds = _bounds(tree, dict(zip(used, np.stack([lows, highs], axis=1), strict=True)))
-        in_doubt = ~np.isfinite(bounds).all(axis=0)
+        in_doubt = ~(abs(bounds - centre) < reach).all(axis=0)
         if not in_doubt.any():
             return False
         if not used or in_doubt.sum() > _MOST_BOXES:

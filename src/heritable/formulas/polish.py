@@ -20,8 +20,9 @@ from heritable.formulas.symbols import (
     formula_space,
     symbol_of,
 )
-from heritable.native import FloatRows, Floats, Ints, Words
+from heritable.native import FloatRows, Floats, Ints, WordRows, Words
 from heritable.spaces.composite import fields_of
+from heritable.spaces.tree import Tree as Space
 
 _MOST_STEPS, _FEWEST_STEPS, _BLOCK_STEPS = 30, 4, 2000  # Many rows get fewer steps.
 _ROUNDING = 0.3  # what rounding a constant may add to chi-squared
@@ -39,6 +40,27 @@ def tree_of(flat: Any, customs: Sequence[Custom] = ()) -> Tree:
         else:
             stack.append((names[symbol], *(stack.pop() for _ in range(1 + (symbol <= POW)))))
     return stack[0]
+
+
+def genomes_of(trees: Sequence[Tree], space: Space) -> WordRows:
+    """Points of a `formula_space`, from trees that begin with an offset and a scale."""
+    flats = np.zeros(len(trees), space.dtype)
+    for flat, tree in zip(flats, trees, strict=True):
+        _spell(tree, flat)
+    return flats.view(np.uint64).reshape(len(trees), space.width)
+
+
+def _spell(tree: Tree, flat: Any) -> None:
+    """The inverse of `tree_of`."""
+    flat["f0"] = size_of(tree)
+    symbols = flat["f1"]
+    numbers = flat["f2"]
+    for place, node in enumerate(nodes(tree)):
+        if isinstance(node, float):
+            symbols[place] = CONSTANT
+            numbers[place] = node
+        else:
+            symbols[place] = VARIABLE + node if isinstance(node, int) else symbol_of(node[0])
 
 
 class Polisher:
@@ -91,19 +113,12 @@ class Polisher:
         return places[(self.symbols == CONSTANT) & (is_fixed == 0) & (places < self.flat["f0"])]
 
     def _write(self, tree: Tree) -> None:
-        self.flat["f0"] = size_of(tree)
+        _spell(tree, self.flat)
         self.fitter.is_fixed[:] = False
         self.is_exponent = np.zeros(len(self.symbols), bool)
         for place, node in enumerate(nodes(tree)):
-            if isinstance(node, float):
-                self.symbols[place] = CONSTANT
-                self.numbers[place] = node
-            elif isinstance(node, int):
-                self.symbols[place] = VARIABLE + node
-            else:
-                self.symbols[place] = symbol_of(node[0])
-                if node[0] == "pow":
-                    self.is_exponent[place + size_of(node) - 1] = True
+            if isinstance(node, tuple) and node[0] == "pow":
+                self.is_exponent[place + size_of(node) - 1] = True
 
     def _fit(self) -> float:
         steps = min(max(_BLOCK_STEPS // self.fitter.count, _FEWEST_STEPS), _MOST_STEPS)

@@ -27,11 +27,11 @@ from heritable.formulas.noise import (
     first_weightings,
 )
 from heritable.formulas.poles import POLE_FACTOR, may_have_pole
-from heritable.formulas.polish import Polisher
+from heritable.formulas.polish import Polisher, genomes_of
 from heritable.formulas.risk import Risk
 from heritable.formulas.search import FormulaSearch
 from heritable.formulas.stages import Stages
-from heritable.formulas.starts import starting_genomes
+from heritable.formulas.starts import starting_trees
 from heritable.formulas.symbols import CORE, chosen_functions, formula_space
 from heritable.native import FloatRows, Floats
 from heritable.native.kernels import notices
@@ -104,8 +104,9 @@ def regress(
     space = formula_space(data.columns, max_size + CORE + _SPARE_NODES)
     threads = threads or config.NUMBA_NUM_THREADS
 
-    def begin() -> tuple[FormulaSearch, Risk, Optimizer]:
-        search = FormulaSearch(space, data, allowed, max_size + CORE, threads, starts)
+    def begin(inherited: list[Tree]) -> tuple[FormulaSearch, Risk, Optimizer]:
+        genomes = genomes_of([*starts, *inherited], space)
+        search = FormulaSearch(space, data, allowed, max_size + CORE, threads, genomes)
         risk = Risk(space, data, data.searched, _UNSEEN_BLOCKS, rng)
         own_seed = seed + len(stages.attempts)
         return search, risk, Optimizer(risk, algorithm=search, seed=own_seed, threads=1)
@@ -117,7 +118,7 @@ def regress(
         return Regression(front, chosen, stages.nfev, seed, weighting.noise(data, X, y, weights))
 
     with notices(True):
-        starts = starting_genomes(initial, names, data, space, max_size, seed)
+        starts = starting_trees(initial, names, data, max_size, seed)
         finder = NoiseFinder(data, loss, max_size + CORE, rng)
         stages = Stages(begin, finder, first_weightings(data, loss))
         try:
@@ -137,6 +138,8 @@ def _judged(
     risk = Risk(polisher.space, data, len(data.blocks), _LAST_UNSEEN_BLOCKS, rng)
     judged = []
     ranges = data.X.min(axis=0), data.X.max(axis=0)
+    # A spread that is small beside the range marks a target over decades, whose law reaches far.
+    reach = max(np.ptp(data.y), data.spread) ** 2 / data.spread
     constant = "add", data.mean, ("mul", 0.0, 0.0)
     with np.errstate(all="ignore"):
         forms = map(polisher.polish, dict.fromkeys([constant, *found]))
@@ -146,7 +149,7 @@ def _judged(
             if size_of(tree) <= max_size and missed < math.inf:
                 polisher.load(tree)
                 loss = max(risk.score(polisher.genome), missed, 100 * data.exact)
-                if loss > 100 * data.exact and may_have_pole(tree, *ranges):
+                if loss > 100 * data.exact and may_have_pole(tree, *ranges, data.mean, reach):
                     loss *= POLE_FACTOR
                 judged.append((size_of(tree), loss, missed, tree))
     front = list[Formula]()

@@ -79,7 +79,7 @@ class _Lineages(Job):
     space: Tree
     front: _Front
     broods: list[Brood]  # by thread
-    starts: WordRows  # the user's, which are the first children
+    starts: WordRows  # the first children: the user's formulas, and those of earlier searches
     rows: Ints
     children: Ints  # rows too
     parsimonies: Floats
@@ -249,7 +249,7 @@ class FormulaSearch(Algorithm):
     def front(self) -> WordRows:
         """With the best that was scored, which a run that ends within a batch has not told.
 
-        The user's starts are there too, as the search may have scored only some of them.
+        The starts are there too, as the search may have scored only some of them.
         """
         front, pool = self._lineages.front, self._lineages.pool
         rows = list(front.rows[: front.count])

@@ -13,6 +13,7 @@ from heritable.formulas.search import FormulaSearch
 
 _FIRST_SHARE = 0.1  # of the budget, for each weighting that is tried blindly
 _STUDIES = (0.3, 0.5)  # the shares of the budget after which the errors are studied again
+_INHERITED = 6  # formulas, with which a search under new weights begins
 _SHORTENING_EVALS = 1500
 
 
@@ -27,11 +28,11 @@ class _Attempt:
 
 
 class Stages:
-    """`begin` makes a search for the data as they are weighted when it is called."""
+    """`begin` makes a search for the data as they are then weighted, from the trees it is given."""
 
     def __init__(
         self,
-        begin: Callable[[], tuple[FormulaSearch, Risk, Optimizer]],
+        begin: Callable[[list[Tree]], tuple[FormulaSearch, Risk, Optimizer]],
         finder: NoiseFinder,
         firsts: list[Weighting],
     ) -> None:
@@ -73,7 +74,7 @@ class Stages:
 
     def _attempt(self, weighting: Weighting) -> _Attempt:
         self.finder.data.weigh(weighting.factors)
-        self.attempts.append(_Attempt(weighting, *self.begin()))
+        self.attempts.append(_Attempt(weighting, *self.begin(self.finder.best_trees(_INHERITED))))
         return self.attempts[-1]
 
     def _left(self, rules: Rules, share: float) -> tuple[int | None, float | None]:

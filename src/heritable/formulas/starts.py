@@ -14,10 +14,8 @@ from heritable.formulas.algebra import Tree, size_of
 from heritable.formulas.custom import Custom
 from heritable.formulas.data import Data
 from heritable.formulas.folding import Folder
-from heritable.formulas.polish import Polisher
+from heritable.formulas.polish import Polisher, tree_of
 from heritable.formulas.symbols import CORE, FUNCTIONS, OFFSET, SCALE, function_of
-from heritable.native import WordRows
-from heritable.spaces.tree import Tree as Space
 
 _MOST_STARTS = 16  # one for each lineage
 _GUESSES, _STEPS, _TOLERANCE = 200, 30, 1e-6
@@ -27,31 +25,28 @@ _QUOTED = re.compile(r"`((?:[^`]|``)+)`")
 _NAMED_CONSTANTS = {"pi": math.pi}
 
 
-def starting_genomes(
-    texts: Any, names: Sequence[str], data: Data, space: Space, max_size: int, seed: int
-) -> WordRows:
-    """Genomes of `space`. Each has the best constants that fits from many guesses reach."""
+def starting_trees(
+    texts: Any, names: Sequence[str], data: Data, max_size: int, seed: int
+) -> list[Tree]:
+    """Each has the best constants that fits from many guesses reach."""
     instance("initial", texts, list | tuple | None, 'a list such as ["a*x0**2"]')
     texts = texts or []
     if len(texts) > _MOST_STARTS:
         raise ValueError(f"initial takes up to {_MOST_STARTS} formulas, not {len(texts)}")
-    flats = np.zeros(len(texts), space.dtype)
+    trees = []
     rng = np.random.default_rng(seed)
-    for flat, text in zip(flats, texts, strict=True):
+    for text in texts:
         instance("each of initial", text, str, 'the text of a formula, such as "a*x0**2"')
         try:
             with np.errstate(all="ignore"):
-                fitted = _fitted(_Reader(text, names, data.customs), data, max_size, rng)
+                trees.append(_fitted(_Reader(text, names, data.customs), data, max_size, rng))
         except ValueError as error:
             raise ValueError(f"the initial formula {text!r} {error}") from None
-        flat["f0"] = size = fitted["f0"]
-        flat["f1"][:size] = fitted["f1"][:size]
-        flat["f2"][:size] = fitted["f2"][:size]
-    return flats.view(np.uint64).reshape(len(texts), space.width)
+    return trees
 
 
-def _fitted(reader: "_Reader", data: Data, max_size: int, rng: np.random.Generator) -> Any:
-    """In flat form, with its constants merged as the search keeps them."""
+def _fitted(reader: "_Reader", data: Data, max_size: int, rng: np.random.Generator) -> Tree:
+    """With an offset and a scale in front, and its constants merged as the search keeps them."""
     tree = reader.tree(dict.fromkeys(reader.free, 1.0))
     if isinstance(tree, float):
         raise ValueError(f"uses none of the columns, such as {reader.names[0]!r}")
@@ -76,7 +71,7 @@ def _fitted(reader: "_Reader", data: Data, max_size: int, rng: np.random.Generat
             least = loss
     if best is None:
         raise ValueError("has no value in some rows, never varies, or oscillates between the rows")
-    return best
+    return tree_of(best, data.customs)
 
 
 class _Reader:

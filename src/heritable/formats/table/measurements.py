@@ -22,12 +22,16 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Measurements:
-    """The complete rows of a table. `notes` has a line for each thing left out or converted."""
+    """The complete rows of a table, which begin on `lines` of the file.
+
+    `notes` has a sentence for each thing left out or converted.
+    """
 
     variables: dict[str, Floats]
     target: str
     y: Floats
     weights: Floats | None
+    lines: list[int]
     notes: list[str]
 
 
@@ -72,11 +76,13 @@ def read_measurements(
             names = _listed(list(map(quoted, indicators)))
             notes.append(f"Read column {quoted(column.heading)} as 1 or 0 for {names}.")
 
+    lines = np.array(table.lines)[rows].tolist()
     given = None if weights is None else numbers[needed[1]][rows]
     if given is not None and given.min() < 0:
-        line = np.array(table.lines)[rows][given.argmin()]
+        line = lines[given.argmin()]
         raise table.sheet.file.error(f"column {quoted(needed[1])} holds a negative weight", line)
-    return Measurements(values, uncommented(needed[0]), numbers[needed[0]][rows], given, notes)
+    y = numbers[needed[0]][rows]
+    return Measurements(values, uncommented(needed[0]), y, given, lines, notes)
 
 
 def _read(path: FilePath, target: str) -> Table:
