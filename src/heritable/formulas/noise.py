@@ -17,6 +17,7 @@ from heritable.formulas.formula import predictions
 from heritable.formulas.interpreter import BLOCK
 from heritable.formulas.poles import POLE_FACTOR, may_have_pole
 from heritable.formulas.polish import Polisher
+from heritable.formulas.spikes import spike_heights
 from heritable.native import FloatRows, Floats, Ints
 
 LOSSES = {"auto": (0.0, 0.5, 1.0), "squared": (0.0,), "relative": (1.0,)}  # the powers to try
@@ -180,13 +181,27 @@ class NoiseFinder:
             if best is None or best.length == math.inf:
                 return None
             weighting = best.weighting(self.data)
-            # The limit was set on the sample, whose weights sum to 1 by themselves.
-            share = self.data.given[: self.sample.rows].sum()
-            scores = _scores(weighting, self.data.given / share) / best.limit
             if self.is_robust:
+                outliers = self._outliers(best, weighting)
                 weighting = weighting.eased(best.missed)
-            weighting.factors[_isolated(scores, self.data, best.tree)] = 0
+                weighting.factors[outliers] = 0
         return weighting
+
+    def _outliers(self, model: _Model, weighting: Weighting) -> Ints:
+        """Where the formula hides one under a spike, the spike is added to the row's residual."""
+        data = self.data
+        searched = self.sample.rows
+        # The limit was set on the sample, whose weights sum to 1 by themselves.
+        scales = np.sqrt(data.given / data.given[:searched].sum() * weighting.factors)
+        scores = weighting.residuals * scales
+        outliers = _isolated(scores / model.limit, data, model.tree)
+        heights = spike_heights(model.tree, data.X[:searched])
+        deviation = np.sqrt(np.mean(scores[abs(scores) <= model.limit] ** 2))
+        hidden = np.flatnonzero(abs(heights) * scales[:searched] > _LIMIT * deviation)
+        if len(outliers) + len(hidden) > _MOST_OUTLIERS * data.rows:
+            return outliers
+        weighting.residuals[hidden] += heights[hidden]
+        return np.union1d(outliers, hidden)
 
     def best_trees(self, count: int) -> list[Tree]:
         """Of those that have been studied, each with its constants fitted under its own model."""
@@ -255,10 +270,6 @@ def _floors(y: Floats) -> list[float]:
 
 def _shape(predicted: Floats, power: float, floor: float) -> Floats:
     return np.minimum(np.hypot(predicted / floor, 1), 1e50) ** power
-
-
-def _scores(weighting: Weighting, given: Floats) -> Floats:
-    return weighting.residuals * np.sqrt(given * weighting.factors)
 
 
 def _deviations(freedom: Any) -> Any:
