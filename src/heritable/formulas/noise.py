@@ -195,7 +195,7 @@ class NoiseFinder:
         scales = np.sqrt(data.given / data.given[:searched].sum() * weighting.factors)
         scores = weighting.residuals * scales
         outliers = _isolated(scores / model.limit, data, model.tree)
-        heights = spike_heights(model.tree, data.X[:searched])
+        heights = spike_heights(model.tree, data.X[:searched], scales[:searched])
         deviation = np.sqrt(np.mean(scores[abs(scores) <= model.limit] ** 2))
         hidden = np.flatnonzero(abs(heights) * scales[:searched] > _LIMIT * deviation)
         if len(outliers) + len(hidden) > _MOST_OUTLIERS * data.rows:

@@ -22,9 +22,9 @@ USUAL = {
     "log": np.log,
     "sin": np.sin,
     "cos": np.cos,
+    "tanh": np.tanh,
 }
 FUNCTIONS = USUAL | {
-    "tanh": np.tanh,
     "abs": np.abs,
     "arctan": np.arctan,
     "arcsin": np.arcsin,
