@@ -117,13 +117,11 @@ def heritable(data, seed, seconds=SECONDS, functions=None):
     return judged(model.fit(X, y).predict(fresh), truth, model.to_sympy())
 
 
-def operon(data, seed, noise):
-    """Its own choice, and the member of its front that is best on the test rows."""
+def fitted_operon(X, y, seed, noise, seconds=SECONDS, functions=OPERONS_FUNCTIONS):
     from pyoperon.sklearn import SymbolicRegressor
 
-    X, y, fresh, truth = data
-    model = SymbolicRegressor(
-        allowed_symbols=",".join(["add,sub,mul,constant,variable", *OPERONS_FUNCTIONS]),
+    return SymbolicRegressor(
+        allowed_symbols=",".join(["add,sub,mul,constant,variable", *functions]),
         max_length=50,
         population_size=500,
         objectives=["r2", "length"],
@@ -132,10 +130,16 @@ def operon(data, seed, noise):
         uncertainty=[noise],
         generations=10**6,
         max_evaluations=10**9,
-        max_time=SECONDS,
+        max_time=seconds,
         n_threads=1,
         random_state=seed,
     ).fit(np.asfortranarray(X), y)
+
+
+def operon(data, seed, noise):
+    """Its own choice, and the member of its front that is best on the test rows."""
+    X, y, fresh, truth = data
+    model = fitted_operon(X, y, seed, noise)
     front = [member["tree"] for member in model.pareto_front_]
     best = min(front, key=lambda tree: missed(model.evaluate_model(tree, fresh), truth))
     return [

@@ -103,3 +103,20 @@ def test_it_needs_no_extra(file):
     code = f"{blocked}; from heritable.cli import main; main()"
     command = [sys.executable, "-c", code, "fit", file, *QUICK, "--ignore", "trial"]
     assert "period = " in subprocess.check_output(command, text=True)
+
+
+def test_outliers_are_named_by_their_lines(file):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 30, 80)
+    y = 3 * x**2 * rng.normal(1, 0.02, 80)
+    is_held = np.random.default_rng(1).permutation(80) < 20
+    fitted, held = np.flatnonzero(~is_held)[30], np.flatnonzero(is_held)[5]
+    y[[fitted, held]] *= 10
+    rows = "".join(f"{one},{other}\n" for one, other in zip(x, y, strict=True))
+    file.write_text(f"A title\n\nx,period\nNA,1\n{rows}")  # Row 0 is on line 5.
+    assert (
+        f"The errors are proportional. Outliers, left out of the fit: line {fitted + 5}. "
+        f"Held out, and far from the formula: line {held + 5}."
+    ) in fit(file).stdout
+    answer = json.loads(fit(file, "--json", "--loss", "squared").stdout)
+    assert (answer["noise"], answer["outlier_lines"]) == ("even", [])

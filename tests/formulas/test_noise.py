@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from heritable.formulas.poles import may_have_pole
+from heritable.formulas.spikes import spike_heights
 from heritable.sklearn import SymbolicRegressor
 
 
@@ -51,6 +52,26 @@ def test_a_narrow_peak_is_not_taken_for_outliers():
     assert not fitted(x[:, None], y, max_evals=1000).noise_.outliers
 
 
+@pytest.mark.parametrize(("row", "width", "height"), [(40, 1e-3, 5), (99, 1e-3, 5), (40, 0.2, 0)])
+def test_a_spike_is_a_peak_that_one_row_has_to_itself(row, width, height):
+    X = np.c_[np.linspace(0, 10, 100)]
+    peak = "exp", ("mul", -(width**-2), ("square", ("sub", 0, X[row, 0].item())))
+    heights = spike_heights(("add", ("mul", 0.01, 0), ("mul", 5.0, peak)), X, np.ones(100))
+    np.testing.assert_allclose(heights, height * (np.arange(100) == row), atol=0.01)
+
+
+def test_outliers_are_not_hidden_under_spikes():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = np.exp(rng.uniform(0, 1.4, (100, 3)))
+        law = 40 * X[:, 1] * np.exp(-5 / X[:, 0])
+        y = law + rng.normal(0, 0.003, 100)
+        y[[7, 57]] *= 10
+        model = fitted(X, y, max_evals=6000)
+        assert model.noise_.outliers == (7, 57)
+        assert model.formula_.columns == [0, 1]
+
+
 def test_a_stated_loss_is_kept_to():
     X, law, noise = energies()
     y = law * (1 + 0.03 * noise)
@@ -94,3 +115,9 @@ def test_five_points_on_a_line_give_the_line():
 )
 def test_poles_and_gaps_between_1_and_3(tree, has_pole):
     assert may_have_pole(tree, np.ones(2), np.full(2, 3.0)) == has_pole
+
+
+def test_a_bounded_spike_counts_if_it_is_beyond_reach():
+    spike = "div", 1.0, ("add", ("square", ("sub", 0, 1.7)), 1e-4)
+    box = np.ones(1), np.full(1, 3.0)
+    assert [may_have_pole(spike, *box, 0.0, reach) for reach in (9000, 11_000)] == [True, False]

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from heritable.errors import Interrupted
 from heritable.formulas.symbols import FUNCTIONS
-from heritable.native import threads
+from heritable.native import crew
 from heritable.sklearn import SymbolicRegressor
 
 RNG = np.random.default_rng(0)
@@ -144,14 +144,14 @@ def test_weights_decide_which_rows_count():
 
 
 def test_every_core_is_used_and_changes_nothing(monkeypatch):
-    rng, lanes, run = np.random.default_rng(1), set(), threads.run_without_gil
+    rng, lanes, serve = np.random.default_rng(1), set(), crew.serve
     x = rng.uniform(1, 3, (4000, 3))
     y = np.sin(x[:, 0] * x[:, 1]) / x[:, 2] + 0.01 * rng.normal(size=len(x))
     alone = fitted(x, y, max_evals=800)
     monkeypatch.setattr(config, "NUMBA_NUM_THREADS", 3)
-    monkeypatch.setattr(threads, "run_without_gil", lambda *job: (lanes.add(job[-1]), run(*job)))
+    monkeypatch.setattr(crew, "serve", lambda *shift: (lanes.add(shift[-1]), serve(*shift)))
     assert fitted(x, y, max_evals=800, n_jobs=None).front_ == alone.front_
-    assert lanes == {0, 1, 2}
+    assert lanes == {1, 2}
 
 
 def test_rows_beyond_the_searchs_sample_sharpen_the_constants():

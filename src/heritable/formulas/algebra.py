@@ -17,14 +17,16 @@ Sum = dict[Product, float]  # with the coefficient of each
 
 def nodes(tree: Tree) -> Iterator[Tree]:
     """In prefix order."""
-    yield tree
-    if isinstance(tree, tuple):
-        for argument in tree[1:]:
-            yield from nodes(argument)
+    waiting = [tree]
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if isinstance(node, tuple):
+            waiting += node[:0:-1]
 
 
 def size_of(tree: Tree) -> int:
-    return sum(1 for _ in nodes(tree))
+    return 1 + sum(map(size_of, tree[1:])) if isinstance(tree, tuple) else 1
 
 
 def tidy(tree: Tree) -> Tree:

@@ -50,6 +50,7 @@ class Data(Struct):
         self.node_cost = max(by_chance, 8 / self.rows**0.3)  # Few rows are far easier to fit.
         self.function_cost = _FUNCTION_NODES * by_chance / max(self.rows, _FEW_ROWS)
         self.X = table[:, :-2]
+        self.ranges = self.X.min(axis=0), self.X.max(axis=0)
         self.y = table[:, -2]
         self.given = table[:, -1] / table[:, -1].sum()
         self.steps = np.array([_steps(values) for values in self.X.T])

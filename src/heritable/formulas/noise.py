@@ -161,7 +161,6 @@ class NoiseFinder:
 
     def __init__(self, data: Data, loss: str, max_size: int, rng: np.random.Generator) -> None:
         self.data = data
-        self.ranges = data.X.min(axis=0), data.X.max(axis=0)
         self.is_robust = loss == "auto"
         rows = slice(data.searched * BLOCK)
         self.sample = Data(data.X[rows], data.y[rows], data.given[rows], rng, data.customs)
@@ -218,7 +217,7 @@ class NoiseFinder:
             if not trial.length < model.length - 1:
                 break
             model = trial
-        if may_have_pole(model.tree, *self.ranges):  # It may be there to pass through an outlier.
+        if may_have_pole(model.tree, *self.data.ranges):  # It may serve only an outlier.
             return replace(model, length=model.length + self.sample.rows * math.log(POLE_FACTOR))
         return model
 
@@ -242,7 +241,7 @@ class NoiseFinder:
             if not np.ptp(y[sizes <= limit]):  # The rare values are all that there is to explain.
                 limit = math.inf
             is_kept = sizes <= limit
-            kept = np.count_nonzero(is_kept)
+            kept = int(is_kept.sum())
             weights = weights * is_kept
             variance = weights @ (y - weights @ y / weights.sum()) ** 2
             missed = max(np.sum(sizes[is_kept] ** 2) / variance, 1e-16)

@@ -15,7 +15,7 @@ from heritable.engine.optimizer import Optimizer
 from heritable.engine.stopping import Rules
 from heritable.errors import Interrupted
 from heritable.formats.limits import MAX_MAGNITUDE
-from heritable.formulas.algebra import Tree, size_of
+from heritable.formulas.algebra import Tree, size_of, tidy
 from heritable.formulas.constants import with_errors
 from heritable.formulas.data import Data
 from heritable.formulas.formula import Formula, predictions
@@ -28,8 +28,8 @@ from heritable.formulas.noise import (
 )
 from heritable.formulas.poles import POLE_FACTOR, may_have_pole
 from heritable.formulas.polish import Polisher, genomes_of
-from heritable.formulas.risk import Risk
-from heritable.formulas.search import FormulaSearch
+from heritable.formulas.risk import Risk, Risks
+from heritable.formulas.search import LINEAGES, FormulaSearch
 from heritable.formulas.stages import Stages
 from heritable.formulas.starts import starting_trees
 from heritable.formulas.symbols import CORE, chosen_functions, formula_space
@@ -102,14 +102,14 @@ def regress(
     max_size = min(max_size, 2 * data.rows)  # A larger formula could pass through every row.
     # The offset and the scale may yet be pruned, so the search does not count them.
     space = formula_space(data.columns, max_size + CORE + _SPARE_NODES)
-    threads = threads or config.NUMBA_NUM_THREADS
+    lanes = min(threads or config.NUMBA_NUM_THREADS, LINEAGES)
 
-    def begin(inherited: list[Tree]) -> tuple[FormulaSearch, Risk, Optimizer]:
+    def begin(inherited: list[Tree]) -> tuple[FormulaSearch, Risks, Optimizer]:
         genomes = genomes_of([*starts, *inherited], space)
-        search = FormulaSearch(space, data, allowed, max_size + CORE, threads, genomes)
-        risk = Risk(space, data, data.searched, _UNSEEN_BLOCKS, rng)
+        risks = Risks(Risk(space, data, data.searched, _UNSEEN_BLOCKS, rng), lanes, LINEAGES)
+        search = FormulaSearch(space, data, allowed, max_size + CORE, risks, genomes)
         own_seed = seed + len(stages.attempts)
-        return search, risk, Optimizer(risk, algorithm=search, seed=own_seed, threads=1)
+        return search, risks, Optimizer(risks, algorithm=search, seed=own_seed, threads=1)
 
     def outcome() -> Regression:
         weighting = stages.weighting()
@@ -137,19 +137,18 @@ def _judged(
     polisher = Polisher(data, max_size + CORE)
     risk = Risk(polisher.space, data, len(data.blocks), _LAST_UNSEEN_BLOCKS, rng)
     judged = []
-    ranges = data.X.min(axis=0), data.X.max(axis=0)
     # A spread that is small beside the range marks a target over decades, whose law reaches far.
     reach = max(np.ptp(data.y), data.spread) ** 2 / data.spread
     constant = "add", data.mean, ("mul", 0.0, 0.0)
     with np.errstate(all="ignore"):
-        forms = map(polisher.polish, dict.fromkeys([constant, *found]))
+        forms = map(polisher.polish, [constant, *_contenders(found, polisher, risk)])
         for tree in dict.fromkeys(chain.from_iterable(forms)):
             errors = (predictions(tree, data.X.T.__getitem__, data.rows) - data.y) / data.spread
             missed = float(data.shares @ errors**2)
             if size_of(tree) <= max_size and missed < math.inf:
                 polisher.load(tree)
                 loss = max(risk.score(polisher.genome), missed, 100 * data.exact)
-                if loss > 100 * data.exact and may_have_pole(tree, *ranges, data.mean, reach):
+                if loss > 100 * data.exact and may_have_pole(tree, *data.ranges, data.mean, reach):
                     loss *= POLE_FACTOR
                 judged.append((size_of(tree), loss, missed, tree))
     front = list[Formula]()
@@ -162,6 +161,22 @@ def _judged(
             front.append(with_errors(_formula(tree, data, names), polisher))
             lengths.append(description_length(tree, loss, rows, data.node_cost))
     return Formulas(front), front[int(np.argmin(lengths))]
+
+
+def _contenders(found: list[Tree], polisher: Polisher, risk: Risk) -> list[Tree]:
+    """Those worth polishing: refitted, they beat each smaller one that is sure to have no pole."""
+    scored = []
+    for tree in dict.fromkeys(found):
+        refitted = polisher.refit(tree)
+        scored.append((size_of(tidy(refitted)), risk.score(polisher.genome), refitted))
+    contenders = []
+    least = math.inf
+    for _, loss, tree in sorted(scored, key=lambda entry: entry[:2]):
+        if loss < least or loss <= 100 * polisher.data.exact:  # An exact one may prune further.
+            contenders.append(tree)
+            if not may_have_pole(tree, *polisher.data.ranges):
+                least = loss
+    return contenders
 
 
 def _formula(tree: Tree, data: Data, names: tuple[str, ...]) -> Formula:

@@ -1,5 +1,6 @@
 """The fitness of a formula: its loss, charged for its functions and for straying between rows."""
 
+import copy
 import math
 
 import numpy as np
@@ -8,7 +9,7 @@ from heritable.formulas.data import Data
 from heritable.formulas.fitting import Fitter
 from heritable.formulas.interpreter import BLOCK, in_blocks
 from heritable.formulas.symbols import CORE, OFFSET, SCALE
-from heritable.native import FloatRows, Words, compiled
+from heritable.native import FloatRows, Floats, WordRows, Words, compiled
 from heritable.problems.base import Problem
 from heritable.spaces.tree import Tree
 
@@ -48,7 +49,13 @@ class Risk(Problem):
         unseen_blocks = min(unseen_blocks, max(_MOST_UNSEEN_CELLS // (BLOCK * data.columns), 1))
         one, other = X[rng.integers(len(X), size=(2, unseen_blocks * BLOCK))]
         along = rng.uniform(-_STRETCH, 0.5, (len(one), 1))
-        self.unseen = in_blocks(np.clip(one + along * (other - one), X.min(0), X.max(0)))
+        self.unseen = in_blocks(np.clip(one + along * (other - one), *data.ranges))
+
+    def for_another_thread(self) -> "Risk":
+        other = copy.copy(self)
+        other.fitter = Fitter(self.space, self.fitter.data)
+        other.fitter.count = self.fitter.count
+        return other
 
     @compiled
     def score(self, genome: Words) -> float:
@@ -71,3 +78,37 @@ class Risk(Problem):
                 strays += not ((prediction >= low) & (prediction <= high))
         loss = min(loss + _STRAY_LOSS * strays / (len(self.unseen) * BLOCK), _MOST_DOUBT * loss)
         return loss * math.exp(self.fitter.surcharge(genome))
+
+
+class Risks(Problem):
+    """A `Risk` that the search's threads work out for each child, before the engine asks for it."""
+
+    space: Tree
+    by_lane: list[Risk]
+    genomes: WordRows  # by place in the batch
+    scores: Floats
+
+    direction = "min"
+
+    def __init__(self, risk: Risk, lanes: int, batch_size: int) -> None:
+        self.space = risk.space
+        self.by_lane = [risk, *(risk.for_another_thread() for _ in range(1, lanes))]
+        self.genomes = np.zeros((batch_size, self.space.width), np.uint64)
+        self.scores = np.zeros(batch_size)
+
+    @compiled
+    def prepare(self, place: int, genome: Words, lane: int) -> None:
+        self.scores[place] = self.by_lane[lane].score(genome)
+        for word in range(self.space.width):
+            self.genomes[place, word] = genome[word]
+
+    @compiled
+    def score(self, genome: Words) -> float:
+        width = self.space.width
+        for place in range(len(self.scores)):
+            word = 0
+            while word < width and self.genomes[place, word] == genome[word]:
+                word += 1
+            if word == width:
+                return self.scores[place]
+        return self.by_lane[0].score(genome)

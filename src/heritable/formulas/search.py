@@ -12,15 +12,17 @@ import numpy as np
 from heritable.formulas.brood import Brood
 from heritable.formulas.data import Data
 from heritable.formulas.interpreter import BLOCK
+from heritable.formulas.risk import Risks
 from heritable.formulas.symbols import ADD, CONSTANT, CORE, MUL, OFFSET, SCALE, VARIABLE
 from heritable.native import Floats, Ints, Struct, WordRows, Words, compiled, virtual
-from heritable.native.threads import Job, Team
+from heritable.native.crew import Crew
+from heritable.native.threads import Job
 from heritable.pool import Batch, Pool
 from heritable.rng import Rng
 from heritable.spaces.tree import Tree
 from heritable.strategies.base import Algorithm, CompiledStrategy, Task
 
-_LINEAGES = 16
+LINEAGES = 16
 _BROOD = 20
 _PATIENCE = 12  # generations without a record, after which a lineage starts again
 _FROM_FRONT = 0.4  # the share of those starts
@@ -79,6 +81,7 @@ class _Lineages(Job):
     space: Tree
     front: _Front
     broods: list[Brood]  # by thread
+    risks: Risks
     starts: WordRows  # the first children: the user's formulas, and those of earlier searches
     rows: Ints
     children: Ints  # rows too
@@ -100,38 +103,43 @@ class _Lineages(Job):
         self.max_size = settings.max_size
         self.starts = settings.starts
         data = settings.data
-        lanes = range(min(settings.threads, _LINEAGES))
+        self.risks = settings.risks
+        lanes = range(len(self.risks.by_lane))
         self.broods = [Brood(self.space, data, settings.functions, task.rng(0)) for _ in lanes]
         self.least_parsimony = data.node_cost / min(data.rows, data.searched * BLOCK)
         self.front = _Front(self.pool, self.space, min(self.least_parsimony / 2, _MOST_PARSIMONY))
-        self.rows = self.pool.claim_rows(_LINEAGES)
-        self.parsimonies, self.slacks, self.costs, self.records = np.zeros((4, _LINEAGES))
-        self.children, self.patience, self.kicks, self.caps = np.zeros((4, _LINEAGES), int)
+        self.rows = self.pool.claim_rows(LINEAGES)
+        self.parsimonies, self.slacks, self.costs, self.records = np.zeros((4, LINEAGES))
+        self.children, self.patience, self.kicks, self.caps = np.zeros((4, LINEAGES), int)
 
     @compiled
     def run(self, start: int, stop: int, lane: int) -> None:
-        brood, pool = self.broods[lane], self.pool
         for lineage in range(start, stop):
-            brood.rng.jump(self.generation, lineage)
-            parent = pool.genome(self.rows[lineage])
-            child = pool.genome(self.children[lineage])
-            if not self.patience[lineage]:
-                self._start(lineage, brood)
-            if self.generation == 0 and lineage < len(self.starts):
-                self.space.copy(self.starts[lineage], child)
-                self.caps[lineage] = self.max_size
-                self.kicks[lineage] = 0
-                continue
-            mate = self.front.any_member(brood.rng) if self.front.count else parent
-            brood.parsimony = self.parsimonies[lineage]
-            brood.max_size = self.caps[lineage]
-            slack = _TEMPERATURE * brood.parsimony * brood.rng.exponential()
-            size = _BROOD
-            if self.kicks[lineage]:
-                slack, size = 50.0, 1
-            self.slacks[lineage] = slack
-            if not brood.breed(parent, mate, child, slack, size):
-                self.space.copy(parent, child)
+            child = self.pool.genome(self.children[lineage])
+            self._breed(lineage, self.broods[lane], child)
+            self.risks.prepare(lineage, child, lane)
+
+    @compiled
+    def _breed(self, lineage: int, brood: Brood, child: Words) -> None:
+        brood.rng.jump(self.generation, lineage)
+        parent = self.pool.genome(self.rows[lineage])
+        if not self.patience[lineage]:
+            self._start(lineage, brood)
+        if self.generation == 0 and lineage < len(self.starts):
+            self.space.copy(self.starts[lineage], child)
+            self.caps[lineage] = self.max_size
+            self.kicks[lineage] = 0
+            return
+        mate = self.front.any_member(brood.rng) if self.front.count else parent
+        brood.parsimony = self.parsimonies[lineage]
+        brood.max_size = self.caps[lineage]
+        slack = _TEMPERATURE * brood.parsimony * brood.rng.exponential()
+        size = _BROOD
+        if self.kicks[lineage]:
+            slack, size = 50.0, 1
+        self.slacks[lineage] = slack
+        if not brood.breed(parent, mate, child, slack, size):
+            self.space.copy(parent, child)
 
     @compiled
     def _start(self, lineage: int, brood: Brood) -> None:
@@ -187,26 +195,26 @@ def _log_uniform(low: float, high: float, rng: Rng) -> float:
 
 class _Search(CompiledStrategy):
     lineages: _Lineages
-    team: Team
+    crew: Crew
 
     def __init__(self, lineages: _Lineages) -> None:
         self.lineages = lineages
-        self.largest_batch = _LINEAGES
+        self.largest_batch = LINEAGES
         self.rates = {}
-        self.team = Team(lineages, len(lineages.broods), 1)
+        self.crew = Crew(lineages, len(lineages.broods))
 
     @compiled
     def ask(self, batch: Batch) -> None:
         lineages = self.lineages
-        batch.count = _LINEAGES
-        for lineage in range(_LINEAGES):
+        batch.count = LINEAGES
+        for lineage in range(LINEAGES):
             lineages.children[lineage] = batch.rows[lineage]
         lineages.generation = self.generation
-        self.team.run(0, _LINEAGES)
+        self.crew.run(LINEAGES)
 
     @compiled
     def tell(self, batch: Batch) -> None:
-        for lineage in range(_LINEAGES):
+        for lineage in range(LINEAGES):
             self.lineages.admit(lineage, batch.rows[lineage])
         self.generation += 1
 
@@ -227,14 +235,14 @@ class FormulaSearch(Algorithm):
         data: Data,
         functions: Collection[str],
         max_size: int,
-        threads: int,
+        risks: Risks,
         starts: WordRows,
     ) -> None:
         self.space = space
         self.data = data
         self.functions = functions
         self.max_size = max_size
-        self.threads = threads
+        self.risks = risks
         self.starts = starts
 
     def start(self, task: Task) -> CompiledStrategy:

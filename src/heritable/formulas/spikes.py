@@ -14,6 +14,7 @@ _STEP = 2.0  # to either side of a row, in mean gaps between the column's values
 _NUDGE = 1e-8
 
 
+@np.errstate(all="ignore")
 def spike_heights(tree: Tree, X: FloatRows, scales: Floats) -> Floats:
     """By how much the formula at each row stands out from its values on both sides, or else 0.
 

@@ -8,7 +8,7 @@ from heritable.engine.stopping import Rules
 from heritable.formulas.algebra import Tree
 from heritable.formulas.noise import NoiseFinder, Weighting
 from heritable.formulas.polish import tree_of
-from heritable.formulas.risk import Risk
+from heritable.formulas.risk import Risks
 from heritable.formulas.search import FormulaSearch
 
 _FIRST_SHARE = 0.1  # of the budget, for each weighting that is tried blindly
@@ -23,7 +23,7 @@ class _Attempt:
 
     weighting: Weighting
     search: FormulaSearch
-    risk: Risk
+    risk: Risks
     optimizer: Optimizer
 
 
@@ -32,7 +32,7 @@ class Stages:
 
     def __init__(
         self,
-        begin: Callable[[list[Tree]], tuple[FormulaSearch, Risk, Optimizer]],
+        begin: Callable[[list[Tree]], tuple[FormulaSearch, Risks, Optimizer]],
         finder: NoiseFinder,
         firsts: list[Weighting],
     ) -> None:
