@@ -32,7 +32,7 @@ class SymbolicRegressor(RegressorMixin, BaseEstimator):
     max_time, max_evals: seconds of search, or formulas to score; the first to be met ends it, and
         so does an exact fit. With neither, it scores 30,000, which takes some seconds.
     functions: those allowed besides +, - and *. Left out, all of "div", "square", "sqrt", "pow",
-        "exp", "log", "sin" and "cos". There are also "tanh", "abs", "arctan", "arcsin", "min" and
+        "exp", "log", "sin", "cos" and "tanh". There are also "abs", "arctan", "arcsin", "min" and
         "max", and you may add Numba functions of one or two floats.
     initial: formulas to start from, such as "a*x0**2". A name that is no column is a free constant.
     max_size: the most constants, variables and functions in a formula, up to 200.
