@@ -1,6 +1,7 @@
 """Threads that stay in compiled code between rounds of work too short for a `Team` to share."""
 
 import os
+import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
@@ -12,9 +13,10 @@ from heritable.native import Ints, Struct, compiled, python
 from heritable.native.machine import clock
 from heritable.native.threads import Job
 
-_LINGERING = 4e-4  # seconds for which a thread without work spins before it sleeps
-_PATIENCE = 1e-3  # seconds for which the caller spins at least, until the last items are done
-_ALONE = 20  # times the time that was lost to a thread without a core
+_LINGERING = 3e-3  # seconds for which a thread without work spins before it sleeps
+_PATIENCE = 2e-3  # seconds for which the caller spins at least, until the last items are done
+_LEAST_SHARE = 0.75  # of the time, for which the caller must have run if sharing is to go on
+_TRIAL, _REST = 0.08, 0.8  # seconds over which that is judged, and for which it then works alone
 _UNTAKEN, _UNFINISHED = 0, 8  # the places of two counts of items, a cache line apart
 
 
@@ -47,8 +49,8 @@ class Crew(Struct):
     """Each of `lanes` threads takes the job's next item as it comes free. The caller is lane 0.
 
     Waking a thread through Python would cost a tenth of a round of a millisecond, so a thread that
-    runs out of items waits a moment for the next round. If other programs have the cores, a thread
-    is held up in mid-item, and the caller then works alone for a while.
+    runs out of items waits a moment for the next round. If other programs have the cores, the
+    threads only hold each other up, and the caller then works alone for a while.
     """
 
     job: Job
@@ -65,6 +67,7 @@ class Crew(Struct):
         self.counts = np.zeros(2 * _UNFINISHED, int)
         self.is_awake = np.zeros(lanes, int)
         self._shifts: dict[int, Future[None]] = {}  # the latest of each lane
+        self._trial: tuple[float, float] | None = None  # its start, in wall and in CPU time
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Crew, (self.job, self.lanes)
@@ -82,11 +85,10 @@ class Crew(Struct):
         _atomic("xchg", self.counts, _UNTAKEN, items)
         self.work(0)
         idle_since = clock()
-        deadline = idle_since + max(_PATIENCE, idle_since - began)
+        deadline = idle_since + max(_PATIENCE, self.lanes * (idle_since - began))
         while _read(self.counts, _UNFINISHED):
             if clock() > deadline:
                 self._join()
-                self.alone_until = clock() + _ALONE * (clock() - idle_since)
 
     @compiled
     def work(self, lane: int) -> bool:
@@ -102,11 +104,26 @@ class Crew(Struct):
 
     @python
     def _wake(self, lane: int) -> None:
+        if self._is_crowded():
+            return
         if self._process != os.getpid():
             self._threads = ThreadPoolExecutor(self.lanes - 1, "heritable")
             self._process = os.getpid()
         self.is_awake[lane] = True
         self._shifts[lane] = self._threads.submit(serve, self, lane)
+
+    def _is_crowded(self) -> bool:
+        now = time.perf_counter()
+        used = time.thread_time()
+        if now < self.alone_until:
+            return True
+        began, used_before = self._trial = self._trial or (now, used)
+        if now - began < _TRIAL:
+            return False
+        self._trial = None
+        if used - used_before < _LEAST_SHARE * (now - began):
+            self.alone_until = now + _REST
+        return now < self.alone_until
 
     @python
     def _join(self) -> None:
