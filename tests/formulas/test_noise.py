@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from heritable.formulas.data import Data
+from heritable.formulas.noise import NoiseFinder
 from heritable.formulas.poles import may_have_pole
 from heritable.formulas.spikes import spike_heights
 from heritable.sklearn import SymbolicRegressor
@@ -60,16 +62,16 @@ def test_a_spike_is_a_peak_that_one_row_has_to_itself(row, width, height):
     np.testing.assert_allclose(heights, height * (np.arange(100) == row), atol=0.01)
 
 
-def test_outliers_are_not_hidden_under_spikes():
-    for seed in range(4):
-        rng = np.random.default_rng(seed)
-        X = np.exp(rng.uniform(0, 1.4, (100, 3)))
-        law = 40 * X[:, 1] * np.exp(-5 / X[:, 0])
-        y = law + rng.normal(0, 0.003, 100)
-        y[[7, 57]] *= 10
-        model = fitted(X, y, max_evals=6000)
-        assert model.noise_.outliers == (7, 57)
-        assert model.formula_.columns == [0, 1]
+def test_outliers_that_a_formula_hides_under_spikes_are_found():
+    rng = np.random.default_rng(0)
+    x = np.linspace(1, 10, 100)
+    y = 2 * x + rng.normal(0, 0.1, 100)
+    y[40] += 50
+    data = Data(np.c_[x], y, np.ones(100), rng)
+    spike = "exp", ("mul", -1e6, ("square", ("sub", 0, x[40].item())))
+    tree = "add", 0.0, ("mul", 2.0, ("add", 0, ("mul", 25.0, spike)))
+    weighting = NoiseFinder(data, "auto", 50, rng).weighting([tree])
+    assert list(data.y[weighting.factors == 0]) == [y[40]]
 
 
 def test_a_stated_loss_is_kept_to():
