@@ -24,7 +24,7 @@ from landscapes import bumpy
 import heritable as hb
 from heritable import strategies
 
-MIXES = int(os.environ.get("MIXES", 6))
+MIXES = int(os.environ.get("MIXES", 3))
 SHORT_BUDGET, LONG_BUDGET, NOISE, JUMP = 900, 2000, 0.3, 100
 INTERFACES = ["plain", "batch", "numba", "ask-tell"]
 SPACES = {

@@ -58,7 +58,7 @@ def test_the_table_is_written_before_anything_is_printed(tmp_path, monkeypatch):
     def crash(result, as_json):
         raise RuntimeError(len((tmp_path / "a.csv").read_text().splitlines()))
 
-    monkeypatch.setattr(importlib.import_module("heritable.cli.run"), "_show", crash)
+    monkeypatch.setattr(importlib.import_module("heritable.cli.run"), "show_result", crash)
     done = heritable("run model.py --cheap --evals 50 --evaluations a.csv --plot b.svg")
     assert done.exception.args == (51,)
     assert "<svg" in (tmp_path / "b.svg").read_text()

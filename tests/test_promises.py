@@ -102,6 +102,7 @@ every_loop = each("search", {"plain": plain, "batch": batch, "numba": hb.minimiz
 @every_algorithm
 @every_python_interface
 @pytest.mark.parametrize("budget", [1, 137, 1500])
+@pytest.mark.usefixtures("brief_models")
 def test_the_result_is_the_best_of_exactly_the_calls_made(space, algorithm, search, budget):
     spy = Spy(bumpy)
     result = search(spy, space, algorithm=algorithm, max_evals=budget, seed=1)
@@ -146,6 +147,7 @@ def test_a_tree_that_fails_is_carried_by_the_error(algorithm):
 
 @every_space
 @every_algorithm
+@pytest.mark.usefixtures("brief_models")
 def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
     options = {"algorithm": algorithm, "seed": 5, "batch_size": 32}
     options["changing"] = False  # ask and tell have no end at which to check the answer
@@ -163,6 +165,7 @@ def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
 @every_space
 @every_algorithm
 @every_interface
+@pytest.mark.usefixtures("brief_models")
 def test_unusable_scores_rank_last_and_are_counted(space, algorithm, search):
     result = search(patchy, space, algorithm=algorithm, max_evals=200, seed=2)
     assert result.fun == bumpy(result.x) == patchy(result.x)
@@ -235,6 +238,7 @@ def test_a_failure_carries_the_point_and_the_result(space, algorithm, search):
 @every_space
 @every_algorithm
 @every_loop
+@pytest.mark.usefixtures("brief_models")
 def test_failures_can_be_skipped(space, algorithm, search):
     result = search(fragile, space, algorithm=algorithm, on_error="skip", max_evals=500, seed=3)
     assert result.fun == fragile(result.x)
@@ -271,6 +275,7 @@ def test_ctrl_c_gives_the_result_so_far(algorithm, search):
 
 @every_space
 @every_algorithm
+@pytest.mark.usefixtures("brief_models")
 def test_a_seed_repeats_and_global_state_is_left_alone(space, algorithm):
     states = random.getstate(), np.random.get_state()[1].tolist()
     first = hb.minimize(bumpy, space, algorithm=algorithm, max_evals=400)

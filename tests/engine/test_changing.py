@@ -68,6 +68,7 @@ every_interface = pytest.mark.parametrize("search", [plain, batch, by_hand, out_
 @every_space
 @pytest.mark.parametrize("batch_size", [None, 32])
 @pytest.mark.parametrize(("budget", "most"), [(200, 5), (1000, 6), (10_000, 25)])
+@pytest.mark.usefixtures("brief_models")
 def test_checks_of_a_steady_fitness_are_few_and_steer_nothing(space, batch_size, budget, most):
     checked, unchecked, options = Eras(), Eras(), {"batch_size": batch_size, "max_evals": budget}
     result = hb.minimize(checked, space, seed=1, **options)

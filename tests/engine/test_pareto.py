@@ -40,6 +40,7 @@ def flat(x):
     ids=repr,
 )
 @pytest.mark.parametrize("directions", [("min", "max"), ("max", "min", "min")])
+@pytest.mark.usefixtures("brief_models")
 def test_the_front_is_exactly_the_undominated_of_all_calls(space, directions):
     calls = []
 
@@ -164,6 +165,7 @@ def test_constraints_and_undefined_scores():
 
 @pytest.mark.parametrize("mark", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("constraints", [None, lambda x: 0.1 - x[0]])
+@pytest.mark.usefixtures("brief_models")
 def test_a_lone_nan_or_infinity_marks_a_failed_point(mark, constraints):
     failed = []
 
