@@ -17,7 +17,7 @@ from heritable.strategies.numeric.searcher import NumericSearcher
 from heritable.strategies.portfolio import NOBODY
 
 _OPENING, _FIRST_SWEEP = 4, 50  # evaluations per gene before the first descent and sweep
-_LEAST_HORIZON = 600  # per gene
+_USUAL_BUDGET, _LEAST_PER_GENE, _MOST_PER_GENE = 20_000, 600, 2000  # to expect, if none is given
 _OVERBOOKING = 1.25  # of a population's share, as most runs end early
 _LEADING_SHARE, _LEAST_SHARE = 0.9, 0.15  # for a local search that holds the champion
 # These count gradients, each of an evaluation per gene.
@@ -181,7 +181,9 @@ class Restarts:
         # With no budget, or past it, expect the run to go on for a few times as long again.
         horizon = (self.budget or 0) - runs.paid
         if horizon <= 0:
-            horizon = max(_LEAST_HORIZON * self._gene_count, 3 * (runs.told - self.epoch))
+            count = self._gene_count
+            usual = min(max(_USUAL_BUDGET, _LEAST_PER_GENE * count), _MOST_PER_GENE * count)
+            horizon = max(usual, 3 * (runs.told - self.epoch))
         choices = [part for part, place in places.items() if self.populations[place].fits(horizon)]
         choices = choices or list(places)
         part = self.populations[0].parts[-1] if warm else self._next_population(choices)
