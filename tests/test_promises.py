@@ -147,7 +147,6 @@ def test_a_tree_that_fails_is_carried_by_the_error(algorithm):
 
 @every_space
 @every_algorithm
-@pytest.mark.usefixtures("brief_models")
 def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
     options = {"algorithm": algorithm, "seed": 5, "batch_size": 32}
     options["changing"] = False  # ask and tell have no end at which to check the answer
@@ -165,7 +164,6 @@ def test_a_seed_gives_one_run_through_every_interface(space, algorithm):
 @every_space
 @every_algorithm
 @every_interface
-@pytest.mark.usefixtures("brief_models")
 def test_unusable_scores_rank_last_and_are_counted(space, algorithm, search):
     result = search(patchy, space, algorithm=algorithm, max_evals=200, seed=2)
     assert result.fun == bumpy(result.x) == patchy(result.x)

@@ -32,6 +32,8 @@ TWO = ("min", "max")
 def numbers(x):
     if callable(x):
         return np.array([x(value) for value in (-1.0, 0.3, 0.7)], float)
+    if isinstance(x, np.ndarray):
+        return x.astype(float).ravel()
     return np.hstack(list(x.values()) if isinstance(x, dict) else x).astype(float)
 
 

@@ -77,7 +77,10 @@ class Fields:
     def restore(self, state: bytes) -> None:
         """The reverse of `to_bytes`. Raises ValueError if the state is of another layout."""
         size = sum(array.nbytes for array in self._arrays.values())
-        items, end = _with_zeros(state, calcsize(self._format), size)
+        try:
+            items, end = _with_zeros(state, calcsize(self._format), size)
+        except ValueError:
+            raise ValueError("the state is unreadable: it ends too soon") from None
         values = plain_data.loads(state[end:], self._fixed)
         if values.keys() != self._plain.keys():
             raise ValueError("the state has another layout")
