@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import sys
 import sysconfig
 import types
 from collections.abc import Mapping
@@ -137,10 +138,21 @@ def _parts(thing: Any) -> list[Any]:
     if isinstance(thing, types.ModuleType):
         is_users = not (getattr(thing, "__file__", None) or _LIBRARIES[0]).startswith(_LIBRARIES)
         return [value for name, value in vars(thing).items() if is_users and name[0] != "_"]
+    if isinstance(thing, type):
+        return [thing.__qualname__] if _is_from_library(thing) else [_attributes(thing)]
     attributes = _attributes(thing)
     if _is_wrapper(thing):
         return [attributes["__wrapped__"]]
-    return [attributes] if isinstance(thing, type) else [attributes, type(thing)]
+    return [attributes, type(thing)]
+
+
+def _is_from_library(cls: type) -> bool:
+    """Users do not edit those, and one leads to thousands of things."""
+    name = str(cls.__module__)
+    if name == "__main__":  # whose file may be that of a runner, such as a debugger
+        return False
+    file = getattr(sys.modules.get(name), "__file__", None) or ""
+    return name in sys.builtin_module_names or file.startswith(_LIBRARIES)
 
 
 def _function_parts(function: types.FunctionType) -> list[Any]:
