@@ -1,6 +1,7 @@
 """With HERITABLE_PRECOMPILE=1, a wheel holds every kernel, compiled for the baseline processor."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,7 +26,11 @@ class Precompile(BuildHookInterface):
             for name, value in os.environ.items()
             if not name.startswith("NUMBA_") or name == "NUMBA_NUM_THREADS"
         }
-        paths = [str(Path(self.root, "src")), *filter(None, [os.environ.get("PYTHONPATH")])]
+        # A copy, as pip hides the source itself if that is installed as editable.
+        source = Path(self.cache.name, "src")
+        skipped = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(Path(self.root, "src"), source, ignore=skipped)
+        paths = [str(source), *filter(None, [os.environ.get("PYTHONPATH")])]
         settings |= {"PYTHONPATH": os.pathsep.join(paths), "NUMBA_CACHE_DIR": self.cache.name}
         command = [sys.executable, "-P", "-m", "heritable", "compile", "--portable"]
         subprocess.run(command, env=settings, check=True)

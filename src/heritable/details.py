@@ -71,6 +71,18 @@ class Linearisation:
     blurs: Floats  # for each column, the length that rounding alone could give it
     cost: float
     violation: float
+    pulls: Floats  # J'r, which is 0 at a minimum
+
+
+def telling_changes(sizes: Floats, lengths: Floats, misfit: float) -> Floats:
+    """For each parameter, the change that would move the residuals by the size of the whole model.
+
+    `lengths` are those of the Jacobian's columns, and `misfit` is that of the residuals. Unlike its
+    own size, this is not small for a parameter that is near 0 by chance. It is NaN if unknown.
+    """
+    with np.errstate(all="ignore"):
+        changes = (np.max(sizes * lengths, initial=0) + misfit) / lengths
+    return np.where(np.isfinite(changes) & (changes > 0), changes, np.nan)
 
 
 class Details(Struct):

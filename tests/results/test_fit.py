@@ -270,3 +270,39 @@ def test_a_million_residuals_are_drawn_as_a_band_that_keeps_the_outlier():
     outline = axes.collections[0].get_paths()[0].vertices
     assert len(outline) < 1000
     assert outline[:, 1].max() == pytest.approx(50, abs=0.1)
+
+
+def _nanoseconds():
+    times = np.linspace(0, 2e-8, 50)
+
+    def model(t, height, lifetime, baseline):
+        return height * np.exp(-t / lifetime) + baseline
+
+    data = model(times, 5, 4e-9, 0.2) + np.random.default_rng(0).normal(0, 0.05, 50)
+    values, covariance = curve_fit(model, times, data, [5, 4e-9, 0.2])
+    return lambda p: model(times, *p) - data, values, np.sqrt(np.diag(covariance))
+
+
+@pytest.mark.parametrize("longest", [1, np.inf])
+@pytest.mark.parametrize("seed", range(3))
+def test_bounds_need_not_tell_a_parameters_size(longest, seed):
+    residuals, values, errors = _nanoseconds()
+    fit = fit_of(residuals, [(0, 10), (0, longest), (-1, 1)], max_evals=3000, seed=seed)
+    assert (abs(fit.x - values) < 0.01 * errors).all()
+    assert fit.errors == pytest.approx(errors, rel=0.02)
+    assert not fit.caveats
+
+
+def test_a_fit_that_was_stopped_short_says_so():
+    fit = fit_of(target=1.0)
+    assert fit.fun > 2 * np.sum(misses(curve_fit(decay, TIMES, DATA)[0]) ** 2)
+    assert "not converged" in fit.caveats
+
+
+@pytest.mark.parametrize("loss", ["linear", "soft_l1", "huber", "cauchy", "arctan"])
+@pytest.mark.parametrize("digits", [3, 15])
+def test_a_finished_fit_is_not_called_unconverged(loss, digits):
+    data = DATA + 0.5 * (np.arange(len(DATA)) == 7)
+    options = {} if loss == "linear" else {"loss": loss, "f_scale": 0.04}
+    fit = fit_of(lambda p: decay(TIMES, *p).round(digits) - data, **options)
+    assert "not converged" not in fit.caveats

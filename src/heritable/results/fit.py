@@ -20,6 +20,7 @@ _NO_JACOBIAN = (
     "the residuals' slopes were not measured near the answer; a run that goes on from it, with a "
     "larger max_evals, will measure them"
 )
+_NOT_CONVERGED = "the residuals' slopes promise a better fit; go on with a larger max_evals"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -100,11 +101,19 @@ class Fit(Result):
             varied = {one.word for one in uncertainty.parameters}
             if held := [p for p in self.parameters if not (p.is_fixed or p.word in varied)]:
                 caveats["in coarse steps"] = f"{_listed(held)}; the errors take them as exact"
+            if uncertainty.is_short_of_minimum and self._moves_freely(uncertainty):
+                caveats["not converged"] = _NOT_CONVERGED
             if np.isnan(uncertainty.variance):
                 caveats["no errors"] = _why_no_scatter(uncertainty)
         if self._rival:
             caveats["another fit is as good"] = self._describe_rival()
         return {label: text for label, text in caveats.items() if text}
+
+    def _moves_freely(self, uncertainty: Uncertainty) -> bool:
+        """Whether the slopes must vanish at the best fit."""
+        varied = uncertainty.parameters
+        is_held = any(one.is_at_bound or one.space.whole or one.space.stepped for one in varied)
+        return not (is_held or self.active or uncertainty.has_other_genes)
 
     def summary(self) -> dict[str, Any]:
         """The main fields by name, as `heritable run --json` prints them."""

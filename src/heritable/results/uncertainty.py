@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from heritable.details import Detail, Linearisation
+from heritable.details import Detail, Linearisation, telling_changes
 from heritable.native import FloatRows, Floats, Ints, WordRows, Words
 from heritable.results.parameters import Parameter, parameters_at
 from heritable.spaces.base import Space, keys_of
@@ -33,11 +33,14 @@ class Uncertainty:
     detail: Detail
     parameters: list[Parameter]  # those that the Jacobian has a column for
     measured_at: Words
+    cost_there: float
     inverse: FloatRows  # of J'J, in the directions that the data determine
     rank: int
     are_lost: NDArray[np.bool_]  # whether each takes part in one of the other directions
     lengths: Floats  # of the columns
     is_blurred: bool  # whether rounding in the function, and not the model, may have lost them
+    has_other_genes: bool  # among the columns, such as shares
+    least_cost: float  # that a Gauss-Newton step would reach if the model were linear
 
     @classmethod
     def of(
@@ -76,6 +79,7 @@ class Uncertainty:
         lengths = lengths[used]
         blurs = linearisation.blurs[used]
         inverse, rank, are_lost = invert(triangle, np.maximum(blurs, least * lengths))
+        pulls = linearisation.pulls[used]
         own = [place for place, column in enumerate(used) if words[column] in by_word]
         return cls(
             space=form.given,
@@ -83,11 +87,14 @@ class Uncertainty:
             detail=detail,
             parameters=[by_word[words[used[place]]] for place in own],
             measured_at=form.to_given(linearisation.genome[None])[0, : form.given.width],
+            cost_there=linearisation.cost,
             inverse=inverse[np.ix_(own, own)],
             rank=rank,
             are_lost=are_lost[own],
             lengths=lengths[own],
             is_blurred=bool((blurs > _WIDE_BLUR * lengths).all()),
+            has_other_genes=len(own) < len(used),
+            least_cost=linearisation.cost - float(pulls @ inverse @ pulls),
         )
 
     @cached_property
@@ -96,7 +103,16 @@ class Uncertainty:
 
     @cached_property
     def _sizes(self) -> Floats:
-        return np.array([one.size for one in self.parameters])
+        return np.fmin([one.size for one in self.parameters], self._telling)
+
+    @cached_property
+    def _telling(self) -> Floats:
+        sizes = np.array([abs(one.value / one.slope) for one in self.parameters])
+        return telling_changes(sizes, self.lengths, self._cost**0.5)
+
+    @cached_property
+    def _cost(self) -> float:
+        return self.detail.loss.total(self._observed)
 
     @cached_property
     def _observed(self) -> Floats:
@@ -143,8 +159,19 @@ class Uncertainty:
 
     @property
     def are_undetermined(self) -> NDArray[np.bool_]:
-        """Also those whose error bar covers their whole range."""
-        return self.errors > np.array([one.gene_range / 2 for one in self.parameters])
+        """Also those whose error bar covers their whole range, or far more than the model."""
+        ranges = np.array([one.gene_range for one in self.parameters])
+        return self.errors > np.fmin(ranges / 2, _FAR_IN_ERRORS * self._telling)
+
+    @property
+    def is_short_of_minimum(self) -> bool:
+        """Whether the slopes promise a fit that is clearly better. Limits may forbid it."""
+        return self._cost - self.least_cost > self._margin
+
+    @property
+    def _margin(self) -> float:
+        """Fits whose costs differ by no more are as good as each other."""
+        return _AS_GOOD * float(np.nan_to_num(self.variance)) + self.negligible_cost
 
     @property
     def negligible_cost(self) -> float:
@@ -155,6 +182,9 @@ class Uncertainty:
         """Whether the Jacobian was measured so near to the answer that it holds there."""
         if self._differ_elsewhere(self.measured_at[None])[0]:
             return False
+        was_far_worse = self.cost_there > 2 * self._cost + self.negligible_cost
+        if was_far_worse and self.are_undetermined.any():  # as a plateau's errors allow any move
+            return False
         errors = np.nan_to_num(self.errors, nan=0, posinf=np.inf)
         allowed = errors.clip(_ALWAYS_NEAR * self._sizes, _NEVER_NEAR * self._sizes)
         allowed = np.maximum(allowed, _NEAR_IN_ERRORS * errors)
@@ -162,8 +192,7 @@ class Uncertainty:
 
     def rival(self, genomes: WordRows, costs: Floats) -> int | None:
         """The best of these points that fits as well as the answer, far outside its errors."""
-        margin = _AS_GOOD * np.nan_to_num(self.variance) + self.negligible_cost
-        places = np.flatnonzero(costs <= self.detail.loss.total(self._observed) + margin)
+        places = np.flatnonzero(costs <= self._cost + self._margin)
         errors = np.where(self.are_undetermined, np.inf, np.nan_to_num(self.errors))
         reach = np.maximum(_FAR_IN_ERRORS * errors, _NEVER_NEAR * self._sizes)
         places = places[(self._moves(genomes[places]) > reach).any(axis=1)]

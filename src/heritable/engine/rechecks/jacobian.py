@@ -106,7 +106,7 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
     if measured := descent.measured:
         triangle, blurs = measured.triangle / spans, measured.blurs / spans
         pool.details.linearisation = Linearisation(
-            answer[0], words, triangle, blurs, cost, violation
+            answer[0], words, triangle, blurs, cost, violation, measured.pulls / spans
         )
 
 

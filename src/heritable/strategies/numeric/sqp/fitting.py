@@ -1,10 +1,11 @@
 """A descent on residuals: Levenberg-Marquardt steps, with secant updates between differences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from heritable.details import telling_changes
 from heritable.native import FloatRows, Floats
 from heritable.strategies.numeric.sqp.descent import Descent
 from heritable.strategies.numeric.sqp.differences import Differences
@@ -23,6 +24,10 @@ _GAIN_IF_BEHIND, _GAIN_IF_MISFIT = 0.03, 0.3
 _CATCHING_UP = 3  # Jacobians, in which a descent that is behind should reach the champion
 _RESTART_JACOBIANS = 4  # that a restart needs
 _FRESH_PROMISE = 0.1  # of a negligible gain, as after one step the updates may find more
+# In telling changes: a parameter's largest unit, and a difference that is too long for a slope.
+_MOST_UNIT, _TOO_COARSE = 100, 1e-3
+_UNIT_PER_TRAVEL = 4
+_RESCALING = 10  # a factor that matters; and the most by which a unit grows back at once
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -32,6 +37,7 @@ class Measured(NamedTuple):
     point: Floats
     triangle: FloatRows
     blurs: Floats
+    pulls: Floats
     cost: float
     violation: float
 
@@ -47,6 +53,12 @@ class Fitting(Descent):
     setbacks: int = 0  # of those, the ones after a poor step
     is_rough: bool = False
     measured: Measured | None = None  # for its owner to collect
+    start: Floats = field(init=False)
+    first_scales: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.start = self.point
+        self.first_scales = self.region.scales
 
     @property
     def residuals(self) -> Floats:
@@ -66,13 +78,39 @@ class Fitting(Descent):
         blurs = (error + _EPSILON * np.linalg.norm(self.residuals)) / abs(nudges)
         triangle = np.asarray(np.linalg.qr(jacobian, mode="r"))
         violation = float(np.nansum(self.limits.misses(self.outputs)))
-        return Measured(self.point, triangle, blurs, float(self.outputs[0]), violation)
+        pulls = self.residuals @ jacobian
+        return Measured(self.point, triangle, blurs, pulls, float(self.outputs[0]), violation)
 
     def _differentiate(self) -> FloatRows | None:
         self.secants = 0
         self.setbacks = 0
         self.radius = max(self.radius, _LEAST_FRESH_RADIUS)
         return super()._differentiate()
+
+    def _after_differences(self, differences: Differences) -> FloatRows | None:
+        lengths = np.linalg.norm(differences.jacobian[len(self.limits.low) :], axis=0)
+        misfit = float(np.linalg.norm(self.residuals))
+        telling = telling_changes(self.region.sizes_at(self.point), lengths, misfit)
+        old_units = self._units
+        self._rescale(telling)
+        have_shrunk = self._units < old_units / _RESCALING
+        if (have_shrunk & (abs(differences.nudges) > _TOO_COARSE * telling)).any():
+            self.resolution = None  # as its ladder may have taken curvature for rounding
+            return self._start_at(self.point, self.outputs)
+        return super()._after_differences(differences)
+
+    def _rescale(self, telling: Floats) -> None:
+        """Bounds may say nothing of a parameter's size, as with nanoseconds between 0 and 1.
+
+        So a unit grows with the way travelled, and shrinks if its column is long (Moré, 1978).
+        """
+        region = self.region
+        travel = _UNIT_PER_TRAVEL * abs(self.point - self.start)
+        scales = np.maximum(self.first_scales, np.minimum(travel, region.ceiling - region.floor))
+        most = _MOST_UNIT * np.maximum(telling, region.grain)
+        were_cut = region.scales < self.first_scales
+        most = np.where(were_cut, np.fmin(most, _RESCALING * region.scales), most)
+        self.region = replace(region, scales=np.fmin(scales, most))
 
     def _model(self, differences: Differences, multipliers: Floats, caution: float = 1) -> Model:
         if not np.isfinite(self.residuals).all():  # only the constraints can lead the way

@@ -58,6 +58,10 @@ class Region:
             point
         )
 
+    def sizes_at(self, point: Floats) -> Floats:
+        """The distance to a value of 0; on a log scale, that of a factor of e."""
+        return np.where(np.isnan(self.zero), 1 / self.spans, abs(point - self.zero))
+
     def units_at(self, point: Floats) -> Floats:
         sizes = _UNIT_PER_SIZE * abs(point - self.zero)
         return np.where(self.keeps_sign, np.minimum(sizes, self.scales), self.scales)

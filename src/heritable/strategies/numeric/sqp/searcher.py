@@ -248,4 +248,5 @@ class Sqp(ModelSearcher):
             blurs=measured.blurs / spans,
             cost=cost,
             violation=violation,
+            pulls=measured.pulls / spans,
         )
