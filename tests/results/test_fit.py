@@ -275,6 +275,7 @@ def test_a_million_residuals_are_drawn_as_a_band_that_keeps_the_outlier():
 def _nanoseconds():
     times = np.linspace(0, 2e-8, 50)
 
+    @np.errstate(divide="ignore", invalid="ignore")  # at a lifetime of 0
     def model(t, height, lifetime, baseline):
         return height * np.exp(-t / lifetime) + baseline
 
