@@ -72,6 +72,7 @@ class Linearisation:
     cost: float
     violation: float
     pulls: Floats  # J'r, which is 0 at a minimum
+    coarseness: float  # the squared changes that the differences' own steps made in the residuals
 
 
 def telling_changes(sizes: Floats, lengths: Floats, misfit: float) -> Floats:

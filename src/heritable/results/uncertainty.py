@@ -80,6 +80,8 @@ class Uncertainty:
         blurs = linearisation.blurs[used]
         inverse, rank, are_lost = invert(triangle, np.maximum(blurs, least * lengths))
         pulls = linearisation.pulls[used]
+        # Differences cannot place a minimum more finely than their own steps.
+        gain = max(float(pulls @ inverse @ pulls) - linearisation.coarseness, 0)
         own = [place for place, column in enumerate(used) if words[column] in by_word]
         return cls(
             space=form.given,
@@ -94,7 +96,7 @@ class Uncertainty:
             lengths=lengths[own],
             is_blurred=bool((blurs > _WIDE_BLUR * lengths).all()),
             has_other_genes=len(own) < len(used),
-            least_cost=linearisation.cost - float(pulls @ inverse @ pulls),
+            least_cost=linearisation.cost - gain,
         )
 
     @cached_property

@@ -104,9 +104,15 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
         ledger.offer_answers(genomes[order], scores[order])
         points = _review(descent, points, _outputs(search, genomes, count))
     if measured := descent.measured:
-        triangle, blurs = measured.triangle / spans, measured.blurs / spans
         pool.details.linearisation = Linearisation(
-            answer[0], words, triangle, blurs, cost, violation, measured.pulls / spans
+            genome=answer[0],
+            genes=words,
+            triangle=measured.triangle / spans,
+            blurs=measured.blurs / spans,
+            cost=cost,
+            violation=violation,
+            pulls=measured.pulls / spans,
+            coarseness=measured.coarseness,
         )
 
 

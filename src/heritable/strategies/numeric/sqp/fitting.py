@@ -38,6 +38,7 @@ class Measured(NamedTuple):
     triangle: FloatRows
     blurs: Floats
     pulls: Floats
+    coarseness: float
     cost: float
     violation: float
 
@@ -79,7 +80,9 @@ class Fitting(Descent):
         triangle = np.asarray(np.linalg.qr(jacobian, mode="r"))
         violation = float(np.nansum(self.limits.misses(self.outputs)))
         pulls = self.residuals @ jacobian
-        return Measured(self.point, triangle, blurs, pulls, float(self.outputs[0]), violation)
+        coarseness = float(np.sum((triangle * nudges) ** 2))
+        cost = float(self.outputs[0])
+        return Measured(self.point, triangle, blurs, pulls, coarseness, cost, violation)
 
     def _differentiate(self) -> FloatRows | None:
         self.secants = 0

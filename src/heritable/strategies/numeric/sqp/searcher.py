@@ -249,4 +249,5 @@ class Sqp(ModelSearcher):
             cost=cost,
             violation=violation,
             pulls=measured.pulls / spans,
+            coarseness=measured.coarseness,
         )
