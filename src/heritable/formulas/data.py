@@ -50,7 +50,6 @@ class Data(Struct):
         self.node_cost = max(by_chance, 8 / self.rows**0.3)  # Few rows are far easier to fit.
         self.function_cost = _FUNCTION_NODES * by_chance / max(self.rows, _FEW_ROWS)
         self.X = table[:, :-2]
-        self.ranges = self.X.min(axis=0), self.X.max(axis=0)
         self.y = table[:, -2]
         self.given = table[:, -1] / table[:, -1].sum()
         self.steps = np.array([_steps(values) for values in self.X.T])
@@ -60,6 +59,8 @@ class Data(Struct):
     def weigh(self, factors: Floats) -> None:
         """Multiply the given weights by these, in place of any earlier factors."""
         self.shares = self.given * factors / (self.given @ factors)
+        kept = self.X[self.shares > 0]  # An outlier's fault may be in its inputs.
+        self.ranges = kept.min(axis=0), kept.max(axis=0)
         self.mean = float(np.clip(self.shares @ self.y, self.y.min(), self.y.max()))
         self.spread = math.sqrt(self.shares @ (self.y - self.mean) ** 2) or abs(self.mean) or 1.0
         self.exact = max(_EXACT, (1e-15 * self.mean / self.spread) ** 2)

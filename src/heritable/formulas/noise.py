@@ -17,7 +17,7 @@ from heritable.formulas.formula import predictions
 from heritable.formulas.interpreter import BLOCK
 from heritable.formulas.poles import POLE_FACTOR, may_have_pole
 from heritable.formulas.polish import Polisher
-from heritable.formulas.spikes import spike_heights
+from heritable.formulas.spikes import remote_rows, spike_heights
 from heritable.native import FloatRows, Floats, Ints
 
 LOSSES = {"auto": (0.0, 0.5, 1.0), "squared": (0.0,), "relative": (1.0,)}  # the powers to try
@@ -169,13 +169,15 @@ class NoiseFinder:
         self.shapes = [(power, floor) for power in LOSSES[loss] for floor in floors]
         self.shapes = [shape for shape in self.shapes if shape[0] or shape[1] == floors[0]]
         self.models: dict[Tree, _Model] = {}
+        self.remote = remote_rows(self.sample.X) if self.is_robust else []
 
     def weighting(self, found: Iterable[Tree]) -> Weighting | None:
         """The trees begin with an offset and a scale. Those of earlier calls count too."""
         with np.errstate(all="ignore"):
             for tree in found:
                 if tree not in self.models:
-                    self.models[tree] = self._reweighted(tree)
+                    models = map(self._reweighted, self._versions(tree))
+                    self.models[tree] = min(models, key=lambda model: model.length)
             best = min(self.models.values(), key=lambda model: model.length, default=None)
             if best is None or best.length == math.inf:
                 return None
@@ -206,6 +208,15 @@ class NoiseFinder:
         """Of those that have been studied, each with its constants fitted under its own model."""
         models = sorted(self.models.values(), key=lambda model: model.length)
         return [model.tree for model in models[:count] if model.length < math.inf]
+
+    def _versions(self, tree: Tree) -> list[Tree]:
+        """A fit bends to reach a remote row, so only a fit without it can show it to be wrong."""
+        if not 0 < len(self.remote) <= _MOST_OUTLIERS * self.sample.rows:
+            return [tree]
+        factors = np.ones(self.sample.rows)
+        factors[self.remote] = 0
+        self.sample.weigh(factors)
+        return [tree, self.polisher.refit(tree)]
 
     def _reweighted(self, tree: Tree) -> _Model:
         model, factors = self._model(tree)

@@ -39,7 +39,7 @@ class Risk(Problem):
     ) -> None:
         self.space = space
         self.fitter = Fitter(space, data)
-        X = data.X
+        X = data.X[data.shares > 0]
         y = data.y[data.shares > 0]
         self.fitter.count = blocks
         # Relative errors over many decades give a small spread, and a law then reaches further.

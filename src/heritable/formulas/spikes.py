@@ -1,4 +1,4 @@
-"""The rows that a formula fits only by a spike of their own, as it may an outlier."""
+"""The rows that a formula may fit though they are outliers: by a spike, or by bending far out."""
 
 from collections.abc import Iterator
 
@@ -12,6 +12,19 @@ _OWN_CONSTANT = 0.99  # the leverage of a row that has a constant to itself
 _AT_AN_END = 0.9999  # the same at a column's end, where a law too may rise steeply
 _STEP = 2.0  # to either side of a row, in mean gaps between the column's values
 _NUDGE = 1e-8
+_REMOTE = 1 / 3  # of a column's range, between its last two values
+
+
+def remote_rows(X: FloatRows) -> list[int]:
+    """Those that lie alone at an end of a column, on an even scale or a logarithmic one."""
+    rows = set[int]()
+    for values in [*X.T, *np.log(X.T[(X > 0).all(axis=0)])]:
+        order = np.argsort(values)
+        gaps = np.diff(values[order])
+        are_wide = gaps > _REMOTE * gaps.sum()
+        rows.update(order[:1][are_wide[:1]].tolist())
+        rows.update(order[-1:][are_wide[-1:]].tolist())
+    return sorted(rows)
 
 
 @np.errstate(all="ignore")
