@@ -41,6 +41,27 @@ def test_slipped_decimal_points_are_named_and_left_out(spread):
     assert model.formula_.r2 == pytest.approx(model.score(X, y))
 
 
+@pytest.mark.parametrize("slip", [0.1, 10, 100])
+def test_a_slip_in_an_input_does_not_bend_the_law(slip):
+    rng = np.random.default_rng(0)
+    lengths = rng.uniform(0.2, 2, (30, 1))
+    law = 2.006 * np.sqrt(lengths[:, 0])
+    typed = lengths.copy()
+    typed[7] *= slip
+    model = fitted(typed, law * rng.normal(1, 0.01, 30))
+    assert model.noise_.outliers == (7,)
+    np.testing.assert_allclose(model.predict(lengths), law, 0.01)
+
+
+def test_a_remote_row_that_follows_the_law_is_kept():
+    X, _, noise = energies(30)
+    X[7, 0] = 100
+    law = 0.5 * X[:, 0] * X[:, 1] ** 2
+    model = fitted(X, law * (1 + 0.01 * noise))
+    assert not model.noise_.outliers
+    np.testing.assert_allclose(model.predict(X), law, 0.02)
+
+
 def test_outliers_are_found_beyond_the_searchs_sample():
     X, law, noise = energies(10_000)
     y = law + noise

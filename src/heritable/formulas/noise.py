@@ -121,7 +121,17 @@ def first_weightings(data: Data, loss: str) -> list[Weighting]:
     if loss != "auto":
         return [relative if loss == "relative" else even]
     sizes = abs(data.y)
-    return [even, relative] if sizes.max() > 3 * np.median(sizes) else [even]
+    second = relative if sizes.max() > 3 * np.median(sizes) else even
+    if remote := _suspects(data):  # A search that must reach them may never meet the law.
+        second = replace(second, factors=second.factors.copy())
+        second.factors[remote] = 0
+    return [even] if second is even else [even, second]
+
+
+def _suspects(data: Data) -> list[int]:
+    """The remote rows, unless they are too many to be slips."""
+    remote = remote_rows(data.X)
+    return remote if len(remote) <= _MOST_OUTLIERS * data.rows else []
 
 
 def description_length(tree: Tree, loss: float, rows: int, node_cost: float) -> float:
@@ -169,7 +179,7 @@ class NoiseFinder:
         self.shapes = [(power, floor) for power in LOSSES[loss] for floor in floors]
         self.shapes = [shape for shape in self.shapes if shape[0] or shape[1] == floors[0]]
         self.models: dict[Tree, _Model] = {}
-        self.remote = remote_rows(self.sample.X) if self.is_robust else []
+        self.remote = _suspects(self.sample) if self.is_robust else []
 
     def weighting(self, found: Iterable[Tree]) -> Weighting | None:
         """The trees begin with an offset and a scale. Those of earlier calls count too."""
@@ -211,7 +221,7 @@ class NoiseFinder:
 
     def _versions(self, tree: Tree) -> list[Tree]:
         """A fit bends to reach a remote row, so only a fit without it can show it to be wrong."""
-        if not 0 < len(self.remote) <= _MOST_OUTLIERS * self.sample.rows:
+        if not self.remote:
             return [tree]
         factors = np.ones(self.sample.rows)
         factors[self.remote] = 0

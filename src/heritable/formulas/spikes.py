@@ -19,11 +19,10 @@ def remote_rows(X: FloatRows) -> list[int]:
     """Those that lie alone at an end of a column, on an even scale or a logarithmic one."""
     rows = set[int]()
     for values in [*X.T, *np.log(X.T[(X > 0).all(axis=0)])]:
-        order = np.argsort(values)
-        gaps = np.diff(values[order])
-        are_wide = gaps > _REMOTE * gaps.sum()
-        rows.update(order[:1][are_wide[:1]].tolist())
-        rows.update(order[-1:][are_wide[-1:]].tolist())
+        reach = _REMOTE * np.ptp(values)
+        for end in values.argmin(), values.argmax():
+            if np.count_nonzero(abs(values - values[end]) <= reach) == 1:
+                rows.add(int(end))
     return sorted(rows)
 
 

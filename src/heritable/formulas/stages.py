@@ -64,7 +64,7 @@ class Stages:
                 return
         for share in *_STUDIES, 1.0:
             weighting = self.weighting()
-            # Weights that came from the target itself are biased, so that search is not resumed.
+            # The second weights were a guess from the table alone, so that search is not resumed.
             resumable = [one for one in self.attempts if one.weighting is not self.firsts[-1]]
             resumable = resumable if len(self.firsts) > 1 else self.attempts
             suited = (one for one in resumable if one.weighting.serves(weighting))
