@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from heritable.details import Linearisation
 from heritable.engine.rechecks.final import Evaluate
 from heritable.engine.search import Search
 from heritable.engine.slots import FINAL_CHECK
@@ -104,15 +103,8 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
         ledger.offer_answers(genomes[order], scores[order])
         points = _review(descent, points, _outputs(search, genomes, count))
     if measured := descent.measured:
-        pool.details.linearisation = Linearisation(
-            genome=answer[0],
-            genes=words,
-            triangle=measured.triangle / spans,
-            blurs=measured.blurs / spans,
-            cost=cost,
-            violation=violation,
-            pulls=measured.pulls / spans,
-            coarseness=measured.coarseness,
+        pool.details.linearisation = measured.linearisation(
+            answer[0], words, spans, cost, violation
         )
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heritable.details import telling_changes
-from heritable.native import FloatRows, Floats
+from heritable.details import Linearisation, telling_changes
+from heritable.native import FloatRows, Floats, Ints, Words
 from heritable.strategies.numeric.sqp.descent import Descent
 from heritable.strategies.numeric.sqp.differences import Differences
 from heritable.strategies.numeric.sqp.gauss_newton import GaussNewton
@@ -41,6 +41,21 @@ class Measured(NamedTuple):
     coarseness: float
     cost: float
     violation: float
+
+    def linearisation(
+        self, genome: Words, genes: Ints, spans: Floats, cost: float, violation: float
+    ) -> Linearisation:
+        """Per unit of each gene, and with the scores as the engine has them."""
+        return Linearisation(
+            genome=genome,
+            genes=genes,
+            triangle=self.triangle / spans,
+            blurs=self.blurs / spans,
+            cost=cost,
+            violation=violation,
+            pulls=self.pulls / spans,
+            coarseness=self.coarseness,
+        )
 
 
 @dataclass

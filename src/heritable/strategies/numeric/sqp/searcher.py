@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from heritable.details import Linearisation
 from heritable.native import FloatRows, Floats, Ints, Word, compiled, python
 from heritable.pool import COST, VIOLATION
 from heritable.rng import Rng
@@ -241,13 +240,6 @@ class Sqp(ModelSearcher):
         spans = genes.span[moved]
         genome = self.pool.words[self.base, : self.pool.space.width].copy()
         genome.view(np.float64)[genes.free[moved]] = genes.origin[moved] + measured.point * spans
-        details.linearisation = Linearisation(
-            genome=genome,
-            genes=genes.free[moved],
-            triangle=measured.triangle / spans,
-            blurs=measured.blurs / spans,
-            cost=cost,
-            violation=violation,
-            pulls=measured.pulls / spans,
-            coarseness=measured.coarseness,
+        details.linearisation = measured.linearisation(
+            genome, genes.free[moved], spans, cost, violation
         )
