@@ -11,7 +11,7 @@ from scipy.optimize import rosen
 
 import heritable as hb
 from heritable import plan as planning
-from heritable.plan import Facts, Noise, NoiseReading, judge_noise, plan
+from heritable.plan import Facts, NoiseLevel, NoiseReading, judge_noise, plan
 from heritable.spaces import as_space
 from heritable.spaces.normal_form import normal_form
 
@@ -252,21 +252,21 @@ def noise_facts(space=BOX, **facts):
 @pytest.mark.parametrize(
     ("facts", "reading", "verdict"),
     [
-        ({"budget": 4000}, NoiseReading(100, 0.1, 1.0), Noise.FAINT),
-        ({"budget": 4000}, NoiseReading(100, 0.5, 1.0), Noise.LOUD),
-        ({"budget": 4000}, NoiseReading(100, 0.5, 0.0), Noise.FAINT),
-        ({"budget": 4000}, NoiseReading(100, 0.0, 1.0, is_pass_or_fail=True), Noise.LOUD),
-        ({"budget": 4000}, NoiseReading(100, 0.0, 1.0, is_in_constraints=True), Noise.LOUD),
-        ({"budget": 4000}, NoiseReading(2000, 1e-9, 1.0), Noise.LOUD),
-        ({"budget": 4000}, NoiseReading(2000, 0.0, 1.0), Noise.FAINT),
-        ({"budget": 4000}, NoiseReading(2000, 0.1, 1.0, gained_at=1900), Noise.FAINT),
-        ({"budget": 4000}, NoiseReading(3200, 0.1, 1.0, gained_at=3200), Noise.LOUD),
-        ({"budget": 200}, NoiseReading(150, 0.1, 1.0), Noise.FAINT),
-        ({"budget": 4000, "space": hb.Bits(30)}, NoiseReading(100, 0.2, 1.0), Noise.LOUD),
-        ({"budget": 4000, "space": hb.Bits(30)}, NoiseReading(2000, 1e-9, 1.0), Noise.FAINT),
-        ({"noise": Noise.LOUD, "spent": 4000}, NoiseReading(7000, 0.1, 1.0), Noise.LOUD),
-        ({"noise": Noise.LOUD, "spent": 4000}, NoiseReading(8000, 0.1, 1.0), Noise.FAINT),
-        ({"noise": Noise.LOUD, "spent": 4000}, NoiseReading(8000, 0.5, 1.0), Noise.LOUD),
+        ({"budget": 4000}, NoiseReading(100, 0.1, 1.0), NoiseLevel.FAINT),
+        ({"budget": 4000}, NoiseReading(100, 0.5, 1.0), NoiseLevel.LOUD),
+        ({"budget": 4000}, NoiseReading(100, 0.5, 0.0), NoiseLevel.FAINT),
+        ({"budget": 4000}, NoiseReading(100, 0.0, 1.0, is_pass_or_fail=True), NoiseLevel.LOUD),
+        ({"budget": 4000}, NoiseReading(100, 0.0, 1.0, is_in_constraints=True), NoiseLevel.LOUD),
+        ({"budget": 4000}, NoiseReading(2000, 1e-9, 1.0), NoiseLevel.LOUD),
+        ({"budget": 4000}, NoiseReading(2000, 0.0, 1.0), NoiseLevel.FAINT),
+        ({"budget": 4000}, NoiseReading(2000, 0.1, 1.0, gained_at=1900), NoiseLevel.FAINT),
+        ({"budget": 4000}, NoiseReading(3200, 0.1, 1.0, gained_at=3200), NoiseLevel.LOUD),
+        ({"budget": 200}, NoiseReading(150, 0.1, 1.0), NoiseLevel.FAINT),
+        ({"budget": 4000, "space": hb.Bits(30)}, NoiseReading(100, 0.2, 1.0), NoiseLevel.LOUD),
+        ({"budget": 4000, "space": hb.Bits(30)}, NoiseReading(2000, 1e-9, 1.0), NoiseLevel.FAINT),
+        ({"noise": NoiseLevel.LOUD, "spent": 4000}, NoiseReading(7000, 0.1, 1.0), NoiseLevel.LOUD),
+        ({"noise": NoiseLevel.LOUD, "spent": 4000}, NoiseReading(8000, 0.1, 1.0), NoiseLevel.FAINT),
+        ({"noise": NoiseLevel.LOUD, "spent": 4000}, NoiseReading(8000, 0.5, 1.0), NoiseLevel.LOUD),
     ],
 )
 def test_averaging_takes_over_when_noise_is_loud_or_exploring_has_had_its_time(

@@ -62,7 +62,7 @@ _MOST_ROUNDS = 1200
 _MOST_VECTORISED_ROUNDS = 600
 
 
-class Noise(Enum):
+class NoiseLevel(Enum):
     """Noise or drift, by whether the usual search can make headway in spite of it."""
 
     FAINT = "faint"
@@ -108,7 +108,7 @@ class Facts:
     are_models_done: bool = False
     are_ordered: bool | None = None  # whether the order of integers means anything to the fitness
     has_changed: bool = False
-    noise: Noise | None = None
+    noise: NoiseLevel | None = None
 
     @property
     def is_default(self) -> bool:
@@ -247,7 +247,7 @@ def _obstacle_to_gradient(facts: Facts) -> str | None:
         return "the residuals are differenced instead"
     if facts.changes:
         return "the fitness changes"
-    if facts.noise is Noise.LOUD:
+    if facts.noise is NoiseLevel.LOUD:
         return "the scores are too noisy"
     if not any(isinstance(leaf, Reals) and is_continuous(leaf).any() for leaf in leaves):
         return "no variable is a continuous real"
@@ -344,7 +344,7 @@ def _search(facts: Facts) -> Stage:
     space, boxes = facts.space, boxes_of(facts.space)
     if facts.objectives > 1:
         return Stage("multi-objective GA", "there are several objectives", FrontSearch())
-    if facts.noise is Noise.LOUD:
+    if facts.noise is NoiseLevel.LOUD:
         return _averaging(facts)
     # The searches for a changing fitness climb by differences that noise and drift would spoil.
     tracks = facts.changes and not facts.varies
@@ -404,7 +404,9 @@ def _is_short_with_integers(facts: Facts) -> bool:
 def _needs_profiles(facts: Facts) -> bool:
     """Whether the space has many integers with few values, and there is time to test them."""
     space = facts.space
-    is_open = facts.are_ordered is None and facts.objectives == 1 and facts.noise is not Noise.LOUD
+    is_open = (
+        facts.are_ordered is None and facts.objectives == 1 and facts.noise is not NoiseLevel.LOUD
+    )
     has_time = facts.left is None or facts.left >= _BUDGET_PER_PROBE * PROBES
     if not (is_open and has_time and space.length >= _MANY_VARIABLES and boxes_of(space)):
         return False
@@ -418,7 +420,7 @@ def _needs_profiles(facts: Facts) -> bool:
 # Noise
 
 
-def judge_noise(facts: Facts, reading: NoiseReading) -> Noise:
+def judge_noise(facts: Facts, reading: NoiseReading) -> NoiseLevel:
     """The new value of `facts.noise`.
 
     The usual search begins, as it restarts and so explores. One that averages takes over at once
@@ -426,12 +428,12 @@ def judge_noise(facts: Facts, reading: NoiseReading) -> Noise:
     """
     end = phase_end(facts, reading)
     is_over = end is not None and reading.taken_at >= end
-    if facts.noise is Noise.LOUD:
-        return Noise.FAINT if is_over else Noise.LOUD
+    if facts.noise is NoiseLevel.LOUD:
+        return NoiseLevel.FAINT if is_over else NoiseLevel.LOUD
     # Among numbers there is always a scale at which noise matters.
     negligible = 0.0 if boxes_of(facts.space) else _NEGLIGIBLE_IF_DISCRETE * reading.spread
     hides_gains = is_over and reading.deviation > negligible
-    return Noise.LOUD if hides_gains or _is_loud(facts, reading) else Noise.FAINT
+    return NoiseLevel.LOUD if hides_gains or _is_loud(facts, reading) else NoiseLevel.FAINT
 
 
 def phase_end(facts: Facts, reading: NoiseReading) -> int | None:
@@ -439,7 +441,7 @@ def phase_end(facts: Facts, reading: NoiseReading) -> int | None:
 
     With a budget that happens once, at half time. With none, the phases double in length.
     """
-    budget, genes, averages = facts.budget, facts.space.length, facts.noise is Noise.LOUD
+    budget, genes, averages = facts.budget, facts.space.length, facts.noise is NoiseLevel.LOUD
     if not facts.is_default:
         return None
     while_gaining = 0 if averages else 3 * reading.gained_at // 2

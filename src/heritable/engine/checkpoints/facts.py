@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from heritable.plan import Facts, Noise
+from heritable.plan import Facts, NoiseLevel
 
 # Besides those that the user states, and those that follow from the space and the algorithm.
 FLAGS = ("has_constraints", "has_residuals", "has_gradient", "vectorized", "asynchronous")
@@ -33,7 +33,7 @@ def stored_facts(header: dict[str, Any], asked: Facts) -> Facts:
         expensive=header.get("expensive"),
         noisy=told.get("noisy"),
         changing=told.get("changing"),
-        **others | {"noise": others["noise"] and Noise(others["noise"])},
+        **others | {"noise": others["noise"] and NoiseLevel(others["noise"])},
     )
 
 

@@ -12,9 +12,9 @@ from heritable.results.uncertainty import Uncertainty
 from heritable.spaces.box import Reals
 from heritable.strategies.migration import order_of
 from heritable.strategies.numeric.genes import Genes
-from heritable.strategies.numeric.sqp import region as regions
 from heritable.strategies.numeric.sqp.descent import Round
 from heritable.strategies.numeric.sqp.fitting import Fitting
+from heritable.strategies.numeric.sqp.region import OutputLimits, Region
 from heritable.strategies.numeric.sqp.resolution import LADDER
 from heritable.strategies.numeric.sqp.searcher import MOST_VARIABLES
 
@@ -78,8 +78,8 @@ def _measure(search: Search, limits: Limits, evaluate: Evaluate) -> None:
     words = genes.free[genes.reals]
     origin = genes.origin[genes.reals]
     spans = genes.span[genes.reals]
-    region = regions.Region.of(genes, genes.reals, genes.scales_at(position))
-    no_limits = regions.Limits.of(genes.pool.constraints)
+    region = Region.of(genes, genes.reals, genes.scales_at(position))
+    no_limits = OutputLimits.of(genes.pool.constraints)
     direction = np.where(region.grain > 0, 0, np.linspace(0.5, 1, len(words)))
     descent = Fitting(region, no_limits, position[genes.reals], direction, tolerance=0)
 

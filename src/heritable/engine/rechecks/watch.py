@@ -24,7 +24,7 @@ from heritable.engine.rechecks.verdicts import (
     least_leap,
 )
 from heritable.native import Floats, Struct, python, virtual
-from heritable.plan import Facts, Noise, NoiseReading, phase_end
+from heritable.plan import Facts, NoiseLevel, NoiseReading, phase_end
 from heritable.strategies.base import CompiledStrategy, Estimate, Task
 from heritable.strategies.migration import ranked
 
@@ -150,7 +150,7 @@ class Watch(Struct):
         self.routine.reschedule(self)
 
     def _take_phase(self, facts: Facts) -> None:
-        self.explores = self.adapts and facts.noise is not Noise.LOUD
+        self.explores = self.adapts and facts.noise is not NoiseLevel.LOUD
         if not self.explores:
             self.screen.lift_limits(self.record)
         if self.noisy:

@@ -11,7 +11,7 @@ from heritable.strategies.numeric.sqp.curvature import Curvature
 from heritable.strategies.numeric.sqp.differences import Differences, are_lacking
 from heritable.strategies.numeric.sqp.merit import Merit
 from heritable.strategies.numeric.sqp.model import Model
-from heritable.strategies.numeric.sqp.region import Limits, Region
+from heritable.strategies.numeric.sqp.region import OutputLimits, Region
 from heritable.strategies.numeric.sqp.resolution import LADDER, Resolution, looks_exact
 from heritable.strategies.numeric.sqp.trials import Trial, Trials, step_within
 
@@ -42,7 +42,7 @@ class Descent:
     """
 
     region: Region
-    limits: Limits
+    limits: OutputLimits
     point: Floats
     direction: Floats  # of the ladder
     tolerance: float  # a gain of this share of the cost is the last

@@ -7,7 +7,7 @@ import numpy as np
 
 from heritable.native import Floats
 from heritable.strategies.numeric.sqp.model import Model
-from heritable.strategies.numeric.sqp.region import Limits
+from heritable.strategies.numeric.sqp.region import OutputLimits
 
 _PER_MULTIPLIER = 1.5  # any factor above 1 makes the optimum a minimum of the merit
 _LEAST_PENALTY = 0.3  # of the cost's slope, for each unit of distance from a constraint
@@ -20,7 +20,7 @@ class Merit:
     """The cost, and a penalty on what each constraint is missed by. Lower is better."""
 
     penalties: Floats
-    limits: Limits
+    limits: OutputLimits
 
     @classmethod
     def for_step(

@@ -7,7 +7,7 @@ import numpy as np
 
 from heritable.native import FloatRows, Floats
 from heritable.strategies.numeric.sqp.quadratic_program import QuadraticProgram, Solution
-from heritable.strategies.numeric.sqp.region import Limits
+from heritable.strategies.numeric.sqp.region import OutputLimits
 
 _LEAST_BEND, _MOST_BEND = 0.1, 100  # the factors by which one trial can change a curvature
 _MOST_SOLUTIONS = 3  # for one step
@@ -24,7 +24,7 @@ class Model:
     jacobian: FloatRows
     slopes: Floats  # the lengths of its rows
     hessian: FloatRows  # of the Lagrangian
-    limits: Limits
+    limits: OutputLimits
     trial: Floats
     bends: Floats  # by how much the trial's outputs differed from linear ones
     along: Floats  # a step times this is how far it goes along the trial
@@ -33,7 +33,7 @@ class Model:
 
     @classmethod
     def linear(
-        cls, values: Floats, jacobian: FloatRows, hessian: FloatRows, limits: Limits
+        cls, values: Floats, jacobian: FloatRows, hessian: FloatRows, limits: OutputLimits
     ) -> "Model":
         slopes = np.linalg.norm(jacobian, axis=1)
         nowhere = np.zeros(len(hessian))

@@ -92,7 +92,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Limits:
+class OutputLimits:
     """Those of the cost, which has none, and of each constraint."""
 
     low: Floats
@@ -101,7 +101,7 @@ class Limits:
     guards: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, table: ConstraintTable) -> "Limits":
+    def of(cls, table: ConstraintTable) -> "OutputLimits":
         return cls(
             low=np.append(-np.inf, table.low),
             high=np.append(np.inf, table.high),
@@ -109,11 +109,11 @@ class Limits:
             guards=np.append(0, table.guards) > 0,
         )
 
-    def where(self, are_known: NDArray[np.bool_]) -> "Limits":
+    def where(self, are_known: NDArray[np.bool_]) -> "OutputLimits":
         """Without those of the outputs that have no value."""
         low = np.where(are_known, self.low, -np.inf)
         high = np.where(are_known, self.high, np.inf)
-        return Limits(low, high, self.is_equality & are_known, self.guards)
+        return OutputLimits(low, high, self.is_equality & are_known, self.guards)
 
     def misses(self, outputs: Floats) -> Floats:
         values = outputs[: len(self.low)]

@@ -14,7 +14,7 @@ from heritable.strategies.numeric.model_based import ModelSearcher
 from heritable.strategies.numeric.sqp import starts
 from heritable.strategies.numeric.sqp.descent import Descent
 from heritable.strategies.numeric.sqp.fitting import Fitting, Measured
-from heritable.strategies.numeric.sqp.region import Limits, Region
+from heritable.strategies.numeric.sqp.region import OutputLimits, Region
 from heritable.strategies.numeric.sqp.resolution import LADDER
 from heritable.strategies.numeric.sqp.scan import Scan
 from heritable.strategies.numeric.sqp.trials import Trial
@@ -120,7 +120,7 @@ class Sqp(ModelSearcher):
         self._keep_best_fit()
         self.moved = self._movable
         region = Region.of(self.genes, self.moved, self.scales)
-        limits = Limits.of(self.pool.constraints)
+        limits = OutputLimits.of(self.pool.constraints)
         rng = np.random.default_rng([self.rng.key, self.stamp])
         size = len(region.floor)
         direction = rng.choice([-1.0, 1.0], size) * rng.uniform(0.5, 1, size)
